@@ -1,0 +1,123 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <edgefuse/compile/options.h>
+#include <edgefuse/core/module.h>
+
+namespace edgefuse {
+
+namespace detail {
+
+using Argument = std::variant<Tensor, Graph>;
+using Body = std::function<std::vector<Tensor>(const std::vector<Argument>&)>;
+
+/// Keeps one function's compilations, and runs the one that suits each call.
+class Dispatcher {
+ public:
+  explicit Dispatcher(const CompileOptions& options);
+  Dispatcher(Dispatcher&&) noexcept;
+  Dispatcher& operator=(Dispatcher&&) noexcept;
+  ~Dispatcher();
+
+  std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments);
+  CompileReport report() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+template <class Result>
+std::vector<Tensor> to_tensors(const Result& result) {
+  if constexpr (std::same_as<Result, Tensor>) {
+    return {result};
+  } else if constexpr (std::same_as<Result, std::vector<Tensor>>) {
+    return result;
+  } else {
+    return std::apply([](const auto&... parts) { return std::vector<Tensor>{parts...}; }, result);
+  }
+}
+
+template <class Result>
+Result from_tensors(std::vector<Tensor> tensors) {
+  if constexpr (std::same_as<Result, Tensor>) {
+    return tensors.front();
+  } else if constexpr (std::same_as<Result, std::vector<Tensor>>) {
+    return tensors;
+  } else if constexpr (!std::is_void_v<Result>) {
+    return [&]<size_t... kParts>(std::index_sequence<kParts...>) {
+      return Result{tensors[kParts]...};
+    }
+    (std::make_index_sequence<std::tuple_size_v<Result>>{});
+  }
+}
+
+}  // namespace detail
+
+/// A function that is traced at its first call, and from then on runs as fused kernels.
+/// One thread at a time may call it.
+template <class Function>
+class Compiled {
+ public:
+  Compiled(Function function, const CompileOptions& options)
+      : function_(std::move(function)), dispatcher_(options) {}
+
+  /// Takes tensors and graphs. Returns what the function returns: nothing, a Tensor, or a tuple,
+  /// pair, array or vector of them.
+  template <class... Args>
+  auto operator()(const Args&... args) {
+    static_assert((std::constructible_from<detail::Argument, const Args&> && ...),
+                  "a compiled function takes tensors and graphs: pass a number as a tensor");
+    using Result = std::decay_t<std::invoke_result_t<Function&, const Args&...>>;
+    const auto body = [this](const std::vector<detail::Argument>& arguments) {
+      const auto invoke = [&]<size_t... kPlaces>(std::index_sequence<kPlaces...>) {
+        return function_(std::get<Args>(arguments[kPlaces])...);
+      };
+      if constexpr (std::is_void_v<Result>) {
+        invoke(std::index_sequence_for<Args...>{});
+        return std::vector<Tensor>{};
+      } else {
+        return detail::to_tensors(invoke(std::index_sequence_for<Args...>{}));
+      }
+    };
+    return detail::from_tensors<Result>(dispatcher_.call(body, {args...}));
+  }
+
+  CompileReport report() const { return dispatcher_.report(); }
+
+ private:
+  Function function_;
+  detail::Dispatcher dispatcher_;
+};
+
+/// Compiles a function of tensors and graphs, which may be a whole training step.
+///
+/// Its C++ runs only while it is traced. Changes to the tensors that it closes over are seen, but
+/// a rebound variable or a host `if` is not: pass whatever varies as an argument.
+template <class Function>
+requires(!std::derived_from<std::decay_t<Function>, Module>) auto compile(
+    Function&& function, const CompileOptions& options = {}) {
+  return Compiled<std::decay_t<Function>>(std::forward<Function>(function), options);
+}
+
+/// Compiles a module's forward pass, which stays differentiable. The module must outlive it.
+template <std::derived_from<Module> Model>
+auto compile(Model& model, const CompileOptions& options = {}) {
+  const auto forward = [&model](const auto&... args) {
+    if constexpr (requires { model(args...); }) {
+      return model(args...);
+    } else {
+      return model.forward(args...);
+    }
+  };
+  return compile(forward, options);
+}
+
+}  // namespace edgefuse

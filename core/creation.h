@@ -1,0 +1,50 @@
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include <edgefuse/core/tensor.h>
+
+namespace edgefuse {
+
+struct TensorOptions {
+  DType dtype = DType::Float32;
+  Device device;
+};
+
+/// The dtype and device of `tensor`.
+TensorOptions like(const Tensor& tensor);
+
+/// Uninitialised memory, to fill through mutable_data().
+Tensor empty(const Shape& shape, TensorOptions options = {});
+Tensor full(const Shape& shape, double value, TensorOptions options = {});
+Tensor zeros(const Shape& shape, TensorOptions options = {});
+Tensor ones(const Shape& shape, TensorOptions options = {});
+/// 0, 1, ..., count - 1, as int64.
+Tensor arange(int64_t count, Device device = {});
+
+/// Copies `count` host elements of type `dtype` into a new CPU tensor.
+Tensor copy_from_host(const void* values, int64_t count, DType dtype, const Shape& shape);
+
+/// A CPU tensor that holds a copy of `values`, in row-major order.
+template <class T>
+Tensor tensor(const std::vector<T>& values, const Shape& shape) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::vector<char> bytes(values.begin(), values.end());
+    return copy_from_host(bytes.data(), std::ssize(bytes), DType::Bool, shape);
+  } else {
+    return copy_from_host(values.data(), std::ssize(values), dtype_of<T>(), shape);
+  }
+}
+
+/// The same, with one dimension.
+template <class T>
+Tensor tensor(const std::vector<T>& values) {
+  return tensor(values, {std::ssize(values)});
+}
+template <class T>
+Tensor tensor(std::initializer_list<T> values) {
+  return tensor(std::vector<T>(values));
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace edgefuse {
+
+/// Where a tensor lives: the CPU, or the first GPU that CUDA_VISIBLE_DEVICES shows.
+class Device {
+ public:
+  /// The CPU.
+  constexpr Device() = default;
+
+  static constexpr Device cpu() { return {}; }
+  /// Throws, with the reason, if no GPU can be used.
+  static Device cuda();
+  /// The GPU if one can be used, else the CPU. A GPU left unused is reported on standard error.
+  static Device best();
+  static bool cuda_available();
+
+  constexpr bool is_cuda() const { return is_cuda_; }
+  /// The hardware's name, as in "NVIDIA H100 80GB HBM3".
+  std::string description() const;
+  /// Waits for queued work, and throws any error that it raised.
+  void synchronize() const;
+
+  bool operator==(const Device&) const = default;
+
+ private:
+  bool is_cuda_ = false;
+};
+
+/// "cpu" or "cuda".
+std::string to_string(Device device);
+
+/// What edgefuse has asked of one device, in this process.
+struct DeviceStats {
+  int64_t live_bytes = 0;
+  int64_t peak_bytes = 0;      ///< Since reset_peak_bytes().
+  int64_t kernels = 0;         ///< A library call counts once; a replay counts all that it holds.
+  int64_t graph_launches = 0;  ///< Replays of a CUDA graph.
+};
+DeviceStats device_stats(Device device);
+void reset_peak_bytes(Device device);
+
+/// How the GPU multiplies float32 matrices. The CPU always uses Fp32.
+enum class Precision : uint8_t { Fp32, Tf32 };
+
+/// Sets the precision of this thread's matrix products, eager and compiled.
+void set_precision(Precision precision);
+Precision precision();
+
+/// Limits this thread's CPU kernels to `threads`. Results do not depend on it.
+void set_num_threads(int threads);
+int num_threads();
+
+}  // namespace edgefuse

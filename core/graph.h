@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <edgefuse/core/relation.h>
+
+namespace edgefuse {
+
+/// Immutable directed edges; duplicates are kept. Copies share their data. Every tensor of edge
+/// values has one row an edge, in the order that the edges were given.
+class Graph {
+ public:
+  /// No nodes and no edges.
+  Graph();
+  /// `edge_index` is [2, edges] of integers: sources, then targets.
+  Graph(const Tensor& edge_index, int64_t num_nodes);
+  /// A bipartite graph: sources and targets are different sets of nodes.
+  Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets);
+
+  /// Throws for a bipartite graph.
+  int64_t num_nodes() const;
+  int64_t num_sources() const;
+  int64_t num_targets() const;
+  int64_t num_edges() const;
+  bool bipartite() const;
+  Device device() const;
+
+  /// [2, edges], int64.
+  Tensor edge_index() const;
+  const Relation& sources() const;
+  const Relation& targets() const;
+  Graph to(Device device) const;
+
+  // Node values to edge values.
+  Tensor src(const Tensor& x) const;
+  Tensor dst(const Tensor& x) const;
+
+  // Edge values to their targets. A node with no in-edges gets 0.
+  Tensor sum(const Tensor& messages) const;
+  Tensor mean(const Tensor& messages) const;
+  Tensor max(const Tensor& messages) const;
+  Tensor min(const Tensor& messages) const;
+
+  /// Softmax among the in-edges of each node.
+  Tensor softmax(const Tensor& scores) const;
+
+  /// sum(weight * src(x)), with no tensor of messages even in eager mode. `weight` is [edges], or
+  /// [edges, heads] for x of [sources, heads, channels]. Without one, edges weigh 1.
+  Tensor aggregate(const Tensor& x, const Tensor& weight = {}) const;
+
+  /// What `derive` returns, computed once for this graph and `key`, outside any trace and with no
+  /// history. It must depend on the edges alone, and must not hold this graph itself.
+  template <class T>
+  const T& memo(const std::string& key, const std::function<T()>& derive) const {
+    return *static_cast<const T*>(memo_entry(key, [&] { return std::make_shared<T>(derive()); }));
+  }
+
+  /// Whether both are copies of one graph.
+  bool is(const Graph& other) const { return state_ == other.state_; }
+
+ private:
+  struct State;
+  Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets, bool bipartite);
+  const void* memo_entry(const std::string& key,
+                         const std::function<std::shared_ptr<void>()>& derive) const;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace edgefuse

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <edgefuse/core/graph.h>
+
+namespace edgefuse {
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// A layer or a model: named parameters, buffers and children, and a `forward`.
+/// Define whichever `forward` suits, and call the module as a function.
+class Module {
+ public:
+  Module() = default;
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  virtual ~Module() = default;
+
+  Tensor operator()(const Tensor& x);
+  Tensor operator()(const Tensor& x, const Graph& graph);
+
+  /// Throws, unless overridden.
+  virtual Tensor forward(const Tensor& x);
+  /// Ignores the graph, unless overridden.
+  virtual Tensor forward(const Tensor& x, const Graph& graph);
+
+  /// This module's, then each child's, under names such as "convs.0.lin.weight".
+  std::vector<NamedTensor> named_parameters() const;
+  std::vector<NamedTensor> named_buffers() const;
+  std::vector<Tensor> parameters() const;
+
+  /// Modules begin in training mode. These reach every child.
+  void train(bool on = true);
+  void eval() { train(false); }
+  bool training() const;
+
+  /// Moves parameters and buffers in place, so that handles to them stay valid.
+  void to(Device device);
+  /// The same for their precision. Integer buffers keep their type.
+  void to(DType dtype);
+
+ protected:
+  /// Registers `value` as a learnable tensor, and returns the handle to keep.
+  Tensor parameter(const std::string& name, const Tensor& value);
+  /// Registers state that is not learned.
+  Tensor buffer(const std::string& name, const Tensor& value);
+
+  /// Builds a child, which this module owns. Its name may hold dots, as in "convs.0".
+  template <class T, class... Args>
+  T& child(const std::string& name, Args&&... args) {
+    auto module = std::make_unique<T>(std::forward<Args>(args)...);
+    T& reference = *module;
+    adopt(name, std::move(module));
+    return reference;
+  }
+
+ private:
+  void adopt(const std::string& name, std::unique_ptr<Module> module);
+  void claim(const std::string& name) const;
+  std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::*tensors) const;
+  void convert(const std::function<Tensor(const Tensor&)>& conversion) const;
+
+  std::vector<NamedTensor> parameters_;
+  std::vector<NamedTensor> buffers_;
+  std::vector<std::pair<std::string, std::unique_ptr<Module>>> children_;
+  // Shared, so that a compiled function can watch it without outliving it.
+  std::shared_ptr<bool> training_ = std::make_shared<bool>(true);
+};
+
+/// Runs its layers in turn, giving the graph to those that take one. They are named "0", "1", ...
+class Sequential : public Module {
+ public:
+  template <class T, class... Args>
+  T& add(Args&&... args) {
+    T& layer = child<T>(std::to_string(layers_.size()), std::forward<Args>(args)...);
+    layers_.push_back(&layer);
+    return layer;
+  }
+
+  Tensor forward(const Tensor& x) override;
+  Tensor forward(const Tensor& x, const Graph& graph) override;
+
+ private:
+  std::vector<Module*> layers_;
+};
+
+}  // namespace edgefuse

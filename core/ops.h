@@ -1,0 +1,75 @@
+#pragma once
+
+#include <concepts>
+#include <vector>
+
+#include <edgefuse/core/tensor.h>
+
+namespace edgefuse {
+
+/// A tensor or a number. A number takes the dtype of the tensors beside it, except that a
+/// floating-point number makes integers float32. Operands broadcast as in NumPy.
+struct Operand {
+  // NOLINTBEGIN(google-explicit-constructor): converting is the purpose.
+  Operand(Tensor value) : tensor(std::move(value)) {}
+  template <class T>
+  requires std::is_arithmetic_v<T> Operand(T value)
+      : number(static_cast<double>(value)), is_number(true), is_whole(std::integral<T>) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  Tensor tensor;
+  double number = 0;
+  bool is_number = false;
+  bool is_whole = false;
+};
+
+Tensor operator-(const Tensor& x);
+Tensor operator+(const Operand& a, const Operand& b);
+Tensor operator-(const Operand& a, const Operand& b);
+Tensor operator*(const Operand& a, const Operand& b);
+/// True division: integers give float32.
+Tensor operator/(const Operand& a, const Operand& b);
+Tensor pow(const Operand& base, const Operand& exponent);
+/// At a tie, `b` takes the gradient.
+Tensor maximum(const Operand& a, const Operand& b);
+Tensor minimum(const Operand& a, const Operand& b);
+
+Tensor operator<(const Operand& a, const Operand& b);
+Tensor operator<=(const Operand& a, const Operand& b);
+Tensor operator>(const Operand& a, const Operand& b);
+Tensor operator>=(const Operand& a, const Operand& b);
+Tensor eq(const Operand& a, const Operand& b);
+Tensor ne(const Operand& a, const Operand& b);
+// Logic, on bool tensors.
+Tensor operator!(const Tensor& x);
+Tensor operator&(const Tensor& a, const Tensor& b);
+Tensor operator|(const Tensor& a, const Tensor& b);
+Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_false);
+
+Tensor abs(const Tensor& x);
+Tensor exp(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor sqrt(const Tensor& x);
+Tensor sin(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor tanh(const Tensor& x);
+Tensor sigmoid(const Tensor& x);
+Tensor relu(const Tensor& x);
+Tensor leaky_relu(const Tensor& x, double negative_slope = 0.01);
+Tensor elu(const Tensor& x, double alpha = 1.0);
+
+Tensor softmax(const Tensor& x, int64_t dim);
+Tensor log_softmax(const Tensor& x, int64_t dim);
+Tensor cat(const std::vector<Tensor>& parts, int64_t dim = 0);
+
+/// [m, k] times [k, n].
+Tensor matmul(const Tensor& a, const Tensor& b);
+/// x times the transpose of `weight` [outputs, inputs], over the last dimension, plus any bias.
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+
+/// Throws `message` unless the bool vector `holds` is true throughout; it can be compiled.
+/// "{position}" in the message stands for the first false position, and "{value}" for the element
+/// of `values` there. On the GPU the error is thrown when the host next waits for the device.
+void require(const Tensor& holds, const Tensor& values, const std::string& message);
+
+}  // namespace edgefuse

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include <edgefuse/core/creation.h>
+
+namespace edgefuse {
+
+/// Restarts this thread's generator, which begins at seed 0. A draw depends only on the seed, the
+/// number of random ops since, and the element's position: never on device, mode or threads.
+void manual_seed(uint64_t seed);
+
+/// Uniform in [0, 1).
+Tensor rand(const Shape& shape, TensorOptions options = {});
+/// Standard normal.
+Tensor randn(const Shape& shape, TensorOptions options = {});
+/// Uniform in [-bound, bound).
+Tensor uniform(const Shape& shape, double bound, TensorOptions options = {});
+/// Uniform within sqrt(6 / (a + b)), where a and b are the last two sizes.
+Tensor glorot(const Shape& shape, TensorOptions options = {});
+
+/// While training, zeroes each element with probability `p` and scales the rest by 1 / (1 - p).
+Tensor dropout(const Tensor& x, double p, bool training = true);
+
+}  // namespace edgefuse

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <edgefuse/core/device.h>
+#include <edgefuse/core/dtype.h>
+#include <edgefuse/core/shape.h>
+
+namespace edgefuse {
+
+namespace detail {
+struct TensorImpl;
+}
+
+/// A handle to an array on one device. Copies of the handle share data and gradient.
+/// A negative `dim` counts from the last dimension.
+class Tensor {
+ public:
+  /// An undefined tensor: stands for "none" in optional arguments.
+  Tensor() = default;
+  explicit Tensor(std::shared_ptr<detail::TensorImpl> impl) : impl_(std::move(impl)) {}
+
+  bool defined() const { return impl_ != nullptr; }
+  const Shape& shape() const;
+  int64_t dim() const;
+  int64_t size(int64_t dim) const;
+  int64_t numel() const;
+  DType dtype() const;
+  Device device() const;
+
+  // Conversions. `to` and `contiguous` return this tensor when there is nothing to do.
+  Tensor to(Device device) const;
+  Tensor to(DType dtype) const;
+  Tensor contiguous() const;
+  Tensor clone() const;
+
+  // Views share their data with this tensor. A reshape of a strided view copies first.
+  /// One size may be -1, for "whatever remains".
+  Tensor reshape(Shape shape) const;
+  /// Merges the dimensions from `first` on.
+  Tensor flatten(int64_t first = 0) const;
+  /// Splits one dimension into several.
+  Tensor unflatten(int64_t dim, const Shape& sizes) const;
+  Tensor unsqueeze(int64_t dim) const;
+  Tensor squeeze(int64_t dim) const;
+  /// Broadcasts to `shape`.
+  Tensor expand(const Shape& shape) const;
+  Tensor transpose(int64_t first = 0, int64_t second = 1) const;
+  /// Positions [begin, end) of one dimension.
+  Tensor slice(int64_t dim, int64_t begin, int64_t end) const;
+  /// One position of one dimension, which is dropped.
+  Tensor select(int64_t dim, int64_t position) const;
+
+  /// The rows that a vector of integers names, in its order.
+  Tensor rows(const Tensor& index) const;
+
+  // Reductions drop their dimension. Among tied extremes the first wins, and takes the gradient.
+  Tensor sum() const;
+  Tensor sum(int64_t dim) const;
+  Tensor mean() const;
+  Tensor mean(int64_t dim) const;
+  Tensor max(int64_t dim) const;
+  Tensor min(int64_t dim) const;
+  Tensor argmax(int64_t dim) const;
+  Tensor argmin(int64_t dim) const;
+
+  bool requires_grad() const;
+  /// Marks a tensor that has no history as one to differentiate by. Returns it.
+  Tensor set_requires_grad(bool value = true) const;
+  /// The same data, without history.
+  Tensor detach() const;
+  /// Adds this scalar's gradient to grad() of each tensor that it was computed from.
+  void backward() const;
+  /// Undefined until backward() reaches this tensor.
+  Tensor grad() const;
+  void clear_grad() const;
+
+  /// Overwrites the data in place with `value`, broadcast and converted. Not differentiated.
+  void assign(const Tensor& value) const;
+
+  /// The only element, converted to T. Waits for the device.
+  template <class T = double>
+  T item() const {
+    T value{};
+    read(&value, 1, dtype_of<T>());
+    return value;
+  }
+
+  /// All elements in row-major order, converted to T. Waits for the device.
+  template <class T>
+  std::vector<T> to_vector() const {
+    if constexpr (std::is_same_v<T, bool>) {
+      const std::vector<int32_t> flags = to(DType::Bool).to_vector<int32_t>();
+      return {flags.begin(), flags.end()};
+    } else {
+      std::vector<T> values(static_cast<size_t>(numel()));
+      read(values.data(), numel(), dtype_of<T>());
+      return values;
+    }
+  }
+
+  /// The elements of a contiguous tensor of T, in its device's memory.
+  template <class T>
+  const T* data() const {
+    return static_cast<const T*>(raw_data(dtype_of<T>(), false));
+  }
+  /// The same, to write. The call marks the tensor as changed: call it anew for each change.
+  template <class T>
+  T* mutable_data() const {
+    return static_cast<T*>(raw_data(dtype_of<T>(), true));
+  }
+
+  /// Internal.
+  detail::TensorImpl& impl() const;
+
+ private:
+  void read(void* destination, int64_t count, DType dtype) const;
+  void* raw_data(DType dtype, bool writing) const;
+
+  std::shared_ptr<detail::TensorImpl> impl_;
+};
+
+}  // namespace edgefuse

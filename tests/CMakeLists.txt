@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(edgefuse_test_support STATIC support/checks.cpp)
+edgefuse_configure(edgefuse_test_support)
+target_include_directories(edgefuse_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(edgefuse_test_support PUBLIC edgefuse::core GTest::gtest fmt::fmt)
+# Optimising the tests' own code would only slow the build.
+target_compile_options(edgefuse_test_support PUBLIC -O0)
+
+# The program NAME_tests. Its tests stay off the network, and out of the user's cache and data.
+function(edgefuse_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  add_executable(${name}_tests ${arg_SOURCES})
+  edgefuse_configure(${name}_tests)
+  target_link_libraries(${name}_tests PRIVATE edgefuse_test_support GTest::gtest_main ${arg_LINK})
+  gtest_discover_tests(
+    ${name}_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES ENVIRONMENT EDGEFUSE_OFFLINE=1
+    ENVIRONMENT_MODIFICATION EDGEFUSE_CACHE=set:${PROJECT_BINARY_DIR}/test-cache)
+endfunction()

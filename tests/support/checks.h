@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <edgefuse/core/tensor.h>
+
+namespace edgefuse::testing {
+
+/// Whether the largest error is within a share of the largest expected entry of all the tensors:
+/// 1e-10 where `actual` is float64, 1e-5 where it is float32, and none for integers.
+/// Pass all gradients at once: an error relative to each element would fail correct code.
+::testing::AssertionResult agree(const std::vector<Tensor>& actual,
+                                 const std::vector<Tensor>& expected);
+::testing::AssertionResult agree(const Tensor& actual, const Tensor& expected);
+
+/// Whether shapes, types and all values are equal.
+::testing::AssertionResult identical(const Tensor& actual, const Tensor& expected);
+
+/// Whether `action` throws an Error whose message holds every fragment.
+::testing::AssertionResult fails_with(const std::function<void()>& action,
+                                      const std::vector<std::string>& fragments);
+
+}  // namespace edgefuse::testing
