@@ -1,0 +1,22 @@
+# Everything that edgefuse needs, for machines without root or apt. See docs/building.md.
+name: edgefuse
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler # It brings OpenMP, and also compiles the generated CPU kernels at run time.
+  - cmake >=3.22
+  - ninja
+  - pkg-config
+  - cli11
+  - eigen 3.4.*
+  - fmt
+  - gmock
+  - gtest
+  - hdf5 1.*
+  - libcurl
+  - libzip
+  - nlohmann_json
+  - openssl
+  - zlib
