@@ -1,0 +1,120 @@
+"""The benchmark workloads, and the .npz files that give every contender the same graph.
+
+EDGEFUSE_DATA=DATA_DIR python workloads.py OUT_DIR [GRAPH ...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Workload:
+    graph: str
+    conv: str
+    hidden: int  # channels per head
+    heads: int = 1
+    out_heads: int = 1  # averaged in the last layer
+    layers: int = 2
+    dropout: float = 0.5  # on each layer's input, and on attention coefficients
+    lr: float = 0.01
+    weight_decay: float = 5e-4
+    activate_output: bool = False
+
+
+WORKLOADS = {
+    "cora-gcn": Workload("cora", "gcn", 16),
+    "cora-gat": Workload("cora", "gat", 8, heads=8, dropout=0.6, lr=0.005),
+    "pubmed-gat": Workload(
+        "pubmed_standin", "gat", 8, heads=8, out_heads=8, dropout=0.6, weight_decay=1e-3
+    ),
+    "pubmed-gat-wide": Workload(
+        "pubmed_standin",
+        "gat",
+        256,
+        heads=32,
+        out_heads=32,
+        dropout=0.4,
+        lr=1e-4,
+        activate_output=True,
+    ),
+    "mid-gcn": Workload("mid", "gcn", 256, layers=3),
+    "mid-gat": Workload("mid", "gat", 64, heads=4, layers=3),
+    "mid-gatv2": Workload("mid", "gatv2", 64, heads=4, layers=3),
+    "mid-transformer": Workload("mid", "transformer", 64, heads=4, layers=3),
+    "big-gat": Workload("big", "gat", 8, heads=8),
+}
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    nodes: int
+    pairs: int  # each becomes an edge in both directions
+    features: int
+    classes: int
+    skew: float
+    train_share: float
+    val_share: float
+
+
+# Sizes, largest degrees and split shares follow ogbn-arxiv and Reddit.
+POWER_LAW = {
+    "mid": PowerLaw(169_343, 1_166_243, 128, 40, 2.32, 0.54, 0.18),
+    "big": PowerLaw(232_965, 57_307_946, 602, 41, 1.44, 0.66, 0.10),
+}
+
+
+def power_law_graph(spec: PowerLaw) -> Arrays:
+    """Random features and labels on a heavy-tailed graph: for timing, not accuracy."""
+    rng = np.random.default_rng(0)
+    ranks = (spec.nodes * rng.random((2, spec.pairs)) ** spec.skew).astype(np.int64)
+    pairs = rng.permutation(spec.nodes)[ranks]
+    pairs = pairs[:, pairs[0] != pairs[1]]
+    draw = rng.random(spec.nodes)
+    val_end = spec.train_share + spec.val_share
+    return {
+        "x": rng.standard_normal((spec.nodes, spec.features), dtype=np.float32),
+        "edge_index": np.concatenate([pairs, pairs[::-1]], axis=1),
+        "y": rng.integers(spec.classes, size=spec.nodes),
+        "train_mask": draw < spec.train_share,
+        "val_mask": (draw >= spec.train_share) & (draw < val_end),
+        "test_mask": draw >= val_end,
+    }
+
+
+def planetoid_graph(name: str) -> Arrays:
+    """PyG's reading of the Planetoid files, with each feature row scaled to sum to 1."""
+    from torch_geometric.io import read_planetoid_data
+
+    data = read_planetoid_data(str(Path(os.environ["EDGEFUSE_DATA"]) / "planetoid"), name)
+    totals = data.x.sum(1, keepdim=True)
+    data.x = data.x / totals.masked_fill(totals == 0, 1)
+    return {key: value.numpy() for key, value in data.items()}
+
+
+def graph_file(directory: Path, graph: str) -> Path:
+    """The graph's .npz in `directory`, written on first use. It holds no self loops."""
+    path = directory / f"{graph}.npz"
+    if not path.exists():
+        directory.mkdir(parents=True, exist_ok=True)
+        arrays = power_law_graph(POWER_LAW[graph]) if graph in POWER_LAW else planetoid_graph(graph)
+        partial = directory / f"{graph}.partial.npz"
+        np.savez(partial, **arrays)  # type: ignore[arg-type]  # no key is "allow_pickle"
+        partial.rename(path)
+    return path
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path)
+    parser.add_argument("graphs", nargs="*", default=["cora", "pubmed_standin", "mid"])
+    args = parser.parse_args()
+    for name in args.graphs:
+        print(graph_file(args.directory, name))
