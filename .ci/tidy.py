@@ -1,0 +1,101 @@
+"""Runs clang-tidy on C++ and CUDA files, with flags translated from those of g++ and nvcc."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
+CUDA_SUFFIXES = (".cu", ".cuh")
+# The flags that change what the code means. Many of the rest are unknown to clang.
+MEANINGFUL = re.compile(r"-(D|U|I|isystem|fopenmp$|m(arch=|avx|fma|sse|f16c))")
+
+
+def meaningful_flags(command: str) -> list[str]:
+    """Each is one word, so that the flags of several commands can be merged."""
+    words = shlex.split(re.sub(r"(?<= -isystem)[ =]", "", command))
+    return [word for word in words if MEANINGFUL.match(word)]
+
+
+class Build:
+    """What a build folder says about how to compile each file."""
+
+    def __init__(self, folder: Path) -> None:
+        entries = json.loads((folder / "compile_commands.json").read_text())
+        self.flags = {Path(e["file"]).resolve(): meaningful_flags(e["command"]) for e in entries}
+        # For headers, and sources that only another configuration compiles.
+        self.all_flags = list(dict.fromkeys(f for flags in self.flags.values() for f in flags))
+        cache = (folder / "CMakeCache.txt").read_text()
+        nvcc = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.+)$", cache, re.MULTILINE)
+        has_cuda = any(file.suffix == ".cu" for file in self.flags)
+        self.toolkit = Path(nvcc[1]).resolve().parent.parent if nvcc and has_cuda else None
+        # clang has no omp.h unless its own OpenMP is installed, which would displace the user's.
+        self.gcc_headers = subprocess.check_output(
+            ["g++", "-print-file-name=include"], text=True
+        ).strip()
+
+    def can_parse(self, file: Path) -> bool:
+        """Without the toolkit, a source that the build leaves out may need CUDA's headers."""
+        plain_header = file.suffix == ".h" and "cuda" not in file.parent.name
+        return self.toolkit is not None or file in self.flags or plain_header
+
+    def clang_flags(self, file: Path) -> list[str]:
+        flags = [
+            "-std=c++20",
+            *self.flags.get(file, self.all_flags),
+            "-idirafter",
+            self.gcc_headers,
+        ]
+        if file.suffix not in CUDA_SUFFIXES:
+            return ["-xc++", *flags]
+        # The host pass parses kernels and device functions too. CUDA 13 moved CUB to cccl/.
+        cuda = ["-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={self.toolkit}"]
+        return [*cuda, f"-isystem{self.toolkit}/include/cccl", *flags]
+
+
+def tidy(file: Path, build: Build) -> subprocess.CompletedProcess[str]:
+    command = ["clang-tidy-22", "--quiet", f"--config-file={CONFIG}", str(file)]
+    return subprocess.run(
+        [*command, "--", *build.clang_flags(file)], capture_output=True, text=True, check=False
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", type=Path, nargs="+")
+    args = parser.parse_args()
+
+    build = Build(args.build)
+    files = []
+    for file in args.files:
+        if build.can_parse(file.resolve()):
+            files.append(file.resolve())
+        else:
+            print(f"not checked, as this build has no CUDA: {file}")
+
+    failures = 0
+    seen: set[str] = set()  # A finding in a header comes once for each source that includes it.
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for result in pool.map(lambda file: tidy(file, build), files):
+            if result.returncode == 0:
+                continue
+            failures += 1
+            report = result.stdout or result.stderr
+            for finding in re.split(r"^(?=.*:\d+:\d+: error: )", report, flags=re.MULTILINE):
+                if finding not in seen:
+                    seen.add(finding)
+                    print(finding, end="", flush=True)
+    print(f"clang-tidy: findings in {failures} of {len(files)} files")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
