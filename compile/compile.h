@@ -54,8 +54,7 @@ Result from_tensors(std::vector<Tensor> tensors) {
   } else if constexpr (!std::is_void_v<Result>) {
     return [&]<size_t... kParts>(std::index_sequence<kParts...>) {
       return Result{tensors[kParts]...};
-    }
-    (std::make_index_sequence<std::tuple_size_v<Result>>{});
+    }(std::make_index_sequence<std::tuple_size_v<Result>>{});
   }
 }
 
@@ -102,8 +101,8 @@ class Compiled {
 /// Its C++ runs only while it is traced. Changes to the tensors that it closes over are seen, but
 /// a rebound variable or a host `if` is not: pass whatever varies as an argument.
 template <class Function>
-requires(!std::derived_from<std::decay_t<Function>, Module>) auto compile(
-    Function&& function, const CompileOptions& options = {}) {
+  requires(!std::derived_from<std::decay_t<Function>, Module>)
+auto compile(Function&& function, const CompileOptions& options = {}) {
   return Compiled<std::decay_t<Function>>(std::forward<Function>(function), options);
 }
 

@@ -64,7 +64,7 @@ class Module {
  private:
   void adopt(const std::string& name, std::unique_ptr<Module> module);
   void claim(const std::string& name) const;
-  std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::*tensors) const;
+  std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::* tensors) const;
   void convert(const std::function<Tensor(const Tensor&)>& conversion) const;
 
   std::vector<NamedTensor> parameters_;

@@ -13,7 +13,8 @@ struct Operand {
   // NOLINTBEGIN(google-explicit-constructor): converting is the purpose.
   Operand(Tensor value) : tensor(std::move(value)) {}
   template <class T>
-  requires std::is_arithmetic_v<T> Operand(T value)
+    requires std::is_arithmetic_v<T>
+  Operand(T value)
       : number(static_cast<double>(value)), is_number(true), is_whole(std::integral<T>) {}
   // NOLINTEND(google-explicit-constructor)
 

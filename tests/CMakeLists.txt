@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(edgefuse_test_support STATIC support/checks.cpp)
+add_library(edgefuse_test_support STATIC support/cases.cpp support/checks.cpp)
 edgefuse_configure(edgefuse_test_support)
 target_include_directories(edgefuse_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(edgefuse_test_support PUBLIC edgefuse::core GTest::gtest fmt::fmt)
@@ -19,3 +19,5 @@ function(edgefuse_tests name)
     PROPERTIES ENVIRONMENT EDGEFUSE_OFFLINE=1
     ENVIRONMENT_MODIFICATION EDGEFUSE_CACHE=set:${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
+
+add_subdirectory(core)

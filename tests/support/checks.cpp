@@ -56,6 +56,17 @@ AssertionResult agree(const Tensor& actual, const Tensor& expected) {
   return agree(std::vector{actual}, std::vector{expected});
 }
 
+AssertionResult agree_in_output_and_gradients(const std::vector<Tensor>& actual,
+                                              const std::vector<Tensor>& expected) {
+  if (AssertionResult output = agree(actual[0], expected[0]); !output) {
+    return output << " in the output";
+  }
+  using Tensors = std::vector<Tensor>;
+  return agree(Tensors(actual.begin() + 1, actual.end()),
+               Tensors(expected.begin() + 1, expected.end()))
+         << " in the gradients";
+}
+
 AssertionResult identical(const Tensor& actual, const Tensor& expected) {
   if (actual.dtype() != expected.dtype()) {
     return AssertionFailure() << to_string(actual.dtype()) << " is not "

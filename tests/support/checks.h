@@ -17,6 +17,10 @@ namespace edgefuse::testing {
                                  const std::vector<Tensor>& expected);
 ::testing::AssertionResult agree(const Tensor& actual, const Tensor& expected);
 
+/// Of an output followed by gradients: the output on its own scale, and the gradients on theirs.
+::testing::AssertionResult agree_in_output_and_gradients(const std::vector<Tensor>& actual,
+                                                         const std::vector<Tensor>& expected);
+
 /// Whether shapes, types and all values are equal.
 ::testing::AssertionResult identical(const Tensor& actual, const Tensor& expected);
 

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <numeric>
+#include <vector>
+
+#include <edgefuse/core/cpu/matmul.h>
+#include <edgefuse/core/kernels/shared_backend.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// Below this many steps, waking the other threads costs more than it saves.
+constexpr int64_t kParallelWork = 16384;
+
+// Calls tile(row, begin, end) for each stretch of at most `width` columns.
+template <class Tile>
+void for_each_tile(int64_t rows, int64_t columns, int64_t width, int64_t work, const Tile& tile) {
+  const int64_t tiles = ceil_div(columns, width);
+#pragma omp parallel for schedule(static) collapse(2) if (work > kParallelWork)
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t i = 0; i < tiles; ++i) tile(row, i * width, std::min(columns, (i + 1) * width));
+  }
+}
+
+struct CpuLauncher {
+  template <class Map>
+  static void map(const Map& kernel, int64_t rows, int64_t columns) {
+    for_each_tile(rows, columns, 4096, rows * columns, [&](int64_t r, int64_t begin, int64_t end) {
+      const auto row = kernel.row(r);
+      for (int64_t column = begin; column < end; ++column) row.store(column, row.value(column));
+    });
+  }
+
+  template <class Fold, class Out>
+  static void fold(const Fold& kernel, int64_t rows, int64_t columns, int64_t terms, Out* out) {
+    const int64_t work = rows * columns * (terms + 1);
+    if (columns < kFoldWidth) {
+      for_each_tile(rows, columns, 1, work, [&](int64_t r, int64_t column, int64_t /*end*/) {
+        fold_columns<1, Fold>(kernel.row(r), column, out + r * columns);
+      });
+      return;
+    }
+    // The last tile steps back to be whole, and then stores only its own columns.
+    for_each_tile(rows, columns, kFoldWidth, work, [&](int64_t r, int64_t begin, int64_t end) {
+      fold_columns<kFoldWidth, Fold>(kernel.row(r), end - kFoldWidth, out + r * columns, begin);
+    });
+  }
+
+ private:
+  static constexpr int kFoldWidth = 8;
+
+  template <int kWidth, class Fold, class Row, class Out>
+  static void fold_columns(const Row& row, int64_t first, Out* out, int64_t first_stored = 0) {
+    typename Fold::State totals[kWidth];
+    for (int64_t chunk = row.begin; chunk < row.end; chunk += kSumChunk) {
+      typename Fold::State parts[kWidth];
+      for (int64_t k = chunk; k < std::min(row.end, chunk + kSumChunk); ++k) {
+        for (int i = 0; i < kWidth; ++i) parts[i].merge(row.term(k, first + i));
+      }
+      for (int i = 0; i < kWidth; ++i) totals[i].merge(parts[i]);
+    }
+    for (int i = 0; i < kWidth; ++i) {
+      if (first + i >= first_stored) out[first + i] = totals[i].result();
+    }
+  }
+};
+
+class CpuBackend final : public SharedBackend<CpuLauncher> {
+ public:
+  std::string description() override {
+    std::ifstream info("/proc/cpuinfo");
+    for (std::string line; std::getline(info, line);) {
+      const size_t colon = line.find(": ");
+      if (line.starts_with("model name") && colon != std::string::npos) {
+        return line.substr(colon + 2);
+      }
+    }
+    return "CPU";
+  }
+
+  void* allocate(size_t bytes) override { return std::aligned_alloc(64, bytes); }
+  void release(void* data) override { std::free(data); }
+  void upload(void* to, const void* from, size_t bytes) override { download(to, from, bytes); }
+  void download(void* to, const void* from, size_t bytes) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+  void synchronize() override {}
+
+  void aggregate(const EdgeArgs& args) override {
+    visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
+      fold(folds::Aggregate<T>{args}, args.targets.segments * args.heads, args.channels,
+           args.targets.elements / args.targets.segments);
+    });
+  }
+
+  void matmul(const MatmulArgs& args) override {
+    ++kernels;
+    cpu_matmul(args);
+  }
+
+  // A counting sort.
+  void sort_order(const RelationView& relation, int32_t* order) override {
+    ++kernels;
+    std::vector<int32_t> next(relation.segments + 1, 0);
+    for (int32_t i = 0; i < relation.elements; ++i) ++next[relation.index[i] + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    for (int32_t i = 0; i < relation.elements; ++i) order[next[relation.index[i]]++] = i;
+  }
+
+  void check(const CheckArgs& args) override {
+    Fault fault;
+    raise_if_failed(args, &fault);
+    throw_if_faulted(fault);
+  }
+};
+
+}  // namespace
+
+Backend& cpu_backend() {
+  static auto* const instance = new CpuBackend;  // Outlives tensors in static storage.
+  return *instance;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,90 @@
+// Eigen's own threading changes bits with the thread count. Here it runs on one thread at a time,
+// on tiles that depend only on the shapes.
+
+#include <algorithm>
+
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/cpu/matmul.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/storage.h>
+
+namespace edgefuse::detail {
+namespace {
+
+constexpr int64_t kTileRows = 256;
+constexpr int64_t kTileColumns = 512;
+constexpr int64_t kEnoughTiles = 32;
+constexpr int64_t kLeastDepth = 512;
+constexpr int64_t kParallelProducts = 1 << 18;
+
+void multiply(const Tile<double>& tile) { multiply_baseline(tile); }
+
+void multiply(const Tile<float>& tile) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) {
+    multiply_avx512(tile);
+    return;
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    multiply_avx2(tile);
+    return;
+  }
+#endif
+  multiply_baseline(tile);
+}
+
+// The tile at row i and column j, over the terms [first, first + depth).
+template <class T>
+Tile<T> tile_at(const MatmulArgs& args, int64_t i, int64_t j, int64_t first, int64_t depth,
+                T* out) {
+  const T* a = static_cast<const T*>(args.a);
+  const T* b = static_cast<const T*>(args.b);
+  return {.m = std::min(kTileRows, args.m - i),
+          .n = std::min(kTileColumns, args.n - j),
+          .k = std::min(depth, args.k - first),
+          .a = a + (args.transpose_a ? first * args.m + i : i * args.k + first),
+          .a_stride = args.transpose_a ? args.m : args.k,
+          .transpose_a = args.transpose_a,
+          .b = b + (args.transpose_b ? j * args.k + first : first * args.n + j),
+          .b_stride = args.transpose_b ? args.k : args.n,
+          .transpose_b = args.transpose_b,
+          .out = out + i * args.n + j,
+          .out_stride = args.n};
+}
+
+template <class T>
+void multiply_tiles(const MatmulArgs& args) {
+  const int64_t row_tiles = ceil_div(args.m, kTileRows);
+  const int64_t column_tiles = ceil_div(args.n, kTileColumns);
+  // A weight's gradient is a small result of many terms: it is split along the terms too.
+  const int64_t wanted_slabs =
+      args.k > args.m ? ceil_div(kEnoughTiles, row_tiles * column_tiles) : 1;
+  const int64_t depth = std::max(kLeastDepth, ceil_div(args.k, wanted_slabs));
+  const int64_t slabs = ceil_div(args.k, depth);
+  const int64_t size = args.m * args.n;
+  const Storage scratch((slabs - 1) * size * static_cast<int64_t>(sizeof(T)), Device::cpu());
+  T* out = static_cast<T*>(args.out);
+  T* later_slabs = reinterpret_cast<T*>(scratch.data());
+
+#pragma omp parallel for schedule(dynamic) collapse(3) if (size * args.k > kParallelProducts)
+  for (int64_t slab = 0; slab < slabs; ++slab) {
+    for (int64_t i = 0; i < row_tiles; ++i) {
+      for (int64_t j = 0; j < column_tiles; ++j) {
+        T* target = slab == 0 ? out : later_slabs + (slab - 1) * size;
+        multiply(tile_at(args, i * kTileRows, j * kTileColumns, slab * depth, depth, target));
+      }
+    }
+  }
+  for (int64_t slab = 1; slab < slabs; ++slab) {
+    const T* part = later_slabs + (slab - 1) * size;
+    for (int64_t i = 0; i < size; ++i) out[i] += part[i];
+  }
+}
+
+}  // namespace
+
+void cpu_matmul(const MatmulArgs& args) {
+  args.dtype == DType::Float32 ? multiply_tiles<float>(args) : multiply_tiles<double>(args);
+}
+
+}  // namespace edgefuse::detail

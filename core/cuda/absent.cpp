@@ -1,0 +1,15 @@
+// Stands in for the GPU back end in a build without CUDA.
+
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+
+namespace edgefuse::detail {
+
+const std::string& cuda_problem() {
+  static const std::string problem = "this build of edgefuse has no CUDA support";
+  return problem;
+}
+
+Backend& cuda_backend() { fail("no GPU can be used: {}", cuda_problem()); }
+
+}  // namespace edgefuse::detail

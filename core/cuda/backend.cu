@@ -1,0 +1,158 @@
+#include <cstring>
+#include <mutex>
+
+#include <edgefuse/core/cuda/runtime.h>
+#include <edgefuse/core/kernels/shared_backend.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail {
+namespace {
+
+constexpr int kBlock = 256;
+constexpr int kMapUnroll = 4;
+
+__device__ int64_t thread_number() { return int64_t{blockIdx.x} * kBlock + threadIdx.x; }
+
+// Each thread takes four columns, `span` apart, and has all their loads in flight at once.
+template <class Map>
+__global__ void map_kernel(Map map, int64_t rows, int64_t columns, int64_t span) {
+  const int64_t r = rows == 1 ? 0 : thread_number() / span;
+  const int64_t first = thread_number() - r * span;
+  if (r >= rows || first >= span) return;
+  const auto row = map.row(r);
+  decltype(row.value(0)) values[kMapUnroll];
+#pragma unroll
+  for (int i = 0; i < kMapUnroll; ++i) {
+    values[i] = row.value(math::minimum(first + i * span, columns - 1));
+  }
+#pragma unroll
+  for (int i = 0; i < kMapUnroll; ++i) {
+    if (first + i * span < columns) row.store(first + i * span, values[i]);
+  }
+}
+
+// `team` neighbouring threads share the terms of one result, and merge in a fixed order.
+template <class Fold, class Out>
+__global__ void fold_kernel(Fold fold, int64_t results, int64_t columns, int team, Out* out) {
+  using State = typename Fold::State;
+  const int64_t result = thread_number() >> (__ffs(team) - 1);
+  const int member = static_cast<int>(threadIdx.x) & (team - 1);
+  State total;
+  if (result < results) {
+    const int64_t r = result / columns;
+    const int64_t column = result - r * columns;
+    const auto row = fold.row(r);
+    const int64_t stride = int64_t{kSumChunk} * team;
+    for (int64_t chunk = row.begin + member; chunk < row.end; chunk += stride) {
+      State part;
+      const int64_t end = math::minimum(row.end, chunk + stride);
+#pragma unroll 4
+      for (int64_t k = chunk; k < end; k += team) part.merge(row.term(k, column));
+      total.merge(part);
+    }
+  }
+  for (int distance = team / 2; distance > 0; distance /= 2) {
+    total.merge({__shfl_xor_sync(~0U, total.value, distance),
+                 __shfl_xor_sync(~0U, total.position, distance)});
+  }
+  if (result < results && member == 0) out[result] = total.result();
+}
+
+unsigned blocks_for(int64_t threads) { return static_cast<unsigned>(ceil_div(threads, kBlock)); }
+
+struct CudaLauncher {
+  template <class Map>
+  static void map(const Map& kernel, int64_t rows, int64_t columns) {
+    const int64_t span = ceil_div(columns, kMapUnroll);
+    map_kernel<<<blocks_for(rows * span), kBlock, 0, cuda::stream()>>>(kernel, rows, columns, span);
+    cuda::check(cudaGetLastError(), "launching a kernel");
+  }
+
+  template <class Fold, class Out>
+  static void fold(const Fold& kernel, int64_t rows, int64_t columns, int64_t terms, Out* out) {
+    // Wide rows keep a warp's loads together as they are; narrow ones need a team along the terms.
+    int team = 1;
+    while (team * columns < 32 && team < terms) team *= 2;
+    fold_kernel<<<blocks_for(rows * columns * team), kBlock, 0, cuda::stream()>>>(
+        kernel, rows * columns, columns, team, out);
+    cuda::check(cudaGetLastError(), "launching a kernel");
+  }
+};
+
+template <class T>
+T* allocate_pinned(size_t count) {
+  void* memory = nullptr;
+  cuda::check(cudaHostAlloc(&memory, count * sizeof(T), cudaHostAllocMapped), "pinning memory");
+  return static_cast<T*>(std::memset(memory, 0, count * sizeof(T)));
+}
+
+class CudaBackend final : public SharedBackend<CudaLauncher> {
+ public:
+  std::string description() override { return cuda::properties().name; }
+
+  void* allocate(size_t bytes) override {
+    void* data = nullptr;
+    if (cudaMalloc(&data, bytes) == cudaSuccess) return data;
+    if (const cudaError_t status = cudaGetLastError(); status != cudaErrorMemoryAllocation) {
+      cuda::check(status, "allocating memory");
+    }
+    return nullptr;
+  }
+
+  void release(void* data) override { cudaFree(data); }
+
+  // CUDA has staged pageable memory by the time that the call returns.
+  void upload(void* to, const void* from, size_t bytes) override {
+    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda::stream()),
+                "copying to the GPU");
+  }
+
+  // A loss or an accuracy comes back sooner through pinned memory.
+  void download(void* to, const void* from, size_t bytes) override {
+    const std::scoped_lock lock(staging_mutex_);
+    void* first_stop = bytes <= kStagingBytes ? staging_ : to;
+    cuda::check(cudaMemcpyAsync(first_stop, from, bytes, cudaMemcpyDeviceToHost, cuda::stream()),
+                "copying from the GPU");
+    synchronize();
+    if (first_stop != to && bytes > 0) std::memcpy(to, first_stop, bytes);
+  }
+
+  void synchronize() override {
+    cuda::check(cudaStreamSynchronize(cuda::stream()), "waiting for the GPU");
+    throw_if_faulted(*fault_);
+  }
+
+  void aggregate(const EdgeArgs& args) override {
+    kernels += 2;
+    cuda::aggregate(args);
+  }
+
+  void matmul(const MatmulArgs& args) override {
+    ++kernels;
+    cuda::matmul(args);
+  }
+
+  void sort_order(const RelationView& relation, int32_t* order) override {
+    kernels += 2;
+    cuda::sort_order(relation, order);
+  }
+
+  void check(const CheckArgs& args) override { raise_if_failed(args, fault_); }
+
+ private:
+  static constexpr size_t kStagingBytes = 4096;
+
+  // Kernels write it in host memory, so that looking at it costs nothing.
+  Fault* fault_ = allocate_pinned<Fault>(1);
+  std::byte* staging_ = allocate_pinned<std::byte>(kStagingBytes);
+  std::mutex staging_mutex_;
+};
+
+}  // namespace
+
+Backend& cuda_backend() {
+  static auto* const instance = new CudaBackend;  // Outlives tensors in static storage.
+  return *instance;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,65 @@
+#include <utility>
+
+#include <edgefuse/core/cuda/runtime.h>
+#include <edgefuse/core/fail.h>
+
+namespace edgefuse::detail {
+namespace {
+
+thread_local cudaStream_t chosen_stream = nullptr;
+
+std::string find_problem() {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    cudaGetLastError();
+    return fmt::format("CUDA says \"{}\"", cudaGetErrorString(status));
+  }
+  if (count == 0) return "CUDA finds no device";
+  const cudaDeviceProp& card = cuda::properties();
+  if (card.major * 10 + card.minor >= 75) return "";
+  return fmt::format("{} is sm_{}{}, and sm_75 or later is needed", card.name, card.major,
+                     card.minor);
+}
+
+}  // namespace
+
+const std::string& cuda_problem() {
+  static const std::string problem = find_problem();
+  return problem;
+}
+
+namespace cuda {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // So that the next launch does not report it again.
+  if (status == cudaErrorMemoryAllocation) {
+    throw OutOfMemory(fmt::format("out of memory on cuda while {}", action));
+  }
+  fail("CUDA failed while {}: {}", action, cudaGetErrorString(status));
+}
+
+const cudaDeviceProp& properties() {
+  static const cudaDeviceProp card = [] {
+    cudaDeviceProp result{};
+    check(cudaGetDeviceProperties(&result, 0), "reading the GPU's properties");
+    return result;
+  }();
+  return card;
+}
+
+cudaStream_t stream() {
+  static cudaStream_t shared = [] {
+    cudaStream_t created = nullptr;
+    check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");
+    return created;
+  }();
+  return chosen_stream != nullptr ? chosen_stream : shared;
+}
+
+StreamScope::StreamScope(cudaStream_t stream) : previous_(std::exchange(chosen_stream, stream)) {}
+
+StreamScope::~StreamScope() { chosen_stream = previous_; }
+
+}  // namespace cuda
+}  // namespace edgefuse::detail

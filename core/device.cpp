@@ -1,0 +1,77 @@
+#include <filesystem>
+#include <mutex>
+
+#include <omp.h>
+
+#include <edgefuse/core/allocator.h>
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/device.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/tracer.h>
+
+namespace edgefuse {
+namespace {
+
+thread_local Precision matmul_precision = Precision::Fp32;
+
+bool machine_shows_a_gpu() {
+  std::error_code ignored;
+  return std::filesystem::exists("/dev/nvidiactl", ignored);
+}
+
+}  // namespace
+
+detail::Backend& detail::backend(Device device) {
+  return device.is_cuda() ? cuda_backend() : cpu_backend();
+}
+
+bool Device::cuda_available() { return detail::cuda_problem().empty(); }
+
+Device Device::cuda() {
+  if (!cuda_available()) fail("no GPU can be used: {}", detail::cuda_problem());
+  Device device;
+  device.is_cuda_ = true;
+  return device;
+}
+
+Device Device::best() {
+  if (cuda_available()) return cuda();
+  static std::once_flag reported;
+  std::call_once(reported, [] {
+    if (machine_shows_a_gpu()) detail::warn("the GPU is left unused: " + detail::cuda_problem());
+  });
+  return cpu();
+}
+
+std::string Device::description() const { return detail::backend(*this).description(); }
+
+void Device::synchronize() const { detail::backend(*this).synchronize(); }
+
+std::string to_string(Device device) { return device.is_cuda() ? "cuda" : "cpu"; }
+
+DeviceStats device_stats(Device device) {
+  auto& allocator = detail::CachingAllocator::of(device);
+  return {.live_bytes = allocator.live_bytes(),
+          .peak_bytes = allocator.peak_bytes(),
+          .kernels = detail::backend(device).kernels,
+          .graph_launches = detail::backend(device).graph_launches};
+}
+
+void reset_peak_bytes(Device device) { detail::CachingAllocator::of(device).reset_peak(); }
+
+void set_precision(Precision precision) {
+  detail::refuse_while_tracing("set_precision", "call it before the function");
+  matmul_precision = precision;
+}
+
+Precision precision() { return matmul_precision; }
+
+void set_num_threads(int threads) {
+  if (threads < 1) fail("set_num_threads: needs at least 1 thread, not {}", threads);
+  omp_set_num_threads(threads);
+}
+
+int num_threads() { return omp_get_max_threads(); }
+
+}  // namespace edgefuse

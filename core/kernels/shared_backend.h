@@ -1,0 +1,106 @@
+#pragma once
+
+#include <edgefuse/core/kernels/folds.h>
+#include <edgefuse/core/kernels/maps.h>
+#include <edgefuse/core/kernels/visit.h>
+
+namespace edgefuse::detail {
+
+/// The eager kernels that both devices share. A device supplies a Launcher with
+///   map(map, rows, columns) and
+///   fold(fold, rows, columns, the usual number of terms, out).
+template <class Launcher>
+class SharedBackend : public Backend {
+ public:
+  void pointwise(const PointwiseArgs& args) override {
+    switch (args.function) {
+#define EDGEFUSE_CASE(Id, name, arity, family)                 \
+  case ScalarFn::Id:                                           \
+    apply_function<maps::Id, arity, TypeFamily::family>(args); \
+    break;
+      EDGEFUSE_SCALAR_FUNCTIONS(EDGEFUSE_CASE)
+#undef EDGEFUSE_CASE
+      case ScalarFn::Cast:
+        visit<TypeFamily::Any>(args.out_dtype, [&]<class To>(To) {
+          apply_function<maps::CastTo<To>, 1, TypeFamily::Any>(args);
+        });
+    }
+  }
+
+  void iota(int64_t* out, int64_t count) override { map(maps::Iota{out}, 1, count); }
+
+  void random(const RandomArgs& args) override {
+    visit<TypeFamily::Floats>(args.dtype,
+                              [&]<class T>(T) { map(maps::Random<T>{args}, 1, args.count); });
+  }
+
+  void gather(const RowArgs& args) override {
+    visit<TypeFamily::Any>(args.dtype, [&]<class T>(T) {
+      map(maps::Gather<T>{args}, args.relation.elements, args.width);
+    });
+  }
+
+  void segment_offsets(const RelationView& relation, int32_t* offsets) override {
+    map(maps::Offsets{relation, offsets}, 1, relation.segments + 1);
+  }
+
+  void reduce(const ReduceArgs& args) override {
+    reduce_with<folds::Reduce>(args, args.outer * args.chunks, args.inner, args.chunk);
+  }
+
+  void segment_reduce(const RowArgs& args) override {
+    const RelationView& relation = args.relation;
+    reduce_with<folds::Segment>(args, relation.segments, args.width,
+                                relation.elements / relation.segments);
+  }
+
+  void edge_dot(const EdgeArgs& args) override {
+    visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
+      fold(folds::EdgeDot<T>{args}, args.targets.elements * args.heads, 1, args.channels);
+    });
+  }
+
+ protected:
+  void raise_if_failed(const CheckArgs& args, Fault* fault) {
+    visit<TypeFamily::Any>(args.dtype, [&]<class T>(T) { map(maps::Check<T>{args, fault}, 1, 1); });
+  }
+
+  template <class Fold>
+  void fold(const Fold& kernel, int64_t rows, int64_t columns, int64_t terms) {
+    ++kernels;
+    Launcher::fold(kernel, rows, columns, terms,
+                   static_cast<typename Fold::State::Out*>(kernel.args.out));
+  }
+
+ private:
+  template <class Map>
+  void map(const Map& kernel, int64_t rows, int64_t columns) {
+    ++kernels;
+    Launcher::map(kernel, rows, columns);
+  }
+
+  template <class Function, int kArity, TypeFamily kFamily>
+  void apply_function(const PointwiseArgs& args) {
+    const int64_t rows = args.sizes[0] * args.sizes[1] * args.sizes[2];
+    visit<kFamily>(args.dtype, [&]<class T>(T) {
+      if constexpr (kArity == 1) {
+        map(maps::Pointwise<Function, T>{args}, rows, args.sizes[3]);
+      } else if constexpr (kArity == 2) {
+        map(maps::Pointwise<Function, T, T>{args}, rows, args.sizes[3]);
+      } else {
+        map(maps::Pointwise<Function, bool, T, T>{args}, rows, args.sizes[3]);
+      }
+    });
+  }
+
+  template <template <class, Reducer> class Fold, class Args>
+  void reduce_with(const Args& args, int64_t rows, int64_t columns, int64_t terms) {
+    visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {
+      visit(args.reducer, [&]<Reducer kReducer>(std::integral_constant<Reducer, kReducer>) {
+        fold(Fold<T, kReducer>{args}, rows, columns, terms);
+      });
+    });
+  }
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/module.h>
+#include <edgefuse/core/tracer.h>
+
+namespace edgefuse {
+
+Tensor Module::operator()(const Tensor& x) { return forward(x); }
+
+Tensor Module::operator()(const Tensor& x, const Graph& graph) { return forward(x, graph); }
+
+Tensor Module::forward(const Tensor& /*x*/) {
+  fail("this module has no forward(x): a graph layer is called as layer(x, graph)");
+}
+
+Tensor Module::forward(const Tensor& x, const Graph& /*graph*/) { return forward(x); }
+
+std::vector<NamedTensor> Module::collect(std::vector<NamedTensor> Module::* tensors) const {
+  std::vector<NamedTensor> all = this->*tensors;
+  for (const auto& [prefix, module] : children_) {
+    for (const auto& [name, tensor] : module->collect(tensors)) {
+      all.push_back({fmt::format("{}.{}", prefix, name), tensor});
+    }
+  }
+  return all;
+}
+
+std::vector<NamedTensor> Module::named_parameters() const { return collect(&Module::parameters_); }
+
+std::vector<NamedTensor> Module::named_buffers() const { return collect(&Module::buffers_); }
+
+std::vector<Tensor> Module::parameters() const {
+  std::vector<Tensor> tensors;
+  for (const NamedTensor& named : named_parameters()) tensors.push_back(named.tensor);
+  return tensors;
+}
+
+void Module::train(bool on) {
+  *training_ = on;
+  if (auto* tracer = detail::active_tracer()) tracer->flag_written(training_);
+  for (const auto& [name, module] : children_) module->train(on);
+}
+
+bool Module::training() const {
+  if (auto* tracer = detail::active_tracer()) tracer->flag_read(training_);
+  return *training_;
+}
+
+void Module::to(Device device) {
+  convert([&](const Tensor& tensor) { return tensor.to(device); });
+}
+
+void Module::to(DType dtype) {
+  if (!is_floating(dtype)) fail("Module::to: parameters cannot be {}", to_string(dtype));
+  convert([&](const Tensor& tensor) {
+    return is_floating(tensor.dtype()) ? tensor.to(dtype) : tensor;
+  });
+}
+
+void Module::convert(const std::function<Tensor(const Tensor&)>& conversion) const {
+  detail::refuse_while_tracing("Module::to", "move the module before the call");
+  const NoGrad no_grad;
+  for (const auto tensors : {&Module::parameters_, &Module::buffers_}) {
+    for (const auto& [name, tensor] : collect(tensors)) {
+      detail::TensorImpl converted = conversion(tensor).impl();
+      converted.requires_grad = tensor.requires_grad();
+      converted.grad = tensor.grad().defined() ? conversion(tensor.grad()) : Tensor();
+      tensor.impl() = std::move(converted);
+    }
+  }
+}
+
+Tensor Module::parameter(const std::string& name, const Tensor& value) {
+  claim(name);
+  parameters_.push_back({name, value.detach().clone().set_requires_grad()});
+  return parameters_.back().tensor;
+}
+
+Tensor Module::buffer(const std::string& name, const Tensor& value) {
+  claim(name);
+  buffers_.push_back({name, value.detach().clone()});
+  return buffers_.back().tensor;
+}
+
+void Module::adopt(const std::string& name, std::unique_ptr<Module> module) {
+  claim(name);
+  children_.emplace_back(name, std::move(module));
+}
+
+void Module::claim(const std::string& name) const {
+  detail::refuse_while_tracing("building a module", "build it before the call");
+  if (name.empty()) fail("Module: a parameter, buffer or child needs a name");
+  const auto is_named = [&](const auto& entry) {
+    const auto& [entry_name, value] = entry;
+    return entry_name == name;
+  };
+  if (std::ranges::any_of(parameters_, is_named) || std::ranges::any_of(buffers_, is_named) ||
+      std::ranges::any_of(children_, is_named)) {
+    fail("Module: the name '{}' is used twice", name);
+  }
+}
+
+Tensor Sequential::forward(const Tensor& x) {
+  Tensor result = x;
+  for (Module* layer : layers_) result = (*layer)(result);
+  return result;
+}
+
+Tensor Sequential::forward(const Tensor& x, const Graph& graph) {
+  Tensor result = x;
+  for (Module* layer : layers_) result = (*layer)(result, graph);
+  return result;
+}
+
+}  // namespace edgefuse

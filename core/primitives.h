@@ -1,0 +1,72 @@
+#pragma once
+
+#include <edgefuse/core/primitive.h>
+
+/// Every primitive, with its inputs and then the attributes that it reads.
+namespace edgefuse::detail::prim {
+
+extern const Primitive full;            ///< ; shape, dtype, device, number
+extern const Primitive iota;            ///< ; shape, dtype, device
+extern const Primitive uniform;         ///< [counter base]; shape, dtype, device, counter
+extern const Primitive dropout_factor;  ///< The same, and the probability as number.
+
+/// Operands of one dtype, which broadcast. Cast reads dtype.
+const Primitive& pointwise(ScalarFn function);
+
+extern const Primitive detach;     ///< x
+extern const Primitive reshape;    ///< x; shape
+extern const Primitive expand;     ///< x; shape
+extern const Primitive transpose;  ///< x; dim, other_dim
+extern const Primitive slice;      ///< x; dim, begin, size
+extern const Primitive concat;     ///< parts; dim
+
+extern const Primitive reduce;  ///< x; dim, reducer
+
+// An index is a Relation's: int32, in range and never written.
+extern const Primitive gather;           ///< x, index
+extern const Primitive segment;          ///< x, index; size, reducer
+extern const Primitive segment_softmax;  ///< x, index; size
+extern const Primitive aggregate;        ///< x, weight, sources, targets; size
+extern const Primitive edge_dot;         ///< x, target values, sources, targets
+extern const Primitive sort_order;       ///< index; size
+extern const Primitive segment_offsets;  ///< index, order; size
+
+extern const Primitive matmul;    ///< a, b; transpose_a, transpose_b, precision
+extern const Primitive transfer;  ///< x; device
+extern const Primitive check;     ///< first bad position, values; message
+
+}  // namespace edgefuse::detail::prim
+
+namespace edgefuse::detail {
+
+/// The shape rule of a primitive whose attributes spell out its type.
+TensorType declared_type(const Call& call);
+
+/// Runs a pointwise kernel into `out`, which may be strided. The operands broadcast to it.
+void run_pointwise(ScalarFn function, const Inputs& operands, const Tensor& out);
+
+/// Copies, converting and broadcasting, past the door: nothing is recorded or traced.
+void copy_into(const Tensor& out, const Tensor& value);
+
+/// `tensor` if it is contiguous, else such a copy of it.
+Tensor packed(const Tensor& tensor);
+
+/// The result of a view primitive, sharing its input's data where it can.
+Tensor make_view(const Call& call, TensorType type);
+
+/// Sums `gradient` over the dimensions along which a tensor of `shape` was broadcast.
+Tensor sum_to(Tensor gradient, const Shape& shape);
+
+/// 0, 1, ... along one dimension of `x`, shaped to broadcast against it.
+Tensor positions_along(const Tensor& x, int64_t dim);
+
+/// The inverse of a relation's index. It is sorted once and kept with the index, unless traced.
+Inverse inverse_of(const Tensor& index, int64_t segments);
+
+/// This thread's generator. Each random op takes the counter's value and adds one.
+uint64_t& random_counter();
+
+/// What dropout scales the elements that it keeps by.
+constexpr double dropout_scale(double p) { return p < 1 ? 1 / (1 - p) : 0; }
+
+}  // namespace edgefuse::detail

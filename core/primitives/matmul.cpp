@@ -1,0 +1,87 @@
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
+
+namespace edgefuse {
+namespace detail {
+namespace {
+
+Tensor product(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
+  return apply(prim::matmul, {a, b}, {.transpose_a = transpose_a, .transpose_b = transpose_b});
+}
+
+int64_t inner_size(const Call& call) {
+  return call.in[0].shape()[call.attributes.transpose_a ? 0 : 1];
+}
+
+TensorType infer_matmul(const Call& call) {
+  const Tensor &a = call.in[0], &b = call.in[1];
+  const Attributes& flags = call.attributes;
+  if (a.dim() != 2 || b.dim() != 2 || !is_floating(a.dtype()) || a.dtype() != b.dtype() ||
+      inner_size(call) != b.shape()[flags.transpose_b ? 1 : 0]) {
+    fail("matmul: needs [m, k] and [k, n] of one floating-point type, not {} and {}{}",
+         to_string(type_of(a)), flags.transpose_b ? "the transpose of " : "",
+         to_string(type_of(b)));
+  }
+  return {{a.shape()[flags.transpose_a ? 1 : 0], b.shape()[flags.transpose_b ? 0 : 1]},
+          a.dtype(),
+          a.device()};
+}
+
+void run_matmul(const Call& call, const Tensor& out) {
+  if (inner_size(call) == 0) {
+    copy_into(out, literal(0, out.dtype(), out.device()));
+    return;
+  }
+  const Tensor a = packed(call.in[0]);
+  const Tensor b = packed(call.in[1]);
+  backend(out.device())
+      .matmul({.dtype = out.dtype(),
+               .precision = call.attributes.precision,
+               .m = out.shape()[0],
+               .n = out.shape()[1],
+               .k = inner_size(call),
+               .transpose_a = call.attributes.transpose_a,
+               .transpose_b = call.attributes.transpose_b,
+               .a = address(a),
+               .b = address(b),
+               .out = address(out)});
+}
+
+// Each gradient comes out laid out as its operand is stored, so nothing is ever transposed.
+Tensor matmul_gradient(const Backward& b, size_t input) {
+  const bool ta = b.attributes.transpose_a;
+  const bool tb = b.attributes.transpose_b;
+  if (input == 0)
+    return ta ? product(b.in[1], tb, b.grad, true) : product(b.grad, false, b.in[1], !tb);
+  return tb ? product(b.grad, true, b.in[0], ta) : product(b.in[0], !ta, b.grad, false);
+}
+
+}  // namespace
+
+const Primitive prim::matmul{.name = "matmul",
+                             .kind = Kind::Library,
+                             .infer = infer_matmul,
+                             .run = run_matmul,
+                             .gradient = matmul_gradient,
+                             .saves = Saves::Operands};
+
+}  // namespace detail
+
+Tensor matmul(const Tensor& a, const Tensor& b) { return detail::product(a, false, b, false); }
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  if (x.dim() == 0 || weight.dim() != 2 || x.shape().back() != weight.shape()[1]) {
+    fail("linear: the last size of the input {} must be the second of the weight {}",
+         to_string(x.shape()), to_string(weight.shape()));
+  }
+  Shape shape = x.shape();
+  const Tensor matrix = x.reshape({detail::extent(shape, 0, x.dim() - 1), shape.back()});
+  shape.back() = weight.shape()[0];
+  const Tensor result = detail::product(matrix, false, weight, true).reshape(shape);
+  return bias.defined() ? result + bias : result;
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,93 @@
+#include <cmath>
+#include <numbers>
+
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/random.h>
+#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/tracer.h>
+
+namespace edgefuse {
+namespace detail {
+namespace {
+
+// Seeds start far apart, and low enough for the counter to be advanced as an int64.
+uint64_t first_counter(uint64_t seed) { return math::random_key(seed + 1) >> 2; }
+
+void run_random(const Call& call, const Tensor& out) {
+  backend(out.device())
+      .random({.dtype = out.dtype(),
+               .count = out.numel(),
+               .counter = call.attributes.counter,
+               .counter_base = call.in.empty() ? nullptr : address_as<int64_t>(call.in[0]),
+               .dropout = &call.op == &prim::dropout_factor,
+               .p = static_cast<float>(call.attributes.number),
+               .scale = dropout_scale(call.attributes.number),
+               .out = address(out)});
+}
+
+Tensor draw(const Primitive& op, const Shape& shape, TensorOptions options, double p = 0) {
+  if (!is_floating(options.dtype)) {
+    fail("{}: needs a floating-point type, not {}", op.name, to_string(options.dtype));
+  }
+  // A tracer numbers the draws itself, from a counter that it reads at run time.
+  const uint64_t counter = active_tracer() != nullptr ? 0 : random_counter()++;
+  return apply(op, {},
+               {.shape = shape,
+                .dtype = options.dtype,
+                .device = options.device,
+                .number = p,
+                .counter = counter});
+}
+
+}  // namespace
+
+const Primitive prim::uniform{
+    .name = "rand", .kind = Kind::Random, .infer = declared_type, .run = run_random};
+
+const Primitive prim::dropout_factor{
+    .name = "dropout", .kind = Kind::Random, .infer = declared_type, .run = run_random};
+
+uint64_t& random_counter() {
+  thread_local uint64_t counter = first_counter(0);
+  return counter;
+}
+
+}  // namespace detail
+
+void manual_seed(uint64_t seed) {
+  detail::refuse_while_tracing("manual_seed", "call it before the function");
+  detail::random_counter() = detail::first_counter(seed);
+}
+
+Tensor rand(const Shape& shape, TensorOptions options) {
+  return detail::draw(detail::prim::uniform, shape, options);
+}
+
+// Box and Muller's transform.
+Tensor randn(const Shape& shape, TensorOptions options) {
+  const Tensor radius = sqrt(-2 * log(1 - rand(shape, options)));
+  return radius * cos(2 * std::numbers::pi * rand(shape, options));
+}
+
+Tensor uniform(const Shape& shape, double bound, TensorOptions options) {
+  return (rand(shape, options) * 2 - 1) * bound;
+}
+
+Tensor glorot(const Shape& shape, TensorOptions options) {
+  if (shape.size() < 2) fail("glorot: needs two dimensions or more, not {}", to_string(shape));
+  const auto fans = static_cast<double>(shape.back() + shape[shape.size() - 2]);
+  return uniform(shape, std::sqrt(6 / fans), options);
+}
+
+Tensor dropout(const Tensor& x, double p, bool training) {
+  if (std::isnan(p) || p < 0 || p > 1) {
+    fail("dropout: the probability {} is outside the valid range [0, 1]", p);
+  }
+  if (!training || p == 0) return x;
+  return x * detail::draw(detail::prim::dropout_factor, x.shape(), like(x), p);
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,122 @@
+// Reduction along one dimension, and the ops composed from it.
+
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
+
+namespace edgefuse {
+namespace detail {
+namespace {
+
+Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer) {
+  dim = resolve_dim(op, dim, x.dim());
+  if (reducer != Reducer::Sum && x.shape()[dim] == 0) {
+    fail("{}: dimension {} of {} is empty", op, dim, edgefuse::to_string(x.shape()));
+  }
+  const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
+  return apply(prim::reduce, {numbers}, {.dim = dim, .reducer = reducer});
+}
+
+TensorType infer_reduce(const Call& call) {
+  TensorType type = type_of(call.in[0]);
+  type.shape.erase(type.shape.begin() + call.attributes.dim);
+  if (gives_position(call.attributes.reducer)) type.dtype = DType::Int64;
+  return type;
+}
+
+void run_reduce(const Call& call, const Tensor& out) {
+  Tensor x = packed(call.in[0]);
+  const int64_t dim = call.attributes.dim;
+  ReduceArgs args{.reducer = call.attributes.reducer,
+                  .dtype = x.dtype(),
+                  .outer = extent(x.shape(), 0, dim),
+                  .extent = x.shape()[dim],
+                  .inner = extent(x.shape(), dim + 1, x.dim())};
+  const auto pass = [&](int64_t chunk, int64_t chunks, const Tensor& result) {
+    args.chunk = chunk;
+    args.chunks = chunks;
+    args.in = address(x);
+    args.out = address(result);
+    backend(out.device()).reduce(args);
+  };
+  // Chunks give a long reduction with few results enough parallel work.
+  while (args.extent > kSumChunk && !gives_position(args.reducer)) {
+    const int64_t chunks = ceil_div(args.extent, kSumChunk);
+    const Tensor partial = allocate({{args.outer, chunks, args.inner}, x.dtype(), x.device()});
+    pass(kSumChunk, chunks, partial);
+    x = partial;
+    args.extent = chunks;
+  }
+  pass(args.extent, 1, out);
+}
+
+Tensor reduce_gradient(const Backward& b, size_t /*input*/) {
+  const int64_t dim = b.attributes.dim;
+  const Tensor& x = b.in[0];
+  if (b.attributes.reducer == Reducer::Sum) {
+    return b.grad.unsqueeze(dim).expand(x.shape());
+  }
+  const Tensor winner = b.attributes.reducer == Reducer::Max ? x.argmax(dim) : x.argmin(dim);
+  return where(eq(positions_along(x, dim), winner.unsqueeze(dim)), b.grad.unsqueeze(dim), 0);
+}
+
+// Softmax is unchanged by a shift, so the shift needs no gradient.
+Tensor shifted_to_zero(const Tensor& x, int64_t dim) {
+  return x - x.detach().max(dim).unsqueeze(dim);
+}
+
+}  // namespace
+
+const Primitive prim::reduce{.name = "reduce",
+                             .kind = Kind::Reduce,
+                             .infer = infer_reduce,
+                             .run = run_reduce,
+                             .gradient = reduce_gradient,
+                             .saves = Saves::OperandsOfExtremes};
+
+// Features first and rows last, so that the work within a row can fuse.
+Tensor sum_to(Tensor gradient, const Shape& shape) {
+  if (gradient.shape() == shape) return gradient;
+  const int64_t added = gradient.dim() - std::ssize(shape);
+  for (int64_t dim = gradient.dim() - 1; dim >= 0; --dim) {
+    const bool broadcast = dim < added || shape[dim - added] == 1;
+    if (broadcast && gradient.shape()[dim] != 1) gradient = gradient.sum(dim);
+  }
+  return gradient.reshape(shape);
+}
+
+}  // namespace detail
+
+using detail::Reducer;
+
+Tensor Tensor::sum(int64_t dim) const { return detail::reduce("sum", *this, dim, Reducer::Sum); }
+Tensor Tensor::max(int64_t dim) const { return detail::reduce("max", *this, dim, Reducer::Max); }
+Tensor Tensor::min(int64_t dim) const { return detail::reduce("min", *this, dim, Reducer::Min); }
+
+Tensor Tensor::argmax(int64_t dim) const {
+  return detail::reduce("argmax", *this, dim, Reducer::ArgMax);
+}
+
+Tensor Tensor::argmin(int64_t dim) const {
+  return detail::reduce("argmin", *this, dim, Reducer::ArgMin);
+}
+
+Tensor Tensor::sum() const { return (dim() > 1 ? flatten(1).sum(1) : flatten()).sum(0); }
+
+Tensor Tensor::mean() const { return sum() / numel(); }
+
+Tensor Tensor::mean(int64_t dim) const { return sum(dim) / size(dim); }
+
+Tensor softmax(const Tensor& x, int64_t dim) {
+  const Tensor weights = exp(detail::shifted_to_zero(x, dim));
+  return weights / weights.sum(dim).unsqueeze(dim);
+}
+
+Tensor log_softmax(const Tensor& x, int64_t dim) {
+  const Tensor shifted = detail::shifted_to_zero(x, dim);
+  return shifted - log(exp(shifted).sum(dim)).unsqueeze(dim);
+}
+
+}  // namespace edgefuse

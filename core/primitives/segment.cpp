@@ -1,0 +1,146 @@
+// Primitives that move rows along a relation. Gather and segment sum are each other's gradients.
+
+#include <limits>
+
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/relation_view.h>
+
+namespace edgefuse::detail {
+namespace {
+
+Tensor gather_by(const Tensor& x, const Tensor& index) { return apply(prim::gather, {x, index}); }
+
+Tensor reduce_by(const Tensor& x, const Tensor& index, int64_t segments, Reducer reducer) {
+  return apply(prim::segment, {x, index}, {.size = segments, .reducer = reducer});
+}
+
+TensorType infer_gather(const Call& call) {
+  TensorType type = type_of(call.in[0]);
+  type.shape.front() = call.in[1].numel();
+  return type;
+}
+
+TensorType infer_segment(const Call& call) {
+  TensorType type = type_of(call.in[0]);
+  type.shape.front() = call.attributes.size;
+  if (gives_position(call.attributes.reducer)) type.dtype = DType::Int64;
+  return type;
+}
+
+RowArgs row_args(const Tensor& x, const Tensor& out, const RelationView& relation) {
+  return {.dtype = x.dtype(),
+          .relation = relation,
+          .width = row_width(x.shape()),
+          .in = address(x),
+          .out = address(out)};
+}
+
+void run_gather(const Call& call, const Tensor& out) {
+  const Tensor x = packed(call.in[0]);
+  backend(out.device()).gather(row_args(x, out, index_view(call.in[1], x.shape()[0])));
+}
+
+void run_segment(const Call& call, const Tensor& out) {
+  const Tensor x = packed(call.in[0]);
+  RowArgs args = row_args(x, out, inverted_view(call.in[1], call.attributes.size));
+  args.reducer = call.attributes.reducer;
+  backend(out.device()).segment_reduce(args);
+}
+
+// The winner is found by position: a recomputed value may round differently, and ties are common.
+Tensor segment_gradient(const Backward& b, size_t /*input*/) {
+  const Tensor &x = b.in[0], &index = b.in[1];
+  Tensor spread = gather_by(b.grad, index);
+  if (b.attributes.reducer == Reducer::Sum) return spread;
+  const Reducer finder = b.attributes.reducer == Reducer::Max ? Reducer::ArgMax : Reducer::ArgMin;
+  const Tensor winner = reduce_by(x, index, b.attributes.size, finder);
+  return where(eq(positions_along(x, 0), gather_by(winner, index)), spread, 0);
+}
+
+// Ends in a product, so that the compiler can move the normaliser out of a sum that follows.
+Tensor decompose_softmax(const Call& call) {
+  const Tensor &scores = call.in[0], &index = call.in[1];
+  const Tensor peak = reduce_by(scores, index, call.attributes.size, Reducer::Max);
+  const Tensor shift = where(eq(peak, -std::numeric_limits<double>::infinity()), 0, peak);
+  const Tensor weights = exp(scores - gather_by(shift, index));
+  const Tensor total = reduce_by(weights, index, call.attributes.size, Reducer::Sum);
+  return weights * gather_by(where(eq(total, 0), 0, 1 / total), index);
+}
+
+Tensor softmax_gradient(const Backward& b, size_t /*input*/) {
+  const Tensor expected = reduce_by(b.grad * b.out, b.in[1], b.attributes.size, Reducer::Sum);
+  return b.out * (b.grad - gather_by(expected, b.in[1]));
+}
+
+TensorType index_type(int64_t count, const Call& call) {
+  return {{count}, DType::Int32, call.in[0].device()};
+}
+
+void run_offsets(const Call& call, const Tensor& out) {
+  RelationView relation = index_view(call.in[0], call.attributes.size);
+  relation.order = address_as<int32_t>(call.in[1]);
+  backend(out.device()).segment_offsets(relation, address_as<int32_t>(out));
+}
+
+Inverse sort_by_segment(const Tensor& index, int64_t segments) {
+  const Tensor order = apply(prim::sort_order, {index}, {.size = segments});
+  return {order, apply(prim::segment_offsets, {index, order}, {.size = segments})};
+}
+
+}  // namespace
+
+const Primitive prim::gather{.name = "gather",
+                             .kind = Kind::Gather,
+                             .infer = infer_gather,
+                             .run = run_gather,
+                             .gradient = [](const Backward& b, size_t) {
+                               return reduce_by(b.grad, b.in[1], b.in[0].shape()[0], Reducer::Sum);
+                             }};
+
+const Primitive prim::segment{.name = "segment",
+                              .kind = Kind::Segment,
+                              .infer = infer_segment,
+                              .run = run_segment,
+                              .gradient = segment_gradient,
+                              .saves = Saves::OperandsOfExtremes};
+
+const Primitive prim::segment_softmax{.name = "segment_softmax",
+                                      .kind = Kind::Composite,
+                                      .infer = [](const Call& call) { return type_of(call.in[0]); },
+                                      .decompose = decompose_softmax,
+                                      .gradient = softmax_gradient,
+                                      .saves = Saves::Result};
+
+const Primitive prim::sort_order{
+    .name = "sort_order",
+    .kind = Kind::Library,
+    .infer = [](const Call& call) { return index_type(call.in[0].numel(), call); },
+    .run =
+        [](const Call& call, const Tensor& out) {
+          backend(out.device())
+              .sort_order(index_view(call.in[0], call.attributes.size), address_as<int32_t>(out));
+        }};
+
+const Primitive prim::segment_offsets{
+    .name = "segment_offsets",
+    .kind = Kind::Library,
+    .infer = [](const Call& call) { return index_type(call.attributes.size + 1, call); },
+    .run = run_offsets};
+
+Inverse inverse_of(const Tensor& index, int64_t segments) {
+  if (is_traced(index)) return sort_by_segment(index, segments);
+  Storage& storage = *index.impl().storage;
+  const std::scoped_lock lock(storage.inverse_mutex);
+  if (!storage.inverse.order.defined() || storage.inverse.offsets.numel() != segments + 1) {
+    storage.inverse = sort_by_segment(index, segments);
+    storage.inverse.order.impl().storage->read_only = true;
+    storage.inverse.offsets.impl().storage->read_only = true;
+  }
+  return storage.inverse;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,69 @@
+// Primitives that make a tensor from nothing, and the functions that create tensors.
+
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/primitives.h>
+
+namespace edgefuse {
+namespace detail {
+
+TensorType declared_type(const Call& call) {
+  numel(call.attributes.shape);  // Rejects negative and absurd sizes.
+  return {call.attributes.shape, call.attributes.dtype, call.attributes.device};
+}
+
+const Primitive prim::full{.name = "full",
+                           .kind = Kind::Full,
+                           .infer = declared_type,
+                           .run = [](const Call& call, const Tensor& out) {
+                             copy_into(out,
+                                       literal(call.attributes.number, out.dtype(), out.device()));
+                           }};
+
+const Primitive prim::iota{.name = "iota",
+                           .kind = Kind::Iota,
+                           .infer = declared_type,
+                           .run = [](const Call&, const Tensor& out) {
+                             backend(out.device()).iota(address_as<int64_t>(out), out.numel());
+                           }};
+
+Tensor positions_along(const Tensor& x, int64_t dim) {
+  Shape shape(x.dim() - dim, 1);
+  shape.front() = x.shape()[dim];
+  return arange(shape.front(), x.device()).reshape(shape);
+}
+
+}  // namespace detail
+
+TensorOptions like(const Tensor& tensor) { return {tensor.dtype(), tensor.device()}; }
+
+Tensor empty(const Shape& shape, TensorOptions options) {
+  return detail::allocate({shape, options.dtype, options.device});
+}
+
+Tensor full(const Shape& shape, double value, TensorOptions options) {
+  return detail::apply(
+      detail::prim::full, {},
+      {.shape = shape, .dtype = options.dtype, .device = options.device, .number = value});
+}
+
+Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, options); }
+
+Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }
+
+Tensor arange(int64_t count, Device device) {
+  return detail::apply(detail::prim::iota, {},
+                       {.shape = {count}, .dtype = DType::Int64, .device = device});
+}
+
+Tensor copy_from_host(const void* values, int64_t count, DType dtype, const Shape& shape) {
+  if (count != numel(shape)) {
+    fail("tensor: {} values do not fill the shape {}", count, to_string(shape));
+  }
+  Tensor result = empty(shape, {.dtype = dtype});
+  detail::cpu_backend().upload(detail::address(result), values, count * size_of(dtype));
+  return result;
+}
+
+}  // namespace edgefuse

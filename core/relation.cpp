@@ -1,0 +1,96 @@
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/relation.h>
+
+namespace edgefuse {
+namespace {
+
+using detail::Reducer;
+namespace prim = detail::prim;
+
+void check_rows(std::string_view op, const Tensor& x, int64_t rows, std::string_view meaning) {
+  if (x.dim() == 0 || x.shape()[0] != rows) {
+    fail("{}: needs {} rows, one for each {}, not the shape {}", op, rows, meaning,
+         to_string(x.shape()));
+  }
+}
+
+Tensor reduce(std::string_view op, const Tensor& x, const Relation& relation, Reducer reducer) {
+  check_rows(op, x, relation.elements(), "edge or element");
+  const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
+  return detail::apply(prim::segment, {numbers, relation.index()},
+                       {.size = relation.segments(), .reducer = reducer});
+}
+
+}  // namespace
+
+Relation::Relation(const Tensor& index, int64_t segments, std::string_view subject)
+    : segments_(segments) {
+  const std::string_view op = subject.substr(0, subject.find(':'));
+  if (index.dim() != 1 || !is_integer(index.dtype())) {
+    fail("{}: the index must be a vector of integers, not {}{}", op,
+         to_string(detail::type_of(index)),
+         index.dtype() == DType::Bool ? "; mask_to_index converts a mask" : "");
+  }
+  if (segments < 0 || segments >= INT32_MAX || index.numel() >= INT32_MAX) {
+    fail("{}: {} indices into {} rows; each count must be in [0, {})", op, index.numel(), segments,
+         INT32_MAX);
+  }
+  if (segments == 0 && index.numel() > 0) fail("{}: there are indices, but no rows to index", op);
+  const Tensor in_range = (index >= 0) & (index < segments);
+  require(in_range, index,
+          fmt::format("{} is {{value}}, outside the valid range [0, {})", subject, segments));
+  // The GPU reports a fault later, and until then must not read out of bounds.
+  index_ = where(in_range, index, 0).to(DType::Int32);
+  if (const auto& storage = index_.impl().storage) storage->read_only = true;
+}
+
+Tensor gather(const Tensor& x, const Relation& relation) {
+  check_rows("gather", x, relation.segments(), "node or segment");
+  return detail::apply(prim::gather, {x, relation.index()});
+}
+
+Tensor segment_sum(const Tensor& x, const Relation& relation) {
+  return reduce("segment_sum", x, relation, Reducer::Sum);
+}
+
+Tensor segment_max(const Tensor& x, const Relation& relation) {
+  return reduce("segment_max", x, relation, Reducer::Max);
+}
+
+Tensor segment_min(const Tensor& x, const Relation& relation) {
+  return reduce("segment_min", x, relation, Reducer::Min);
+}
+
+Tensor segment_mean(const Tensor& x, const Relation& relation) {
+  const Tensor total = reduce("segment_mean", x, relation, Reducer::Sum);
+  Shape column(x.dim(), 1);
+  column.front() = relation.elements();
+  const Tensor count = segment_sum(ones(column, {DType::Int32, x.device()}), relation);
+  return total / maximum(count, 1);
+}
+
+Tensor segment_softmax(const Tensor& x, const Relation& relation) {
+  check_rows("segment_softmax", x, relation.elements(), "edge or element");
+  if (!is_floating(x.dtype())) {
+    fail("segment_softmax: needs floating-point scores, not {}", to_string(x.dtype()));
+  }
+  return detail::apply(prim::segment_softmax, {x, relation.index()}, {.size = relation.segments()});
+}
+
+Tensor scatter(const Tensor& x, const Tensor& index, int64_t size, Aggregation aggregation) {
+  const Relation relation(index, size, "scatter: the index at position {position}");
+  check_rows("scatter", x, relation.elements(), "index");
+  constexpr Tensor (*kReductions[])(const Tensor&, const Relation&) = {segment_sum, segment_mean,
+                                                                       segment_max, segment_min};
+  return kReductions[static_cast<size_t>(aggregation)](x, relation);
+}
+
+Tensor Tensor::rows(const Tensor& index) const {
+  if (dim() == 0) fail("rows: a scalar has no rows");
+  return gather(*this, Relation(index, shape()[0], "rows: the index at position {position}"));
+}
+
+}  // namespace edgefuse

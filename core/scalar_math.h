@@ -1,0 +1,138 @@
+// Scalar maths, stated once. Eager kernels include this file and generated kernels embed its text,
+// so it includes nothing, and has a guard where other headers have a pragma.
+#ifndef EDGEFUSE_SCALAR_MATH_H
+#define EDGEFUSE_SCALAR_MATH_H
+
+#ifdef __CUDACC__
+#define EF_INLINE __host__ __device__ __forceinline__
+#else
+#define EF_INLINE inline __attribute__((always_inline))
+#endif
+
+#ifdef __CUDA_ARCH__
+#define EF_LIBM(name) ::name
+#else
+#define EF_LIBM(name) __builtin_##name
+#endif
+
+namespace edgefuse::math {
+
+using u32 = unsigned int;
+using u64 = unsigned long long;
+
+// clang-format off
+template <class T> EF_INLINE T neg(T x) { return -x; }
+template <class T> EF_INLINE T abs(T x) { return x < T(0) ? -x : x; }
+template <class T> EF_INLINE T add(T a, T b) { return a + b; }
+template <class T> EF_INLINE T sub(T a, T b) { return a - b; }
+template <class T> EF_INLINE T mul(T a, T b) { return a * b; }
+template <class T> EF_INLINE T div(T a, T b) { return a / b; }
+template <class T> EF_INLINE bool is_nan(T x) { return x != x; }  // NOLINT(misc-redundant-expression)
+template <class T> EF_INLINE T maximum(T a, T b) { return a > b || is_nan(a) ? a : b; }
+template <class T> EF_INLINE T minimum(T a, T b) { return a < b || is_nan(a) ? a : b; }
+template <class T> EF_INLINE bool less(T a, T b) { return a < b; }
+template <class T> EF_INLINE bool less_equal(T a, T b) { return a <= b; }
+template <class T> EF_INLINE bool equal(T a, T b) { return a == b; }
+template <class T> EF_INLINE T where(bool condition, T a, T b) { return condition ? a : b; }
+EF_INLINE bool logical_not(bool x) { return !x; }
+EF_INLINE bool logical_and(bool a, bool b) { return a && b; }
+EF_INLINE bool logical_or(bool a, bool b) { return a || b; }
+
+EF_INLINE float log(float x) { return EF_LIBM(logf)(x); }
+EF_INLINE double log(double x) { return EF_LIBM(log)(x); }
+EF_INLINE float sqrt(float x) { return EF_LIBM(sqrtf)(x); }
+EF_INLINE double sqrt(double x) { return EF_LIBM(sqrt)(x); }
+EF_INLINE float sin(float x) { return EF_LIBM(sinf)(x); }
+EF_INLINE double sin(double x) { return EF_LIBM(sin)(x); }
+EF_INLINE float cos(float x) { return EF_LIBM(cosf)(x); }
+EF_INLINE double cos(double x) { return EF_LIBM(cos)(x); }
+EF_INLINE float pow(float a, float b) { return EF_LIBM(powf)(a, b); }
+EF_INLINE double pow(double a, double b) { return EF_LIBM(pow)(a, b); }
+EF_INLINE double exp(double x) { return EF_LIBM(exp)(x); }
+EF_INLINE double expm1(double x) { return EF_LIBM(expm1)(x); }
+EF_INLINE double tanh(double x) { return EF_LIBM(tanh)(x); }
+// clang-format on
+
+#ifdef __CUDA_ARCH__
+EF_INLINE float exp(float x) { return ::expf(x); }
+EF_INLINE float expm1(float x) { return ::expm1f(x); }
+EF_INLINE float tanh(float x) { return ::tanhf(x); }
+EF_INLINE float float_from_bits(int bits) { return __int_as_float(bits); }
+#else
+// A call to libm would keep the loop around it from being vectorised, so on the CPU the three
+// functions that attention layers apply to every edge are spelled out. Each is within 4e-7 of the
+// true value, relatively.
+
+EF_INLINE float float_from_bits(int bits) {
+  float value = 0;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// Taylor's series, for |x| <= ln(2) / 2.
+EF_INLINE float small_expm1(float x) {
+  const float tail = 1.f / 120 + x * (1.f / 720 + x * (1.f / 5040));
+  return x + x * x * (1.f / 2 + x * (1.f / 6 + x * (1.f / 24 + x * tail)));
+}
+
+// 2^n exp(r), where x = n ln(2) + r. Results too small to be normal become 0.
+EF_INLINE float exp(float x) {
+  const float bounded = x > -87.f ? (x < 89.f ? x : 89.f) : -87.f;
+  const float rounder = 12582912.f;  // 1.5 * 2^23: adding it leaves no fraction.
+  const float n = (bounded * 1.44269504f + rounder) - rounder;
+  const float r = (bounded - n * 0.693359375f) + n * 2.12194440e-4f;  // ln(2), in two parts.
+  const int half = static_cast<int>(n) >> 1;  // 2^128 is no float, so scale twice.
+  const float result = (1.f + small_expm1(r)) * float_from_bits((half + 127) << 23) *
+                       float_from_bits((static_cast<int>(n) - half + 127) << 23);
+  return x > -87.f ? result : (is_nan(x) ? x : 0.f);
+}
+
+EF_INLINE float expm1(float x) { return where(abs(x) < 0.34f, small_expm1(x), exp(x) - 1.f); }
+
+EF_INLINE float tanh(float x) {
+  const float grown = expm1(2.f * minimum(abs(x), 10.f));
+  const float magnitude = grown / (grown + 2.f);
+  return x < 0.f ? -magnitude : magnitude;
+}
+#endif
+
+// clang-format off
+template <class T> EF_INLINE T sigmoid(T x) { return T(1) / (T(1) + exp(-x)); }
+template <class T> EF_INLINE T leaky_relu(T x, T slope) { return where(x > T(0), x, x * slope); }
+template <class T> EF_INLINE T elu(T x, T alpha) { return where(x > T(0), x, alpha * expm1(x)); }
+// clang-format on
+
+// NVRTC has no INFINITY.
+EF_INLINE float infinity() { return float_from_bits(0x7f800000); }
+
+/// SplitMix64's finaliser: makes a random op's key from the generator's counter.
+EF_INLINE u64 random_key(u64 counter) {
+  u64 z = counter * 0x9e3779b97f4a7c15ull;
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ull;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111ebull;
+  return z ^ (z >> 31);
+}
+
+/// One element's draw in [0, 1), the same on every device. It stays in 32-bit arithmetic, which
+/// vectorises; half of the key enters between the two rounds, so no op's draws are a shifted copy
+/// of another's.
+template <class Position>
+EF_INLINE float uniform(u64 key, Position position) {
+  u32 x = static_cast<u32>(position) + static_cast<u32>(key);
+  x = (x ^ (x >> 16)) * 0x21f0aaadu;
+  x ^= static_cast<u32>(key >> 32);
+  if constexpr (sizeof(Position) > 4) x ^= static_cast<u32>(position >> 32) * 0x9e3779b9u;
+  x = (x ^ (x >> 15)) * 0x735a2d97u;
+  x ^= x >> 15;
+  return static_cast<float>(static_cast<int>(x >> 8)) * (1.f / 16777216);
+}
+
+/// What dropout multiplies an element by.
+template <class T>
+EF_INLINE T dropout_factor(float draw, float p, T scale) {
+  return draw < p ? T(0) : scale;
+}
+
+}  // namespace edgefuse::math
+
+#endif

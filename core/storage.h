@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <edgefuse/core/tensor.h>
+
+namespace edgefuse::detail {
+
+/// A relation's inverse: segment s holds the elements order[offsets[s] .. offsets[s + 1]).
+struct Inverse {
+  Tensor order;
+  Tensor offsets;
+};
+
+/// A block of one device's memory, shared by a tensor and its views.
+class Storage {
+ public:
+  static std::shared_ptr<Storage> allocate(int64_t bytes, Device device);
+
+  Storage(int64_t bytes, Device device);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage();
+
+  std::byte* data() const { return data_; }
+
+  /// Grows with each write, so that whatever was derived from the data can tell that it is stale.
+  uint64_t version = 0;
+  /// Set for a relation's index, which kernels trust to be in range.
+  bool read_only = false;
+
+  /// If this is a relation's index: see inverse_of().
+  Inverse inverse;
+  std::mutex inverse_mutex;
+
+ private:
+  std::byte* data_;
+  int64_t bytes_;
+  Device device_;
+};
+
+/// While it lives, keeps all that this thread allocates. A CUDA graph needs the scratch memory of
+/// the calls that it recorded for as long as it may be replayed.
+class RetainAllocations {
+ public:
+  explicit RetainAllocations(std::vector<std::shared_ptr<Storage>>& keeper);
+  RetainAllocations(const RetainAllocations&) = delete;
+  RetainAllocations& operator=(const RetainAllocations&) = delete;
+  ~RetainAllocations();
+};
+
+}  // namespace edgefuse::detail

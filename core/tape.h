@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include <edgefuse/core/tensor_impl.h>
+
+namespace edgefuse::detail {
+
+/// One step of an eager computation's history.
+struct TapeNode {
+  /// Where the gradient by an input goes: to the node that made it, to a leaf, or nowhere.
+  struct Edge {
+    std::shared_ptr<TapeNode> producer;
+    int output = 0;
+    Tensor leaf;
+  };
+
+  /// From the gradients by the outputs, some perhaps undefined, to those by the needed inputs.
+  using Rule = std::function<std::vector<Tensor>(const std::shared_ptr<TapeNode>& self,
+                                                 const std::vector<Tensor>& grads,
+                                                 const std::vector<bool>& needed)>;
+
+  TapeNode() = default;
+  TapeNode(const TapeNode&) = delete;
+  TapeNode& operator=(const TapeNode&) = delete;
+  ~TapeNode();
+
+  /// Makes it an error to run the rule after any of these has been overwritten.
+  void watch(const std::vector<Tensor>& tensors);
+
+  std::string_view name;
+  uint64_t sequence = 0;  ///< Later nodes have larger numbers.
+  size_t outputs = 0;
+  std::vector<Edge> edges;
+  Rule backward;  ///< Emptied, with the data that it holds, by a backward pass.
+  std::vector<std::pair<std::shared_ptr<Storage>, uint64_t>> watched_versions;
+};
+
+/// Gives `outputs` a history. The caller then sets the node's rule.
+std::shared_ptr<TapeNode> record_node(std::string_view name, const std::vector<Tensor>& inputs,
+                                      const std::vector<Tensor>& outputs);
+
+void link_output(const Tensor& tensor, const std::shared_ptr<TapeNode>& node, int output);
+
+/// The leaves that `output` was computed from, in a repeatable order.
+std::vector<Tensor> tape_leaves(const Tensor& output);
+
+/// Runs the tape back from the scalar `output`. A gradient that nothing reached is undefined.
+std::vector<Tensor> tape_gradients(const Tensor& output, const std::vector<Tensor>& inputs,
+                                   bool create_graph);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,85 @@
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/tracer.h>
+
+namespace edgefuse {
+namespace {
+
+void check_writable(std::string_view op, const Tensor& tensor) {
+  const detail::TensorImpl& impl = tensor.impl();
+  if (!impl.storage) return;
+  if (impl.storage->read_only) fail("{}: the index of a Graph or Relation is read-only", op);
+  for (size_t dim = 0; dim < impl.strides.size(); ++dim) {
+    if (impl.strides[dim] == 0 && impl.type.shape[dim] > 1 && tensor.numel() > 0) {
+      fail("{}: the elements of an expanded view share memory; clone() it first", op);
+    }
+  }
+}
+
+}  // namespace
+
+detail::TensorImpl& Tensor::impl() const {
+  if (!impl_) fail("this tensor is undefined: it was never given a value");
+  return *impl_;
+}
+
+const Shape& Tensor::shape() const { return impl().type.shape; }
+int64_t Tensor::dim() const { return std::ssize(shape()); }
+int64_t Tensor::size(int64_t dim) const {
+  return shape()[detail::resolve_dim("size", dim, this->dim())];
+}
+int64_t Tensor::numel() const { return edgefuse::numel(shape()); }
+DType Tensor::dtype() const { return impl().type.dtype; }
+Device Tensor::device() const { return impl().type.device; }
+
+Tensor Tensor::contiguous() const { return detail::is_contiguous(*this) ? *this : clone(); }
+
+void Tensor::assign(const Tensor& value) const {
+  check_writable("assign", *this);
+  if (value.device() != device()) {
+    fail("assign: the target is on {} and the value on {}; move one with to()", to_string(device()),
+         to_string(value.device()));
+  }
+  if (detail::broadcast_shapes("assign", shape(), value.shape()) != shape()) {
+    fail("assign: the shape {} does not fit in {}", to_string(value.shape()), to_string(shape()));
+  }
+  const NoGrad no_grad;
+  if (auto* tracer = detail::active_tracer()) {
+    tracer->assign(*this, value.to(dtype()).expand(shape()));
+    return;
+  }
+  const bool may_overlap = value.impl().storage == impl().storage;
+  detail::copy_into(*this, may_overlap ? value.clone() : value);
+  ++impl().storage->version;
+}
+
+void Tensor::read(void* destination, int64_t count, DType dtype) const {
+  detail::refuse_while_tracing("reading a tensor's value",
+                               "return the tensor, and read it after the call");
+  if (count != numel()) fail("item: needs one element, not the shape {}", to_string(shape()));
+  const NoGrad no_grad;
+  // Converting on the host saves the GPU a launch.
+  const bool converts = dtype != this->dtype();
+  const Tensor source = (converts ? to(Device::cpu()).to(dtype) : *this).contiguous();
+  detail::backend(source.device())
+      .download(destination, detail::address(source), count * size_of(dtype));
+}
+
+void* Tensor::raw_data(DType dtype, bool writing) const {
+  detail::refuse_while_tracing("taking a tensor's data pointer", "use ops, or do it outside");
+  if (dtype != this->dtype()) {
+    fail("data: the tensor holds {}, not {}", to_string(this->dtype()), to_string(dtype));
+  }
+  if (!detail::is_contiguous(*this)) fail("data: the tensor is a strided view; call contiguous()");
+  void* data = detail::address(*this);
+  if (writing) {
+    check_writable("mutable_data", *this);
+    ++impl().storage->version;
+  }
+  return data;
+}
+
+}  // namespace edgefuse

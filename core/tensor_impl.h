@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include <edgefuse/core/storage.h>
+#include <edgefuse/core/tensor.h>
+
+namespace edgefuse::detail {
+
+struct TapeNode;
+
+/// All that is known of a tensor without its data.
+struct TensorType {
+  Shape shape;
+  DType dtype = DType::Float32;
+  Device device;
+
+  bool operator==(const TensorType&) const = default;
+};
+
+/// As in "float32[2708, 64]".
+std::string to_string(const TensorType& type);
+
+/// A tensor has data in a storage, or is a literal number, or stands for a node of a trace.
+struct TensorImpl {
+  TensorType type;
+
+  std::shared_ptr<Storage> storage;
+  Shape strides;
+  int64_t offset = 0;  ///< In elements, like the strides.
+
+  std::optional<double> literal;
+
+  uint64_t trace = 0;  ///< Which trace, or 0.
+  int node = -1;
+
+  bool requires_grad = false;
+  Tensor grad;
+  std::shared_ptr<TapeNode> producer;  ///< Null for a leaf.
+  int producer_output = 0;
+};
+
+inline const TensorType& type_of(const Tensor& tensor) { return tensor.impl().type; }
+inline bool is_traced(const Tensor& tensor) { return tensor.impl().trace != 0; }
+inline bool same_handle(const Tensor& a, const Tensor& b) { return &a.impl() == &b.impl(); }
+bool is_contiguous(const Tensor& tensor);
+
+/// A tensor that has a type and nothing else.
+Tensor placeholder(TensorType type);
+/// Contiguous and uninitialised.
+Tensor allocate(TensorType type);
+/// A contiguous tensor that begins `offset` elements into `storage`.
+Tensor view_of(std::shared_ptr<Storage> storage, int64_t offset, TensorType type);
+/// Another handle to the same data, with no history.
+Tensor alias(const Tensor& tensor);
+/// A scalar that a pointwise kernel takes by value, and so costs no memory and no launch.
+Tensor literal(double value, DType dtype, Device device);
+
+/// The address of the first element. Throws if the tensor has no data.
+std::byte* address(const Tensor& tensor);
+
+template <class T>
+T* address_as(const Tensor& tensor) {
+  return reinterpret_cast<T*>(address(tensor));
+}
+
+}  // namespace edgefuse::detail

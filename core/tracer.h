@@ -1,0 +1,53 @@
+#pragma once
+
+#include <edgefuse/core/primitive.h>
+
+namespace edgefuse::detail {
+
+/// While a thread has a recorder, its ops go there and nothing runs.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+  virtual Tensor record(const Call& call, const TensorType& result) = 0;
+};
+
+/// The recorder of a user's function, which takes its side effects too.
+class Tracer : public Recorder {
+ public:
+  virtual void assign(const Tensor& target, const Tensor& value) = 0;
+
+  /// Makes a traced tensor one to differentiate by.
+  virtual void make_variable(const Tensor& tensor) = 0;
+  /// The tensors whose grad() a backward pass from `output` adds to.
+  virtual std::vector<Tensor> leaves_of(const Tensor& output) = 0;
+  virtual std::vector<Tensor> gradients(const Tensor& output, const std::vector<Tensor>& inputs,
+                                        bool create_graph) = 0;
+  virtual Tensor grad_of(const Tensor& leaf) = 0;
+  virtual void set_grad(const Tensor& leaf, const Tensor& gradient) = 0;
+
+  /// A module's training flag is about to be read, or has been written.
+  virtual void flag_read(const std::shared_ptr<bool>& flag) = 0;
+  virtual void flag_written(const std::shared_ptr<bool>& flag) = 0;
+};
+
+/// This thread's recorder, or null.
+Recorder* active_recorder();
+/// The same, if it is a tracer.
+Tracer* active_tracer();
+
+/// Sets this thread's recorder for a scope. Null suspends tracing.
+class TraceScope {
+ public:
+  explicit TraceScope(Recorder* recorder);
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope();
+
+ private:
+  Recorder* previous_;
+};
+
+/// Throws while tracing, saying that `action` cannot be compiled and what to do `instead`.
+void refuse_while_tracing(std::string_view action, std::string_view instead);
+
+}  // namespace edgefuse::detail
