@@ -11,7 +11,7 @@ namespace edgefuse {
 struct LoadOptions {
   /// Where to look for named data sets. If empty, EDGEFUSE_DATA.
   std::filesystem::path data_dir;
-  /// Scales each row of features to sum to 1. If unset, on for Planetoid names only.
+  /// Scales each row of features to sum to 1. If unset, on for names and off for files.
   std::optional<bool> normalize_features;
   /// Adds the reverse of each edge that lacks one.
   bool undirected = false;

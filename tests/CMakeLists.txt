@@ -21,3 +21,4 @@ function(edgefuse_tests name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(datasets)

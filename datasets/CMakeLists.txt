@@ -1,0 +1,47 @@
+option(EDGEFUSE_DOWNLOADS "Download data sets, if libcurl and OpenSSL are found" ON)
+
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+# Debian's CMake package for libzip fails unless its command-line tools are installed too.
+find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(LIBZIP_LIBRARY zip REQUIRED)
+add_library(edgefuse::libzip UNKNOWN IMPORTED GLOBAL)
+set_target_properties(edgefuse::libzip PROPERTIES IMPORTED_LOCATION ${LIBZIP_LIBRARY}
+                                                  INTERFACE_INCLUDE_DIRECTORIES ${LIBZIP_INCLUDE_DIR})
+
+edgefuse_library(
+  datasets
+  citation_graph.cpp
+  dataset.cpp
+  load.cpp
+  npz.cpp
+  planetoid.cpp
+  power_law_graph.cpp
+  transforms.cpp
+  detail/adjacency.cpp
+  detail/download.cpp
+  detail/files.cpp
+  detail/processed_cache.cpp
+  formats/array.cpp
+  formats/hdf5.cpp
+  formats/integer_list.cpp
+  formats/npy.cpp
+  formats/pickle.cpp
+  formats/pickle_value.cpp
+  formats/pickled_arrays.cpp
+  formats/planetoid_files.cpp
+  formats/zip_archive.cpp)
+target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
+                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB)
+
+if(EDGEFUSE_DOWNLOADS)
+  find_package(CURL QUIET)
+  find_package(OpenSSL QUIET COMPONENTS Crypto)
+endif()
+if(EDGEFUSE_DOWNLOADS AND CURL_FOUND AND OPENSSL_FOUND)
+  target_sources(edgefuse_datasets PRIVATE detail/network_curl.cpp)
+  target_link_libraries(edgefuse_datasets PRIVATE CURL::libcurl OpenSSL::Crypto)
+else()
+  message(STATUS "edgefuse: without libcurl and OpenSSL, this build cannot download data sets")
+  target_sources(edgefuse_datasets PRIVATE detail/network_none.cpp)
+endif()

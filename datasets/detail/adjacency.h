@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <edgefuse/core/graph.h>
+
+namespace edgefuse::detail {
+
+/// Edges on the host, while a graph is being built.
+struct EdgeList {
+  std::vector<int32_t> sources;
+  std::vector<int32_t> targets;
+
+  /// The edges of `graph`, in its order.
+  static EdgeList of(const Graph& graph);
+
+  void add(int64_t source, int64_t target) {
+    sources.push_back(static_cast<int32_t>(source));
+    targets.push_back(static_cast<int32_t>(target));
+  }
+
+  /// A graph on the CPU. The list is emptied first, so that a large one is not held three times.
+  Graph into_graph(int64_t num_nodes) &&;
+};
+
+/// A graph's edges on the host, sorted to be looked up by source.
+class Adjacency {
+ public:
+  explicit Adjacency(const Graph& graph);
+
+  int64_t num_nodes() const { return std::ssize(starts_) - 1; }
+  /// Ascending, with duplicates.
+  std::span<const int32_t> targets(int32_t source) const {
+    return {targets_.data() + starts_[source], targets_.data() + starts_[source + 1]};
+  }
+  bool has_edge(int32_t from, int32_t to) const;
+
+ private:
+  std::vector<int64_t> starts_;
+  std::vector<int32_t> targets_;
+};
+
+}  // namespace edgefuse::detail

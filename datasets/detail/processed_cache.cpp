@@ -1,0 +1,117 @@
+#include <optional>
+#include <vector>
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/detail/processed_cache.h>
+#include <edgefuse/datasets/formats/hdf5.h>
+
+namespace edgefuse::detail {
+namespace {
+
+/// Raise this when the layout changes, or when a reader gives other data for the same files.
+constexpr const char* kFormatVersion = "1";
+
+/// HDF5 can crash on a damaged file, and misses damage to the numbers. So the file ends with its
+/// own checksum, which other readers of HDF5 pass over.
+constexpr size_t kTrailerSize = 8;
+std::string trailer(std::string_view bytes) { return fmt::format("{:08x}", checksum(bytes)); }
+
+/// Bags of words are mostly zeros, so only the rest are stored, with their row-major positions.
+void store_features(const Tensor& x, Hdf5Contents& contents) {
+  std::vector<int64_t> positions;
+  std::vector<float> values;
+  const auto* cells = x.data<float>();
+  for (int64_t position = 0, end = x.numel(); position < end; ++position) {
+    if (cells[position] == 0) continue;
+    positions.push_back(position);
+    values.push_back(cells[position]);
+  }
+  contents.arrays["x_shape"] = tensor(x.shape());
+  contents.arrays["x_positions"] = tensor(positions);
+  contents.arrays["x_values"] = tensor(values);
+}
+
+const Tensor& array(const Hdf5Contents& contents, const std::string& name) {
+  const auto entry = contents.arrays.find(name);
+  if (entry == contents.arrays.end()) fail("it lacks the array {}", name);
+  return entry->second;
+}
+
+Tensor restore_features(const Hdf5Contents& contents) {
+  const auto positions = array(contents, "x_positions").to_vector<int64_t>();
+  const auto values = array(contents, "x_values").to_vector<float>();
+  if (positions.size() != values.size())
+    fail("its features' positions and values differ in number");
+  const Tensor x = zeros(array(contents, "x_shape").to_vector<int64_t>());
+  auto* cells = x.mutable_data<float>();
+  const int64_t end = x.numel();
+  for (size_t i = 0; i < positions.size(); ++i) {
+    if (positions[i] < 0 || positions[i] >= end) fail("a feature lies outside its matrix");
+    cells[positions[i]] = values[i];
+  }
+  return x;
+}
+
+void save(const std::filesystem::path& path, const Dataset& data, const std::string& fingerprint) {
+  Hdf5Contents contents{
+      .attributes = {{"format_version", kFormatVersion}, {"sources", fingerprint}},
+      .arrays = {{"edge_index", data.graph.edge_index()},
+                 {"train", data.train},
+                 {"val", data.val},
+                 {"test", data.test}}};
+  if (data.y.defined()) contents.arrays["y"] = data.y;
+  store_features(data.x, contents);
+  const std::string bytes = encode_hdf5(contents);
+  write_file_atomically(path, bytes + trailer(bytes));
+}
+
+/// Nothing if the file is stale. Throws if it is damaged.
+std::optional<Dataset> load(const std::filesystem::path& path, const std::string& name,
+                            const std::string& fingerprint) {
+  const std::string file = read_file(path);
+  if (file.size() < kTrailerSize) fail("it is cut short");
+  const std::string_view bytes(file.data(), file.size() - kTrailerSize);
+  if (!file.ends_with(trailer(bytes))) fail("it is damaged");
+
+  Hdf5Contents contents = decode_hdf5(bytes);
+  if (contents.attributes["format_version"] != kFormatVersion ||
+      contents.attributes["sources"] != fingerprint) {
+    return std::nullopt;
+  }
+  const Tensor x = restore_features(contents);
+  return Dataset{.name = name,
+                 .x = x,
+                 .graph = Graph(array(contents, "edge_index"), x.size(0)),
+                 .y = contents.arrays["y"],
+                 .train = array(contents, "train"),
+                 .val = array(contents, "val"),
+                 .test = array(contents, "test")};
+}
+
+}  // namespace
+
+Dataset cached_dataset(const std::string& name, const std::string& fingerprint,
+                       const std::function<Dataset()>& process) {
+  const std::filesystem::path path = cache_root() / "processed" / (name + ".h5");
+  if (is_file(path)) {
+    try {
+      if (const std::optional<Dataset> cached = load(path, name, fingerprint)) return *cached;
+    } catch (const Error& error) {
+      warn(fmt::format("rebuilding {}: {}", path.string(), error.what()));
+    }
+  }
+
+  Dataset data = process();
+  try {
+    save(path, data, fingerprint);
+  } catch (const Error& error) {
+    warn(fmt::format("{} is not cached: {}. Set EDGEFUSE_CACHE to a folder that can be written.",
+                     name, error.what()));
+  }
+  return data;
+}
+
+}  // namespace edgefuse::detail
