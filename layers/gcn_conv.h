@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <edgefuse/layers/linear.h>
+#include <edgefuse/layers/self_loops.h>
+
+namespace edgefuse {
+
+struct GCNConvOptions {
+  /// Added loops weigh 2 instead of 1.
+  bool improved = false;
+  /// If unset, follows `normalize`.
+  std::optional<bool> add_self_loops;
+  /// Divides by the square roots of the degrees.
+  bool normalize = true;
+  bool bias = true;
+};
+
+/// The graph convolution of Kipf and Welling (2017):
+///
+///     x'_i = Σ_{j → i} w_ji / sqrt(d_j d_i) · W x_j + b,    d_i = Σ_{j → i} w_ji
+///
+/// The sums include one loop at each node; an existing loop keeps its weight.
+class GCNConv : public Module {
+ public:
+  GCNConv(int64_t in_channels, int64_t out_channels, const GCNConvOptions& options = {});
+
+  Tensor forward(const Tensor& x, const Graph& graph) override { return forward(x, graph, {}); }
+  /// `edge_weight` is [edges]. Without it, edges weigh 1.
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight);
+  Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight) {
+    return forward(x, graph, edge_weight);
+  }
+  using Module::forward;
+  using Module::operator();
+
+ private:
+  Edges adjacency(const Edges& edges) const;
+  Edges unweighted_adjacency(const Graph& graph, DType dtype) const;
+
+  bool normalize_;
+  bool add_self_loops_;
+  double loop_weight_;
+  Linear& lin_;
+  Tensor bias_;
+};
+
+}  // namespace edgefuse

@@ -1,0 +1,44 @@
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/layers/reduce.h>
+#include <edgefuse/layers/sage_conv.h>
+
+namespace edgefuse {
+namespace {
+
+Tensor unit_rows(const Tensor& x) {
+  // The floor goes under the root, so that a row of zeros has a finite gradient.
+  constexpr double kLeastLength = 1e-12;
+  return x / sqrt(maximum((x * x).sum(1), kLeastLength * kLeastLength)).unsqueeze(1);
+}
+
+void check_target_rows(const Tensor& x_target, const Graph& graph) {
+  if (!x_target.defined() || x_target.size(0) == graph.num_targets()) return;
+  fail("SAGEConv: the graph has {} targets, but their features are {}", graph.num_targets(),
+       to_string(x_target.shape()));
+}
+
+}  // namespace
+
+SAGEConv::SAGEConv(InChannels in_channels, int64_t out_channels, const SAGEConvOptions& options)
+    : in_channels_(in_channels), options_(options) {
+  if (options.project) lin_ = &child<Linear>("lin", in_channels.source, in_channels.source);
+  lin_l_ = &child<Linear>("lin_l", in_channels.source, out_channels,
+                          LinearOptions{.bias = options.bias});
+  if (options.root_weight) {
+    lin_r_ =
+        &child<Linear>("lin_r", in_channels.target, out_channels, LinearOptions{.bias = false});
+  }
+}
+
+Tensor SAGEConv::compute(const NodeFeatures& x, const Graph& graph) {
+  detail::check_features("SAGEConv", x, in_channels_);
+  // No graph op sees the targets' features, and a single row of them would broadcast.
+  if (graph.bipartite() || x.is_pair) check_target_rows(x.target, graph);
+  const Tensor h = options_.project ? relu((*lin_)(x.source)) : x.source;
+  Tensor out = (*lin_l_)(detail::reduce(graph, graph.src(h), options_.aggr));
+  if (options_.root_weight && x.target.defined()) out = out + (*lin_r_)(x.target);
+  return options_.normalize ? unit_rows(out) : out;
+}
+
+}  // namespace edgefuse
