@@ -1,0 +1,64 @@
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/profile/bench.h>
+#include <edgefuse/train/metrics.h>
+#include <edgefuse/train/node_classification.h>
+#include <edgefuse/train/timing.h>
+
+namespace edgefuse {
+namespace {
+
+constexpr int kWarmUpEpochs = 4;
+constexpr size_t kLeastTimedEpochs = 3;
+
+}  // namespace
+
+EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOptions& options) {
+  if (!std::isfinite(options.seconds) || options.seconds < 0) {
+    fail("cannot time epochs for {} seconds", options.seconds);
+  }
+  check_trainable(data);
+  if (!data.val.defined() || data.val.numel() == 0) {
+    fail("cannot time an epoch on {}: it has no validation nodes (val_mask)", data.name);
+  }
+  const Device device = data.device();
+  reset_peak_bytes(device);
+
+  const Stopwatch setup;
+  ConvStack model(recipe.architecture, data.num_features(), data.num_classes(), recipe.model);
+  model.to(device);
+  Adam adam(model.parameters(), recipe.adam);
+  auto epoch = compile(
+      [&] {
+        train_step(model, adam, data);
+        return accuracy(predict(model, data).rows(data.val), data.y.rows(data.val));
+      },
+      options.compile);
+  for (int i = 0; i < kWarmUpEpochs; ++i) epoch().item();
+  const double setup_seconds = setup.seconds();
+
+  const DeviceStats before = device_stats(device);
+  std::vector<double> times;
+  const Stopwatch budget;
+  while (times.size() < kLeastTimedEpochs || budget.seconds() < options.seconds) {
+    const Stopwatch stopwatch;
+    epoch().item();
+    times.push_back(stopwatch.milliseconds());
+  }
+  const DeviceStats after = device_stats(device);
+
+  const int64_t epochs = std::ssize(times);
+  return {.epoch_ms = median(std::move(times)),
+          .epochs_timed = epochs,
+          .setup_seconds = setup_seconds,
+          .compile_seconds = epoch.report().compile_seconds,
+          .peak_bytes = after.peak_bytes,
+          .kernels = (after.kernels - before.kernels) / epochs,
+          .graph_launches = (after.graph_launches - before.graph_launches) / epochs};
+}
+
+}  // namespace edgefuse

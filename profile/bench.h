@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include <edgefuse/compile/options.h>
+#include <edgefuse/datasets/dataset.h>
+#include <edgefuse/train/recipe.h>
+
+namespace edgefuse {
+
+struct BenchOptions {
+  CompileOptions compile;
+  /// How long to time epochs for. At least three are timed.
+  double seconds = 1;
+};
+
+/// What one epoch costs.
+struct EpochCost {
+  double epoch_ms = 0;  ///< The median, after set-up.
+  int64_t epochs_timed = 0;
+  double setup_seconds = 0;    ///< Building the model, compiling, and four warm-up epochs.
+  double compile_seconds = 0;  ///< The compiler's part of that.
+  int64_t peak_bytes = 0;      ///< All that edgefuse held on the device, the data included.
+  int64_t kernels = 0;         ///< An epoch, library calls included.
+  int64_t graph_launches = 0;  ///< An epoch.
+};
+
+/// Times epochs of a new model on the data's device. An epoch is one training step with Adam, one
+/// evaluation pass, and the validation accuracy read on the host.
+EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOptions& options = {});
+
+}  // namespace edgefuse

@@ -1,0 +1,11 @@
+edgefuse_library(
+  train
+  adam.cpp
+  early_stopping.cpp
+  metrics.cpp
+  node_classification.cpp
+  optimizer.cpp
+  recipe.cpp
+  sgd.cpp
+  timing.cpp)
+target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::datasets)

@@ -1,0 +1,40 @@
+#include <utility>
+
+#include <edgefuse/core/ops.h>
+#include <edgefuse/train/adam.h>
+
+namespace edgefuse {
+
+Adam::Adam(std::vector<Tensor> parameters, const AdamOptions& options)
+    : Optimizer("Adam", std::move(parameters), options.lr),
+      options_(options),
+      steps_(zeros({}, like(lr()))),
+      first_moments_(make_state()),
+      second_moments_(make_state()) {
+  check_setting("beta1", options.beta1, 1);
+  check_setting("beta2", options.beta2, 1);
+  check_setting("eps", options.eps);
+  check_setting("weight_decay", options.weight_decay);
+}
+
+void Adam::update() {
+  const double beta1 = options_.beta1;
+  const double beta2 = options_.beta2;
+  steps_.assign(steps_ + 1);
+  // In float32, 1 − β₂ᵗ would lose three of its seven digits.
+  const Tensor step_size = (lr() / (1 - pow(beta1, steps_))).to(dtype());
+  const Tensor correction = sqrt(1 - pow(beta2, steps_)).to(dtype());
+
+  for (size_t i = 0; i < parameters().size(); ++i) {
+    const Tensor& parameter = parameters()[i];
+    if (!parameter.grad().defined()) continue;
+    const Tensor gradient = decayed_gradient(parameter, options_.weight_decay);
+    const Tensor& first = first_moments_[i];
+    const Tensor& second = second_moments_[i];
+    first.assign(beta1 * first + (1 - beta1) * gradient);
+    second.assign(beta2 * second + (1 - beta2) * gradient * gradient);
+    parameter.assign(parameter - step_size * first / (sqrt(second) / correction + options_.eps));
+  }
+}
+
+}  // namespace edgefuse

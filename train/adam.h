@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include <edgefuse/train/optimizer.h>
+
+namespace edgefuse {
+
+struct AdamOptions {
+  double lr = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+  /// An L2 penalty, added to the gradient.
+  double weight_decay = 0;
+};
+
+/// Adam (Kingma and Ba, 2015), as PyTorch computes it. At step t, for the gradient g:
+///
+///     m ← β₁ m + (1 − β₁) g,    v ← β₂ v + (1 − β₂) g²
+///     p ← p − lr · m / (1 − β₁ᵗ) / (sqrt(v / (1 − β₂ᵗ)) + ε)
+///
+/// One count t serves all parameters, also those that a step skips.
+class Adam : public Optimizer {
+ public:
+  explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {});
+
+ private:
+  void update() override;
+
+  AdamOptions options_;
+  Tensor steps_;
+  std::vector<Tensor> first_moments_;
+  std::vector<Tensor> second_moments_;
+};
+
+}  // namespace edgefuse

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/train/optimizer.h>
+
+namespace edgefuse {
+namespace {
+
+bool is_placed(const Tensor& tensor, const TensorOptions& placement) {
+  return tensor.dtype() == placement.dtype && tensor.device() == placement.device;
+}
+
+std::string describe(const TensorOptions& placement) {
+  return fmt::format("{} on {}", to_string(placement.dtype), to_string(placement.device));
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters, double lr)
+    : name_(name), parameters_(std::move(parameters)) {
+  if (parameters_.empty()) fail("{}: there are no parameters to optimise", name_);
+  placement_ = like(parameters_.front());
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (is_placed(parameters_[i], placement_)) continue;
+    fail("{}: parameter {} is {}, but the first is {}", name_, i, describe(like(parameters_[i])),
+         describe(placement_));
+  }
+  check_setting("the learning rate", lr);
+  lr_ = full({}, lr, {DType::Float64, placement_.device});
+}
+
+void Optimizer::zero_grad() {
+  for (const Tensor& parameter : parameters_) parameter.clear_grad();
+}
+
+void Optimizer::step() {
+  for (const Tensor& parameter : parameters_) {
+    if (is_placed(parameter, placement_)) continue;
+    fail(
+        "{}: the parameters were {} when the optimiser was built, and are now {}: build it after "
+        "calling the model's to()",
+        name_, describe(placement_), describe(like(parameter)));
+  }
+  const auto has_gradient = [](const Tensor& parameter) { return parameter.grad().defined(); };
+  if (std::ranges::none_of(parameters_, has_gradient)) return;
+  const NoGrad no_grad;
+  update();
+}
+
+void Optimizer::set_learning_rate(double lr) {
+  check_setting("the learning rate", lr);
+  lr_.assign(full({}, lr, like(lr_)));
+}
+
+Tensor Optimizer::decayed_gradient(const Tensor& parameter, double weight_decay) {
+  return weight_decay == 0 ? parameter.grad() : parameter.grad() + weight_decay * parameter;
+}
+
+std::vector<Tensor> Optimizer::make_state() const {
+  std::vector<Tensor> state;
+  state.reserve(parameters_.size());
+  for (const Tensor& parameter : parameters_) state.push_back(zeros(parameter.shape(), placement_));
+  return state;
+}
+
+void Optimizer::check_setting(const char* setting, double value, double limit) const {
+  if (value >= 0 && value < limit) return;
+  fail("{}: {} must be in [0, {}), not {}", name_, setting, limit, value);
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include <edgefuse/core/creation.h>
+
+namespace edgefuse {
+
+/// Updates parameters from their gradients. All its state lives in tensors beside the parameters,
+/// and step() is written in public ops, so it can be part of a compiled function.
+class Optimizer {
+ public:
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  virtual ~Optimizer() = default;
+
+  /// Forgets the gradients, so that the next backward() does not add to them.
+  void zero_grad();
+  /// Updates each parameter that has a gradient.
+  void step();
+
+  /// Takes effect in functions that are already compiled too.
+  void set_learning_rate(double lr);
+  /// Waits for the device.
+  double learning_rate() const { return lr_.item(); }
+
+ protected:
+  /// The parameters must share a device and a dtype, and keep them. `name` begins each error.
+  Optimizer(const char* name, std::vector<Tensor> parameters, double lr);
+
+  /// The update itself, which runs with no history recorded.
+  virtual void update() = 0;
+
+  const std::vector<Tensor>& parameters() const { return parameters_; }
+  DType dtype() const { return placement_.dtype; }
+  /// A float64 scalar.
+  const Tensor& lr() const { return lr_; }
+
+  /// The parameter's gradient, with the L2 penalty's.
+  static Tensor decayed_gradient(const Tensor& parameter, double weight_decay);
+  /// Zeros like each parameter.
+  std::vector<Tensor> make_state() const;
+  /// Throws unless `value` is in [0, limit).
+  void check_setting(const char* setting, double value, double limit = kNoLimit) const;
+
+ private:
+  static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+
+  const char* name_;
+  std::vector<Tensor> parameters_;
+  TensorOptions placement_;
+  Tensor lr_;
+};
+
+}  // namespace edgefuse

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include <edgefuse/layers/models.h>
+#include <edgefuse/train/adam.h>
+
+namespace edgefuse {
+
+/// A built-in model, and the settings to train it with.
+struct Recipe {
+  Architecture architecture = Architecture::GAT;
+  ModelOptions model;
+  AdamOptions adam;
+};
+
+/// The GAT paper's settings for a model with attention, else the GCN paper's. Only GAT's depend on
+/// the data set: Pubmed has its own, and any other name gets Cora's.
+Recipe paper_recipe(Architecture architecture, std::string_view dataset_name);
+
+}  // namespace edgefuse
