@@ -1,0 +1,53 @@
+#include "arguments.h"
+
+#include <edgefuse/datasets/load.h>
+
+namespace edgefuse::cli {
+
+const Choices<Architecture>& architectures() {
+  static const Choices<Architecture> choices{{"gat", Architecture::GAT},
+                                             {"gcn", Architecture::GCN},
+                                             {"gatv2", Architecture::GATv2},
+                                             {"transformer", Architecture::Transformer},
+                                             {"sage", Architecture::SAGE}};
+  return choices;
+}
+
+const Choices<Mode>& modes() {
+  static const Choices<Mode> choices{
+      {"eager", Mode::Eager}, {"fused", Mode::Fused}, {"captured", Mode::Captured}};
+  return choices;
+}
+
+const Choices<Precision>& precisions() {
+  static const Choices<Precision> choices{{"fp32", Precision::Fp32}, {"tf32", Precision::Tf32}};
+  return choices;
+}
+
+Dataset DataFlags::load() const {
+  return load_dataset(
+      dataset.empty() ? "cora" : dataset,
+      {.data_dir = data_dir, .normalize_features = normalize_features, .undirected = undirected});
+}
+
+Recipe ModelFlags::recipe(const Dataset& data) const {
+  const Recipe paper = paper_recipe(architecture, data.name);
+  return {architecture,
+          {.hidden = hidden.value_or(paper.model.hidden),
+           .heads = heads.value_or(paper.model.heads),
+           .out_heads = out_heads.value_or(paper.model.out_heads),
+           .layers = layers.value_or(paper.model.layers),
+           .dropout = dropout.value_or(paper.model.dropout),
+           .activate_output = activate_output},
+          {.lr = lr.value_or(paper.adam.lr),
+           .weight_decay = weight_decay.value_or(paper.adam.weight_decay)}};
+}
+
+Device RunFlags::start() const {
+  set_precision(precision);
+  if (threads) set_num_threads(*threads);
+  if (device == DeviceChoice::Auto) return Device::best();
+  return device == DeviceChoice::Cuda ? Device::cuda() : Device::cpu();
+}
+
+}  // namespace edgefuse::cli

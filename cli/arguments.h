@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <edgefuse/compile/options.h>
+#include <edgefuse/datasets/dataset.h>
+#include <edgefuse/train/recipe.h>
+
+// What the flags said, and the library's settings that they stand for.
+
+namespace edgefuse::cli {
+
+/// The words that a flag accepts, and their meanings.
+template <class T>
+using Choices = std::vector<std::pair<std::string, T>>;
+
+const Choices<Architecture>& architectures();
+const Choices<Mode>& modes();
+const Choices<Precision>& precisions();
+
+/// The word for `value`.
+template <class T>
+std::string name_of(T value, const Choices<T>& choices) {
+  for (const auto& [name, meaning] : choices) {
+    if (meaning == value) return name;
+  }
+  return "unknown";
+}
+
+struct DataFlags {
+  std::string dataset;
+  std::string data_dir;
+  std::optional<bool> normalize_features;
+  bool undirected = false;
+
+  /// The data set, or Cora if none was named, on the CPU.
+  Dataset load() const;
+};
+
+struct ModelFlags {
+  Architecture architecture = Architecture::GAT;
+  std::optional<int64_t> layers, hidden, heads, out_heads;
+  std::optional<double> dropout, lr, weight_decay;
+  bool activate_output = false;
+
+  /// The paper's settings, changed by the flags that were given.
+  Recipe recipe(const Dataset& data) const;
+};
+
+enum class DeviceChoice : uint8_t { Auto, Cpu, Cuda };
+
+struct RunFlags {
+  DeviceChoice device = DeviceChoice::Auto;
+  Mode mode = Mode::Captured;
+  Precision precision = Precision::Fp32;
+  int64_t seed = 0;
+  std::optional<int> threads;
+
+  /// Applies the precision and the thread limit, and returns the device to run on.
+  Device start() const;
+};
+
+struct TrainFlags {
+  std::optional<int64_t> epochs, patience;
+  int64_t runs = 1;
+};
+
+struct BenchFlags {
+  std::vector<std::string> only{"cora-gcn", "cora-gat", "pubmed-gat"};
+  std::vector<Mode> modes{Mode::Eager, Mode::Fused, Mode::Captured};
+  std::vector<Precision> precisions{Precision::Fp32};
+  std::string graphs_dir;
+  double seconds = 1;
+};
+
+struct Arguments {
+  DataFlags data;
+  ModelFlags model;
+  RunFlags run;
+  TrainFlags train;
+  BenchFlags bench;
+  bool json = false;
+};
+
+}  // namespace edgefuse::cli

@@ -1,0 +1,207 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include <algorithm>
+#include <limits>
+
+#include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/profile/workloads.h>
+
+#include "commands.h"
+
+namespace edgefuse::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Accepts numbers from `least` up, and to `most` if there is one.
+CLI::Validator range(double least, std::optional<double> most = {}) {
+  const auto check = [=](const std::string& text) -> std::string {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    const bool is_number = !text.empty() && *end == '\0';
+    if (is_number && value >= least && value <= most.value_or(std::numeric_limits<double>::max())) {
+      return {};
+    }
+    return most ? fmt::format("expected a number from {} to {}, got '{}'", least, *most, text)
+                : fmt::format("expected a number of at least {}, got '{}'", least, text);
+  };
+  return {check, ""};
+}
+
+/// Adds a flag that takes words from `choices`, in any letter case: one if `target` is a value, or
+/// several if it is a vector. The word `planned` is refused as a feature still to come.
+template <class Target, class T>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
+                        const Choices<T>& choices, const std::string& help,
+                        const std::string& planned = "") {
+  Words names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto parse = [=](const std::string& text) {
+    const std::string word = CLI::ignore_case(text);
+    for (const auto& [name, meaning] : choices) {
+      if (name == word) return meaning;
+    }
+    const bool is_planned = !planned.empty() && word == planned;
+    fail("{}: '{}' is {}: choose from {}", flag, text,
+         is_planned ? "not implemented yet" : "not known", fmt::join(names, ", "));
+  };
+  CLI::Option* option = nullptr;
+  if constexpr (std::is_same_v<Target, std::vector<T>>) {
+    const auto store = [&target, parse](const Words& words) {
+      target.clear();
+      std::ranges::transform(words, std::back_inserter(target), parse);
+    };
+    option = app.add_option_function<Words>(flag, store, help);
+  } else {
+    const auto store = [&target, parse](const std::string& word) { target = parse(word); };
+    option = app.add_option_function<std::string>(flag, store, help);
+  }
+  return option->type_name(fmt::format("{}", fmt::join(names, "|")));
+}
+
+void add_data_dir(CLI::App& app, DataFlags& data) {
+  app.add_option("--data-dir", data.data_dir, "Holds the Planetoid files (default: $EDGEFUSE_DATA)")
+      ->type_name("DIR");
+}
+
+void add_data_flags(CLI::App& app, DataFlags& data) {
+  app.option_defaults()->group("Data");
+  app.add_option("--dataset", data.dataset,
+                 "cora (default), citeseer, pubmed, generated, or an .npz file")
+      ->type_name("NAME|FILE")
+      ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
+  add_data_dir(app, data);
+  add_choice(app, "--normalize-features", data.normalize_features,
+             Choices<bool>{{"on", true}, {"off", false}},
+             "Scale rows to sum to 1 (default: on for names, off for files)");
+  app.add_flag("--undirected", data.undirected, "Add the reverse of each edge that lacks one");
+}
+
+void add_model_flags(CLI::App& app, ModelFlags& model) {
+  app.option_defaults()->group("Model (defaults are the GAT or GCN paper's)");
+  add_choice(app, "--model", model.architecture, architectures(), "The layers (default: gat)");
+  app.add_option("--layers", model.layers, "Number of layers")->check(range(1));
+  app.add_option("--hidden", model.hidden, "Hidden channels, for each head")->check(range(1));
+  app.add_option("--heads", model.heads, "Heads of hidden layers, concatenated")->check(range(1));
+  app.add_option("--out-heads", model.out_heads, "Heads of the last layer, averaged")
+      ->check(range(1));
+  app.add_option("--dropout", model.dropout, "On layer inputs and attention weights")
+      ->check(range(0, 1));
+  app.add_flag("--activate-output", model.activate_output, "Activate the last layer too");
+  app.add_option("--lr", model.lr, "Adam's learning rate")->check(range(0));
+  app.add_option("--weight-decay", model.weight_decay, "Adam's L2 penalty")->check(range(0));
+}
+
+void add_device_flags(CLI::App& app, RunFlags& run) {
+  app.option_defaults()->group("Run");
+  const Choices<DeviceChoice> devices{
+      {"auto", DeviceChoice::Auto}, {"cpu", DeviceChoice::Cpu}, {"cuda", DeviceChoice::Cuda}};
+  add_choice(app, "--device", run.device, devices, "Where to run (default: auto)");
+  app.add_option("--threads", run.threads, "CPU threads; results do not depend on it")
+      ->check(range(1));
+  app.add_option("--seed", run.seed, "For weights and dropout (default: 0)")->check(range(0));
+}
+
+template <class Modes, class Precisions>
+void add_compiler_flags(CLI::App& app, Modes& mode, const char* default_mode,
+                        Precisions& precision) {
+  add_choice(app, "--mode", mode, modes(),
+             fmt::format("Op by op, fused kernels, or one CUDA graph (default: {})", default_mode),
+             "autotuned");
+  add_choice(app, "--precision", precision, precisions(),
+             "Of matrix products on the GPU (default: fp32)", "bf16");
+  static bool ignored = false;  // Each accepted word means what happens anyway.
+  add_choice(app, "--prune", ignored, Choices<bool>{{"off", false}},
+             "Row pruning: all rows are computed", "on");
+  add_choice(app, "--sparse-features", ignored, Choices<bool>{{"auto", false}, {"off", false}},
+             "Sparse features: they stay dense", "on");
+}
+
+void add_train_flags(CLI::App& app, Arguments& arguments) {
+  TrainFlags& flags = arguments.train;
+  app.add_option("--epochs", flags.epochs, "Run exactly so many; with --patience, at most so many")
+      ->check(range(1));
+  app.add_option("--patience", flags.patience,
+                 "Stop after so many epochs without progress (default: 100, within 1000 epochs)")
+      ->check(range(1));
+  app.add_option("--runs", flags.runs, "Train so many times, with seeds S, S+1, ...")
+      ->check(range(1));
+  add_data_flags(app, arguments.data);
+  add_model_flags(app, arguments.model);
+  add_device_flags(app, arguments.run);
+  add_compiler_flags(app, arguments.run.mode, "captured", arguments.run.precision);
+}
+
+void add_bench_flags(CLI::App& app, Arguments& arguments) {
+  BenchFlags& flags = arguments.bench;
+  auto* only = app.add_option("--only", flags.only, "Workloads (default: the first three below)")
+                   ->type_name("WORKLOAD");
+  auto* graphs = app.add_option("--graphs", flags.graphs_dir, "Holds the workloads' .npz files")
+                     ->type_name("DIR");
+  app.add_option("--seconds", flags.seconds, "Time spent on each case (default: 1)")
+      ->check(range(0));
+  add_data_flags(app, arguments.data);
+  add_model_flags(app, arguments.model);
+
+  // A workload fixes its data and model, so these flags would be ignored beside one.
+  auto* dataset = app.get_option("--dataset");
+  dataset->description("Time the model below on this data, instead of workloads")
+      ->excludes(only, graphs);
+  for (CLI::Option* option : app.get_options()) {
+    const bool describes_case = option->get_group() != "Options";
+    if (describes_case && option != dataset && option->get_name() != "--data-dir") {
+      option->needs(dataset);
+    }
+  }
+  add_device_flags(app, arguments.run);
+  add_compiler_flags(app, flags.modes, "each", flags.precisions);
+
+  Words names;
+  for (const Workload& workload : workloads()) names.push_back(workload.name);
+  app.footer(fmt::format("Workloads:\n  {}", fmt::join(names, "\n  ")));
+}
+
+}  // namespace
+
+void run_command_line(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("Trains graph neural networks as a few fused kernels.", "edgefuse");
+  app.set_version_flag("--version", "edgefuse " EDGEFUSE_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  app.footer("Run `edgefuse COMMAND --help` for a command's flags.");
+
+  const auto add_command = [&](const char* name, auto* run, const char* help) -> CLI::App& {
+    CLI::App& command = *app.add_subcommand(name, help)->group("Commands")->footer("");
+    if (run != demo) command.add_flag("--json", arguments.json, "Print one JSON object a line");
+    return *command.callback([&arguments, run] { run(arguments); });
+  };
+
+  auto& demo_app = add_command("demo", demo, "Train GAT on Cora; time it eager and compiled");
+  add_data_dir(demo_app, arguments.data);
+  add_device_flags(demo_app, arguments.run);
+
+  add_data_flags(add_command("info", info, "Count a data set's nodes and edges"), arguments.data);
+
+  auto& download_app = add_command("download", download, "Fetch a data set ahead of its use");
+  download_app.add_option("NAME", arguments.data.dataset, "cora, citeseer or pubmed")->required();
+  add_data_dir(download_app, arguments.data);
+
+  add_train_flags(add_command("train", train, "Train a node classifier and test it"), arguments);
+  add_bench_flags(add_command("bench", bench, "Time one epoch in each mode"), arguments);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+    return;
+  } catch (const CLI::ParseError& error) {
+    fail("{}\nRun with --help to see what is accepted.", error.what());
+  }
+  if (app.get_subcommands().empty()) fail("name a command.\n\n{}", app.help());
+}
+
+}  // namespace edgefuse::cli

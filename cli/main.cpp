@@ -1,0 +1,35 @@
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include <edgefuse/core/error.h>
+
+#include "commands.h"
+
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadInput = 2;
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "edgefuse: %s\n", message);
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    edgefuse::cli::run_command_line(argc, argv);
+  } catch (const edgefuse::OutOfMemory& error) {
+    return report(error.what(), kFailure);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", kFailure);
+  } catch (const edgefuse::Error& error) {
+    return report(error.what(), kBadInput);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailure);
+  }
+  const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  return written ? 0 : report("could not write to standard output", kFailure);
+}

@@ -1,0 +1,20 @@
+# The program NAME, and a test that runs it with ARGN and expects output that matches `pattern`.
+function(edgefuse_example name pattern)
+  add_executable(${name} ${name}.cpp)
+  edgefuse_configure(${name})
+  target_link_libraries(${name} PRIVATE edgefuse::edgefuse)
+  if(EDGEFUSE_TESTS)
+    add_test(NAME Example.${name} COMMAND ${name} ${ARGN})
+    set_tests_properties(
+      Example.${name}
+      PROPERTIES PASS_REGULAR_EXPRESSION "${pattern}" ENVIRONMENT
+                 "EDGEFUSE_OFFLINE=1;EDGEFUSE_CACHE=${PROJECT_BINARY_DIR}/test-cache")
+  endif()
+endfunction()
+
+# Guessing would get one of the generated graph's seven classes right in 14% of cases.
+set(learns "test accuracy [6-9][0-9]\\.[0-9]%")
+edgefuse_example(gat_planetoid "${learns}" generated 40)
+edgefuse_example(build_model "${learns}" generated 40)
+edgefuse_example(custom_layer "${learns}" generated 40)
+edgefuse_example(eager_vs_compiled "compiled +[0-9.]+ +[0-9.]+ +[0-9.]+\n" generated 4 2 5)
