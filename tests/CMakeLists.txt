@@ -20,5 +20,12 @@ function(edgefuse_tests name)
     ENVIRONMENT_MODIFICATION EDGEFUSE_CACHE=set:${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
+if(TARGET edgefuse::train)
+  add_subdirectory(fixtures)
+  add_subdirectory(layers)
+  add_subdirectory(train)
+  add_subdirectory(cli)
+endif()
+
 add_subdirectory(core)
 add_subdirectory(datasets)

@@ -1,0 +1,146 @@
+#include "cli/program.h"
+#include "support/devices.h"
+
+namespace edgefuse::testing {
+namespace {
+
+bool contains(const std::string& text, const std::string& fragment) {
+  return text.find(fragment) != std::string::npos;
+}
+
+double number(const JsonLine& line, const std::string& key) { return std::stod(line.at(key)); }
+
+/// The lines that a command prints with --json. It must succeed.
+std::vector<JsonLine> json_of(const std::string& arguments) {
+  const Outcome outcome = run_edgefuse(arguments + " --json");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return outcome.json();
+}
+
+TEST(Cli, InfoPrintsTheCounts) {
+  const auto lines = json_of("info --dataset GENERATED");
+  ASSERT_EQ(lines.size(), 1U);
+  const JsonLine expected{{"nodes", "2708"}, {"edges", "10556"},  {"features", "1433"},
+                          {"classes", "7"},  {"train", "140"},    {"val", "500"},
+                          {"test", "1000"},  {"self_loops", "0"}, {"duplicate_edges", "0"}};
+  for (const auto& [key, value] : expected) EXPECT_EQ(lines[0].at(key), value) << key;
+  EXPECT_TRUE(lines[0].contains("isolated"));
+  EXPECT_TRUE(contains(run_edgefuse("info --dataset generated").out, "10556"));
+}
+
+TEST(Cli, HelpNamesTheCommandsAndTheirFlags) {
+  const std::map<std::string, std::string> fragments{
+      {"", "bench"},         {"info", "--dataset"}, {"download", "citeseer"},
+      {"train", "--epochs"}, {"bench", "big-gat"},  {"demo", "--device"}};
+  for (const auto& [command, fragment] : fragments) {
+    const Outcome outcome = run_edgefuse(command + " --help");
+    EXPECT_EQ(outcome.status, 0) << command;
+    EXPECT_TRUE(contains(outcome.out, fragment)) << outcome.out;
+  }
+}
+
+TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
+  const std::map<std::string, std::string> causes{
+      {"", "name a command"},
+      {"fly", "fly"},
+      {"train --speed 3", "--speed"},
+      {"train --epochs 0", "--epochs"},
+      {"train --epochs 2.5", "--epochs"},
+      {"train --lr nan", "--lr"},
+      {"train --dropout 1.5", "from 0 to 1"},
+      {"train --seed -1", "--seed"},
+      {"train --model mlp", "choose from gat, gcn"},
+      {"train --dataset generated --model gcn --heads 2", "heads"},
+      {"train --prune on", "not implemented"},
+      {"train --sparse-features on", "not implemented"},
+      {"train --precision bf16", "not implemented"},
+      {"bench --mode eager autotuned", "not implemented"},
+      {"bench --only cora-gcn nothing", "no workload 'nothing'"},
+      {"bench --only cora-gcn --graphs missing-folder", "missing-folder/cora.npz"},
+      {"bench --only cora-gcn --dataset generated", "excludes"},
+      {"bench --hidden 4", "--dataset"},
+      {"info --dataset missing.npz", "missing.npz"},
+      {"info --dataset ''", "empty"},
+      {"train --dataset cora", "ind.cora.x"},
+      {"download citeseer", "ind.citeseer.x"},
+  };
+  for (const auto& [arguments, cause] : causes) {
+    const Outcome outcome = run_edgefuse(arguments + (arguments.empty() ? "" : " --json"));
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_EQ(outcome.out, "") << arguments;
+    EXPECT_TRUE(contains(outcome.err, cause)) << arguments << ": " << outcome.err;
+  }
+}
+
+TEST(Cli, EveryModelTrains) {
+  for (const std::string model : {"gat", "gcn", "gatv2", "transformer", "sage"}) {
+    const auto lines =
+        json_of("train --dataset generated --mode eager --epochs 1 --model " + model);
+    ASSERT_FALSE(lines.empty());
+    EXPECT_EQ(lines.back().at("model"), '"' + model + '"');
+    EXPECT_NEAR(number(lines.back(), "final_loss"), 1.95, 0.1) << "near log 7, for seven classes";
+  }
+}
+
+EDGEFUSE_DEVICE_SUITE(Commands);
+
+TEST_P(Commands, TrainRunsExactlyTheEpochsAskedForWithSuccessiveSeeds) {
+  const std::string train =
+      "train --dataset generated --model gcn --epochs 40 --prune off "
+      "--sparse-features auto --device " +
+      GetParam();
+  const auto both = json_of(train + " --seed 3 --runs 2");
+  ASSERT_EQ(both.size(), 3U);
+  const JsonLine& summary = both.back();
+  EXPECT_EQ(summary.at("epochs"), "40");
+  EXPECT_GT(number(summary, "epoch_ms"), 0);
+  EXPECT_GT(number(summary, "test_accuracy"), 0.5);
+  EXPECT_DOUBLE_EQ(number(summary, "test_accuracy"),
+                   (number(both[0], "test_accuracy") + number(both[1], "test_accuracy")) / 2);
+  EXPECT_NE(both[0].at("final_loss"), both[1].at("final_loss"));
+  EXPECT_EQ(json_of(train + " --seed 4").at(1).at("final_loss"), summary.at("final_loss"));
+}
+
+TEST_P(Commands, BenchPrintsALineForEachMode) {
+  const auto lines = json_of("bench --only cora-gcn --seconds 0 --device " + GetParam());
+  ASSERT_EQ(lines.size(), 3U);
+  const JsonLine shared{{"workload", "\"cora-gcn\""},
+                        {"graph", "\"generated_cora\""},
+                        {"precision", "\"fp32\""},
+                        {"pruned", "false"},
+                        {"sparse_features", "false"}};
+  for (const JsonLine& line : lines) {
+    for (const auto& [key, value] : shared) EXPECT_EQ(line.at(key), value);
+    for (const char* key : {"epoch_ms", "setup_s", "kernels"}) EXPECT_GT(number(line, key), 0);
+    EXPECT_GT(number(line, "peak_mib"), 14.8) << "the features alone take that much";
+  }
+  const JsonLine& eager = lines[0];
+  const JsonLine& captured = lines[2];
+  EXPECT_EQ(captured.at("mode"), "\"captured\"");
+  EXPECT_LT(number(captured, "kernels"), number(eager, "kernels"));
+  EXPECT_EQ(number(captured, "graph_launches"), device().is_cuda() ? 1 : 0);
+}
+
+TEST_P(Commands, BenchGoesOnAfterACaseThatCannotFit) {
+  // One weight matrix of this width is larger than a process's whole address space.
+  const auto lines = json_of(
+      "bench --dataset generated --model gcn --hidden 100000000000000 "
+      "--mode eager fused --device " +
+      GetParam());
+  ASSERT_EQ(lines.size(), 2U);
+  for (const JsonLine& line : lines) {
+    EXPECT_TRUE(contains(line.at("error"), "memory")) << line.at("error");
+    EXPECT_FALSE(line.contains("epoch_ms"));
+  }
+}
+
+TEST_P(Commands, DemoSaysThatItUsesTheGeneratedGraph) {
+  const Outcome outcome = run_edgefuse("demo --device " + GetParam());
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  for (const char* fragment : {"Cora could not be had", "test accuracy", "eager", "compiled"}) {
+    EXPECT_TRUE(contains(outcome.out, fragment)) << outcome.out;
+  }
+}
+
+}  // namespace
+}  // namespace edgefuse::testing

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace edgefuse::testing {
+
+/// A JSON object's fields, each as its JSON text.
+using JsonLine = std::map<std::string, std::string>;
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  /// Each line of `out`. Throws if one is not a JSON object.
+  std::vector<JsonLine> json() const;
+};
+
+/// Runs the edgefuse program, offline and with no data sets. The shell splits `arguments`.
+Outcome run_edgefuse(const std::string& arguments);
+
+}  // namespace edgefuse::testing

@@ -1,0 +1,118 @@
+#include <cmath>
+
+#include <edgefuse/edgefuse.h>
+
+#include "support/checks.h"
+#include "support/devices.h"
+
+namespace edgefuse::testing {
+namespace {
+
+Dataset small_graph() {
+  return citation_graph({.nodes = 300,
+                         .edges = 1500,
+                         .features = 60,
+                         .nonzeros_per_row = 8,
+                         .classes = 3,
+                         .train = 30,
+                         .val = 100,
+                         .test = 100});
+}
+
+/// A GCN on some data, ready to train.
+struct Learner {
+  explicit Learner(Dataset dataset)
+      : data(std::move(dataset)),
+        model(data.num_features(), 3),
+        adam(placed_parameters(), {0.05}) {}
+
+  std::vector<Tensor> placed_parameters() {
+    model.to(data.device());
+    return model.parameters();
+  }
+
+  double accuracy_on(const Tensor& nodes) {
+    return accuracy(predict(model, data).rows(nodes), data.y.rows(nodes)).item();
+  }
+
+  Dataset data;
+  GCN model;
+  Adam adam;
+};
+
+TEST(EarlyStopping, KeepsWhenBothAreBestAndStopsWhenNeitherIs) {
+  EarlyStopping stopping(2);
+  EXPECT_TRUE(stopping.record(1.0, 0.5));
+  EXPECT_FALSE(stopping.record(1.1, 0.4));
+  EXPECT_FALSE(stopping.record(0.9, 0.4)) << "a better loss alone restarts the count";
+  EXPECT_FALSE(stopping.record(1.0, 0.4));
+  EXPECT_FALSE(stopping.record(1.0, 0.5)) << "so does an accuracy that only matches";
+  EXPECT_FALSE(stopping.should_stop());
+  EXPECT_TRUE(stopping.record(0.9, 0.5));
+  stopping.record(1.0, 0.4);
+  EXPECT_FALSE(stopping.should_stop());
+  stopping.record(1.0, 0.4);
+  EXPECT_TRUE(stopping.should_stop());
+}
+
+TEST(Median, IsTheMiddleValueOrTheMeanOfTwo) {
+  EXPECT_EQ(median({9, 1, 2}), 2);
+  EXPECT_EQ(median({9, 1, 2, 4}), 3);
+}
+
+EDGEFUSE_DEVICE_SUITE(Fit);
+
+TEST_P(Fit, AccuracyCountsTheRowsWhoseLargestLogitIsTheLabel) {
+  const Tensor logits = tensor<float>({1, 2, 3, 0, 5, 5, 0, 1}, {4, 2}).to(device());
+  EXPECT_EQ(accuracy(logits, tensor<int64_t>({1, 0, 0, 0}).to(device())).item(), 0.75);
+}
+
+TEST_P(Fit, StopsEarlyAndLeavesTheBestWeights) {
+  Learner learner(small_graph().to(device()));
+  const Dataset& data = learner.data;
+  std::vector<EpochStats> history;
+  const FitResult result =
+      fit(learner.model, learner.adam, data,
+          {.patience = 10, .on_epoch = [&](const EpochStats& stats) { history.push_back(stats); }});
+
+  ASSERT_EQ(std::ssize(history), result.last.epoch);
+  EXPECT_LT(result.last.epoch, 1000);
+  EXPECT_GE(result.last.epoch, result.best.epoch + 10);
+  EXPECT_FALSE(learner.model.training());
+  const Tensor logits = predict(learner.model, data).rows(data.val);
+  EXPECT_NEAR(cross_entropy(logits, data.y.rows(data.val)).item(), result.best.val->loss, 1e-5);
+  EXPECT_NEAR(learner.accuracy_on(data.test), result.test->accuracy, 1e-6);
+  EXPECT_GT(result.test->accuracy, 0.6);
+}
+
+TEST_P(Fit, RunsAllEpochsWithoutValidationNodes) {
+  Dataset data = small_graph();
+  data.val = data.test = arange(0);
+  Learner learner(data.to(device()));
+  const FitResult result = fit(learner.model, learner.adam, learner.data,
+                               {.max_epochs = 7, .patience = 1, .compile = {.mode = Mode::Eager}});
+  EXPECT_EQ(result.last.epoch, 7);
+  EXPECT_EQ(result.best.epoch, 7);
+  EXPECT_FALSE(result.best.val || result.test);
+}
+
+TEST_P(Fit, SaysWhyDataCannotBeTrainedOn) {
+  const auto train_after = [](const std::function<void(Dataset&)>& damage) {
+    return [damage] {
+      Dataset data = small_graph();
+      damage(data);
+      Learner learner(data.to(device()));
+      fit(learner.model, learner.adam, learner.data, {.compile = {.mode = Mode::Eager}});
+    };
+  };
+  EXPECT_TRUE(fails_with(train_after([](Dataset& data) { data.y = {}; }), {"no labels"}));
+  EXPECT_TRUE(
+      fails_with(train_after([](Dataset& data) { data.train = arange(0); }), {"no training"}));
+  EXPECT_TRUE(fails_with(train_after([](Dataset& data) { data.y = data.y - 1; }),
+                         {"training node", "has no label"}));
+  EXPECT_TRUE(fails_with(train_after([](Dataset& data) { data.x = data.x * NAN; }),
+                         {"not finite", "epoch 1"}));
+}
+
+}  // namespace
+}  // namespace edgefuse::testing
