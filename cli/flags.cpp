@@ -1,7 +1,7 @@
 // The only file that includes CLI11, which is slow to compile.
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #include <CLI/CLI.hpp>
 #include <fmt/ranges.h>
@@ -14,19 +14,20 @@
 namespace edgefuse::cli {
 namespace {
 
+constexpr int kMostThreads = 4096;
+
 using Words = std::vector<std::string>;
 
-/// Accepts numbers from `least` up, and to `most` if there is one.
-CLI::Validator range(double least, std::optional<double> most = {}) {
+/// Accepts numbers from `least` to `most`. By default that stays within 64 bits, where CLI11 would
+/// clamp an integer without a word.
+CLI::Validator range(double least, double most = 1e18) {
   const auto check = [=](const std::string& text) -> std::string {
     char* end = nullptr;
     const double value = std::strtod(text.c_str(), &end);
-    const bool is_number = !text.empty() && *end == '\0';
-    if (is_number && value >= least && value <= most.value_or(std::numeric_limits<double>::max())) {
-      return {};
-    }
-    return most ? fmt::format("expected a number from {} to {}, got '{}'", least, *most, text)
-                : fmt::format("expected a number of at least {}, got '{}'", least, text);
+    if (text.empty() || *end != '\0' || std::isnan(value)) return "'" + text + "' is not a number";
+    if (value < least) return fmt::format("must be at least {}, not {}", least, text);
+    if (value > most) return fmt::format("must be at most {}, not {}", most, text);
+    return {};
   };
   return {check, ""};
 }
@@ -101,7 +102,7 @@ void add_device_flags(CLI::App& app, RunFlags& run) {
       {"auto", DeviceChoice::Auto}, {"cpu", DeviceChoice::Cpu}, {"cuda", DeviceChoice::Cuda}};
   add_choice(app, "--device", run.device, devices, "Where to run (default: auto)");
   app.add_option("--threads", run.threads, "CPU threads; results do not depend on it")
-      ->check(range(1));
+      ->check(range(1, kMostThreads));
   app.add_option("--seed", run.seed, "For weights and dropout (default: 0)")->check(range(0));
 }
 

@@ -47,7 +47,7 @@ class AttentionConv : public Module {
   virtual Attention compute(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr) = 0;
 
   /// heads · out_channels.
-  int64_t inner_width() const { return layout_.heads * layout_.out_channels; }
+  int64_t inner_width() const { return numel({layout_.heads, layout_.out_channels}); }
   /// The width that merge_heads gives.
   int64_t output_width() const { return layout_.concat ? inner_width() : layout_.out_channels; }
 

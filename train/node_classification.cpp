@@ -45,12 +45,13 @@ class Snapshot {
   std::vector<Entry> entries_;
 };
 
+Tensor as_figure(const Tensor& scalar) { return scalar.to(DType::Float64).unsqueeze(0); }
+
 /// Loss and accuracy on `nodes`, in one tensor, so that the host waits for the device only once.
 Tensor score(Module& model, const Dataset& data, const Tensor& nodes) {
   const Tensor logits = predict(model, data).rows(nodes);
   const Tensor labels = data.y.rows(nodes);
-  const Tensor loss = cross_entropy(logits, labels);
-  return cat({loss.unsqueeze(0), accuracy(logits, labels).to(loss.dtype()).unsqueeze(0)});
+  return cat({as_figure(cross_entropy(logits, labels)), as_figure(accuracy(logits, labels))});
 }
 
 void check_finite(const EpochStats& stats) {
@@ -100,7 +101,7 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
   const bool validates = has_nodes(data.val);
   auto run_epoch = compile(
       [&] {
-        const Tensor loss = train_step(model, optimizer, data).unsqueeze(0);
+        const Tensor loss = as_figure(train_step(model, optimizer, data));
         return validates ? cat({loss, score(model, data, data.val)}) : loss;
       },
       options.compile);
