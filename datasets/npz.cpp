@@ -23,28 +23,30 @@ constexpr double kMostClasses = 1e7;
 /// The named arrays of an .npz file.
 class Npz {
  public:
-  explicit Npz(const std::filesystem::path& path) : archive_(path) {
-    for (const std::string& member : archive_.names()) {
-      if (member.ends_with(kSuffix)) names_.push_back(member.substr(0, member.rfind(kSuffix)));
-    }
-  }
+  explicit Npz(const std::filesystem::path& path) : archive_(path), members_(archive_.names()) {}
 
-  bool has(std::string_view name) const { return std::ranges::count(names_, name) > 0; }
+  bool has(const std::string& name) const {
+    return std::ranges::count(members_, name + kSuffix) > 0;
+  }
 
   /// What `interpret` makes of an array. Its errors name the array.
   template <class Interpret>
   auto read(const std::string& name, const Interpret& interpret) const {
     if (!has(name)) {
-      const std::string others = detail::comma_separated(unknown_arrays());
+      const std::string others = detail::comma_separated(unknown_members());
       fail("it has no array '{}'{}", name, others.empty() ? "" : ", but has " + others);
     }
     return detail::concerning("array '" + name + "'", [&] { return interpret(decode(name)); });
   }
 
-  std::vector<std::string> unknown_arrays() const {
+  std::vector<std::string> unknown_members() const {
     std::vector<std::string> unknown;
-    for (const std::string& name : names_) {
-      if (std::ranges::count(kKnownArrays, name) == 0) unknown.push_back(detail::printable(name));
+    for (const std::string& member : members_) {
+      const bool is_array = member.ends_with(kSuffix);
+      const std::string name = is_array ? member.substr(0, member.rfind(kSuffix)) : member;
+      if (!is_array || std::ranges::count(kKnownArrays, name) == 0) {
+        unknown.push_back(detail::printable(name));
+      }
     }
     return unknown;
   }
@@ -58,7 +60,7 @@ class Npz {
   }
 
   detail::ZipArchive archive_;
-  std::vector<std::string> names_;
+  std::vector<std::string> members_;
 };
 
 Tensor as_features(const Tensor& array) {
@@ -154,7 +156,7 @@ Dataset read_npz(const std::filesystem::path& path) {
     Dataset data = read_arrays(npz);
     data.name = path.stem().string();
     // A misspelt mask, or edge weights, must not vanish without a word.
-    if (const auto unknown = npz.unknown_arrays(); !unknown.empty()) {
+    if (const auto unknown = npz.unknown_members(); !unknown.empty()) {
       detail::warn(fmt::format("{}: ignoring {}; only {} are read", path.string(),
                                detail::comma_separated(unknown),
                                detail::comma_separated(kKnownArrays)));

@@ -108,10 +108,14 @@ TEST_F(Npz, AcceptsEdgesAsRowsAndLabelsAsAColumn) {
   EXPECT_TRUE(identical(data.y, tensor<int64_t>({1, -1, -1})));
 }
 
-TEST_F(Npz, WarnsOfArraysThatItIgnores) {
+TEST_F(Npz, WarnsOfMembersThatItIgnores) {
   ::testing::internal::CaptureStderr();
-  read({{"valid_mask", npy("3,", {0, 1, 0})}});
-  EXPECT_NE(::testing::internal::GetCapturedStderr().find("ignoring valid_mask"),
+  std::string bytes = detail::read_file(fixture("npz/stored.npz"));
+  bytes.replace(bytes.rfind("val_mask.npy"), 12, "val_mask.txt");  // In the directory, at the end.
+  bytes.replace(bytes.rfind("test_mask"), 9, "Test_mask");
+  detail::write_file_atomically(scratch("renamed.npz"), bytes);
+  EXPECT_EQ(read_npz(scratch("renamed.npz")).val.numel(), 0);
+  EXPECT_NE(::testing::internal::GetCapturedStderr().find("ignoring val_mask.txt, Test_mask"),
             std::string::npos);
 }
 
