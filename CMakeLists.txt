@@ -21,6 +21,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Each folder depends only on those above it.
 add_subdirectory(core)
+add_subdirectory(compile)
 add_subdirectory(datasets)
 
 add_subdirectory(layers)

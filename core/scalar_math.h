@@ -17,8 +17,8 @@
 
 namespace edgefuse::math {
 
-using u32 = unsigned int;
-using u64 = unsigned long long;
+using U32 = unsigned int;
+using U64 = unsigned long long;
 
 // clang-format off
 template <class T> EF_INLINE T neg(T x) { return -x; }
@@ -106,8 +106,8 @@ template <class T> EF_INLINE T elu(T x, T alpha) { return where(x > T(0), x, alp
 EF_INLINE float infinity() { return float_from_bits(0x7f800000); }
 
 /// SplitMix64's finaliser: makes a random op's key from the generator's counter.
-EF_INLINE u64 random_key(u64 counter) {
-  u64 z = counter * 0x9e3779b97f4a7c15ull;
+EF_INLINE U64 random_key(U64 counter) {
+  U64 z = counter * 0x9e3779b97f4a7c15ull;
   z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ull;
   z = (z ^ (z >> 27)) * 0x94d049bb133111ebull;
   return z ^ (z >> 31);
@@ -117,11 +117,11 @@ EF_INLINE u64 random_key(u64 counter) {
 /// vectorises; half of the key enters between the two rounds, so no op's draws are a shifted copy
 /// of another's.
 template <class Position>
-EF_INLINE float uniform(u64 key, Position position) {
-  u32 x = static_cast<u32>(position) + static_cast<u32>(key);
+EF_INLINE float uniform(U64 key, Position position) {
+  U32 x = static_cast<U32>(position) + static_cast<U32>(key);
   x = (x ^ (x >> 16)) * 0x21f0aaadu;
-  x ^= static_cast<u32>(key >> 32);
-  if constexpr (sizeof(Position) > 4) x ^= static_cast<u32>(position >> 32) * 0x9e3779b9u;
+  x ^= static_cast<U32>(key >> 32);
+  if constexpr (sizeof(Position) > 4) x ^= static_cast<U32>(position >> 32) * 0x9e3779b9u;
   x = (x ^ (x >> 15)) * 0x735a2d97u;
   x ^= x >> 15;
   return static_cast<float>(static_cast<int>(x >> 8)) * (1.f / 16777216);

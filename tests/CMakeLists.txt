@@ -28,4 +28,5 @@ if(TARGET edgefuse::train)
 endif()
 
 add_subdirectory(core)
+add_subdirectory(compile)
 add_subdirectory(datasets)

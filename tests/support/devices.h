@@ -22,7 +22,9 @@ class OnEachDevice : public ::testing::TestWithParam<std::string> {
 }  // namespace edgefuse::testing
 
 /// Declares a suite of TEST_Ps that run once for each device.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EDGEFUSE_DEVICE_SUITE(Suite)                                  \
   using Suite = ::edgefuse::testing::OnEachDevice;                    \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("cpu", "cuda"), \
                            [](const auto& instance) { return instance.param; })
+// NOLINTEND(bugprone-macro-parentheses)

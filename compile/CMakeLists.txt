@@ -1,0 +1,53 @@
+edgefuse_library(
+  compile
+  assemble.cpp
+  compile.cpp
+  pipeline.cpp
+  plan_memory.cpp
+  target.cpp
+  emit/cpp.cpp
+  emit/cuda.cpp
+  emit/cuda_schedule.cpp
+  emit/expressions.cpp
+  emit/printer.cpp
+  fuse/anchors.cpp
+  fuse/frames.cpp
+  fuse/group.cpp
+  fuse/launches.cpp
+  ir/builder.cpp
+  ir/dataflow.cpp
+  jit/cpu_target.cpp
+  jit/host_compiler.cpp
+  jit/kernel_cache.cpp
+  loop/body_builder.cpp
+  loop/loop_ir.cpp
+  loop/lower.cpp
+  loop/nest.cpp
+  loop/presort.cpp
+  passes/attach_inverses.cpp
+  passes/decompose.cpp
+  passes/differentiate.cpp
+  passes/fold_constants.cpp
+  passes/own_outputs.cpp
+  passes/simplify.cpp
+  passes/split_backward.cpp
+  passes/split_row_reductions.cpp
+  run/compilation.cpp
+  run/context.cpp
+  run/guards.cpp
+  trace/function_tracer.cpp
+  trace/traced_gradients.cpp)
+target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE OpenMP::OpenMP_CXX
+                      ${CMAKE_DL_LIBS})
+set_source_files_properties(jit/host_compiler.cpp PROPERTIES COMPILE_DEFINITIONS
+                            EDGEFUSE_BUILD_COMPILER="${CMAKE_CXX_COMPILER}")
+edgefuse_embed(edgefuse_compile scalar_math kScalarMath ${PROJECT_SOURCE_DIR}/core/scalar_math.h)
+edgefuse_embed(edgefuse_compile cuda_support kCudaSupport
+               ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_support.cuh)
+
+if(EDGEFUSE_HAS_CUDA)
+  target_sources(edgefuse_compile PRIVATE jit/cuda_target.cpp jit/nvrtc.cpp run/capture.cpp)
+  target_link_libraries(edgefuse_compile PRIVATE CUDA::cudart_static CUDA::nvrtc)
+else()
+  target_sources(edgefuse_compile PRIVATE no_cuda.cpp)
+endif()

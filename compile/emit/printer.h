@@ -1,0 +1,94 @@
+#pragma once
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include <edgefuse/compile/emit/expressions.h>
+#include <edgefuse/compile/loop/nest.h>
+
+namespace edgefuse::detail {
+
+/// Prints a row's statements for any C-like target. A thread holds a tile of the frame, so a value
+/// that varies along the tile's axes is an array. Neighbouring statements over the same axes form a
+/// run, which is one loop over the tile; only what outlives its run needs an array.
+class Printer {
+ public:
+  Printer(const KernelSpec& kernel, loop::Axes tile_axes);
+  Printer(const Printer&) = delete;
+  Printer& operator=(const Printer&) = delete;
+  virtual ~Printer() = default;
+
+ protected:
+  struct Run {
+    loop::Axes axes = 0;
+    std::vector<const loop::Statement*> statements;
+    std::vector<loop::Id> channel_reductions;
+  };
+
+  /// A thread's share of a loop: from begin to end, by step.
+  struct Range {
+    std::string begin, end, step;
+  };
+
+  // What a target supplies.
+
+  /// As in "[8]" and "[i]", for an array over these axes of the tile.
+  virtual std::string extents(loop::Axes axes) const = 0;
+  virtual std::string subscripts(loop::Axes axes) const = 0;
+  /// Opens and closes the loops of a run, with whatever goes around them.
+  virtual void open_run(const Run& run) = 0;
+  virtual void close_run(const Run& run) = 0;
+  /// Adds `term` to a reduction over channels, within its run.
+  virtual void accumulate_channel(loop::Id reduction, const std::string& term) = 0;
+  /// Within a run over the store's axes.
+  virtual void store(size_t number, const std::string& value) = 0;
+  virtual Range edge_range() const = 0;
+  /// Called just before a loop.
+  virtual void hint_unrolling(const loop::Statement& /*loop*/) {}
+  /// Called for each reduction after its sweep.
+  virtual void finish_sweep(loop::Id /*reduction*/) {}
+  /// Whether open_run() loads this instruction into its array ahead of the loop.
+  virtual bool is_preloaded(loop::Id /*id*/) const { return false; }
+
+  // What a target may use.
+
+  void print(const loop::Block& block);
+  /// Opens a run with no statements, has `inside` print in it, and closes it.
+  void for_tile(loop::Axes axes, const std::function<void()>& inside);
+  void declare_partial_results();
+  loop::Axes tile_axes_of(loop::Id id) const { return body.axes[id] & tile_axes_; }
+  loop::Axes tile_axes_of(const loop::Store& store) const;
+  static std::string variable(loop::Id id) { return fmt::format("v{}", id); }
+  static std::string partial_variable(size_t store) { return fmt::format("partial{}", store); }
+
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    add_line(fmt::format(format, std::forward<Args>(args)...));
+  }
+  /// Indents by the braces that it opens and closes.
+  void add_line(const std::string& content);
+
+  const KernelSpec& spec;
+  const loop::Body& body;
+  Expressions expressions;
+  std::string text;
+
+ private:
+  loop::Axes run_axes(const loop::Statement& statement) const;
+  bool reduces_channels(const loop::Statement& statement) const;
+  std::vector<Run> runs_of(std::span<const loop::Statement> statements) const;
+  void print_run(const Run& run, const loop::Block& block);
+  void print_statement(const loop::Statement& statement, bool keeps_array);
+  void print_loop(const loop::Statement& statement);
+  void declare_total(DType dtype, const std::string& name, loop::Axes axes, Reducer reducer);
+  void declare_accumulator(loop::Id reduction, const std::string& name);
+
+  loop::Axes tile_axes_;
+  int depth_ = 0;
+};
+
+/// If so, one thread or one team must hold all the channels of a group.
+bool reduces_across_channels(const loop::Body& body);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <set>
+
+#include <edgefuse/compile/fuse/anchors.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// Longer expressions are cut, so that a deep chain is not computed over and over.
+constexpr size_t kMostInlinedOps = 256;
+constexpr size_t kMostOpsInABroadcast = 2;
+
+// Row counts that some relation maps from, and that no relation groups more elements into.
+std::set<int64_t> edge_counts(const Dataflow& flow) {
+  std::set<int64_t> elements;
+  std::set<int64_t> nodes;
+  for (const Node& node : flow.nodes) {
+    if (!node.is(prim::gather) && !node.is(prim::segment)) continue;
+    const int64_t from = flow[node.inputs[1]].rows();
+    const int64_t to = node.is(prim::gather) ? flow[node.inputs[0]].rows() : node.rows();
+    elements.insert(from);
+    if (from > to) nodes.insert(to);
+  }
+  std::erase_if(elements, [&](int64_t count) { return nodes.contains(count); });
+  return elements;
+}
+
+void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
+  for (const Value root : flow.roots()) anchors[strip_reshapes(flow, root)] = true;
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    const bool over_rows = node.is(prim::reduce) && node.attributes.dim == 0;
+    if (node.kind() == Kind::Internal || node.kind() == Kind::Library || node.is(prim::segment) ||
+        over_rows) {
+      anchors[value] = true;
+    }
+    if (node.kind() == Kind::Library) {
+      for (const Value input : node.inputs) anchors[strip_reshapes(flow, input)] = true;
+    }
+    if (node.is(prim::gather)) {
+      for (const Value input : node.inputs) {
+        const Value root = strip_views(flow, input);
+        if (!flow[root].is_a_formula()) anchors[root] = true;
+      }
+    }
+  }
+}
+
+struct Usage {
+  int users = 0;
+  bool repeated_for_each_row = false;
+};
+
+std::vector<Usage> usage_of(const Dataflow& flow) {
+  std::vector<Usage> usage(flow.size());
+  for (const Node& node : flow.nodes) {
+    if (is_view(node.kind())) continue;
+    for (const Value input : std::set(node.inputs.begin(), node.inputs.end())) {
+      const Value root = strip_views(flow, input);
+      ++usage[root].users;
+      usage[root].repeated_for_each_row |= node.kind() == Kind::Pointwise &&
+                                           flow[root].numel() < node.numel() &&
+                                           flow[root].rows() != node.rows();
+    }
+  }
+  return usage;
+}
+
+// What computing a node on the spot involves.
+struct Expression {
+  std::vector<Value> reads;
+  size_t ops = 0;
+};
+
+Expression expression_of(const Dataflow& flow, const std::vector<bool>& anchors, Value value) {
+  Expression expression;
+  std::set<Value> seen;
+  for (std::vector<Value> pending{value}; !pending.empty();) {
+    const Node& node = flow[pending.back()];
+    pending.pop_back();
+    if (!is_view(node.kind()) && !node.is_a_formula()) ++expression.ops;
+    for (const Value input : node.inputs) {
+      if (seen.insert(input).second) (anchors[input] ? expression.reads : pending).push_back(input);
+    }
+  }
+  std::ranges::sort(expression.reads);
+  return expression;
+}
+
+}  // namespace
+
+std::vector<bool> choose_anchors(const Dataflow& flow) {
+  std::vector<bool> anchors(flow.size(), false);
+  mark_required(flow, anchors);
+  const std::set<int64_t> edges = edge_counts(flow);
+  const std::vector<Usage> usage = usage_of(flow);
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    if (anchors[value] || is_view(node.kind()) || node.is_a_formula()) continue;
+    const Expression expression = expression_of(flow, anchors, value);
+    const auto large_reads = std::ranges::count_if(
+        expression.reads, [&](Value read) { return flow[read].numel() >= node.numel(); });
+    const bool cheaper_to_keep = node.is(prim::reduce) ||
+                                 (usage[value].users > 1 && large_reads > 1) ||
+                                 (usage[value].repeated_for_each_row && !expression.reads.empty() &&
+                                  expression.ops > kMostOpsInABroadcast);
+    const bool on_edges = !node.type.shape.empty() && edges.contains(node.rows());
+    anchors[value] = (cheaper_to_keep && !on_edges) || expression.ops > kMostInlinedOps;
+  }
+  return anchors;
+}
+
+std::vector<Value> anchors_read(const Dataflow& flow, const std::vector<bool>& anchors,
+                                Value value) {
+  return expression_of(flow, anchors, value).reads;
+}
+
+}  // namespace edgefuse::detail

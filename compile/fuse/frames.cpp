@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <set>
+
+#include <edgefuse/compile/fuse/frames.h>
+#include <edgefuse/compile/loop/lower.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail {
+namespace {
+
+using loop::Frame;
+
+constexpr int64_t kChannelsOfALongReduction = 256;
+// A GPU needs threads along the terms to fill itself, if a reduction has no more results than this.
+constexpr int64_t kFewResults = 16384;
+
+// The channel counts that would suit some op in the kernel.
+struct Hints {
+  std::set<int64_t> reduced;
+  std::set<int64_t> broadcast;
+};
+
+void add_reduction_hint(const Node& node, const Shape& shape, const Target& target, Hints& hints) {
+  const int64_t length = shape[node.attributes.dim];
+  if (extent(shape, node.attributes.dim + 1, std::ssize(shape)) == 1) {
+    hints.reduced.insert(length <= loop::kMostReducedChannels ? length : kChannelsOfALongReduction);
+  } else if (target.gpu && length >= 32 && node.numel() <= kFewResults) {
+    hints.reduced.insert(std::min(length, loop::kMostReducedChannels));
+  }
+}
+
+// Wherever an operand changes between being repeated and not, counting from the last dimension.
+void add_broadcast_hints(const Shape& operand, const Shape& result, Hints& hints) {
+  const Shape strides = broadcast_strides(operand, contiguous_strides(operand), result);
+  std::optional<bool> repeated;
+  int64_t inner = 1;
+  for (auto dim = std::ssize(result) - 1; dim > 0; --dim) {
+    if (result[dim] == 1) continue;
+    if (repeated && *repeated != (strides[dim] == 0)) hints.broadcast.insert(inner);
+    repeated = strides[dim] == 0;
+    inner *= result[dim];
+  }
+}
+
+Hints hints_for(const Dataflow& flow, const std::vector<bool>& anchors,
+                const std::vector<Value>& members, const Target& target) {
+  Hints hints;
+  std::set<Value> seen;
+  for (std::vector<Value> pending = members; !pending.empty();) {
+    const Node& node = flow[pending.back()];
+    pending.pop_back();
+    for (const Value input : node.inputs) {
+      const Shape& shape = flow[input].type.shape;
+      if (node.is(prim::reduce)) add_reduction_hint(node, shape, target, hints);
+      if (node.kind() == Kind::Pointwise || node.is(prim::expand)) {
+        add_broadcast_hints(shape, node.type.shape, hints);
+      }
+      if (!anchors[input] && seen.insert(input).second) pending.push_back(input);
+    }
+  }
+  return hints;
+}
+
+std::vector<Frame> candidates(const Dataflow& flow, const std::vector<Value>& members,
+                              const Hints& hints) {
+  const auto size = [&](Value member) { return loop::covered_by(flow, member).numel(); };
+  const auto fixes_rows = [&](Value member) {
+    return flow[member].is(prim::segment) || flow[member].is(ir::partial);
+  };
+  const Value widest = std::ranges::max(members, {}, size);
+  const auto by_row = std::ranges::find_if(members, fixes_rows);
+  const int64_t rows = loop::covered_by(flow, by_row != members.end() ? *by_row : widest).rows();
+  if (size(widest) % rows != 0) return {};
+  const int64_t width = size(widest) / rows;
+
+  std::vector<Frame> frames{{rows, 1, width}};
+  if (by_row == members.end()) frames.push_back({1, 1, rows * width});
+  std::set<int64_t> splits = hints.broadcast;
+  for (const int64_t channels : hints.reduced) {
+    splits.insert(channels);
+    frames.push_back({rows, width, channels});
+  }
+  for (const Value member : members) {
+    if (size(widest) % size(member) == 0) splits.insert(size(widest) / size(member));
+  }
+  for (const int64_t channels : splits) {
+    if (channels > 1 && channels < width && width % channels == 0) {
+      frames.push_back({rows, width / channels, channels});
+    }
+  }
+  return frames;
+}
+
+Cost cost_of(const loop::Body& body) {
+  using loop::Code;
+  const std::vector<bool> live = body.live();
+  const Frame& frame = body.frame;
+  Cost cost;
+  for (loop::Id id = 0; id < std::ssize(live); ++id) {
+    const loop::Instruction& instruction = body[id];
+    if (!live[id] || instruction.code == Code::Axis || instruction.code == Code::Constant) continue;
+    if (instruction.code == Code::Reduce && body.reduced_axis(id) >= loop::kFirstLoop) {
+      cost.serial_steps += body[instruction.arguments[1]].size;
+    }
+    if (instruction.code == Code::Quotient || instruction.code == Code::Remainder) ++cost.divisions;
+    const int64_t copies = (body.axes[id] & loop::kChannel) != 0 ? frame.channels : 1;
+    cost.work += static_cast<double>(frame.rows * frame.groups * copies);
+  }
+  return cost;
+}
+
+}  // namespace
+
+std::optional<Lowered> lower_in_best_frame(const Dataflow& flow, const std::vector<bool>& anchors,
+                                           const std::vector<Value>& members,
+                                           const Target& target) {
+  std::optional<Lowered> best;
+  for (const Frame& frame : candidates(flow, members, hints_for(flow, anchors, members, target))) {
+    auto body = loop::lower(flow, anchors, members, frame, target);
+    if (!body) continue;
+    const Cost cost = cost_of(*body);
+    if (!best || cost < best->cost) best = {std::move(*body), cost};
+  }
+  return best;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include <edgefuse/compile/fuse/frames.h>
+
+namespace edgefuse::detail {
+
+/// One launch: a fused kernel and the anchors that it computes, or one library call.
+struct Group {
+  std::vector<Value> members;
+  std::optional<Lowered> kernel;
+  std::set<int> after;  ///< The groups whose results it reads.
+};
+
+/// Gathers anchors into kernels by traversal. An anchor joins the latest kernel that it reads from,
+/// or one that reads what it reads, if the two lower together as well as they do apart. So a
+/// reduction that is gathered back through the same endpoint stays in its kernel, and one gathered
+/// through the other endpoint ends it.
+std::vector<Group> group_anchors(const Dataflow& flow, const std::vector<bool>& anchors,
+                                 const Target& target);
+
+/// Whether `later` must run after `earlier`, directly or through other groups.
+bool runs_after(const std::vector<Group>& groups, int later, int earlier);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/fuse/launches.h>
+#include <edgefuse/compile/loop/presort.h>
+
+namespace edgefuse::detail {
+namespace {
+
+bool contains(const std::vector<Value>& values, Value value) {
+  return std::ranges::find(values, value) != values.end();
+}
+
+std::vector<Value> reads_of(const Dataflow& flow, const Launch& launch) {
+  if (launch.body) return launch.body->reads();
+  std::vector<Value> reads;
+  for (const Value input : flow[launch.members[0]].inputs) {
+    reads.push_back(strip_reshapes(flow, input));
+  }
+  return reads;
+}
+
+// Last first, so that a store which only a dropped store needed goes too.
+void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
+                        const std::vector<int>& order) {
+  std::set<Value> needed;
+  for (const Value root : flow.roots()) needed.insert(strip_reshapes(flow, root));
+  for (auto number = order.rbegin(); number != order.rend(); ++number) {
+    Launch& launch = launches[*number];
+    const auto is_needed = [&](Value value) { return needed.contains(value); };
+    std::ranges::copy_if(launch.members, std::back_inserter(launch.writes), is_needed);
+    if (launch.writes.empty()) continue;
+    if (launch.body) {
+      std::erase_if(launch.body->stores,
+                    [&](const loop::Store& store) { return !is_needed(store.buffer); });
+    }
+    launch.reads = reads_of(flow, launch);
+    needed.insert(launch.reads.begin(), launch.reads.end());
+  }
+}
+
+// Whether each element of `old` is read only by the thread that then overwrites it.
+bool may_overwrite(const loop::Body& body, Value old, Value update) {
+  const loop::Store& store = *std::ranges::find(body.stores, update, &loop::Store::buffer);
+  const auto reads_it = [&](const loop::Instruction& load) { return load.buffer == old; };
+  const auto reads_elsewhere = [&](const loop::Instruction& load) {
+    return reads_it(load) && load.index != store.index;
+  };
+  if (std::ranges::none_of(body.instructions, reads_it)) return true;
+  return !body.sweep && std::ranges::none_of(body.instructions, reads_elsewhere) &&
+         (store.wide || std::ranges::none_of(body.stores, &loop::Store::wide));
+}
+
+// Orders the update's kernel after every other reader of the old contents, if it can.
+bool write_in_place(const Dataflow& flow, const Update& update, const std::vector<Launch>& launches,
+                    std::vector<Group>& groups) {
+  const Value value = strip_reshapes(flow, update.value);
+  const auto writer = std::ranges::find_if(
+      launches, [&](const Launch& launch) { return contains(launch.writes, value); });
+  if (writer == launches.end() || !writer->body) return false;
+  const auto number = static_cast<int>(writer - launches.begin());
+  std::set<int> readers;
+  for (int i = 0; i < std::ssize(launches); ++i) {
+    for (const Value read : launches[i].reads) {
+      if (!flow[read].is(ir::input) || flow[read].attributes.begin != update.source) continue;
+      if (i == number ? !may_overwrite(*writer->body, read, value)
+                      : runs_after(groups, i, number)) {
+        return false;
+      }
+      if (i != number) readers.insert(i);
+    }
+  }
+  groups[number].after.merge(readers);
+  return true;
+}
+
+// As near to the order of tracing as their dependencies allow, which keeps few results alive.
+std::vector<int> order_of(const std::vector<Group>& groups) {
+  std::vector<int> order;
+  std::vector<bool> done(groups.size(), false);
+  const auto is_done = [&](int group) { return done[group]; };
+  while (order.size() < groups.size()) {
+    int next = 0;
+    while (done[next] || !std::ranges::all_of(groups[next].after, is_done)) ++next;
+    done[next] = true;
+    order.push_back(next);
+  }
+  return order;
+}
+
+}  // namespace
+
+Launches plan_launches(Dataflow& flow, const Target& target, Assumptions& assumptions) {
+  std::vector<Group> groups = group_anchors(flow, choose_anchors(flow), target);
+  loop::Presorter presorter(flow, assumptions);
+  std::vector<Launch> launches;
+  for (Group& group : groups) {
+    Launch& launch = launches.emplace_back(Launch{.members = group.members});
+    if (!group.kernel) continue;
+    presorter.apply_to(launch.body.emplace(std::move(group.kernel->body)));
+  }
+  drop_unread_stores(flow, launches, order_of(groups));
+
+  Launches plan;
+  for (const Update& update : flow.updates) {
+    if (write_in_place(flow, update, launches, groups)) {
+      plan.in_place[strip_reshapes(flow, update.value)] = update.source;
+    }
+  }
+  for (const int number : order_of(groups)) {
+    if (!launches[number].writes.empty()) plan.in_order.push_back(std::move(launches[number]));
+  }
+  return plan;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include <edgefuse/compile/fuse/group.h>
+#include <edgefuse/compile/passes/fold_constants.h>
+
+namespace edgefuse::detail {
+
+/// A fused kernel or a library call, with the nodes whose memory it reads and writes.
+struct Launch {
+  std::vector<Value> members;
+  std::optional<loop::Body> body;
+  std::vector<Value> reads;
+  std::vector<Value> writes;
+};
+
+struct Launches {
+  std::vector<Launch> in_order;
+  /// For each update that a kernel writes straight into its source: its node, and the source.
+  /// The rest must be copied once all launches are done.
+  std::map<Value, int> in_place;
+};
+
+/// Fuses a dataflow, and orders its launches. It may add constants to `flow`.
+Launches plan_launches(Dataflow& flow, const Target& target, Assumptions& assumptions);
+
+}  // namespace edgefuse::detail

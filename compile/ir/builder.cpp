@@ -1,0 +1,84 @@
+#include <atomic>
+
+#include <edgefuse/compile/ir/builder.h>
+
+namespace edgefuse::detail {
+namespace {
+
+std::atomic<uint64_t> traces_begun = 0;
+
+}  // namespace
+
+Builder::Builder() : trace_(++traces_begun) {}
+
+Value Builder::add(Node node) {
+  flow.nodes.push_back(std::move(node));
+  return flow.size() - 1;
+}
+
+Value Builder::add_source(Source source, TensorType type) {
+  flow.sources.push_back(std::move(source));
+  return add({&ir::input, {}, {.begin = std::ssize(flow.sources) - 1}, std::move(type)});
+}
+
+Value Builder::constant(const Tensor& tensor) {
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Source* source = flow.source_of(value);
+    if (source != nullptr && source->role == Source::Role::Constant &&
+        address(source->tensor) == address(tensor) && flow[value].type == type_of(tensor) &&
+        source->tensor.impl().strides == tensor.impl().strides) {
+      return value;
+    }
+  }
+  return add_source({.role = Source::Role::Constant, .tensor = tensor}, type_of(tensor));
+}
+
+Value Builder::full(TensorType type, double number) {
+  Attributes attributes{
+      .shape = type.shape, .dtype = type.dtype, .device = type.device, .number = number};
+  return add({&prim::full, {}, std::move(attributes), std::move(type)});
+}
+
+Tensor Builder::handle(Value value) const {
+  Tensor tensor = placeholder(flow[value].type);
+  tensor.impl().trace = trace_;
+  tensor.impl().node = value;
+  return tensor;
+}
+
+Inputs Builder::handles(const std::vector<Value>& values) const {
+  Inputs tensors;
+  tensors.reserve(values.size());
+  for (const Value value : values) tensors.push_back(handle(value));
+  return tensors;
+}
+
+Value Builder::value_of(const Tensor& tensor) {
+  if (made(tensor)) return tensor.impl().node;
+  if (const auto number = tensor.impl().literal) return full(type_of(tensor), *number);
+  address(tensor);  // Rejects a tensor of another trace.
+  return constant(tensor);
+}
+
+Tensor Builder::record(const Call& call, const TensorType& result) {
+  Node node{&call.op, {}, call.attributes, result};
+  for (const Tensor& input : call.in) node.inputs.push_back(value_of(input));
+  return handle(add(std::move(node)));
+}
+
+Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule) {
+  Builder builder;
+  builder.flow = {{}, flow.sources, flow.results, flow.updates, flow.checks};
+  const TraceScope scope(&builder);
+  std::vector<Value> renamed;
+  for (Node node : flow.nodes) {
+    for (Value& input : node.inputs) input = renamed[input];
+    renamed.push_back(rule(builder, std::move(node)));
+  }
+  for (Value& result : builder.flow.results) result = renamed[result];
+  for (Update& update : builder.flow.updates) update.value = renamed[update.value];
+  for (Value& check : builder.flow.checks) check = renamed[check];
+  return without_dead_code(builder.flow);
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/core/tracer.h>
+
+namespace edgefuse::detail {
+
+/// Appends nodes to a dataflow: directly, or, as this thread's recorder, through public ops.
+class Builder : public Recorder {
+ public:
+  Builder();
+
+  Dataflow flow;
+
+  Value add(Node node);
+  Value add_source(Source source, TensorType type);
+  /// The one input that reads `tensor`, which must never change.
+  Value constant(const Tensor& tensor);
+  Value full(TensorType type, double number);
+
+  /// A tensor that stands for `value` in public ops.
+  Tensor handle(Value value) const;
+  Inputs handles(const std::vector<Value>& values) const;
+  bool made(const Tensor& tensor) const { return tensor.impl().trace == trace_; }
+  /// The node of a handle, a literal or a constant.
+  Value value_of(const Tensor& tensor);
+
+  Tensor record(const Call& call, const TensorType& result) override;
+
+ private:
+  uint64_t trace_;
+};
+
+/// Gives the value that stands for a node, whose inputs have already been rewritten. It may use
+/// public ops on handles. To keep the node, it returns builder.add(node).
+using RewriteRule = std::function<Value(Builder& builder, Node node)>;
+
+/// Applies `rule` to each node in order, and drops what is then dead.
+Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/core/fail.h>
+
+namespace edgefuse::detail {
+
+const Primitive ir::input{.name = "input"};
+const Primitive ir::variable{.name = "variable"};
+const Primitive ir::gradient{.name = "gradient"};
+const Primitive ir::pick{.name = "pick"};
+const Primitive ir::partial{.name = "partial"};
+
+std::vector<Value> Dataflow::roots() const {
+  std::vector<Value> all = results;
+  for (const Update& update : updates) all.push_back(update.value);
+  for (const Value check : checks) all.push_back(check);
+  return all;
+}
+
+const Source* Dataflow::source_of(Value value) const {
+  return nodes[value].is(ir::input) ? &sources[nodes[value].attributes.begin] : nullptr;
+}
+
+bool Dataflow::is_written(int source) const {
+  return std::ranges::find(updates, source, &Update::source) != updates.end();
+}
+
+Value strip_views(const Dataflow& flow, Value value) {
+  while (is_view(flow[value].kind())) value = flow[value].inputs[0];
+  return value;
+}
+
+Value strip_reshapes(const Dataflow& flow, Value value) {
+  while (flow[value].kind() == Kind::Reshape) value = flow[value].inputs[0];
+  return value;
+}
+
+std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& roots) {
+  std::vector<bool> reached(flow.size(), false);
+  for (const Value root : roots) reached[root] = true;
+  for (Value value = flow.size() - 1; value >= 0; --value) {
+    if (!reached[value]) continue;
+    for (const Value input : flow[value].inputs) reached[input] = true;
+  }
+  return reached;
+}
+
+Dataflow without_dead_code(const Dataflow& flow) {
+  const std::vector<bool> live = ancestors(flow, flow.roots());
+  Dataflow kept{{}, flow.sources, flow.results, flow.updates, flow.checks};
+  for (Source& source : kept.sources) {
+    if (source.role == Source::Role::Constant) source.tensor = {};
+  }
+  std::vector<Value> renamed(flow.size(), -1);
+  for (Value value = 0; value < flow.size(); ++value) {
+    if (!live[value]) continue;
+    renamed[value] = kept.size();
+    Node& node = kept.nodes.emplace_back(flow[value]);
+    for (Value& input : node.inputs) input = renamed[input];
+    if (node.is(ir::input)) kept.sources[node.attributes.begin] = *flow.source_of(value);
+  }
+  for (Value& result : kept.results) result = renamed[result];
+  for (Update& update : kept.updates) update.value = renamed[update.value];
+  for (Value& check : kept.checks) check = renamed[check];
+  return kept;
+}
+
+void verify(const Dataflow& flow, std::string_view pass) {
+  const auto expect = [&](bool holds, Value value, std::string_view fault) {
+    if (!holds) fail("internal error after the pass '{}': node {} {}", pass, value, fault);
+  };
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    Inputs inputs;
+    for (const Value input : node.inputs) {
+      expect(input >= 0 && input < value, value, "comes before one of its inputs");
+      inputs.push_back(placeholder(flow[input].type));
+    }
+    if (node.is(ir::input)) {
+      expect(node.attributes.begin < std::ssize(flow.sources), value, "has no source");
+    } else if (node.op->infer != nullptr) {
+      expect(node.op->infer({*node.op, inputs, node.attributes}) == node.type, value,
+             "has another type than its shape rule gives");
+    }
+  }
+  for (const Value root : flow.roots()) expect(root >= 0 && root < flow.size(), root, "is missing");
+}
+
+std::string op_name(const Node& node) {
+  constexpr const char* kReducers[] = {"sum", "max", "min", "argmax", "argmin"};
+  const char* reducer = kReducers[static_cast<size_t>(node.attributes.reducer)];
+  if (node.is(prim::reduce)) return reducer;
+  const bool reduces = node.is(prim::segment) || node.is(ir::partial);
+  return reduces ? fmt::format("{}_{}", node.op->name, reducer) : std::string(node.op->name);
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,90 @@
+#include <vector>
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <edgefuse/compile/emit/emit.h>
+#include <edgefuse/compile/jit/nvrtc.h>
+#include <edgefuse/core/cuda/runtime.h>
+#include <edgefuse/core/fail.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// Found at run time, so that the program still starts where there is no driver.
+template <class Function>
+Function* driver_function(const char* name) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  void* function = library != nullptr ? dlsym(library, name) : nullptr;
+  if (function == nullptr) fail("the CUDA driver has no function {}", name);
+  return reinterpret_cast<Function*>(function);
+}
+
+#define EDGEFUSE_DRIVER(name) driver_function<decltype(name)>(#name)
+
+void check(CUresult status, std::string_view action, const std::string& kernel) {
+  if (status == CUDA_SUCCESS) return;
+  const char* reason = "unknown error";
+  EDGEFUSE_DRIVER(cuGetErrorString)(status, &reason);
+  fail("CUDA failed while {} the kernel {}: {}", action, kernel, reason);
+}
+
+// The runtime binds its context to a thread only when that thread calls it.
+void bind_context() {
+  thread_local bool bound = false;
+  if (!bound) cuda::check(cudaSetDevice(0), "choosing the GPU");
+  bound = true;
+}
+
+class CudaKernel final : public Kernel {
+ public:
+  explicit CudaKernel(const KernelSource& source) : name_(source.name) {
+    const cudaDeviceProp& card = cuda::properties();
+    const std::string image = compile_with_nvrtc(source, card.major * 10 + card.minor);
+    bind_context();
+    check(EDGEFUSE_DRIVER(cuModuleLoadData)(&module_, image.data()), "loading", name_);
+    check(EDGEFUSE_DRIVER(cuModuleGetFunction)(&function_, module_, name_.c_str()), "finding",
+          name_);
+  }
+
+  CudaKernel(const CudaKernel&) = delete;
+  CudaKernel& operator=(const CudaKernel&) = delete;
+
+  // Its last launch may still be queued.
+  ~CudaKernel() override {
+    if (cudaStreamSynchronize(stream_) == cudaSuccess) unload_(module_);
+  }
+
+  void launch(std::span<void* const> buffers, const Grid& grid) const override {
+    static const auto kLaunch = EDGEFUSE_DRIVER(cuLaunchKernel);
+    std::vector<void*> pointers(buffers.begin(), buffers.end());
+    int64_t sizes[] = {grid.rows, grid.row_blocks};
+    std::vector<void*> arguments;
+    arguments.reserve(pointers.size() + std::size(sizes));
+    for (void*& pointer : pointers) arguments.push_back(static_cast<void*>(&pointer));
+    for (int64_t& size : sizes) arguments.push_back(&size);
+    bind_context();
+    const auto blocks = static_cast<unsigned>(grid.row_blocks * grid.column_blocks);
+    check(kLaunch(function_, blocks, 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(), arguments.data(),
+                  nullptr),
+          "launching", name_);
+  }
+
+ private:
+  std::string name_;
+  CUmodule module_ = nullptr;
+  CUfunction function_ = nullptr;
+  cudaStream_t stream_ = cuda::stream();
+  decltype(&cuModuleUnload) unload_ = EDGEFUSE_DRIVER(cuModuleUnload);
+};
+
+}  // namespace
+
+Target cuda_target() {
+  const cudaDeviceProp& card = cuda::properties();
+  return {.gpu = true,
+          .resident_threads = int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
+          .build = [](const KernelSource& source) { return std::make_shared<CudaKernel>(source); }};
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,125 @@
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <mutex>
+#include <sstream>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <edgefuse/compile/jit/kernel_cache.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/scalar_math.h>
+
+namespace edgefuse::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kDigestLength = 32;
+
+// 128 bits, against accidents only: nobody else can write to the folder.
+std::string digest(std::string_view text) {
+  uint64_t low = text.size();
+  uint64_t high = ~low;
+  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
+    low = math::random_key(low ^ word);
+    high = math::random_key(high + word) + low;
+  }
+  return fmt::format("{:016x}{:016x}", high, low);
+}
+
+std::string why_unusable(const fs::path& folder) {
+  std::error_code ignored;
+  fs::create_directories(folder.parent_path(), ignored);
+  struct stat status{};
+  if ((mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
+      stat(folder.c_str(), &status) != 0 || access(folder.c_str(), W_OK | X_OK) != 0) {
+    return std::strerror(errno);
+  }
+  if (!S_ISDIR(status.st_mode)) return "it is not a folder";
+  if (status.st_uid != geteuid()) return "it belongs to another user";
+  return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 ? "other users can write to it" : "";
+}
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_(fs::temp_directory_path() / "edgefuse-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) {
+      fail("cannot make the folder {} for compiled kernels: {}", path_, std::strerror(errno));
+    }
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  fs::path path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+fs::path cache_folder() {
+  const fs::path folder = fs::absolute(cache_root()) / "kernels";
+  const std::string problem = why_unusable(folder);
+  if (problem.empty()) return folder;
+  static const TemporaryFolder instead;
+  static std::once_flag reported;
+  std::call_once(reported, [&] {
+    warn(
+        fmt::format("compiled kernels will not be kept, because {} cannot be used: {}. Set "
+                    "EDGEFUSE_CACHE to a folder of your own",
+                    folder.string(), problem));
+  });
+  return instead.path();
+}
+
+void write_atomically(const fs::path& file, const std::string& bytes) {
+  const fs::path partial = scratch_name(file);
+  std::ofstream stream(partial, std::ios::binary);
+  stream << bytes;
+  stream.close();
+  if (stream && std::rename(partial.c_str(), file.c_str()) == 0) return;
+  const std::string reason = std::strerror(errno);
+  std::remove(partial.c_str());
+  fail("cannot write the kernel cache entry {}: {}", file.string(), reason);
+}
+
+}  // namespace
+
+fs::path scratch_name(const fs::path& file) {
+  static std::atomic<uint64_t> count = 0;
+  return fmt::format("{}.{}-{}.partial", file.string(), getpid(), count++);
+}
+
+std::string read_whole(const fs::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
+
+CachedBinary cached_binary(const std::string& source, const std::string& extension,
+                           const std::string& recipe, const BuildBinary& build) {
+  const fs::path stem = cache_folder() / digest(recipe + '\n' + source);
+  CachedBinary entry{stem.string() + ".bin", {}};
+  entry.bytes = read_whole(entry.file);
+  if (entry.bytes.size() > kDigestLength) {
+    const std::string checksum = entry.bytes.substr(entry.bytes.size() - kDigestLength);
+    entry.bytes.resize(entry.bytes.size() - kDigestLength);
+    if (checksum == digest(entry.bytes)) return entry;
+  }
+  const fs::path source_file = stem.string() + extension;
+  write_atomically(source_file, source);
+  entry.bytes = build(source_file);
+  write_atomically(entry.file, entry.bytes + digest(entry.bytes));
+  return entry;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+namespace edgefuse::detail {
+
+/// Gives the binary made from the source in a file, which holds `source` too.
+using BuildBinary = std::function<std::string(const std::filesystem::path& source_file)>;
+
+struct CachedBinary {
+  std::filesystem::path file;  ///< The bytes, followed by a checksum.
+  std::string bytes;
+};
+
+/// The binary for `source`, from the cache on disk or else from `build`. `recipe` must name all
+/// else that decides it: compiler, flags and architecture. The source is kept beside it, with the
+/// given extension, for people to read.
+///
+/// Entries appear by atomic rename and a damaged one is rebuilt. They are code that will run, so a
+/// folder that others can write is not used: a private temporary one takes its place.
+CachedBinary cached_binary(const std::string& source, const std::string& extension,
+                           const std::string& recipe, const BuildBinary& build);
+
+/// A name beside `file` that no other thread or process uses.
+std::filesystem::path scratch_name(const std::filesystem::path& file);
+
+/// Empty if the file cannot be read.
+std::string read_whole(const std::filesystem::path& file);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,55 @@
+#include <algorithm>
+
+#include <edgefuse/compile/loop/loop_ir.h>
+
+namespace edgefuse::detail::loop {
+
+Index operator+(Index a, const Index& b) {
+  for (const auto& [id, factor] : b.terms) a.terms[id] += factor;
+  a.constant += b.constant;
+  return a;
+}
+
+Index operator*(Index a, int64_t factor) {
+  if (factor == 0) return {};
+  for (auto& term : a.terms) term.second *= factor;
+  a.constant *= factor;
+  return a;
+}
+
+std::vector<Id> Instruction::operands() const {
+  std::vector<Id> all = arguments;
+  for (const auto& term : index.terms) all.push_back(term.first);
+  return all;
+}
+
+Axes Body::axes_of(const Index& index) const {
+  Axes all = 0;
+  for (const auto& term : index.terms) all |= axes[term.first];
+  return all;
+}
+
+std::vector<bool> Body::live() const {
+  std::vector<bool> used(instructions.size(), false);
+  for (const Store& store : stores) used[store.value] = true;
+  for (auto id = static_cast<Id>(used.size()) - 1; id >= 0; --id) {
+    if (!used[id]) continue;
+    for (const Id operand : instructions[id].operands()) used[operand] = true;
+  }
+  return used;
+}
+
+std::vector<Value> Body::reads() const {
+  std::vector<Value> buffers;
+  if (sweep) buffers.push_back(sweep->offsets);
+  const std::vector<bool> used = live();
+  for (size_t id = 0; id < used.size(); ++id) {
+    const Value buffer = instructions[id].buffer;
+    if (used[id] && buffer >= 0 && std::ranges::find(buffers, buffer) == buffers.end()) {
+      buffers.push_back(buffer);
+    }
+  }
+  return buffers;
+}
+
+}  // namespace edgefuse::detail::loop

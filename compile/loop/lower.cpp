@@ -1,0 +1,269 @@
+#include <algorithm>
+#include <bit>
+
+#include <edgefuse/compile/loop/body_builder.h>
+#include <edgefuse/compile/loop/lower.h>
+#include <edgefuse/compile/passes/attach_inverses.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail::loop {
+namespace {
+
+// Computes each node's element at a symbolic, row-major index.
+class Lowering {
+ public:
+  Lowering(const Dataflow& flow, const std::vector<bool>& anchors, const Target& target)
+      : flow_(flow), anchors_(anchors), target_(target) {}
+
+  std::optional<Body> run(const std::vector<Value>& members, const Frame& frame) {
+    body_.frame = frame;
+    row_ = b_.along(kRow, frame.rows);
+    for (const Value member : members) {
+      if (!add_store(member)) return std::nullopt;
+    }
+    return std::move(body_);
+  }
+
+ private:
+  bool add_store(Value member) {
+    const Frame& frame = body_.frame;
+    const Node& node = flow_[member];
+    const Node& covered = covered_by(flow_, member);
+    const int64_t groups = frame.rows * frame.groups;
+    const bool wide = covered.numel() != groups;
+    const bool by_row = node.is(prim::segment) || node.is(ir::partial);
+    if ((wide && covered.numel() != groups * frame.channels) ||
+        (by_row && covered.rows() != frame.rows) || (node.is(prim::segment) && !walks(node))) {
+      return false;
+    }
+    Index within_row = b_.along(kGroup, frame.groups);
+    if (wide) within_row = within_row * frame.channels + b_.along(kChannel, frame.channels);
+    const Index index = row_ * (covered.numel() / frame.rows) + within_row;
+    body_.largest_index = std::max({body_.largest_index, covered.numel(), node.numel()});
+
+    if (node.is(ir::partial)) {
+      body_.parts = node.rows();
+      body_.stores.push_back(
+          {member, within_row, element(node.inputs[0], index), wide, node.attributes.reducer});
+    } else {
+      body_.stores.push_back({member, index, compute(member, index), wide, std::nullopt});
+    }
+    return !out_of_reach_;
+  }
+
+  // Adopts the reduction's relation, unless the kernel already walks another.
+  bool walks(const Node& node) {
+    if (!body_.sweep) {
+      body_.sweep = {node.inputs[SegmentIndex], node.inputs[SegmentOrder],
+                     node.inputs[SegmentOffsets], flow_[node.inputs[SegmentIndex]].rows()};
+      const Index place = BodyBuilder::term(b_.axis(kEdge, body_.sweep->edges));
+      edge_ = index_load(body_.sweep->order, place, body_.sweep->edges);
+    }
+    return body_.sweep->offsets == node.inputs[SegmentOffsets];
+  }
+
+  Id element(Value value, const Index& index) {
+    if (const auto store = std::ranges::find(body_.stores, value, &Store::buffer);
+        store != body_.stores.end()) {
+      out_of_reach_ = out_of_reach_ || store->partial || store->index != index;
+      return store->value;
+    }
+    if (anchors_[value]) {
+      return b_.add(
+          {.code = Code::Load, .dtype = flow_[value].type.dtype, .index = index, .buffer = value});
+    }
+    const auto known = computed_.find({value, index});
+    if (known != computed_.end()) return known->second;
+    const Id id = compute(value, index);
+    computed_[{value, index}] = id;
+    return id;
+  }
+
+  Id compute(Value value, const Index& index) {
+    const Node& node = flow_[value];
+    switch (node.kind()) {
+      case Kind::Full:
+        return b_.constant(node.attributes.number, node.type.dtype);
+      case Kind::Iota:
+        return b_.position(index);
+      case Kind::Random:
+        return random(node, index);
+      case Kind::Pointwise:
+        return pointwise(node, index);
+      case Kind::Reshape:
+        return element(node.inputs[0], index);
+      case Kind::Expand:
+        return broadcast(node.inputs[0], node, index);
+      case Kind::Transpose:
+      case Kind::Slice:
+        return strided(node, index);
+      case Kind::Concat:
+        return concat(node, index);
+      case Kind::Reduce:
+        return reduce(node, index);
+      case Kind::Gather:
+        return gather(node, index);
+      case Kind::Segment:
+        return segment(node, index);
+      default:
+        fail("internal error: {} reached a fused kernel", node.op->name);
+    }
+  }
+
+  Id random(const Node& node, const Index& index) {
+    const Id key = b_.add({.code = Code::RandomKey,
+                           .arguments = {element(node.inputs[0], {})},
+                           .size = static_cast<int64_t>(node.attributes.counter)});
+    const Id draw =
+        b_.add({.code = Code::Draw, .dtype = DType::Float32, .arguments = {key}, .index = index});
+    if (node.is(prim::uniform)) return b_.call(ScalarFn::Cast, node.type.dtype, {draw});
+    return b_.add({.code = Code::Dropout,
+                   .dtype = node.type.dtype,
+                   .arguments = {draw},
+                   .number = node.attributes.number});
+  }
+
+  Id broadcast(Value input, const Node& result, const Index& index) {
+    const Shape& shape = flow_[input].type.shape;
+    if (flow_[input].is(prim::full)) return element(input, {});
+    const Shape strides = broadcast_strides(shape, contiguous_strides(shape), result.type.shape);
+    return element(input, b_.restride(index, result.type.shape, strides));
+  }
+
+  Id pointwise(const Node& node, const Index& index) {
+    std::vector<Id> arguments;
+    arguments.reserve(node.inputs.size());
+    for (const Value input : node.inputs) arguments.push_back(broadcast(input, node, index));
+    return b_.call(node.op->function, node.type.dtype, std::move(arguments));
+  }
+
+  Id strided(const Node& node, const Index& index) {
+    const Attributes& view = node.attributes;
+    Shape strides = contiguous_strides(flow_[node.inputs[0]].type.shape);
+    if (node.is(prim::transpose)) std::swap(strides[view.dim], strides[view.other_dim]);
+    const Index start{{}, view.begin * strides[view.dim]};
+    return element(node.inputs[0], b_.restride(index, node.type.shape, strides) + start);
+  }
+
+  // Every part is read, at the nearest place that it has, and the right one is selected.
+  Id concat(const Node& node, const Index& index) {
+    const Shape& shape = node.type.shape;
+    const int64_t dim = node.attributes.dim;
+    const int64_t block = extent(shape, dim, std::ssize(shape));
+    const Index outer = dim == 0 ? Index{} : b_.quotient(index, block);
+    const Index place = dim == 0 ? index : b_.remainder(index, block);
+    Id result = -1;
+    int64_t begin = 0;
+    for (const Value part : node.inputs) {
+      const int64_t size = extent(flow_[part].type.shape, dim, std::ssize(shape));
+      const Id value = element(part, outer * size + b_.clamp(place + Index{{}, -begin}, size));
+      result = result < 0 ? value : b_.select(is_below(place, begin), result, value);
+      begin += size;
+    }
+    return result;
+  }
+
+  Id is_below(const Index& index, int64_t limit) {
+    const Id bound = b_.constant(static_cast<double>(limit), DType::Int64);
+    return b_.call(ScalarFn::Less, DType::Bool, {b_.position(index), bound});
+  }
+
+  Index index_load(Value buffer, const Index& place, int64_t range) {
+    return BodyBuilder::term(b_.add({.code = Code::Load,
+                                     .dtype = DType::Int32,
+                                     .index = place,
+                                     .size = range,
+                                     .buffer = buffer}));
+  }
+
+  Id gather(const Node& node, const Index& index) {
+    const Value x = node.inputs[0];
+    const Value relation = node.inputs[1];
+    const int64_t width = row_width(node.type.shape);
+    const Index element_row = b_.quotient(index, width);
+    // Along the relation being walked, each of a row's edges leads back to that row.
+    const bool own_row = body_.sweep && body_.sweep->index == relation && element_row == edge_ &&
+                         flow_[x].rows() == body_.frame.rows;
+    out_of_reach_ = out_of_reach_ ||
+                    std::ranges::find(body_.stores, relation, &Store::buffer) != body_.stores.end();
+    const Index row = own_row ? row_ : index_load(relation, element_row, flow_[x].rows());
+    return element(x, row * width + b_.remainder(index, width));
+  }
+
+  Id segment(const Node& node, const Index& index) {
+    const int64_t width = row_width(node.type.shape);
+    const Id term = element(node.inputs[SegmentTerms], edge_ * width + b_.remainder(index, width));
+    const Reducer reducer = node.attributes.reducer;
+    const Id along = b_.axis(kEdge, body_.sweep->edges);
+    const Id result = fold(reducer, term, edge_,
+                           [&](Reducer plain, Id terms) { return b_.reduce(plain, terms, along); });
+    if (reducer == Reducer::Sum) return result;
+    return b_.unless_empty(result, gives_position(reducer) ? -1 : 0);
+  }
+
+  // Across the channels if they are free and fit, in a serial loop if not, or both if it is long.
+  Id reduce(const Node& node, const Index& index) {
+    const Shape& shape = flow_[node.inputs[0]].type.shape;
+    const int64_t length = shape[node.attributes.dim];
+    const int64_t inner = extent(shape, node.attributes.dim + 1, std::ssize(shape));
+    const Axes used = body_.axes_of(index);
+    const int64_t channels = body_.frame.channels;
+    const bool across = (used & kChannel) == 0 && channels <= kMostReducedChannels &&
+                        (inner == 1 || target_.gpu) &&
+                        (length == channels || (length > channels && channels >= 32));
+    const int64_t lanes = across ? channels : 1;
+    const int64_t steps = ceil_div(length, lanes);
+    const Axes loop = std::max(kFirstLoop, std::bit_floor(used) << 1);
+    const Index place = b_.along(loop, steps) * lanes + b_.along(kChannel, lanes);
+
+    const Id term =
+        element(node.inputs[0], b_.quotient(index, inner) * (length * inner) +
+                                    b_.clamp(place, length) * inner + b_.remainder(index, inner));
+    return fold(node.attributes.reducer, term, place, [&](Reducer plain, Id terms) {
+      if (steps * lanes > length) {
+        terms = b_.select(is_below(place, length), terms,
+                          b_.constant(identity_of(plain), body_[terms].dtype));
+      }
+      if (steps > 1) terms = b_.reduce(plain, terms, b_.axis(loop, steps));
+      return lanes > 1 ? b_.reduce(plain, terms, b_.axis(kChannel, lanes)) : terms;
+    });
+  }
+
+  // The position of an extreme is the least place whose term equals it. Testing equality is safe
+  // here only: within one kernel, the term is the same instructions, never contracted.
+  template <class Reduce>
+  Id fold(Reducer reducer, Id term, const Index& place, const Reduce& reduce_terms) {
+    if (!gives_position(reducer)) return reduce_terms(reducer, term);
+    const Id extreme = reduce_terms(reducer == Reducer::ArgMax ? Reducer::Max : Reducer::Min, term);
+    const auto equal = [&](Id a, Id b) { return b_.call(ScalarFn::Equal, DType::Bool, {a, b}); };
+    const Id is_nan = b_.call(ScalarFn::Not, DType::Bool, {equal(term, term)});
+    const Id wins = b_.call(ScalarFn::Or, DType::Bool, {equal(term, extreme), is_nan});
+    const Id nowhere = b_.constant(identity_of(Reducer::Min), DType::Int64);
+    return reduce_terms(Reducer::Min, b_.select(wins, b_.position(place), nowhere));
+  }
+
+  const Dataflow& flow_;
+  const std::vector<bool>& anchors_;
+  const Target& target_;
+  BodyBuilder b_;
+  Body& body_ = b_.body;
+  Index row_;
+  Index edge_;  ///< The caller's number for the edge being walked.
+  std::map<std::pair<Value, Index>, Id> computed_;
+  bool out_of_reach_ = false;
+};
+
+}  // namespace
+
+std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& anchors,
+                          const std::vector<Value>& members, const Frame& frame,
+                          const Target& target) {
+  return Lowering(flow, anchors, target).run(members, frame);
+}
+
+const Node& covered_by(const Dataflow& flow, Value member) {
+  return flow[member].is(ir::partial) ? flow[flow[member].inputs[0]] : flow[member];
+}
+
+}  // namespace edgefuse::detail::loop

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <set>
+
+#include <edgefuse/compile/loop/nest.h>
+
+namespace edgefuse::detail::loop {
+namespace {
+
+class Nester {
+ public:
+  explicit Nester(const Body& body) : body_(body) {}
+
+  Block run() {
+    Scope top;
+    for (const std::vector<Id>& reductions : sweeps()) add_loop(reductions, top);
+    for (const Store& store : body_.stores) place(store.value, top);
+    for (int store = 0; store < std::ssize(body_.stores); ++store) {
+      top.block.push_back({Statement::Kind::Store, store, {}});
+    }
+    return std::move(top.block);
+  }
+
+ private:
+  struct Scope {
+    Scope* outer = nullptr;
+    Axes axis = 0;
+    Block block;
+    std::set<Id> placed;
+  };
+
+  // The reductions of each sweep. One goes in the first sweep after all those that it depends on.
+  std::vector<std::vector<Id>> sweeps() const {
+    const std::vector<bool> live = body_.live();
+    std::vector<size_t> sweeps_before(live.size(), 0);
+    std::vector<std::vector<Id>> all;
+    for (Id id = 0; id < std::ssize(live); ++id) {
+      if (!live[id]) continue;
+      size_t& level = sweeps_before[id];
+      for (const Id operand : body_[id].operands()) level = std::max(level, sweeps_before[operand]);
+      if (body_[id].code != Code::Reduce || body_.reduced_axis(id) != kEdge) continue;
+      if (level == all.size()) all.emplace_back();
+      all[level++].push_back(id);
+    }
+    return all;
+  }
+
+  void place(Id id, Scope& from) {
+    const Instruction& instruction = body_[id];
+    if (instruction.code == Code::Axis || instruction.code == Code::Constant) return;
+    Scope* scope = &from;
+    while (scope->outer != nullptr && (body_.axes[id] & scope->axis) == 0) scope = scope->outer;
+    if (scope->placed.contains(id)) return;
+    const bool reduces = instruction.code == Code::Reduce;
+    if (reduces && body_.reduced_axis(id) != kChannel) {
+      add_loop({id}, *scope);
+      return;
+    }
+    for (const Id operand : instruction.operands()) place(operand, *scope);
+    scope->block.push_back(
+        {reduces ? Statement::Kind::Accumulate : Statement::Kind::Compute, id, {}});
+    scope->placed.insert(id);
+  }
+
+  void add_loop(const std::vector<Id>& reductions, Scope& outer) {
+    const Id axis = body_[reductions.front()].arguments[1];
+    Scope inner{.outer = &outer, .axis = body_[axis].axis};
+    for (const Id reduction : reductions) place(body_[reduction].arguments[0], inner);
+    for (const Id reduction : reductions) {
+      inner.block.push_back({Statement::Kind::Accumulate, reduction, {}});
+      outer.placed.insert(reduction);
+    }
+    outer.block.push_back({Statement::Kind::Loop, axis, std::move(inner.block)});
+  }
+
+  const Body& body_;
+};
+
+}  // namespace
+
+Block nest(const Body& body) { return Nester(body).run(); }
+
+std::vector<Id> operands_of(const Body& body, const Statement& statement) {
+  if (statement.kind == Statement::Kind::Store) return {body.stores[statement.id].value};
+  if (statement.kind != Statement::Kind::Loop) return body[statement.id].operands();
+  std::vector<Id> all;
+  for (const Statement& inner : statement.body) {
+    for (const Id operand : operands_of(body, inner)) all.push_back(operand);
+  }
+  return all;
+}
+
+}  // namespace edgefuse::detail::loop

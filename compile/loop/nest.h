@@ -1,0 +1,30 @@
+#pragma once
+
+#include <edgefuse/compile/loop/loop_ir.h>
+
+namespace edgefuse::detail::loop {
+
+/// One step of a row's work.
+struct Statement {
+  enum class Kind : uint8_t {
+    Compute,     ///< The instruction `id`.
+    Accumulate,  ///< Adds its term to the reduction `id`.
+    Store,       ///< The store numbered `id`.
+    Loop,        ///< Runs `body` along the axis `id`, for the reductions that it accumulates.
+  };
+
+  Kind kind = Kind::Compute;
+  int id = -1;
+  std::vector<Statement> body;
+};
+
+using Block = std::vector<Statement>;
+
+/// Puts each live instruction in the outermost loop that its axes allow, and the stores last.
+/// Reductions over edges that do not depend on one another share one sweep.
+Block nest(const Body& body);
+
+/// The instructions that a statement reads, within any loop too.
+std::vector<Id> operands_of(const Body& body, const Statement& statement);
+
+}  // namespace edgefuse::detail::loop

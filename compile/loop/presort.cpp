@@ -1,0 +1,35 @@
+#include <edgefuse/compile/loop/presort.h>
+#include <edgefuse/core/autograd.h>
+
+namespace edgefuse::detail::loop {
+
+void Presorter::apply_to(Body& body) {
+  if (!body.sweep || !assumptions_.could_fix(flow_, body.sweep->order)) return;
+  const Value order = body.sweep->order;
+  for (Instruction& load : body.instructions) {
+    if (load.code != Code::Load || load.index.terms.size() != 1 || load.index.constant != 0)
+      continue;
+    const auto [id, factor] = *load.index.terms.begin();
+    if (factor != 1 || body[id].buffer != order ||
+        flow_[load.buffer].numel() != body.sweep->edges ||
+        !assumptions_.could_fix(flow_, load.buffer)) {
+      continue;
+    }
+    load.index = body[id].index;
+    load.buffer = sorted(load.buffer, order);
+  }
+}
+
+Value Presorter::sorted(Value vector, Value order) {
+  const auto [entry, is_new] = copies_.try_emplace({vector, order}, flow_.size());
+  if (is_new) {
+    const NoGrad no_grad;
+    const Tensor copy = apply(
+        prim::gather, {assumptions_.fix(flow_, vector).flatten(), assumptions_.fix(flow_, order)});
+    flow_.nodes.push_back({&ir::input, {}, {.begin = std::ssize(flow_.sources)}, type_of(copy)});
+    flow_.sources.push_back({.role = Source::Role::Constant, .tensor = copy});
+  }
+  return entry->second;
+}
+
+}  // namespace edgefuse::detail::loop

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <edgefuse/compile/loop/loop_ir.h>
+#include <edgefuse/compile/passes/fold_constants.h>
+
+namespace edgefuse::detail::loop {
+
+/// Lays constant edge vectors out in the order in which a sweep walks them, so that the chain of
+/// loads sources[order[edge]] becomes one load. The copies are added to `flow` as constants.
+class Presorter {
+ public:
+  Presorter(Dataflow& flow, Assumptions& assumptions) : flow_(flow), assumptions_(assumptions) {}
+
+  void apply_to(Body& body);
+
+ private:
+  Value sorted(Value vector, Value order);
+
+  Dataflow& flow_;
+  Assumptions& assumptions_;
+  std::map<std::pair<Value, Value>, Value> copies_;
+};
+
+}  // namespace edgefuse::detail::loop

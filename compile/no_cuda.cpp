@@ -1,0 +1,16 @@
+// Stands in for the GPU's parts in a build without CUDA, where no tensor can be on one.
+
+#include <edgefuse/compile/run/capture.h>
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+
+namespace edgefuse::detail {
+
+Target cuda_target() { fail("cannot compile for the GPU: {}", cuda_problem()); }
+
+std::function<void()> capture(const Program& /*program*/,
+                              const std::function<void(const Step&)>& /*launch*/) {
+  fail("cannot capture a CUDA graph: {}", cuda_problem());
+}
+
+}  // namespace edgefuse::detail

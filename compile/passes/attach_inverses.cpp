@@ -1,0 +1,34 @@
+#include <map>
+
+#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/attach_inverses.h>
+
+namespace edgefuse::detail {
+namespace {
+
+Inverse find_inverse(Builder& builder, Value index, int64_t segments) {
+  const Source* source = builder.flow.source_of(index);
+  if (source == nullptr || source->role != Source::Role::Constant) {
+    return inverse_of(builder.handle(index), segments);
+  }
+  const TraceScope eagerly(nullptr);
+  return inverse_of(source->tensor, segments);
+}
+
+}  // namespace
+
+Dataflow attach_inverses(const Dataflow& flow) {
+  std::map<std::pair<Value, int64_t>, Inverse> inverses;
+  return rewrite(flow, [&](Builder& builder, Node node) {
+    if (node.is(prim::segment)) {
+      Inverse& inverse = inverses[{node.inputs[SegmentIndex], node.rows()}];
+      if (!inverse.order.defined())
+        inverse = find_inverse(builder, node.inputs[SegmentIndex], node.rows());
+      node.inputs.push_back(builder.value_of(inverse.order));
+      node.inputs.push_back(builder.value_of(inverse.offsets));
+    }
+    return builder.add(std::move(node));
+  });
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/differentiate.h>
+#include <edgefuse/core/ops.h>
+
+namespace edgefuse::detail {
+namespace {
+
+bool passes_gradients(const Node& node) {
+  return node.op->gradient != nullptr && is_floating(node.type.dtype);
+}
+
+std::vector<bool> dependents_of(const Dataflow& flow, std::span<const Value> variables) {
+  std::vector<bool> depends(flow.size(), false);
+  for (const Value variable : variables) depends[variable] = true;
+  for (Value value = 0; value < flow.size(); ++value) {
+    if (!passes_gradients(flow[value])) continue;
+    for (const Value input : flow[value].inputs) depends[value] = depends[value] || depends[input];
+  }
+  return depends;
+}
+
+std::vector<Value> expand(Builder& builder, const Node& request) {
+  const auto outputs = static_cast<size_t>(request.attributes.size);
+  const auto variables = std::span(request.inputs).subspan(2 * outputs);
+  const std::vector<bool> depends = dependents_of(builder.flow, variables);
+  std::vector<Tensor> gradients(depends.size());
+  const auto add = [&](Value value, const Tensor& gradient) {
+    gradients[value] = gradients[value].defined() ? gradients[value] + gradient : gradient;
+  };
+  for (size_t i = 0; i < outputs; ++i) {
+    add(request.inputs[i], builder.handle(request.inputs[outputs + i]));
+  }
+
+  for (auto value = static_cast<Value>(depends.size()) - 1; value >= 0; --value) {
+    if (!gradients[value].defined() || !passes_gradients(builder.flow[value])) continue;
+    const Node node = builder.flow[value];  // A copy: the rule appends to the nodes.
+    const Inputs inputs = builder.handles(node.inputs);
+    const Tensor out = builder.handle(value);
+    const Backward backward{{*node.op, inputs, node.attributes}, out, gradients[value]};
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (depends[node.inputs[i]]) add(node.inputs[i], input_gradient(backward, i));
+    }
+  }
+
+  std::vector<Value> results;
+  for (const Value variable : variables) {
+    results.push_back(gradients[variable].defined() ? builder.value_of(gradients[variable])
+                                                    : builder.full(builder.flow[variable].type, 0));
+  }
+  return results;
+}
+
+}  // namespace
+
+Dataflow differentiate(const Dataflow& flow) {
+  std::map<Value, std::vector<Value>> expansions;
+  return rewrite(flow, [&](Builder& builder, Node node) {
+    if (node.is(ir::pick)) {
+      // A node of its own, since it may be what a later gradient is taken by.
+      const Value gradient = expansions.at(node.inputs[0])[node.attributes.begin];
+      return builder.value_of(builder.handle(gradient).clone());
+    }
+    if (!node.is(ir::gradient)) return builder.add(std::move(node));
+    std::vector<Value> results = expand(builder, node);
+    const Value expansion = builder.add(std::move(node));
+    expansions[expansion] = std::move(results);
+    return expansion;
+  });
+}
+
+}  // namespace edgefuse::detail

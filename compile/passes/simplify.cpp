@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/simplify.h>
+
+namespace edgefuse::detail {
+namespace {
+
+class Simplifier {
+ public:
+  Value add(Builder& builder, Node node) {
+    builder_ = &builder;
+    return add(std::move(node));
+  }
+
+ private:
+  const Node& at(Value value) const { return builder_->flow[value]; }
+
+  Value add(Node node) {
+    if (const auto simpler = identity_for(node)) return *simpler;
+    auto& alike = seen_[{node.op, node.inputs}];
+    for (const Value earlier : alike) {
+      if (at(earlier).attributes == node.attributes) return earlier;
+    }
+    return alike.emplace_back(builder_->add(std::move(node)));
+  }
+
+  Value fill(const TensorType& type, double number) {
+    return add({&prim::full,
+                {},
+                {.shape = type.shape, .dtype = type.dtype, .device = type.device, .number = number},
+                type});
+  }
+
+  Value view(const Primitive& op, Value input, const TensorType& type) {
+    return add({&op, {input}, {.shape = type.shape}, type});
+  }
+
+  bool is_filled_with(Value value, double number) const {
+    return at(value).is(prim::full) && at(value).attributes.number == number;
+  }
+
+  std::optional<Value> identity_for(Node& node) {
+    if (node.is(prim::full) || node.is(ir::input)) return std::nullopt;
+    if (node.numel() == 0) return fill(node.type, 0);
+    if (is_view(node.kind())) return simplify_view(node);
+    if (node.kind() == Kind::Pointwise) return simplify_pointwise(node);
+    if (node.kind() == Kind::Concat) {
+      std::erase_if(node.inputs, [&](Value part) { return at(part).numel() == 0; });
+      if (node.inputs.size() == 1) return node.inputs[0];
+    }
+    if (node.is(prim::reduce) || node.is(prim::segment) || node.is(prim::matmul)) {
+      return simplify_reduction(node);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Value> simplify_view(Node& node) {
+    const Node& input = at(node.inputs[0]);
+    if (input.is(prim::full)) return fill(node.type, input.attributes.number);
+    const bool repeats = node.op == input.op && (node.is(prim::reshape) || node.is(prim::expand));
+    if (repeats) node.inputs = input.inputs;
+    if (!node.is(prim::transpose) && node.type == at(node.inputs[0]).type) return node.inputs[0];
+    return std::nullopt;
+  }
+
+  std::optional<Value> simplify_pointwise(const Node& node) {
+    const ScalarFn function = node.op->function;
+    const Value first = node.inputs.front();
+    const Value last = node.inputs.back();
+    if (function == ScalarFn::Cast && node.type == at(first).type) return first;
+    if (function == ScalarFn::Neg && at(first).op == node.op) return at(first).inputs[0];
+    if ((function == ScalarFn::Mul || function == ScalarFn::Div) && is_filled_with(last, 1)) {
+      return view(prim::expand, first, node.type);
+    }
+    if (function == ScalarFn::Mul && is_filled_with(first, 1)) {
+      return view(prim::expand, last, node.type);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Value> simplify_reduction(Node& node) {
+    const bool positions = gives_position(node.attributes.reducer);
+    if (at(node.inputs[0]).numel() == 0) return fill(node.type, positions ? -1 : 0);
+    if (node.is(prim::reduce) && at(node.inputs[0]).numel() == node.numel()) {
+      return positions ? fill(node.type, 0) : view(prim::reshape, node.inputs[0], node.type);
+    }
+    if (node.is(prim::matmul)) {
+      absorb_transpose(node.inputs[0], node.attributes.transpose_a);
+      absorb_transpose(node.inputs[1], node.attributes.transpose_b);
+    }
+    return std::nullopt;
+  }
+
+  void absorb_transpose(Value& operand, bool& transposed) const {
+    const Node& node = at(operand);
+    if (!node.is(prim::transpose) || node.attributes.dim == node.attributes.other_dim) return;
+    operand = node.inputs[0];
+    transposed = !transposed;
+  }
+
+  Builder* builder_ = nullptr;
+  std::map<std::pair<const Primitive*, std::vector<Value>>, std::vector<Value>> seen_;
+};
+
+}  // namespace
+
+Dataflow simplify(const Dataflow& flow) {
+  Simplifier simplifier;
+  return rewrite(
+      flow, [&](Builder& builder, Node node) { return simplifier.add(builder, std::move(node)); });
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <edgefuse/compile/ir/dataflow.h>
+
+namespace edgefuse::detail {
+
+/// Merges common subexpressions, and applies identities that keep every bit of the result.
+/// Afterwards, whatever has no elements or reduces none is a fill.
+Dataflow simplify(const Dataflow& flow);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/compile/target.h>
+
+namespace edgefuse::detail {
+
+/// Memory that a program reads or writes.
+struct Buffer {
+  enum class Place : uint8_t { Source, Result, Arena };
+
+  TensorType type;
+  Place place = Place::Arena;
+  int64_t where = 0;  ///< The number of the source or the result, or the offset in the arena.
+
+  int64_t bytes() const { return numel(type.shape) * size_of(type.dtype); }
+};
+
+/// One launch.
+struct Step {
+  std::string name;
+  std::vector<int> buffers;  ///< In the order of its parameters. A library call's result is last.
+  std::vector<int> writes;
+  std::vector<int> after;  ///< The earlier steps that it waits for; it may overlap all others.
+
+  // A fused kernel...
+  std::shared_ptr<const Kernel> kernel;
+  Grid grid;
+
+  // ...or a call to a primitive's eager kernel.
+  const Primitive* op = nullptr;
+  Attributes attributes;
+  std::vector<TensorType> types;  ///< How it sees each buffer.
+};
+
+/// A compiled dataflow. It is immutable, and holds no memory but its constants.
+struct Program {
+  Device device;
+  std::vector<Source> sources;
+  std::vector<int> written_sources;
+  std::vector<TensorType> results;
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  int64_t arena_bytes = 0;
+};
+
+}  // namespace edgefuse::detail

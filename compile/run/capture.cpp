@@ -1,0 +1,95 @@
+#include <type_traits>
+
+#include <edgefuse/compile/run/capture.h>
+#include <edgefuse/core/cuda/runtime.h>
+
+namespace edgefuse::detail {
+namespace {
+
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
+void check(cudaError_t status) { cuda::check(status, "capturing a CUDA graph"); }
+
+Owned<cudaStream_t> new_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return {stream, cudaStreamDestroy};
+}
+
+Owned<cudaEvent_t> mark(const Owned<cudaStream_t>& stream) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  Owned<cudaEvent_t> owned(event, cudaEventDestroy);
+  check(cudaEventRecord(event, stream.get()));
+  return owned;
+}
+
+void wait(const Owned<cudaStream_t>& stream, const Owned<cudaEvent_t>& event) {
+  check(cudaStreamWaitEvent(stream.get(), event.get()));
+}
+
+// Ends the capture even if a step throws, so that the process stays usable.
+class Recording {
+ public:
+  // Relaxed, because a library call may have to allocate its workspace.
+  Recording() { check(cudaStreamBeginCapture(origin_.get(), cudaStreamCaptureModeRelaxed)); }
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  ~Recording() {
+    if (finished_) return;
+    cudaGraph_t graph = nullptr;
+    if (cudaStreamEndCapture(origin_.get(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    cudaGetLastError();
+  }
+
+  // A stream for each step lets events spell out exactly its dependencies.
+  void add(const Step& step, const std::function<void(const Step&)>& launch) {
+    const Owned<cudaStream_t>& stream = streams_.emplace_back(new_stream());
+    if (step.after.empty()) wait(stream, mark(origin_));
+    for (const int earlier : step.after) wait(stream, done_[earlier]);
+    const cuda::StreamScope scope(stream.get());
+    launch(step);
+    done_.push_back(mark(stream));
+  }
+
+  Owned<cudaGraph_t> finish() {
+    for (const Owned<cudaEvent_t>& event : done_) wait(origin_, event);
+    cudaGraph_t graph = nullptr;
+    finished_ = true;
+    check(cudaStreamEndCapture(origin_.get(), &graph));
+    return {graph, cudaGraphDestroy};
+  }
+
+ private:
+  Owned<cudaStream_t> origin_ = new_stream();
+  std::vector<Owned<cudaStream_t>> streams_;
+  std::vector<Owned<cudaEvent_t>> done_;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+std::function<void()> capture(const Program& program,
+                              const std::function<void(const Step&)>& launch) {
+  Backend& gpu = cuda_backend();
+  const int64_t launched_before = gpu.kernels;
+  auto scratch = std::make_shared<std::vector<std::shared_ptr<Storage>>>();
+  const RetainAllocations retain(*scratch);
+  Recording recording;
+  for (const Step& step : program.steps) recording.add(step, launch);
+  const Owned<cudaGraph_t> graph = recording.finish();
+  const int64_t kernels = gpu.kernels - launched_before;
+  gpu.kernels -= kernels;  // None of them has run.
+
+  cudaGraphExec_t instance = nullptr;
+  check(cudaGraphInstantiate(&instance, graph.get(), 0));
+  return [&gpu, kernels, scratch, owned = Owned<cudaGraphExec_t>(instance, cudaGraphExecDestroy)] {
+    cuda::check(cudaGraphLaunch(owned.get(), cuda::stream()), "replaying a CUDA graph");
+    gpu.kernels += kernels;
+    ++gpu.graph_launches;
+  };
+}
+
+}  // namespace edgefuse::detail

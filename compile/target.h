@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <edgefuse/core/device.h>
+
+namespace edgefuse::detail {
+
+/// How one launch divides its work. A block is a CUDA block, or a task for a CPU thread.
+struct Grid {
+  int64_t rows = 0;
+  int64_t row_blocks = 1;
+  int64_t column_blocks = 1;
+  bool worth_threads = true;  ///< On the CPU: whether to wake the other threads.
+};
+
+/// A generated kernel's text, and the name of its entry point.
+struct KernelSource {
+  std::string name;
+  std::string text;
+};
+
+/// A generated kernel, loaded and ready.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual void launch(std::span<void* const> buffers, const Grid& grid) const = 0;
+};
+
+/// What to generate code for, and how to make that code run.
+struct Target {
+  bool gpu = false;
+  int64_t resident_threads = 0;  ///< How many threads the GPU runs at once.
+  /// May be called from several threads.
+  std::function<std::shared_ptr<const Kernel>(const KernelSource&)> build;
+};
+
+Target target_for(Device device);
+
+Target cpu_target();
+/// The linker takes it from jit/cuda_target.cpp or from no_cuda.cpp.
+Target cuda_target();
+
+/// For a scope, has this thread compile CPU tensors' functions for `target`. Tests use it to run
+/// generated CUDA where there is no GPU.
+class TargetOverride {
+ public:
+  explicit TargetOverride(Target target);
+  TargetOverride(const TargetOverride&) = delete;
+  TargetOverride& operator=(const TargetOverride&) = delete;
+  ~TargetOverride();
+
+ private:
+  Target target_;
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,189 @@
+#include <algorithm>
+
+#include <edgefuse/compile/trace/function_tracer.h>
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+
+namespace edgefuse::detail {
+namespace {
+
+using Role = Source::Role;
+
+bool same_elements(const Tensor& a, const Tensor& b) {
+  const TensorImpl &x = a.impl(), &y = b.impl();
+  return x.storage == y.storage && x.offset == y.offset && x.type == y.type &&
+         x.strides == y.strides;
+}
+
+bool mentions(const std::vector<FlagValue>& flags, const std::shared_ptr<bool>& flag) {
+  return std::ranges::find(flags, flag, &FlagValue::flag) != flags.end();
+}
+
+}  // namespace
+
+Trace trace(const Body& body, const std::vector<Argument>& arguments) {
+  FunctionTracer tracer;
+  const TraceScope scope(&tracer);
+  std::vector<Argument> stand_ins;
+  stand_ins.reserve(arguments.size());
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    stand_ins.push_back(tracer.stand_in(arguments[i], i));
+  }
+  return tracer.finish(body(stand_ins));
+}
+
+Argument FunctionTracer::stand_in(const Argument& argument, int position) {
+  const auto* tensor = std::get_if<Tensor>(&argument);
+  if (tensor == nullptr || !tensor->defined()) return argument;
+  address(*tensor);  // Rejects a tensor of another trace.
+  Tensor handle = builder_.handle(builder_.add_source({Role::Passed, position}, type_of(*tensor)));
+  leaves_.push_back({handle, *tensor, static_cast<int>(flow_.sources.size()) - 1});
+  if (tensor->requires_grad()) handle.set_requires_grad();
+  return handle;
+}
+
+Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
+  for (const Tensor& tensor : returned) {
+    if (!tensor.defined()) fail("a compiled function cannot return an undefined tensor");
+    note_device(tensor.device());
+    flow_.results.push_back(value_of(tensor));
+  }
+  trace_.returned = static_cast<int>(returned.size());
+  finish_gradient_effects();
+  keep_differentiable(returned);
+  finish_updates();
+  for (FlagValue& written : trace_.flags_written) written.value = *written.flag;
+  trace_.flow = without_dead_code(flow_);
+  return std::move(trace_);
+}
+
+Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
+  note_device(result.device);
+  const bool differentiable =
+      grad_enabled() && call.op.gradient != nullptr && is_floating(result.dtype);
+  Node node{&call.op, {}, call.attributes, result};
+  bool requires_grad = false;
+  for (const Tensor& input : call.in) {
+    Value value = value_of(input);
+    if (input.requires_grad() && !differentiable && &call.op != &prim::detach) {
+      value = builder_.add({&prim::detach, {value}, {}, type_of(input)});
+    }
+    requires_grad = requires_grad || (differentiable && input.requires_grad());
+    node.inputs.push_back(value);
+  }
+  if (call.op.kind == Kind::Random) {
+    if (random_counter_ < 0) {
+      random_counter_ =
+          builder_.add_source({Role::RandomCounter}, {{}, DType::Int64, result.device});
+    }
+    node.inputs = {random_counter_};
+    node.attributes.counter = trace_.draws++;
+  }
+  Tensor handle = builder_.handle(builder_.add(std::move(node)));
+  handle.impl().requires_grad = requires_grad;
+  if (&call.op == &prim::check) flow_.checks.push_back(handle.impl().node);
+  return handle;
+}
+
+Value FunctionTracer::value_of(const Tensor& tensor) {
+  if (builder_.made(tensor)) {
+    if (superseded_.contains(strip_views(flow_, tensor.impl().node))) {
+      fail(
+          "a compiled function cannot use a view taken before its tensor was overwritten: take "
+          "the view again, or clone() it to keep the old values");
+    }
+    return tensor.impl().node;
+  }
+  if (!tensor.impl().storage || tensor.impl().storage->read_only) return builder_.value_of(tensor);
+  const Value contents = latest(closure_input(tensor));
+  return tensor.requires_grad() ? variable_of(leaf_for(tensor), contents) : contents;
+}
+
+Value FunctionTracer::closure_input(const Tensor& tensor) {
+  address(tensor);  // Rejects a tensor of another trace.
+  if (std::ranges::none_of(trace_.closures, [&](const Closure& known) {
+        return same_handle(known.tensor, tensor);
+      })) {
+    trace_.closures.push_back({tensor, alias(tensor), tensor.requires_grad()});
+  }
+  for (const Value input : closure_inputs_) {
+    if (same_elements(flow_.source_of(input)->tensor, tensor)) return input;
+  }
+  return closure_inputs_.emplace_back(
+      builder_.add_source({.role = Role::Closure, .tensor = alias(tensor)}, type_of(tensor)));
+}
+
+Value FunctionTracer::latest(Value value) const {
+  const auto found = overwritten_.find(value);
+  return found == overwritten_.end() ? value : found->second;
+}
+
+void FunctionTracer::assign(const Tensor& target, const Tensor& value) {
+  const Value contents = value.clone().impl().node;  // A node of its own, to be superseded alone.
+  if (!builder_.made(target)) {
+    const Value input = closure_input(target);
+    superseded_.insert(latest(input));
+    if (target.requires_grad()) {
+      for (const Value variable : leaf_for(target).variables) superseded_.insert(variable);
+    }
+    overwritten_[input] = contents;
+    return;
+  }
+  const Value old = target.impl().node;
+  const Source* source = flow_.source_of(old);
+  if (is_view(flow_[old].kind()) || target.requires_grad() ||
+      (source != nullptr && source->role == Role::Passed)) {
+    fail(
+        "assign: a compiled function cannot write to an argument, a view, or a tensor with a "
+        "history. Return the new value, or write a whole tensor that the function closes over");
+  }
+  superseded_.insert(old);
+  target.impl().node = contents;
+  for (Leaf& leaf : leaves_) {
+    if (leaf.grad.defined() && same_handle(leaf.grad, target)) leaf.grad_changed = true;
+  }
+}
+
+void FunctionTracer::finish_updates() {
+  for (const auto& [input, contents] : overwritten_) {
+    const Tensor& written = flow_.source_of(input)->tensor;
+    const auto shares_its_memory = [&, written_input = input](Value other) {
+      return other != written_input &&
+             flow_.source_of(other)->tensor.impl().storage == written.impl().storage;
+    };
+    if (!is_contiguous(written) || written.impl().offset != 0 ||
+        std::ranges::any_of(closure_inputs_, shares_its_memory)) {
+      fail(
+          "assign: a compiled function can write only a whole tensor, and close over no other "
+          "view of it; this one is {}",
+          to_string(type_of(written)));
+    }
+    flow_.updates.push_back({static_cast<int>(flow_[input].attributes.begin), contents});
+  }
+  if (random_counter_ >= 0) {
+    const Tensor advanced = builder_.handle(random_counter_) + trace_.draws;
+    flow_.updates.push_back(
+        {static_cast<int>(flow_[random_counter_].attributes.begin), advanced.impl().node});
+  }
+}
+
+void FunctionTracer::note_device(Device device) {
+  if (device_known_ && device != trace_.device) {
+    fail("a compiled function runs on one device, and this one uses both {} and {}",
+         to_string(trace_.device), to_string(device));
+  }
+  trace_.device = device;
+  device_known_ = true;
+}
+
+void FunctionTracer::flag_read(const std::shared_ptr<bool>& flag) {
+  if (mentions(trace_.flags_written, flag) || mentions(trace_.flags_read, flag)) return;
+  trace_.flags_read.push_back({flag, *flag});
+}
+
+void FunctionTracer::flag_written(const std::shared_ptr<bool>& flag) {
+  if (!mentions(trace_.flags_written, flag)) trace_.flags_written.push_back({flag});
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/trace/trace.h>
+
+namespace edgefuse::detail {
+
+/// Turns a function's ops and side effects into a Trace. Values and writes are in
+/// function_tracer.cpp, and all that concerns gradients is in traced_gradients.cpp.
+class FunctionTracer final : public Tracer {
+ public:
+  Argument stand_in(const Argument& argument, int position);
+  Trace finish(const std::vector<Tensor>& returned);
+
+  Tensor record(const Call& call, const TensorType& result) override;
+  void assign(const Tensor& target, const Tensor& value) override;
+  void flag_read(const std::shared_ptr<bool>& flag) override;
+  void flag_written(const std::shared_ptr<bool>& flag) override;
+
+  void make_variable(const Tensor& tensor) override;
+  std::vector<Tensor> leaves_of(const Tensor& output) override;
+  std::vector<Tensor> gradients(const Tensor& output, const std::vector<Tensor>& inputs,
+                                bool create_graph) override;
+  Tensor grad_of(const Tensor& leaf) override;
+  void set_grad(const Tensor& leaf, const Tensor& gradient) override;
+
+ private:
+  /// A tensor that may have a gradient, and all that the function has done with that.
+  struct Leaf {
+    Tensor handle;                 ///< As the function knows it.
+    Tensor outside;                ///< As the caller knows it; undefined if the function made it.
+    int source = -1;               ///< Likewise.
+    std::vector<Value> variables;  ///< One for each of its contents that the function has read.
+    Tensor grad;
+    bool grad_known = false;
+    bool grad_changed = false;
+  };
+
+  Value value_of(const Tensor& tensor);
+  /// The input node of a tensor that the function closes over.
+  Value closure_input(const Tensor& tensor);
+  Value latest(Value value) const;
+  void note_device(Device device);
+  void finish_updates();
+
+  Leaf& leaf_for(const Tensor& tensor);
+  Value variable_of(Leaf& leaf, Value contents);
+  std::vector<size_t> leaves_reached(const std::vector<Value>& outputs) const;
+  std::vector<Tensor> add_gradient(const std::vector<Value>& outputs,
+                                   const std::vector<Value>& seeds,
+                                   const std::vector<std::vector<Value>>& variables);
+  void finish_gradient_effects();
+  void keep_differentiable(const std::vector<Tensor>& returned);
+
+  Builder builder_;
+  Dataflow& flow_ = builder_.flow;
+  Trace trace_;
+  bool device_known_ = false;
+  Value random_counter_ = -1;
+  std::vector<Value> closure_inputs_;
+  std::map<Value, Value> overwritten_;  ///< From a tensor's first node to its latest contents.
+  std::set<Value> superseded_;          ///< Every node whose tensor has since been written.
+  std::deque<Leaf> leaves_;
+  bool history_used_ = false;
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/ir/dataflow.h>
+
+namespace edgefuse::detail {
+
+/// A module's training flag, and a value of it.
+struct FlagValue {
+  std::shared_ptr<bool> flag;
+  bool value = false;
+};
+
+/// A tensor that the function closes over, as it was when traced.
+struct Closure {
+  Tensor tensor;
+  Tensor snapshot;  ///< Another handle to the data that it then had.
+  bool requires_grad = false;
+};
+
+/// What a function leaves in the grad() of a source.
+struct GradientEffect {
+  int source = 0;
+  int result = -1;  ///< Which result it becomes, or -1 if it is cleared.
+};
+
+/// One run of a function's C++, recorded.
+struct Trace {
+  /// Its results are those that the function returns, then the gradients that it leaves behind,
+  /// then, for a function that stays differentiable, the gradients by `differentiable_sources`.
+  Dataflow flow;
+  int returned = 0;
+  Device device;
+  uint64_t draws = 0;
+
+  // What was taken for granted.
+  std::vector<Closure> closures;
+  std::vector<FlagValue> flags_read;
+  std::vector<std::pair<int, bool>> gradients_read;  ///< A source, and whether it had a grad().
+
+  // What a call must do besides running the program.
+  std::vector<FlagValue> flags_written;
+  std::vector<GradientEffect> gradient_effects;
+
+  std::vector<int> differentiable_results;
+  std::vector<int> differentiable_sources;
+};
+
+/// Runs `body` on stand-ins for `arguments`. No tensor is computed or changed.
+Trace trace(const Body& body, const std::vector<Argument>& arguments);
+
+}  // namespace edgefuse::detail

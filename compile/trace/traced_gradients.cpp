@@ -1,0 +1,170 @@
+// backward() leaves a gradient node for a later pass to expand, so that the passes before it see
+// the function as it was written.
+
+#include <algorithm>
+
+#include <edgefuse/compile/trace/function_tracer.h>
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+
+namespace edgefuse::detail {
+
+FunctionTracer::Leaf& FunctionTracer::leaf_for(const Tensor& tensor) {
+  const auto found = std::ranges::find_if(
+      leaves_, [&](const Leaf& leaf) { return same_handle(leaf.handle, tensor); });
+  if (found != leaves_.end()) return *found;
+  if (builder_.made(tensor)) return leaves_.emplace_back(Leaf{.handle = tensor});
+  closure_input(tensor);
+  // Data may be shared between handles but a gradient is not, so the handle is a source of its own.
+  flow_.sources.push_back({.role = Source::Role::Closure, .tensor = tensor});
+  return leaves_.emplace_back(Leaf{tensor, tensor, static_cast<int>(flow_.sources.size()) - 1});
+}
+
+Value FunctionTracer::variable_of(Leaf& leaf, Value contents) {
+  if (leaf.variables.empty() || flow_[leaf.variables.back()].inputs[0] != contents) {
+    leaf.variables.push_back(builder_.add({&ir::variable, {contents}, {}, flow_[contents].type}));
+  }
+  return leaf.variables.back();
+}
+
+void FunctionTracer::make_variable(const Tensor& tensor) {
+  if (!builder_.made(tensor)) {
+    refuse_while_tracing("set_requires_grad on a tensor made outside",
+                         "call it before the function, or on the tensor's detach()");
+  }
+  tensor.impl().node = variable_of(leaf_for(tensor), value_of(tensor));
+}
+
+std::vector<size_t> FunctionTracer::leaves_reached(const std::vector<Value>& outputs) const {
+  std::vector<bool> reached(flow_.size(), false);
+  for (const Value output : outputs) reached[output] = true;
+  for (Value value = flow_.size() - 1; value >= 0; --value) {
+    const Node& node = flow_[value];
+    if (!reached[value] || node.is(prim::detach) || node.is(ir::variable)) continue;
+    for (const Value input : node.inputs) reached[input] = true;
+  }
+  std::vector<size_t> found;
+  for (size_t i = 0; i < leaves_.size(); ++i) {
+    const auto is_reached = [&](Value variable) { return reached[variable]; };
+    if (std::ranges::any_of(leaves_[i].variables, is_reached)) found.push_back(i);
+  }
+  return found;
+}
+
+std::vector<Tensor> FunctionTracer::leaves_of(const Tensor& output) {
+  std::vector<Tensor> handles;
+  for (const size_t i : leaves_reached({value_of(output)})) {
+    if (leaves_[i].outside.defined() && leaves_[i].outside.impl().producer) {
+      fail(
+          "backward: inside a compiled function it cannot reach into history made outside. "
+          "Compute the {} tensor inside, or detach() it",
+          to_string(type_of(leaves_[i].outside)));
+    }
+    handles.push_back(leaves_[i].handle);
+  }
+  return handles;
+}
+
+std::vector<Tensor> FunctionTracer::add_gradient(const std::vector<Value>& outputs,
+                                                 const std::vector<Value>& seeds,
+                                                 const std::vector<std::vector<Value>>& variables) {
+  Node node{&ir::gradient, outputs, {.size = std::ssize(outputs)}, {}};
+  for (const Value seed : seeds) node.inputs.push_back(seed);
+  for (const auto& versions : variables) {
+    for (const Value variable : versions) node.inputs.push_back(variable);
+  }
+  const Value gradient = builder_.add(std::move(node));
+  std::vector<Tensor> totals(variables.size());
+  int64_t which = 0;
+  for (size_t i = 0; i < variables.size(); ++i) {
+    for (const Value variable : variables[i]) {
+      const Tensor part = builder_.handle(
+          builder_.add({&ir::pick, {gradient}, {.begin = which++}, flow_[variable].type}));
+      totals[i] = totals[i].defined() ? totals[i] + part : part;
+    }
+  }
+  return totals;
+}
+
+std::vector<Tensor> FunctionTracer::gradients(const Tensor& output,
+                                              const std::vector<Tensor>& inputs,
+                                              bool create_graph) {
+  const Value start = value_of(output);
+  std::vector<std::vector<Value>> variables;
+  variables.reserve(inputs.size());
+  for (const Tensor& input : inputs) {
+    variables.push_back(builder_.made(input) ? std::vector{value_of(input)}
+                                             : leaf_for(input).variables);
+  }
+  std::vector<Tensor> results =
+      add_gradient({start}, {builder_.full(type_of(output), 1)}, variables);
+  history_used_ = history_used_ || !create_graph;
+  for (Tensor& result : results) {
+    if (!result.defined()) continue;
+    result.impl().requires_grad = true;
+    if (!create_graph) result = result.detach();
+  }
+  return results;
+}
+
+Tensor FunctionTracer::grad_of(const Tensor& tensor) {
+  Leaf& leaf = leaf_for(tensor);
+  if (!leaf.grad_known && leaf.outside.defined()) {
+    const bool has_one = leaf.outside.impl().grad.defined();
+    trace_.gradients_read.emplace_back(leaf.source, has_one);
+    if (has_one) {
+      leaf.grad = builder_.handle(
+          builder_.add_source({Source::Role::Gradient, leaf.source}, type_of(tensor)));
+    }
+  }
+  leaf.grad_known = true;
+  return leaf.grad;
+}
+
+void FunctionTracer::set_grad(const Tensor& tensor, const Tensor& gradient) {
+  Leaf& leaf = leaf_for(tensor);
+  leaf.grad = gradient;
+  leaf.grad_known = leaf.grad_changed = true;
+}
+
+void FunctionTracer::finish_gradient_effects() {
+  for (const Leaf& leaf : leaves_) {
+    if (!leaf.grad_changed || leaf.source < 0) continue;
+    const bool cleared = !leaf.grad.defined();
+    trace_.gradient_effects.push_back(
+        {leaf.source, cleared ? -1 : static_cast<int>(flow_.results.size())});
+    if (!cleared) flow_.results.push_back(value_of(leaf.grad));
+  }
+}
+
+// As in eager mode, a backward pass inside the function has used up the history of its results.
+void FunctionTracer::keep_differentiable(const std::vector<Tensor>& returned) {
+  if (history_used_) return;
+  std::vector<int> positions;
+  std::vector<Value> outputs;
+  for (int i = 0; i < std::ssize(returned); ++i) {
+    if (!returned[i].requires_grad()) continue;
+    positions.push_back(i);
+    outputs.push_back(flow_.results[i]);
+  }
+  std::vector<std::vector<Value>> variables;
+  for (const size_t i : leaves_reached(outputs)) {
+    if (leaves_[i].source < 0) continue;
+    trace_.differentiable_sources.push_back(leaves_[i].source);
+    variables.push_back(leaves_[i].variables);
+  }
+  if (variables.empty()) return;
+  trace_.differentiable_results = positions;
+  std::vector<Value> seeds;
+  seeds.reserve(positions.size());
+  for (const int i : positions) {
+    seeds.push_back(builder_.add_source({Source::Role::Seed, i}, type_of(returned[i])));
+  }
+  for (const Tensor& gradient : add_gradient(outputs, seeds, variables)) {
+    flow_.results.push_back(gradient.impl().node);
+  }
+}
+
+}  // namespace edgefuse::detail
