@@ -21,24 +21,19 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Each folder depends only on those above it.
 add_subdirectory(core)
+add_subdirectory(layers)
 add_subdirectory(compile)
 add_subdirectory(datasets)
-
-add_subdirectory(layers)
-# Temporary: these folders wait for the compiler and the data sets.
-if(EXISTS ${PROJECT_SOURCE_DIR}/compile/CMakeLists.txt
-   AND EXISTS ${PROJECT_SOURCE_DIR}/datasets/CMakeLists.txt)
-  add_subdirectory(train)
-  add_subdirectory(profile)
-  add_subdirectory(include)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(train)
+add_subdirectory(profile)
+add_subdirectory(include)
+add_subdirectory(cli)
 
 if(EDGEFUSE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
 
-if(EDGEFUSE_EXAMPLES AND TARGET edgefuse::train)
+if(EDGEFUSE_EXAMPLES)
   add_subdirectory(examples)
 endif()
