@@ -19,6 +19,7 @@ std::vector<Loop> loops_over(const Inputs& tensors) {
   std::vector<Shape> strides;
   strides.reserve(tensors.size());
   for (const Tensor& tensor : tensors) {
+    if (!tensor.impl().literal) address(tensor);  // Rejects a tensor that escaped from a trace.
     strides.push_back(broadcast_strides(tensor.shape(), tensor.impl().strides, shape));
   }
   std::vector<Loop> loops;

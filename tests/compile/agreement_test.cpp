@@ -79,7 +79,8 @@ TEST_P(Compiled, HubsAndManyRowsAgree) {
 }
 
 TEST_P(Compiled, VeryWideRowsAgree) {
-  for (const auto& [heads, channels] : {std::pair{32, 256}, {1, 8192}, {1, 1433}}) {
+  const int long_row = GetParam() == "shim" ? 2048 : 8192;  // Each lane is a fiber there.
+  for (const auto& [heads, channels] : {std::pair{long_row / 256, 256}, {1, long_row}, {1, 1433}}) {
     expect_step_agrees(attention(6, heads, channels), sample_graph({}), DType::Float32, device());
   }
 }

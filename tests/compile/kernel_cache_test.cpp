@@ -1,0 +1,80 @@
+#include <cstdlib>
+#include <fstream>
+
+#include <unistd.h>
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/jit/kernel_cache.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/ops.h>
+
+#include "support/checks.h"
+#include "support/devices.h"
+
+namespace edgefuse::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+class KernelCache : public ::testing::Test {
+ protected:
+  void SetUp() override { setenv("EDGEFUSE_CACHE", root.c_str(), 1); }
+
+  void TearDown() override {
+    setenv("EDGEFUSE_CACHE", usual_root.c_str(), 1);
+    unsetenv("EDGEFUSE_CXX");
+    fs::remove_all(root);
+  }
+
+  detail::CachedBinary fetch(const std::string& source, const std::string& recipe = "recipe") {
+    return detail::cached_binary(source, ".txt", recipe, [&](const fs::path& file) {
+      ++builds;
+      return "built from " + detail::read_whole(file);
+    });
+  }
+
+  const fs::path usual_root = detail::cache_root();
+  // A path that a shell would mangle.
+  const fs::path root =
+      fs::temp_directory_path() / ("edgefuse $(a) 'b;" + std::to_string(getpid()));
+  int builds = 0;
+};
+
+TEST_F(KernelCache, BuildsOnceForEachSourceAndRecipe) {
+  EXPECT_EQ(fetch("a").bytes, "built from a");
+  EXPECT_EQ(fetch("a").bytes, "built from a");
+  EXPECT_EQ(builds, 1);
+  fetch("b");
+  fetch("a", "other flags");
+  EXPECT_EQ(builds, 3);
+  EXPECT_EQ(fs::status(root / "kernels").permissions(), fs::perms::owner_all);
+}
+
+TEST_F(KernelCache, RebuildsADamagedEntry) {
+  const fs::path entry = fetch("a").file;
+  std::fstream(entry) << 'x';
+  EXPECT_EQ(fetch("a").bytes, "built from a");
+  fs::resize_file(entry, 5);
+  EXPECT_EQ(fetch("a").bytes, "built from a");
+  EXPECT_EQ(builds, 3);
+}
+
+TEST_F(KernelCache, TrustsNoFolderThatOthersCanWrite) {
+  const fs::path entry = fetch("a").file;
+  fs::permissions(entry.parent_path(), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_NE(fetch("a").file.parent_path(), entry.parent_path());
+  EXPECT_EQ(builds, 2);
+}
+
+TEST_F(KernelCache, AMissingOrFailingCompilerIsAnErrorAndNotAFallback) {
+  auto twice = compile([](const Tensor& x) { return x * 2; });
+  setenv("EDGEFUSE_CXX", "no-such-compiler", 1);
+  EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"no-such-compiler", "EDGEFUSE_CXX"}));
+  setenv("EDGEFUSE_CXX", "false", 1);
+  EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"could not compile", root.string()}));
+  unsetenv("EDGEFUSE_CXX");
+  EXPECT_TRUE(identical(twice(ones({2})), full({2}, 2)));
+}
+
+}  // namespace
+}  // namespace edgefuse::testing
