@@ -7,7 +7,6 @@ edgefuse_library(
   target.cpp
   emit/cpp.cpp
   emit/cuda.cpp
-  emit/cuda_schedule.cpp
   emit/expressions.cpp
   emit/printer.cpp
   fuse/anchors.cpp
@@ -20,9 +19,11 @@ edgefuse_library(
   jit/host_compiler.cpp
   jit/kernel_cache.cpp
   loop/body_builder.cpp
+  loop/cuda_schedule.cpp
   loop/loop_ir.cpp
   loop/lower.cpp
   loop/nest.cpp
+  loop/plan_walks.cpp
   loop/presort.cpp
   passes/attach_inverses.cpp
   passes/decompose.cpp

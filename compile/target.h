@@ -9,6 +9,10 @@
 
 namespace edgefuse::detail {
 
+/// Threads in each block of a generated CUDA kernel, and in a warp.
+inline constexpr int kBlockThreads = 256;
+inline constexpr int kWarpThreads = 32;
+
 /// How one launch divides its work. A block is a CUDA block, or a task for a CPU thread.
 struct Grid {
   int64_t rows = 0;

@@ -22,7 +22,7 @@ class CppPrinter final : public Printer {
  public:
   explicit CppPrinter(const KernelSpec& kernel) : Printer(kernel, kGroup | kChannel) {
     const int64_t tile = body.sweep ? kTileOfASweep : kTileOtherwise;
-    channels_ = reduces_across_channels(body) ? frame_.channels : std::min(frame_.channels, tile);
+    channels_ = body.reduces_across_channels() ? frame_.channels : std::min(frame_.channels, tile);
     groups_ = std::clamp<int64_t>(tile / channels_, 1, frame_.groups);
   }
 

@@ -4,14 +4,15 @@
 
 #include <embedded/cuda_support.h>
 
-#include <edgefuse/compile/emit/cuda_schedule.h>
 #include <edgefuse/compile/emit/printer.h>
+#include <edgefuse/compile/loop/cuda_schedule.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
 namespace {
 
 using loop::Axes;
+using loop::CudaSchedule;
 using loop::Id;
 using loop::kChannel;
 using loop::Statement;
@@ -40,19 +41,33 @@ class CudaPrinter final : public Printer {
     line("}}");
     store_partial_results();
     line("}}");
-    const int64_t batches = ceil_div(body.frame.rows, schedule_.rows_a_batch());
-    return {{spec.name, std::move(text)},
-            {.rows = body.frame.rows,
-             .row_blocks = body.parts > 0 ? body.parts : batches,
-             .column_blocks = schedule_.channel_tiles * schedule_.group_tiles}};
+    return {{spec.name, std::move(text)}, grid()};
   }
 
  private:
   int64_t channels_a_thread() const { return schedule_.vector * schedule_.steps; }
 
+  bool is_planned() const { return body.sweep && body.sweep->plan >= 0; }
+
+  // Without a plan, the mean degree decides for every row.
+  int64_t sets_a_row() const {
+    if (!body.sweep) return 1;
+    const int64_t mean_degree = ceil_div(body.sweep->edges, body.frame.rows);
+    return schedule_.sets_for(2 * mean_degree, kWarpThreads / schedule_.width());
+  }
+
+  Grid grid() const {
+    const int64_t rows = is_planned() ? body.sweep->planned_sets : body.frame.rows;
+    const int64_t batches =
+        ceil_div(rows * (is_planned() ? 1 : sets_a_row()), schedule_.sets_a_block());
+    return {.rows = rows,
+            .row_blocks = body.parts > 0 ? body.parts : batches,
+            .column_blocks = schedule_.tiles()};
+  }
+
   void print_thread_position() {
     const CudaSchedule& s = schedule_;
-    if (s.channel_tiles * s.group_tiles == 1) {
+    if (s.tiles() == 1) {
       line("const Int tile = 0, row_block = blockIdx.x;");
     } else {
       line(
@@ -78,14 +93,24 @@ class CudaPrinter final : public Printer {
       line(
           "for (Int row = row_block * {0} + threadIdx.x / {1}; row < rows; row += row_blocks * "
           "{0}) {{",
-          s.rows_a_batch(), s.width());
+          s.sets_a_block(), s.width());
       line("const bool stores = has_group;");
       return;
     }
-    line("for (ef::Walk<Int, {}, {}, {}> walk({}, rows, row_block, row_blocks); walk.next();) {{",
-         s.width(), s.share, s.hub, expressions.buffer(body.sweep->offsets));
-    line("const Int row = walk.row;");
-    line("const bool has_edges = walk.has_edges, stores = has_group && walk.leads;");
+    // Every thread of the block makes as many trips, so that all of them reach each merge.
+    line("for (Long first = row_block * {0}; first < rows * {1}; first += row_blocks * {0}) {{",
+         s.sets_a_block(), is_planned() ? 1 : sets_a_row());
+    line("const Long set = first + threadIdx.x / {};", s.width());
+    if (is_planned()) {
+      line("const ef::Walk walk = reinterpret_cast<const ef::Walk*>({})[set];",
+           expressions.buffer(body.sweep->plan));
+    } else {
+      line("const ef::Walk walk = ef::even_walk<{}>({}, rows, set);", sets_a_row(),
+           expressions.buffer(body.sweep->offsets));
+    }
+    line("const Int row = walk.row < 0 ? 0 : walk.row;");
+    line("const bool has_edges = walk.begin < walk.end;");
+    line("const bool stores = has_group && walk.row >= 0 && (set & (walk.sets - 1)) == 0;");
   }
 
   std::string extents(Axes axes) const override {
@@ -171,10 +196,9 @@ class CudaPrinter final : public Printer {
     }
   }
 
-  // A merge's last template argument, and its function argument.
-  std::string count_and_address(const std::string& name, Axes axes) const {
-    return axes == 0 ? fmt::format("1>(&{})", name)
-                     : fmt::format("{}>({})", channels_a_thread(), name);
+  void merge(Reducer reducer, const std::string& name, Axes axes, const std::string& sets) {
+    line("ef::merge<{}, {}, {}>({}{}, {});", functor(reducer), schedule_.width(),
+         axes == 0 ? 1 : channels_a_thread(), axes == 0 ? "&" : "", name, sets);
   }
 
   void store_partial_results() {
@@ -182,8 +206,7 @@ class CudaPrinter final : public Printer {
       const loop::Store& result = body.stores[i];
       if (!result.partial) continue;
       const std::string name = partial_variable(i);
-      line("ef::merge_in_block<{}, {}, {};", functor(*result.partial), schedule_.width(),
-           count_and_address(name, tile_axes_of(result)));
+      merge(*result.partial, name, tile_axes_of(result), std::to_string(schedule_.sets_a_block()));
       line("if (has_group && threadIdx.x < {}) {{", schedule_.width());
       if (result.wide) {
         line("lanes.store({} + row_block * {}, {});", vector_address(result.buffer, result.index),
@@ -196,20 +219,21 @@ class CudaPrinter final : public Printer {
     }
   }
 
-  Range edge_range() const override { return {"walk.begin", "walk.end", "walk.step"}; }
+  Range edge_range() const override { return {"walk.begin", "walk.end", "walk.sets"}; }
 
-  // Unrolling puts the loads of several edges in flight at once, as far as registers allow.
-  void hint_unrolling(const Statement& loop) override {
+  // As far as registers allow.
+  int64_t steps_at_once(const Statement& loop) const override {
     const auto is_wide_load = [&](const Statement& inner) {
       return inner.kind == Statement::Kind::Compute && is_preloaded(inner.id);
     };
+    if (std::ranges::find(loop.body, Statement::Kind::Loop, &Statement::kind) != loop.body.end())
+      return 1;
     const int64_t registers = std::ranges::count_if(loop.body, is_wide_load) * channels_a_thread();
-    line("#pragma unroll {}", registers <= 8 ? 4 : (registers <= 16 ? 2 : 1));
+    return std::clamp<int64_t>(32 / std::max<int64_t>(registers, 1), 1, 4);
   }
 
   void finish_sweep(Id reduction) override {
-    line("walk.merge<{}, {};", functor(body[reduction].reducer),
-         count_and_address(variable(reduction), tile_axes_of(reduction)));
+    merge(body[reduction].reducer, variable(reduction), tile_axes_of(reduction), "walk.sets");
   }
 
   CudaSchedule schedule_;

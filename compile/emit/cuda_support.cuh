@@ -70,18 +70,6 @@ struct Lanes {
   Int first;
 };
 
-/// Merges among the threads of each span of kSpan that are a multiple of kWidth apart.
-template <class Reducer, int kWidth, int kSpan, int kCount, class T>
-__device__ __forceinline__ void merge_in_warp(T* values) {
-#pragma unroll
-  for (int distance = kWidth; distance < kSpan; distance *= 2) {
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      values[i] = Reducer::of(values[i], __shfl_xor_sync(~0U, values[i], distance));
-    }
-  }
-}
-
 constexpr int kScratchBytes = 32 * kThreads;
 
 __device__ inline void* block_scratch() {
@@ -89,100 +77,61 @@ __device__ inline void* block_scratch() {
   return scratch;
 }
 
-/// The same across the whole block, all of whose threads must call it.
+/// Merges kCount values among each `sets` neighbouring sets of kWidth threads, and gives all of
+/// them the result. The whole block must call it, with the same `sets`.
 template <class Reducer, int kWidth, int kCount, class T>
-__device__ __forceinline__ void merge_in_block(T* values) {
+__device__ __forceinline__ void merge(T* values, int sets) {
+#pragma unroll
+  for (int distance = kWidth; distance < 32; distance *= 2) {
+    if (distance >= sets * kWidth) return;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      values[i] = Reducer::of(values[i], __shfl_xor_sync(~0U, values[i], distance));
+    }
+  }
+  const int warps = sets * kWidth / 32;
+  if (warps < 2) return;
+
   constexpr int kAtOnce = kScratchBytes / (kWarps * kWidth * sizeof(T));
-  merge_in_warp<Reducer, kWidth, 32, kCount>(values);
+  const int warp = static_cast<int>(threadIdx.x / 32);
+  const int first_warp = warp & -warps;
   T* column = static_cast<T*>(block_scratch()) + threadIdx.x % kWidth;
 #pragma unroll
   for (int first = 0; first < kCount; first += kAtOnce) {
 #pragma unroll
     for (int i = 0; i < kAtOnce && first + i < kCount; ++i) {
-      if (threadIdx.x % 32 < kWidth)
-        column[(i * kWarps + threadIdx.x / 32) * kWidth] = values[first + i];
+      if (threadIdx.x % 32 < kWidth) column[(i * kWarps + warp) * kWidth] = values[first + i];
     }
     __syncthreads();
+#pragma unroll 1
+    for (int other = first_warp; other < first_warp + warps; ++other) {
 #pragma unroll
-    for (int i = 0; i < kAtOnce && first + i < kCount; ++i) {
-      T total = column[i * kWarps * kWidth];
-#pragma unroll
-      for (int warp = 1; warp < kWarps; ++warp) {
-        total = Reducer::of(total, column[(i * kWarps + warp) * kWidth]);
+      for (int i = 0; i < kAtOnce && first + i < kCount; ++i) {
+        const T part = column[(i * kWarps + other) * kWidth];
+        values[first + i] = other == first_warp ? part : Reducer::of(values[first + i], part);
       }
-      values[first + i] = total;
     }
     __syncthreads();
   }
 }
 
-/// Takes a block through its rows, in batches. A row's features need kWidth threads, and kShare
-/// such sets split its edges. A hub, with more than kHub edges, would hold up the rest, so after
-/// each batch the whole block takes that batch's hubs together.
-template <class Int, int kWidth, int kShare, int kHub>
-struct Walk {
-  static constexpr int kTeam = kWidth * kShare;
-  static constexpr int kBatch = kThreads / kTeam;
-
-  __device__ Walk(const int* row_offsets, Int row_count, Int block, Int blocks)
-      : offsets(row_offsets),
-        rows(row_count),
-        batch((block - blocks) * kBatch),
-        stride(blocks * kBatch) {}
-
-  /// Every thread of the block gets the same answer, so that all of them reach each merge.
-  __device__ __forceinline__ bool next() {
-    const int set = static_cast<int>(threadIdx.x / kWidth);
-    for (; unseen < kBatch && batch + unseen < rows; ++unseen) {
-      if (offsets[batch + unseen + 1] - offsets[batch + unseen] <= kHub) continue;
-      take(batch + unseen++, set, kThreads / kWidth);
-      return together = true;
-    }
-    batch += stride;
-    if (batch >= rows) return false;
-    const Int mine = batch + set / kShare;
-    take(mine < rows ? mine : rows - 1, set % kShare, kShare);
-    const bool is_hub = end - offsets[row] > kHub;
-    if (is_hub || mine >= rows) {
-      end = begin;
-      leads = false;
-    }
-    unseen = __syncthreads_or(is_hub) ? 0 : kBatch;
-    together = false;
-    return true;
-  }
-
-  __device__ __forceinline__ void take(Int which, int member, int members) {
-    row = which;
-    begin = offsets[row] + member;
-    end = offsets[row + 1];
-    step = members;
-    has_edges = end > offsets[row];
-    leads = member == 0;
-  }
-
-  /// Gives all the threads that split a row's edges the reduction over all of them.
-  template <class Reducer, int kCount, class T>
-  __device__ __forceinline__ void merge(T* values) const {
-    if (together) {
-      merge_in_block<Reducer, kWidth, kCount>(values);
-    } else {
-      merge_in_warp<Reducer, kWidth, kTeam, kCount>(values);
-    }
-  }
-
-  const int* offsets;
-  Int rows, batch, stride;
-  int unseen = kBatch;  // The first row of the batch not yet examined for being a hub.
-  bool together = false;
-
-  // This thread's present work.
-  Int row = 0;
-  Int begin = 0, end = 0;
-  int step = 1;
-  bool has_edges = false;
-  bool leads = false;  // Whether it stores the results.
+/// What one set of threads does: the edges begin, begin + sets, ... of a row. This is also the
+/// layout of a plan's entries.
+struct alignas(16) Walk {
+  int row;  // -1 for a set that only keeps the others company.
+  int begin;
+  int end;
+  int sets;
 };
+
+/// The walk of set number `set` where there is no plan, and every row has as many sets.
+template <int kSets, class Int>
+__device__ Walk even_walk(const int* offsets, Int rows, Int set) {
+  const Int row = set / kSets;
+  if (row >= rows) return {-1, 0, 0, kSets};
+  return {static_cast<int>(row), offsets[row] + static_cast<int>(set % kSets), offsets[row + 1],
+          kSets};
+}
 
 }  // namespace edgefuse::math
 

@@ -30,7 +30,4 @@ Emitted emit_cpp(const KernelSpec& spec);
 /// Header-free CUDA. The entry point is (each buffer..., rows, row_blocks).
 Emitted emit_cuda(const KernelSpec& spec, const Target& target);
 
-/// Threads in each block of a generated CUDA kernel.
-inline constexpr int kBlockThreads = 256;
-
 }  // namespace edgefuse::detail

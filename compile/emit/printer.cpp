@@ -110,8 +110,10 @@ void Printer::print_statement(const Statement& statement, bool keeps_array) {
     accumulate_channel(id, expressions.read(body[id].arguments[0]));
   } else if (statement.kind == Statement::Kind::Accumulate) {
     const std::string total = expressions.read(id);
+    const std::string updated =
+        combined(body[id].reducer, total, expressions.read(body[id].arguments[0]));
     line("{} = {};", total,
-         combined(body[id].reducer, total, expressions.read(body[id].arguments[0])));
+         guarded_ ? fmt::format("ef::where(counts, {}, {})", updated, total) : updated);
   } else if (keeps_array) {
     expressions.bind(id, variable(id) + subscripts(tile_axes_of(id)));
     if (!is_preloaded(id)) line("{} = {};", expressions.read(id), expressions.definition(id));
@@ -151,11 +153,7 @@ void Printer::print_loop(const Statement& statement) {
       expressions.bind(id, element(id, "_chunk"));
     }
   }
-  hint_unrolling(statement);
-  line("for (Int {0} = {1}; {0} < {2}; {0} += {3}) {{", expressions.read(statement.id), range.begin,
-       range.end, range.step);
-  print(statement.body);
-  line("}}");
+  print_steps(statement, range);
   for (const Id id : chunked) {
     for_tile(tile_axes_of(id), [&] { line("{} += {};", element(id), element(id, "_chunk")); });
     expressions.bind(id, element(id));
@@ -164,6 +162,30 @@ void Printer::print_loop(const Statement& statement) {
   for (const Id id : reductions) {
     if (sweep) finish_sweep(id);
   }
+}
+
+// A step past the end repeats an earlier one and adds nothing. Most rows are short, and a loop for
+// the remainder would wait for each of their loads in turn.
+void Printer::print_steps(const Statement& statement, const Range& range) {
+  const std::string axis = expressions.read(statement.id);
+  const int64_t together = steps_at_once(statement);
+  if (together == 1) {
+    line("for (Int {0} = {1}; {0} < {2}; {0} += {3}) {{", axis, range.begin, range.end, range.step);
+    print(statement.body);
+    line("}}");
+    return;
+  }
+  line("for (Int next = {}; next < {}; next += {} * {}) {{", range.begin, range.end, together,
+       range.step);
+  line("#pragma unroll");
+  line("for (int ahead = 0; ahead < {}; ++ahead) {{", together);
+  line("const bool counts = next + ahead * {} < {};", range.step, range.end);
+  line("const Int {} = counts ? next + ahead * {} : next;", axis, range.step);
+  guarded_ = true;
+  print(statement.body);
+  guarded_ = false;
+  line("}}");
+  line("}}");
 }
 
 void Printer::for_tile(Axes axes, const std::function<void()>& inside) {
@@ -194,15 +216,6 @@ void Printer::declare_partial_results() {
     declare_total(body[result.value].dtype, partial_variable(i), tile_axes_of(result),
                   *result.partial);
   }
-}
-
-bool reduces_across_channels(const loop::Body& body) {
-  const std::vector<bool> live = body.live();
-  for (Id id = 0; id < std::ssize(live); ++id) {
-    if (live[id] && body[id].code == loop::Code::Reduce && body.reduced_axis(id) == kChannel)
-      return true;
-  }
-  return false;
 }
 
 }  // namespace edgefuse::detail

@@ -44,8 +44,8 @@ class Printer {
   /// Within a run over the store's axes.
   virtual void store(size_t number, const std::string& value) = 0;
   virtual Range edge_range() const = 0;
-  /// Called just before a loop.
-  virtual void hint_unrolling(const loop::Statement& /*loop*/) {}
+  /// How many steps of a loop should have their loads in flight together. 1 if it holds a loop.
+  virtual int64_t steps_at_once(const loop::Statement& /*loop*/) const { return 1; }
   /// Called for each reduction after its sweep.
   virtual void finish_sweep(loop::Id /*reduction*/) {}
   /// Whether open_run() loads this instruction into its array ahead of the loop.
@@ -81,14 +81,13 @@ class Printer {
   void print_run(const Run& run, const loop::Block& block);
   void print_statement(const loop::Statement& statement, bool keeps_array);
   void print_loop(const loop::Statement& statement);
+  void print_steps(const loop::Statement& statement, const Range& range);
   void declare_total(DType dtype, const std::string& name, loop::Axes axes, Reducer reducer);
   void declare_accumulator(loop::Id reduction, const std::string& name);
 
   loop::Axes tile_axes_;
   int depth_ = 0;
+  bool guarded_ = false;  ///< Whether the step being printed may lie past the end of its loop.
 };
-
-/// If so, one thread or one team must hold all the channels of a group.
-bool reduces_across_channels(const loop::Body& body);
 
 }  // namespace edgefuse::detail

@@ -2,6 +2,7 @@
 
 #include <edgefuse/compile/fuse/anchors.h>
 #include <edgefuse/compile/fuse/launches.h>
+#include <edgefuse/compile/loop/plan_walks.h>
 #include <edgefuse/compile/loop/presort.h>
 
 namespace edgefuse::detail {
@@ -92,14 +93,21 @@ std::vector<int> order_of(const std::vector<Group>& groups) {
 
 Launches plan_launches(Dataflow& flow, const Target& target, Assumptions& assumptions) {
   std::vector<Group> groups = group_anchors(flow, choose_anchors(flow), target);
-  loop::Presorter presorter(flow, assumptions);
   std::vector<Launch> launches;
   for (Group& group : groups) {
     Launch& launch = launches.emplace_back(Launch{.members = group.members});
-    if (!group.kernel) continue;
-    presorter.apply_to(launch.body.emplace(std::move(group.kernel->body)));
+    if (group.kernel) launch.body = std::move(group.kernel->body);
   }
   drop_unread_stores(flow, launches, order_of(groups));
+
+  loop::Presorter presorter(flow, assumptions);
+  loop::WalkPlanner walks(flow, target);
+  for (Launch& launch : launches) {
+    if (!launch.body || launch.writes.empty()) continue;
+    presorter.apply_to(*launch.body);
+    walks.apply_to(*launch.body);
+    launch.reads = launch.body->reads();
+  }
 
   Launches plan;
   for (const Update& update : flow.updates) {

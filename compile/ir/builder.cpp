@@ -30,7 +30,7 @@ Value Builder::constant(const Tensor& tensor) {
       return value;
     }
   }
-  return add_source({.role = Source::Role::Constant, .tensor = tensor}, type_of(tensor));
+  return flow.add_constant(tensor);
 }
 
 Value Builder::full(TensorType type, double number) {

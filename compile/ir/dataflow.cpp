@@ -26,6 +26,12 @@ bool Dataflow::is_written(int source) const {
   return std::ranges::find(updates, source, &Update::source) != updates.end();
 }
 
+Value Dataflow::add_constant(const Tensor& tensor) {
+  nodes.push_back({&ir::input, {}, {.begin = std::ssize(sources)}, type_of(tensor)});
+  sources.push_back({.role = Source::Role::Constant, .tensor = tensor});
+  return size() - 1;
+}
+
 Value strip_views(const Dataflow& flow, Value value) {
   while (is_view(flow[value].kind())) value = flow[value].inputs[0];
   return value;

@@ -65,6 +65,8 @@ struct Dataflow {
   /// The source that an input node reads, else null.
   const Source* source_of(Value value) const;
   bool is_written(int source) const;
+  /// Appends an input that reads `tensor`, which must never change.
+  Value add_constant(const Tensor& tensor);
 };
 
 /// The primitives that only the compiler uses, with their inputs and then their attributes.

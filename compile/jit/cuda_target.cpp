@@ -3,7 +3,6 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#include <edgefuse/compile/emit/emit.h>
 #include <edgefuse/compile/jit/nvrtc.h>
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/fail.h>

@@ -39,9 +39,18 @@ std::vector<bool> Body::live() const {
   return used;
 }
 
+bool Body::reduces_across_channels() const {
+  const std::vector<bool> used = live();
+  for (Id id = 0; id < std::ssize(used); ++id) {
+    if (used[id] && instructions[id].code == Code::Reduce && reduced_axis(id) == kChannel)
+      return true;
+  }
+  return false;
+}
+
 std::vector<Value> Body::reads() const {
   std::vector<Value> buffers;
-  if (sweep) buffers.push_back(sweep->offsets);
+  if (sweep) buffers.push_back(sweep->plan >= 0 ? sweep->plan : sweep->offsets);
   const std::vector<bool> used = live();
   for (size_t id = 0; id < used.size(); ++id) {
     const Value buffer = instructions[id].buffer;

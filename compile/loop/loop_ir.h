@@ -90,6 +90,8 @@ struct Sweep {
   Value order = -1;
   Value offsets = -1;
   int64_t edges = 0;
+  Value plan = -1;  ///< If there is one, it replaces the offsets: see WalkPlanner.
+  int64_t planned_sets = 0;
 };
 
 struct Body {
@@ -107,6 +109,8 @@ struct Body {
   Axes reduced_axis(Id id) const { return instructions[instructions[id].arguments[1]].axis; }
   /// For each instruction, whether a store depends on it.
   std::vector<bool> live() const;
+  /// If so, one thread or one team must hold all the channels of a group.
+  bool reduces_across_channels() const;
   /// The buffers that it reads, in the order of first use.
   std::vector<Value> reads() const;
 };

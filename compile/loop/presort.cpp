@@ -21,13 +21,12 @@ void Presorter::apply_to(Body& body) {
 }
 
 Value Presorter::sorted(Value vector, Value order) {
-  const auto [entry, is_new] = copies_.try_emplace({vector, order}, flow_.size());
+  const auto [entry, is_new] = copies_.try_emplace({vector, order});
   if (is_new) {
     const NoGrad no_grad;
     const Tensor copy = apply(
         prim::gather, {assumptions_.fix(flow_, vector).flatten(), assumptions_.fix(flow_, order)});
-    flow_.nodes.push_back({&ir::input, {}, {.begin = std::ssize(flow_.sources)}, type_of(copy)});
-    flow_.sources.push_back({.role = Source::Role::Constant, .tensor = copy});
+    entry->second = flow_.add_constant(copy);
   }
   return entry->second;
 }

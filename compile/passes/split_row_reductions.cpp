@@ -7,11 +7,11 @@
 namespace edgefuse::detail {
 namespace {
 
-constexpr int64_t kMostParts = 1024;
-
 // It depends on the rows alone, so that all the partial results of a kernel have as many.
 int64_t parts_for(int64_t rows, const Target& target) {
-  return std::min(kMostParts, ceil_div(rows, target.gpu ? 8 : 128));
+  if (!target.gpu) return std::min<int64_t>(1024, ceil_div(rows, 128));
+  // As many blocks as the GPU holds at once, given a fused kernel's usual registers.
+  return std::min(target.resident_threads / (2 * kBlockThreads), ceil_div(rows, 16));
 }
 
 // The latest reduction that groups these rows, if they are edges and not nodes.

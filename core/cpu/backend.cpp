@@ -89,13 +89,6 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
   }
   void synchronize() override {}
 
-  void aggregate(const EdgeArgs& args) override {
-    visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
-      fold(folds::Aggregate<T>{args}, args.targets.segments * args.heads, args.channels,
-           args.targets.elements / args.targets.segments);
-    });
-  }
-
   void matmul(const MatmulArgs& args) override {
     ++kernels;
     cpu_matmul(args);

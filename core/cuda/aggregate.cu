@@ -1,6 +1,7 @@
 // Weighted aggregation as one sparse product. Heads become rows and columns of their own: x is read
 // as [sources * heads, channels], and each edge gives one entry for each head.
 
+#include <algorithm>
 #include <memory>
 
 #include <cusparse.h>
@@ -50,9 +51,6 @@ void multiply(const EdgeArgs& args) {
   const int64_t entries = args.targets.elements * args.heads;
   const int64_t height = args.targets.segments * args.heads;
   const int64_t width = args.num_sources * args.heads;
-  if (entries > INT32_MAX || height > INT32_MAX || width > INT32_MAX) {
-    throw Error("aggregate: eager mode takes at most 2^31 edges times heads; compile the model");
-  }
   const auto rows = Storage::allocate(entries * 4, Device::cuda());
   const auto columns = Storage::allocate(entries * 4, Device::cuda());
   const auto values = Storage::allocate(entries * size_of(args.dtype), Device::cuda());
@@ -88,6 +86,12 @@ void multiply(const EdgeArgs& args) {
 }
 
 }  // namespace
+
+bool fits_a_sparse_matrix(const EdgeArgs& args) {
+  const int64_t edges = args.targets.elements;
+  return edges <= args.targets.segments * args.num_sources &&
+         std::max({edges, args.targets.segments, args.num_sources}) * args.heads <= INT32_MAX;
+}
 
 void aggregate(const EdgeArgs& args) {
   args.dtype == DType::Float32 ? multiply<float>(args) : multiply<double>(args);

@@ -123,6 +123,10 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   }
 
   void aggregate(const EdgeArgs& args) override {
+    if (!cuda::fits_a_sparse_matrix(args)) {
+      SharedBackend::aggregate(args);
+      return;
+    }
     kernels += 2;
     cuda::aggregate(args);
   }

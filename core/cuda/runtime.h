@@ -29,6 +29,8 @@ class StreamScope {
 // The kernels that call NVIDIA's libraries.
 void matmul(const MatmulArgs& args);
 void aggregate(const EdgeArgs& args);
+/// cuSPARSE refuses more entries than a matrix has places, which duplicate edges can make.
+bool fits_a_sparse_matrix(const EdgeArgs& args);
 void sort_order(const RelationView& relation, int32_t* order);
 
 }  // namespace edgefuse::detail::cuda

@@ -54,6 +54,13 @@ class SharedBackend : public Backend {
                                 relation.elements / relation.segments);
   }
 
+  void aggregate(const EdgeArgs& args) override {
+    visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
+      fold(folds::Aggregate<T>{args}, args.targets.segments * args.heads, args.channels,
+           args.targets.elements / args.targets.segments);
+    });
+  }
+
   void edge_dot(const EdgeArgs& args) override {
     visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
       fold(folds::EdgeDot<T>{args}, args.targets.elements * args.heads, 1, args.channels);
@@ -65,6 +72,7 @@ class SharedBackend : public Backend {
     visit<TypeFamily::Any>(args.dtype, [&]<class T>(T) { map(maps::Check<T>{args, fault}, 1, 1); });
   }
 
+ private:
   template <class Fold>
   void fold(const Fold& kernel, int64_t rows, int64_t columns, int64_t terms) {
     ++kernels;
@@ -72,7 +80,6 @@ class SharedBackend : public Backend {
                    static_cast<typename Fold::State::Out*>(kernel.args.out));
   }
 
- private:
   template <class Map>
   void map(const Map& kernel, int64_t rows, int64_t columns) {
     ++kernels;

@@ -10,7 +10,6 @@
 #include <fmt/core.h>
 #include <ucontext.h>
 
-#include <edgefuse/compile/emit/emit.h>
 #include <edgefuse/compile/jit/host_compiler.h>
 #include <edgefuse/core/fail.h>
 

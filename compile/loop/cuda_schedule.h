@@ -1,0 +1,31 @@
+#pragma once
+
+#include <edgefuse/compile/loop/loop_ir.h>
+#include <edgefuse/compile/target.h>
+
+namespace edgefuse::detail::loop {
+
+/// How a block's threads divide a frame. From the fastest: lanes, groups, then sets of that width,
+/// one or more for each row. Each count is a power of two. The tiles that remain are the grid's
+/// slow dimension, so one slice of columns is finished for all rows, and stays in L2, before the
+/// next.
+struct CudaSchedule {
+  int64_t vector = 1;  ///< Adjacent channels in one load.
+  int64_t steps = 1;   ///< Such loads for each lane.
+  int64_t lanes = 1;
+  int64_t groups = 1;
+  int64_t channel_tiles = 1;
+  int64_t group_tiles = 1;
+  /// A row with more edges than this is split among several sets.
+  int64_t edges_a_set = 0;
+
+  int64_t width() const { return lanes * groups; }
+  int64_t sets_a_block() const { return kBlockThreads / width(); }
+  int64_t tiles() const { return channel_tiles * group_tiles; }
+  /// How many sets share a row of this degree, if at most `most` may.
+  int64_t sets_for(int64_t degree, int64_t most) const;
+};
+
+CudaSchedule choose_schedule(const Body& body, const Target& target);
+
+}  // namespace edgefuse::detail::loop
