@@ -28,6 +28,8 @@ class Dispatcher {
 
   std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments);
   CompileReport report() const;
+  std::string explain() const;
+  void reset();
 
  private:
   struct State;
@@ -56,6 +58,30 @@ Result from_tensors(std::vector<Tensor> tensors) {
       return Result{tensors[kParts]...};
     }(std::make_index_sequence<std::tuple_size_v<Result>>{});
   }
+}
+
+template <class Model>
+struct ModuleCall {
+  template <class... Args>
+  auto operator()(const Args&... args) const {
+    if constexpr (requires { model(args...); }) {
+      return model(args...);
+    } else {
+      return model.forward(args...);
+    }
+  }
+
+  Model& model;
+};
+
+template <class Function>
+Function& original_of(Function& function) {
+  return function;
+}
+
+template <class Model>
+Model& original_of(ModuleCall<Model>& call) {
+  return call.model;
 }
 
 }  // namespace detail
@@ -90,6 +116,13 @@ class Compiled {
   }
 
   CompileReport report() const { return dispatcher_.report(); }
+  /// Describes the plan of the latest call: each kernel with its ops and the modules that they came
+  /// from, the memory, and why anything did not fuse.
+  std::string explain() const { return dispatcher_.explain(); }
+  /// Forgets every compilation, and frees its memory. The next call traces anew.
+  void reset() { dispatcher_.reset(); }
+  /// The eager function or module that this was compiled from.
+  auto& original() { return detail::original_of(function_); }
 
  private:
   Function function_;
@@ -109,14 +142,7 @@ auto compile(Function&& function, const CompileOptions& options = {}) {
 /// Compiles a module's forward pass, which stays differentiable. The module must outlive it.
 template <std::derived_from<Module> Model>
 auto compile(Model& model, const CompileOptions& options = {}) {
-  const auto forward = [&model](const auto&... args) {
-    if constexpr (requires { model(args...); }) {
-      return model(args...);
-    } else {
-      return model.forward(args...);
-    }
-  };
-  return compile(forward, options);
+  return compile(detail::ModuleCall<Model>{model}, options);
 }
 
 }  // namespace edgefuse

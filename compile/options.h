@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <edgefuse/core/shape.h>
@@ -14,8 +15,41 @@ enum class Mode : uint8_t {
   Captured,  ///< Replays them as one CUDA graph. On the CPU it is the same as Fused.
 };
 
+/// "eager", "fused" or "captured"; or torch.compile's "default" (fused) or "reduce-overhead"
+/// (captured). Throws for any other name.
+Mode mode_named(std::string_view name);
+
+/// Whether one compilation serves arguments with any number of rows, nodes and edges.
+enum class Dynamic : uint8_t {
+  Off,   ///< A compilation for each size.
+  On,    ///< One for all sizes.
+  Auto,  ///< Off until a size changes, and from then on On for that size.
+};
+
+enum class CompileBackend : uint8_t {
+  Generated,  ///< Fused, generated kernels.
+  /// The traced ops, one by one with eager kernels. A fault that stays is in tracing, and one that
+  /// goes is in optimisation or code generation.
+  Replay,
+};
+
 struct CompileOptions {
   Mode mode = Mode::Captured;
+  Dynamic dynamic = Dynamic::Auto;
+  /// 0 fuses nothing. 1 fuses pointwise ops and gathers with the reduction beside them. 2 adds
+  /// common subexpressions, algebra and reordering. 3 stitches dependent reductions together, and
+  /// merges independent kernels.
+  int opt_level = 3;
+  /// Strict mode: what would be a warning that the function is not compiled as asked is an error.
+  bool fullgraph = false;
+  /// Calls the function as it is, whatever the mode.
+  bool disable = false;
+  /// Submodules, such as "convs.0", each of whose ops gets a kernel of its own, backward too.
+  std::vector<std::string> unfused;
+  CompileBackend backend = CompileBackend::Generated;
+  /// A folder to get, for each compilation, the IR after each pass, each kernel's source, and
+  /// Graphviz pictures from before and after fusion.
+  std::string dump;
 };
 
 /// What a compiled function has done so far, and the plan of its latest call.
@@ -28,10 +62,22 @@ struct CompileReport {
 
   /// The name of each fused kernel and library call, in order; a backward pass comes last.
   std::vector<std::string> kernels;
-  /// The shape of each tensor that those write to memory.
+  /// How many ops other than views those compute.
+  int64_t ops = 0;
+  /// The shape of each tensor that they write to memory.
   std::vector<Shape> buffers;
   /// The memory that the temporary ones share.
   int64_t arena_bytes = 0;
+
+  struct Rows {
+    int64_t count = 0;
+    int64_t capacity = 0;
+  };
+  /// Each row count that may vary, and the room that there was for it.
+  std::vector<Rows> dynamic_rows;
 };
+
+/// Deletes the kernels that are kept on disk. Functions that are already compiled keep theirs.
+void clear_kernel_cache();
 
 }  // namespace edgefuse
