@@ -1,9 +1,13 @@
+add_library(edgefuse_cuda_on_host STATIC cuda_on_host.cpp)
+edgefuse_configure(edgefuse_cuda_on_host)
+target_link_libraries(edgefuse_cuda_on_host PUBLIC edgefuse::compile edgefuse_test_support)
+edgefuse_embed(edgefuse_cuda_on_host cuda_shim kCudaShim ${CMAKE_CURRENT_SOURCE_DIR}/cuda_shim.h)
+
 edgefuse_tests(
   compile
-  SOURCES aggregation_test.cpp agreement_test.cpp cuda_on_host.cpp kernel_cache_test.cpp
+  SOURCES aggregation_test.cpp agreement_test.cpp kernel_cache_test.cpp
           plan_test.cpp staleness_test.cpp
-  LINK edgefuse::compile)
-edgefuse_embed(compile_tests cuda_shim kCudaShim ${CMAKE_CURRENT_SOURCE_DIR}/cuda_shim.h)
+  LINK edgefuse_cuda_on_host)
 if(EDGEFUSE_HAS_CUDA)
   target_sources(compile_tests PRIVATE nvrtc_test.cpp)
 endif()
