@@ -7,6 +7,7 @@ add_executable(
   bench.cpp
   data.cpp
   demo.cpp
+  explain.cpp
   flags.cpp
   json.cpp
   main.cpp

@@ -45,6 +45,7 @@ Recipe ModelFlags::recipe(const Dataset& data) const {
 
 Device RunFlags::start() const {
   set_precision(precision);
+  if (clear_cache) clear_kernel_cache();
   if (threads) set_num_threads(*threads);
   if (device == DeviceChoice::Auto) return Device::best();
   return device == DeviceChoice::Cuda ? Device::cuda() : Device::cpu();

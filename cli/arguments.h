@@ -55,12 +55,14 @@ enum class DeviceChoice : uint8_t { Auto, Cpu, Cuda };
 
 struct RunFlags {
   DeviceChoice device = DeviceChoice::Auto;
-  Mode mode = Mode::Captured;
+  CompileOptions compile;
+  bool clear_cache = false;
   Precision precision = Precision::Fp32;
   int64_t seed = 0;
   std::optional<int> threads;
 
-  /// Applies the precision and the thread limit, and returns the device to run on.
+  Mode mode() const { return compile.disable ? Mode::Eager : compile.mode; }
+  /// Applies the precision and the thread limit, clears the cache if asked, and returns the device.
   Device start() const;
 };
 

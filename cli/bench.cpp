@@ -96,14 +96,16 @@ void bench_workload(const Workload& workload, const std::function<Dataset()>& lo
   const std::string load_error = memory_error_of([&] { data = load(); });
   for (const Precision precision : arguments.bench.precisions) {
     for (const Mode mode : arguments.bench.modes) {
-      Case result{workload.name, data.name, mode, precision, {}, load_error};
+      RunFlags run = arguments.run;
+      run.compile.mode = mode;
+      Case result{workload.name, data.name, run.mode(), precision, {}, load_error};
       const auto measure = [&] {
         const Progress progress(
             fmt::format("timing {}, {}", workload.name, name_of(mode, modes())));
         set_precision(precision);
         manual_seed(arguments.run.seed);
         result.cost = bench_epoch(workload.recipe, data.to(device),
-                                  {.compile = {.mode = mode}, .seconds = arguments.bench.seconds});
+                                  {.compile = run.compile, .seconds = arguments.bench.seconds});
       };
       if (load_error.empty()) result.error = memory_error_of(measure);
       if (arguments.json) {

@@ -32,35 +32,50 @@ CLI::Validator range(double least, double most = 1e18) {
   return {check, ""};
 }
 
-/// Adds a flag that takes words from `choices`, in any letter case: one if `target` is a value, or
-/// several if it is a vector. The word `planned` is refused as a feature still to come.
+template <class T>
+Words names_of(const Choices<T>& choices) {
+  Words names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  return names;
+}
+
+/// Adds a flag that takes words in any letter case: one if `target` is a value, or several if it is
+/// a vector. `parse` gives each one's meaning.
+template <class Target, class T, class Parse>
+CLI::Option* add_words(CLI::App& app, const std::string& flag, Target& target,
+                       const Choices<T>& shown, const std::string& help, Parse parse) {
+  const auto meaning_of = [parse](const std::string& word) {
+    return parse(CLI::ignore_case(word));
+  };
+  CLI::Option* option = nullptr;
+  if constexpr (std::is_same_v<Target, std::vector<T>>) {
+    const auto store = [&target, meaning_of](const Words& words) {
+      target.clear();
+      std::ranges::transform(words, std::back_inserter(target), meaning_of);
+    };
+    option = app.add_option_function<Words>(flag, store, help);
+  } else {
+    const auto store = [&target, meaning_of](const std::string& word) {
+      target = meaning_of(word);
+    };
+    option = app.add_option_function<std::string>(flag, store, help);
+  }
+  return option->type_name(fmt::format("{}", fmt::join(names_of(shown), "|")));
+}
+
+/// The same for the words of `choices`. The word `planned` is refused as a feature still to come.
 template <class Target, class T>
 CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
                         const Choices<T>& choices, const std::string& help,
                         const std::string& planned = "") {
-  Words names;
-  for (const auto& choice : choices) names.push_back(choice.first);
-  const auto parse = [=](const std::string& text) {
-    const std::string word = CLI::ignore_case(text);
+  return add_words(app, flag, target, choices, help, [=](const std::string& word) {
     for (const auto& [name, meaning] : choices) {
       if (name == word) return meaning;
     }
     const bool is_planned = !planned.empty() && word == planned;
-    fail("{}: '{}' is {}: choose from {}", flag, text,
-         is_planned ? "not implemented yet" : "not known", fmt::join(names, ", "));
-  };
-  CLI::Option* option = nullptr;
-  if constexpr (std::is_same_v<Target, std::vector<T>>) {
-    const auto store = [&target, parse](const Words& words) {
-      target.clear();
-      std::ranges::transform(words, std::back_inserter(target), parse);
-    };
-    option = app.add_option_function<Words>(flag, store, help);
-  } else {
-    const auto store = [&target, parse](const std::string& word) { target = parse(word); };
-    option = app.add_option_function<std::string>(flag, store, help);
-  }
-  return option->type_name(fmt::format("{}", fmt::join(names, "|")));
+    fail("{}: '{}' is {}: choose from {}", flag, word,
+         is_planned ? "not implemented yet" : "not known", fmt::join(names_of(choices), ", "));
+  });
 }
 
 void add_data_dir(CLI::App& app, DataFlags& data) {
@@ -106,12 +121,38 @@ void add_device_flags(CLI::App& app, RunFlags& run) {
   app.add_option("--seed", run.seed, "For weights and dropout (default: 0)")->check(range(0));
 }
 
+void add_compiler_controls(CLI::App& app, RunFlags& run) {
+  CompileOptions& options = run.compile;
+  app.option_defaults()->group("Compiler");
+  app.add_option("--opt-level", options.opt_level,
+                 "0 no fusion, 1 basic, 2 algebra, 3 stitching (default)")
+      ->check(range(0, 3));
+  const Choices<Dynamic> dynamics{
+      {"auto", Dynamic::Auto}, {"on", Dynamic::On}, {"off", Dynamic::Off}};
+  add_choice(app, "--dynamic", options.dynamic, dynamics,
+             "Whether kernels take any graph size (default: auto)");
+  const Choices<CompileBackend> backends{{"generated", CompileBackend::Generated},
+                                         {"replay", CompileBackend::Replay}};
+  add_choice(app, "--backend", options.backend, backends,
+             "replay runs the trace with eager kernels");
+  app.add_option("--unfused", options.unfused, "Submodules to leave unfused, such as convs.0")
+      ->type_name("NAME");
+  app.add_flag("--fullgraph", options.fullgraph, "Make the compiler's warnings errors");
+  app.add_flag("--disable", options.disable, "Do not compile, whatever the mode");
+  app.add_option("--dump", options.dump, "Gets the IR, kernel sources and Graphviz pictures")
+      ->type_name("DIR");
+  app.add_flag("--clear-cache", run.clear_cache, "First delete the kernels kept on disk");
+}
+
 template <class Modes, class Precisions>
-void add_compiler_flags(CLI::App& app, Modes& mode, const char* default_mode,
-                        Precisions& precision) {
-  add_choice(app, "--mode", mode, modes(),
-             fmt::format("Op by op, fused kernels, or one CUDA graph (default: {})", default_mode),
-             "autotuned");
+void add_run_flags(CLI::App& app, RunFlags& run, Modes& mode, const char* default_mode,
+                   Precisions& precision) {
+  add_device_flags(app, run);
+  add_words(app, "--mode", mode, modes(),
+            fmt::format("Op by op, fused kernels, or one CUDA graph (default: {}); torch.compile's "
+                        "default and reduce-overhead are the last two",
+                        default_mode),
+            mode_named);
   add_choice(app, "--precision", precision, precisions(),
              "Of matrix products on the GPU (default: fp32)", "bf16");
   static bool ignored = false;  // Each accepted word means what happens anyway.
@@ -119,6 +160,14 @@ void add_compiler_flags(CLI::App& app, Modes& mode, const char* default_mode,
              "Row pruning: all rows are computed", "on");
   add_choice(app, "--sparse-features", ignored, Choices<bool>{{"auto", false}, {"off", false}},
              "Sparse features: they stay dense", "on");
+  add_compiler_controls(app, run);
+}
+
+void add_case_flags(CLI::App& app, Arguments& arguments) {
+  add_data_flags(app, arguments.data);
+  add_model_flags(app, arguments.model);
+  add_run_flags(app, arguments.run, arguments.run.compile.mode, "captured",
+                arguments.run.precision);
 }
 
 void add_train_flags(CLI::App& app, Arguments& arguments) {
@@ -130,10 +179,7 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
       ->check(range(1));
   app.add_option("--runs", flags.runs, "Train so many times, with seeds S, S+1, ...")
       ->check(range(1));
-  add_data_flags(app, arguments.data);
-  add_model_flags(app, arguments.model);
-  add_device_flags(app, arguments.run);
-  add_compiler_flags(app, arguments.run.mode, "captured", arguments.run.precision);
+  add_case_flags(app, arguments);
 }
 
 void add_bench_flags(CLI::App& app, Arguments& arguments) {
@@ -157,8 +203,7 @@ void add_bench_flags(CLI::App& app, Arguments& arguments) {
       option->needs(dataset);
     }
   }
-  add_device_flags(app, arguments.run);
-  add_compiler_flags(app, flags.modes, "each", flags.precisions);
+  add_run_flags(app, arguments.run, flags.modes, "each", flags.precisions);
 
   Words names;
   for (const Workload& workload : workloads()) names.push_back(workload.name);
@@ -193,6 +238,9 @@ void run_command_line(int argc, const char* const* argv) {
 
   add_train_flags(add_command("train", train, "Train a node classifier and test it"), arguments);
   add_bench_flags(add_command("bench", bench, "Time one epoch in each mode"), arguments);
+
+  add_case_flags(add_command("explain", explain, "Show the kernels of one training step"),
+                 arguments);
 
   try {
     app.parse(argc, argv);

@@ -59,11 +59,11 @@ FitResult train_once(const Dataset& data, const Arguments& arguments, int64_t se
   Adam adam(model.parameters(), recipe.adam);
 
   const auto& [epochs, patience, runs] = arguments.train;
-  FitOptions options{.compile = {.mode = arguments.run.mode}};
+  FitOptions options{.compile = arguments.run.compile};
   options.max_epochs = epochs.value_or(options.max_epochs);
   options.patience = patience.value_or(epochs ? 0 : options.patience);
 
-  const bool compiles = arguments.run.mode != Mode::Eager;
+  const bool compiles = arguments.run.mode() != Mode::Eager;
   Progress progress(fmt::format("seed {}: {}", seed, compiles ? "compiling" : "starting"));
   options.on_epoch = [&](const EpochStats& stats) {
     progress.update(fmt::format("seed {}: epoch {}, loss {:.4f}, validation accuracy {}", seed,
@@ -92,7 +92,7 @@ void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
                    const Arguments& arguments, double seconds) {
   const Summary summary = summarize_runs(runs);
   const std::string model = name_of(arguments.model.architecture, architectures());
-  const std::string mode = name_of(arguments.run.mode, modes());
+  const std::string mode = name_of(arguments.run.mode(), modes());
   const std::string hardware = data.device().description();
   const double final_loss = runs.back().last.train_loss;
   if (arguments.json) {

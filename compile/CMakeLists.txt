@@ -2,6 +2,8 @@ edgefuse_library(
   compile
   assemble.cpp
   compile.cpp
+  custom_ops.cpp
+  options.cpp
   pipeline.cpp
   plan_memory.cpp
   target.cpp
@@ -13,6 +15,9 @@ edgefuse_library(
   fuse/frames.cpp
   fuse/group.cpp
   fuse/launches.cpp
+  inspect/dump.cpp
+  inspect/explain.cpp
+  inspect/print.cpp
   ir/builder.cpp
   ir/dataflow.cpp
   jit/cpu_target.cpp
@@ -30,13 +35,20 @@ edgefuse_library(
   passes/differentiate.cpp
   passes/fold_constants.cpp
   passes/own_outputs.cpp
+  passes/reorder.cpp
   passes/simplify.cpp
   passes/split_backward.cpp
   passes/split_row_reductions.cpp
   run/compilation.cpp
   run/context.cpp
-  run/guards.cpp
+  run/padding.cpp
+  run/program_runner.cpp
+  run/replay_runner.cpp
+  run/variations.cpp
   trace/function_tracer.cpp
+  trace/signature.cpp
+  trace/stand_ins.cpp
+  trace/trace.cpp
   trace/traced_gradients.cpp)
 target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE OpenMP::OpenMP_CXX
                       ${CMAKE_DL_LIBS})

@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <exception>
 
+#include <fmt/core.h>
+
 #include <edgefuse/compile/assemble.h>
 #include <edgefuse/compile/emit/emit.h>
+#include <edgefuse/compile/inspect/explain.h>
+#include <edgefuse/compile/run/padding.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -23,11 +27,14 @@ std::string kernel_name(const Dataflow& flow, const Launch& launch) {
 
 class Assembler {
  public:
-  Assembler(const Dataflow& flow, const Launches& launches, const Target& target)
-      : flow_(flow), launches_(launches), target_(target) {}
+  Assembler(const Dataflow& flow, const Launches& launches, const Target& target, Dump& dump)
+      : flow_(flow), launches_(launches), target_(target), dump_(dump) {}
 
   Program run(Device device) {
     program_.device = device;
+    program_.for_gpu = target_.gpu;
+    program_.symbols = flow_.symbols;
+    program_.ops = std::ranges::count_if(flow_.nodes, &Node::computes);
     program_.sources = flow_.sources;
     for (const Value result : flow_.results) {
       const int buffer = buffer_of(result);
@@ -38,6 +45,7 @@ class Assembler {
     for (const Launch& launch : launches_.in_order) {
       launch.body ? add_kernel(launch)
                   : add_call(flow_[launch.members[0]], buffer_of(launch.members[0]));
+      annotate(program_.steps.back(), flow_, launch);
     }
     for (const Update& update : flow_.updates) {
       program_.written_sources.push_back(update.source);
@@ -70,7 +78,30 @@ class Assembler {
     return entry->second;
   }
 
+  int count_buffer(int64_t rows) {
+    return source_buffer(find_symbol(flow_.symbols, rows)->source,
+                         {{}, DType::Int64, program_.device});
+  }
+
+  void pad(Value operand, int64_t number) {
+    const TensorType& type = flow_[operand].type;
+    if (!target_.gpu || !flow_.varies(flow_[operand].rows())) return;
+    const int count = count_buffer(flow_[operand].rows());
+    const int padded = buffer_of(operand);
+    program_.steps.push_back({.name = std::string(pad_rows.name),
+                              .buffers = {count, padded},
+                              .writes = {padded},
+                              .op = &pad_rows,
+                              .attributes = {.size = number},
+                              .types = {program_.buffers[count].type, type}});
+  }
+
   void add_call(const Node& node, int result) {
+    // A product that sums over rows must find zeros there, and a sort must leave the padding last.
+    if (node.is(prim::matmul) && node.attributes.transpose_a) {
+      for (const Value operand : node.inputs) pad(operand, 0);
+    }
+    if (node.is(prim::sort_order)) pad(node.inputs[0], node.attributes.size);
     Step step{.name = std::string(node.op->name),
               .writes = {result},
               .op = node.op,
@@ -101,8 +132,23 @@ class Assembler {
     for (const Value value : launch.reads) add_parameter(value, false);
     for (const Value value : launch.writes) add_parameter(value, true);
 
+    const int64_t rows = spec.body.frame.rows;
+    spec.counts_rows = flow_.varies(rows);
+    if (spec.counts_rows) {
+      step.buffers.push_back(count_buffer(rows));
+      spec.parameters.push_back({.dtype = DType::Int64});
+    }
+    spec.body.frame.rows = flow_.expected(rows);
+    if (spec.body.sweep) spec.body.sweep->edges = flow_.expected(spec.body.sweep->edges);
+
     Emitted emitted = target_.gpu ? emit_cuda(spec, target_) : emit_cpp(spec);
     step.grid = emitted.grid;
+    if (spec.counts_rows) step.grid.rows = rows;
+    if (dump_.wanted()) {
+      dump_.write(fmt::format("kernel-{}-{}.{}", program_.steps.size() + 1, spec.name,
+                              target_.gpu ? "cu" : "cpp"),
+                  emitted.source.text);
+    }
     auto same = std::ranges::find(pending_, emitted.source.text,
                                   [](const Pending& pending) { return pending.source.text; });
     if (same == pending_.end()) same = pending_.insert(same, {std::move(emitted.source), {}});
@@ -134,6 +180,7 @@ class Assembler {
   const Dataflow& flow_;
   const Launches& launches_;
   const Target& target_;
+  Dump& dump_;
   Program program_;
   std::map<Value, int> value_buffers_;
   std::map<int, int> source_buffers_;
@@ -143,8 +190,8 @@ class Assembler {
 }  // namespace
 
 Program assemble(const Dataflow& flow, const Launches& launches, Device device,
-                 const Target& target) {
-  return Assembler(flow, launches, target).run(device);
+                 const Target& target, Dump& dump) {
+  return Assembler(flow, launches, target, dump).run(device);
 }
 
 }  // namespace edgefuse::detail

@@ -1,9 +1,12 @@
 #include <chrono>
 #include <list>
+#include <utility>
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/run/compilation.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/compile/run/variations.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -14,44 +17,89 @@ constexpr size_t kMostReasons = 100;
 }  // namespace
 
 struct Dispatcher::State {
+  using Entry = std::list<Compilation>::iterator;
+
+  explicit State(const CompileOptions& chosen)
+      : options(chosen),
+        policy(chosen.backend == CompileBackend::Replay ? Dynamic::Off : chosen.dynamic) {}
+
+  std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments) {
+    std::optional<Mismatch> mismatch = drop_stale();
+    // A compilation for exactly these arguments is faster than a general one, so it goes first.
+    for (const bool general : {false, true}) {
+      for (auto entry = recent.begin(); entry != recent.end(); ++entry) {
+        if (entry->trace().signature.is_general() != general) continue;
+        const auto outcome = entry->match(arguments);
+        if (const auto* binding = std::get_if<Binding>(&outcome)) {
+          recent.splice(recent.begin(), recent, entry);
+          return entry->call(*binding);
+        }
+        if (!mismatch && entry == recent.begin()) mismatch = std::get<Mismatch>(outcome);
+      }
+    }
+    if (mismatch) prepare_to_recompile(*mismatch);
+    const auto start = std::chrono::steady_clock::now();
+    Compilation& compilation =
+        recent.emplace_front(trace(body, arguments, policy.decide(arguments), options), options,
+                             Assumptions(changeable));
+    history.compile_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    ++history.compilations;
+    return compilation.call(std::get<Binding>(compilation.trace().signature.bind(arguments)));
+  }
+
+  // Gives the reason, if any was dropped.
+  std::optional<Mismatch> drop_stale() {
+    std::optional<Mismatch> reason;
+    for (auto entry = recent.begin(); entry != recent.end();) {
+      const std::string staleness = entry->staleness();
+      if (!staleness.empty()) reason = Mismatch{staleness};
+      entry = staleness.empty() ? std::next(entry) : discard(entry);
+    }
+    return reason;
+  }
+
+  void prepare_to_recompile(Mismatch mismatch) {
+    if (mismatch.of_size && !recent.front().trace().why_fixed.empty()) {
+      mismatch.reason +=
+          ", and a row count could not vary because " + recent.front().trace().why_fixed;
+      falls_short("a function is compiled again for each size: " + mismatch.reason);
+    }
+    if (recent.size() == kMostCompilations) {
+      falls_short(fmt::format(
+          "a function has needed more than {} compilations, so old ones are dropped. This time, {}",
+          kMostCompilations, mismatch.reason));
+      discard(std::prev(recent.end()));
+    }
+    if (history.recompile_reasons.size() < kMostReasons)
+      history.recompile_reasons.push_back(mismatch.reason);
+  }
+
+  void falls_short(const std::string& message) {
+    if (options.fullgraph) fail("fullgraph: {}", message);
+    if (!std::exchange(warned, true)) warn(message);
+  }
+
+  Entry discard(Entry entry) {
+    for (const auto& storage : entry->assumptions().broken()) changeable.emplace_back(storage);
+    for (const Runner* runner : entry->runners()) history.captures += runner->captures_made();
+    return recent.erase(entry);
+  }
+
+  bool is_eager() const { return options.disable || options.mode == Mode::Eager; }
+
   CompileOptions options;
+  VariationPolicy policy;
   std::list<Compilation> recent;  ///< The latest used first.
   std::vector<std::weak_ptr<Storage>> changeable;
   CompileReport history;
-
-  Compilation& compilation_for(const Body& body, const std::vector<Argument>& arguments) {
-    std::string first_reason;
-    for (auto entry = recent.begin(); entry != recent.end();) {
-      const std::string staleness = entry->staleness();
-      const std::string reason = staleness.empty() ? entry->mismatch(arguments) : staleness;
-      if (reason.empty()) {
-        recent.splice(recent.begin(), recent, entry);
-        return recent.front();
-      }
-      if (first_reason.empty()) first_reason = reason;
-      entry = staleness.empty() ? std::next(entry) : discard(entry);
-    }
-    if (recent.size() == kMostCompilations) discard(std::prev(recent.end()));
-
-    const auto start = std::chrono::steady_clock::now();
-    recent.emplace_front(body, arguments, options, Assumptions(changeable));
-    history.compile_seconds +=
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (++history.compilations > 1 && history.recompile_reasons.size() < kMostReasons) {
-      history.recompile_reasons.push_back(first_reason);
-    }
-    return recent.front();
-  }
-
-  std::list<Compilation>::iterator discard(std::list<Compilation>::iterator entry) {
-    for (const auto& storage : entry->assumptions().broken()) changeable.emplace_back(storage);
-    history.captures += entry->captures_made();
-    return recent.erase(entry);
-  }
+  bool warned = false;
 };
 
-Dispatcher::Dispatcher(const CompileOptions& options) : state_(std::make_unique<State>()) {
-  state_->options = options;
+Dispatcher::Dispatcher(const CompileOptions& options) : state_(std::make_unique<State>(options)) {
+  if (options.opt_level < 0 || options.opt_level > 3) {
+    fail("compile: opt_level {} is outside the valid range [0, 3]", options.opt_level);
+  }
 }
 
 Dispatcher::Dispatcher(Dispatcher&&) noexcept = default;
@@ -60,16 +108,38 @@ Dispatcher::~Dispatcher() = default;
 
 std::vector<Tensor> Dispatcher::call(const Body& body, const std::vector<Argument>& arguments) {
   // Called from another compiled function, it becomes part of that one.
-  if (state_->options.mode == Mode::Eager || active_recorder() != nullptr) return body(arguments);
-  return state_->compilation_for(body, arguments).call(arguments);
+  if (state_->is_eager() || active_recorder() != nullptr) return body(arguments);
+  return state_->call(body, arguments);
 }
 
 CompileReport Dispatcher::report() const {
   CompileReport report = state_->history;
-  for (const Compilation& compilation : state_->recent)
-    report.captures += compilation.captures_made();
-  if (!state_->recent.empty()) state_->recent.front().describe(report);
+  for (const Compilation& compilation : state_->recent) {
+    for (const Runner* runner : compilation.runners()) {
+      report.captures += runner->captures_made();
+      if (&compilation == &state_->recent.front()) runner->describe(report);
+    }
+  }
   return report;
 }
+
+std::string Dispatcher::explain() const {
+  if (state_->is_eager()) return "Not compiled: it runs eagerly.\n";
+  if (state_->recent.empty()) return "Not compiled yet: that happens at the first call.\n";
+  const Compilation& latest = state_->recent.front();
+  std::string text;
+  for (const Runner* runner : latest.runners()) {
+    text += (text.empty() ? "" : "\nBackward pass: ") + runner->explain();
+  }
+  if (!latest.trace().why_fixed.empty()) {
+    text += fmt::format("A row count cannot vary, because {}.\n", latest.trace().why_fixed);
+  }
+  for (const std::string& reason : state_->history.recompile_reasons) {
+    text += fmt::format("Compiled again because {}.\n", reason);
+  }
+  return text;
+}
+
+void Dispatcher::reset() { state_ = std::make_unique<State>(state_->options); }
 
 }  // namespace edgefuse::detail

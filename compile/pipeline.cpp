@@ -1,49 +1,77 @@
+#include <fmt/core.h>
+
 #include <edgefuse/compile/assemble.h>
+#include <edgefuse/compile/inspect/dump.h>
+#include <edgefuse/compile/inspect/print.h>
 #include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
 #include <edgefuse/compile/passes/own_outputs.h>
+#include <edgefuse/compile/passes/reorder.h>
 #include <edgefuse/compile/passes/simplify.h>
 #include <edgefuse/compile/passes/split_backward.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
 #include <edgefuse/compile/pipeline.h>
-#include <edgefuse/compile/plan_memory.h>
 
 namespace edgefuse::detail {
 namespace {
 
-Dataflow after(std::string_view pass, Dataflow flow) {
-  verify(flow, pass);
-  return flow;
-}
+class Pipeline {
+ public:
+  Pipeline(const Trace& trace, const CompileOptions& options, Assumptions& assumptions)
+      : trace_(trace), options_(options), assumptions_(assumptions), dump_(options.dump) {}
 
-Dataflow optimise(Dataflow flow, Assumptions& assumptions) {
-  flow = after("differentiate", differentiate(flow));
-  flow = after("decompose", decompose(flow));
-  flow = after("simplify", simplify(flow));
-  return after("fold_constants", fold_constants(flow, assumptions));
-}
+  Runners run() {
+    const Dataflow flow = optimise(after("trace", trace_.flow));
+    const size_t gradients = trace_.differentiable_sources.size();
+    if (gradients == 0) return {generate(flow), nullptr};
+    const auto [forward, backward] = split_backward(flow, gradients);
+    return {generate(after("forward", forward)), generate(after("backward", backward))};
+  }
 
-std::shared_ptr<const Program> generate(Dataflow flow, Device device, Assumptions& assumptions) {
-  const Target target = target_for(device);
-  flow = after("split_row_reductions", split_row_reductions(flow, target));
-  flow = after("attach_inverses", attach_inverses(flow));
-  flow = after("own_outputs", own_outputs(flow));
-  const Launches launches = plan_launches(flow, target, assumptions);
-  Program program = assemble(flow, launches, device, target);
-  plan_memory(program);
-  return std::make_shared<const Program>(std::move(program));
-}
+ private:
+  bool replays() const { return options_.backend == CompileBackend::Replay; }
+
+  Dataflow optimise(Dataflow flow) {
+    const bool rewrites = options_.opt_level >= 2 && !replays();
+    if (rewrites) flow = after("reorder", reorder(flow));
+    flow = after("differentiate", differentiate(flow));
+    flow = after("decompose", decompose(flow));
+    if (replays()) return flow;
+    flow = after("remove_empties", remove_empties(flow));
+    if (rewrites) flow = after("simplify", simplify(flow));
+    return after("fold_constants", fold_constants(flow, assumptions_));
+  }
+
+  std::shared_ptr<Runner> generate(Dataflow flow) {
+    if (dump_.wanted()) dump_.write("before-fusion.dot", to_dot(flow));
+    if (replays()) return replay_runner(std::move(flow));
+    const Target target = target_for(trace_.device);
+    flow = after("split_row_reductions", split_row_reductions(flow, target));
+    flow = after("attach_inverses", attach_inverses(flow));
+    flow = after("own_outputs", own_outputs(flow));
+    const Launches launches = plan_launches(flow, target, options_.opt_level, assumptions_);
+    Program program = assemble(flow, launches, trace_.device, target, dump_);
+    if (dump_.wanted()) dump_.write("after-fusion.dot", to_dot(program));
+    return program_runner(std::move(program), options_.mode);
+  }
+
+  Dataflow after(std::string_view pass, Dataflow flow) {
+    if (dump_.wanted()) dump_.write(fmt::format("{}.txt", pass), to_text(flow));
+    verify(flow, pass);
+    return flow;
+  }
+
+  const Trace& trace_;
+  const CompileOptions& options_;
+  Assumptions& assumptions_;
+  Dump dump_;
+};
 
 }  // namespace
 
-Programs compile_trace(const Trace& trace, Assumptions& assumptions) {
-  const Dataflow flow = optimise(after("trace", trace.flow), assumptions);
-  const size_t gradients = trace.differentiable_sources.size();
-  if (gradients == 0) return {generate(flow, trace.device, assumptions), nullptr};
-  const auto [forward, backward] = split_backward(flow, gradients);
-  return {generate(after("split_backward", forward), trace.device, assumptions),
-          generate(after("split_backward", backward), trace.device, assumptions)};
+Runners compile_trace(const Trace& trace, const CompileOptions& options, Assumptions& assumptions) {
+  return Pipeline(trace, options, assumptions).run();
 }
 
 }  // namespace edgefuse::detail

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/compile/plan_memory.h>
+#include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -90,9 +91,12 @@ void find_dependencies(Program& program) {
 
 }  // namespace
 
-void plan_memory(Program& program) {
+Program plan_memory(Program program, const std::vector<int64_t>& capacities) {
+  const Sizes at_capacity{program.symbols, capacities};
+  for (Buffer& buffer : program.buffers) buffer.type = at_capacity(buffer.type);
   place_buffers(program);
   if (program.device.is_cuda()) find_dependencies(program);
+  return program;
 }
 
 }  // namespace edgefuse::detail

@@ -4,8 +4,8 @@
 
 namespace edgefuse::detail {
 
-/// Places temporary buffers in one arena, where those that are never alive together may overlap.
-/// Then finds what each step must wait for, given that overlap.
-void plan_memory(Program& program);
+/// The program with each buffer at capacity. Temporary ones are placed in one arena, where those
+/// that are never alive together may overlap, and each step knows what it must therefore wait for.
+Program plan_memory(Program program, const std::vector<int64_t>& capacities);
 
 }  // namespace edgefuse::detail

@@ -31,11 +31,21 @@ struct Step {
   const Primitive* op = nullptr;
   Attributes attributes;
   std::vector<TensorType> types;  ///< How it sees each buffer.
+
+  // For people to read.
+  std::vector<std::string> ops;
+  std::vector<std::string> modules;
+  std::string why_apart;
+  std::vector<std::string> notes;
 };
 
-/// A compiled dataflow. It is immutable, and holds no memory but its constants.
+/// A compiled dataflow. It is immutable, and holds no memory but its constants. Its sizes may be
+/// symbols, so its memory is planned apart, for each set of capacities.
 struct Program {
   Device device;
+  bool for_gpu = false;  ///< Also true where tests run its CUDA on the host.
+  std::vector<Symbol> symbols;
+  int64_t ops = 0;
   std::vector<Source> sources;
   std::vector<int> written_sources;
   std::vector<TensorType> results;

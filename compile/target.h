@@ -16,9 +16,16 @@ inline constexpr int kWarpThreads = 32;
 /// How one launch divides its work. A block is a CUDA block, or a task for a CPU thread.
 struct Grid {
   int64_t rows = 0;
-  int64_t row_blocks = 1;
+  int64_t rows_a_block = 1;
+  int64_t parts =
+      0;  ///< If not 0, the blocks for all rows, however many: each gives a partial result.
   int64_t column_blocks = 1;
-  bool worth_threads = true;  ///< On the CPU: whether to wake the other threads.
+  int64_t most_rows_alone = 0;  ///< On the CPU: up to this many are not worth waking other threads.
+
+  int64_t row_blocks() const {
+    return parts > 0 ? parts : (rows + rows_a_block - 1) / rows_a_block;
+  }
+  int64_t blocks() const { return row_blocks() * column_blocks; }
 };
 
 /// A generated kernel's text, and the name of its entry point.

@@ -15,6 +15,7 @@ edgefuse_library(
   relation.cpp
   shape.cpp
   storage.cpp
+  symbolic_rows.cpp
   tape.cpp
   tensor.cpp
   tensor_impl.cpp

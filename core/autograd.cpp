@@ -5,6 +5,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tape.h>
 #include <edgefuse/core/tracer.h>
 
@@ -49,6 +50,7 @@ GradMode::~GradMode() { recording = previous_; }
 
 std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
                          GradOptions options) {
+  const detail::KeepRowsSymbolic symbolic;
   check_differentiable("grad", output);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].requires_grad()) {
@@ -64,6 +66,7 @@ std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs
 }
 
 void Tensor::backward() const {
+  const detail::KeepRowsSymbolic symbolic;
   check_differentiable("backward", *this);
   auto* tracer = active_tracer();
   const auto leaves = tracer != nullptr ? tracer->leaves_of(*this) : detail::tape_leaves(*this);

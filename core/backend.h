@@ -89,6 +89,14 @@ struct MatmulArgs {
   void* out = nullptr;
 };
 
+/// Fills the rows of out [capacity, width] from *count on.
+struct PadArgs {
+  DType dtype{};
+  int64_t capacity = 0, width = 0, value = 0;
+  const int64_t* count = nullptr;
+  void* out = nullptr;
+};
+
 /// Raises a fault if *position is one of the `count` positions of `values`.
 struct CheckArgs {
   int message = 0;
@@ -112,9 +120,11 @@ class Backend {
   /// Synchronises.
   virtual void download(void* to, const void* from, size_t bytes) = 0;
   virtual void synchronize() = 0;
+  virtual void* stream() = 0;
 
   virtual void pointwise(const PointwiseArgs& args) = 0;
   virtual void iota(int64_t* out, int64_t count) = 0;
+  virtual void pad_rows(const PadArgs& args) = 0;
   virtual void random(const RandomArgs& args) = 0;
   virtual void reduce(const ReduceArgs& args) = 0;
   virtual void gather(const RowArgs& args) = 0;

@@ -48,6 +48,8 @@ std::string Device::description() const { return detail::backend(*this).descript
 
 void Device::synchronize() const { detail::backend(*this).synchronize(); }
 
+void* Device::stream() const { return detail::backend(*this).stream(); }
+
 std::string to_string(Device device) { return device.is_cuda() ? "cuda" : "cpu"; }
 
 DeviceStats device_stats(Device device) {

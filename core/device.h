@@ -23,6 +23,8 @@ class Device {
   std::string description() const;
   /// Waits for queued work, and throws any error that it raised.
   void synchronize() const;
+  /// The cudaStream_t on which to queue work of your own, in order with ours. Null on the CPU.
+  void* stream() const;
 
   bool operator==(const Device&) const = default;
 

@@ -9,9 +9,29 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
+namespace {
+
+Edges run_derivation(const Graph& graph, const std::string& key,
+                     const detail::Derivation& derivation) {
+  auto* tracer = detail::active_tracer();
+  if (tracer != nullptr && detail::is_traced(graph.targets().index())) {
+    return tracer->derive(graph, key, derivation);
+  }
+  const detail::TraceScope eagerly(nullptr);
+  const NoGrad no_grad;
+  Edges made = derivation(graph);
+  if (made.values.defined() && !same_rows(made.values, made.graph.targets().index())) {
+    fail("derive: '{}' gave {} edges, but values of shape {}", key, made.graph.num_edges(),
+         to_string(made.values.shape()));
+  }
+  return made;
+}
+
+}  // namespace
 
 struct Graph::State {
   State(Relation from, Relation to, bool two_sets)
@@ -20,11 +40,15 @@ struct Graph::State {
   Relation sources;
   Relation targets;
   bool bipartite;
-  std::recursive_mutex memo_mutex;  // One derivation may use another.
-  std::map<std::string, std::shared_ptr<void>> memos;
+  struct Derived {
+    std::optional<Graph> graph;  ///< None if it is this one, which must not own itself.
+    Tensor values;
+  };
+  std::map<std::string, Derived> derived;
+  std::recursive_mutex derived_mutex;  // One derivation may use another.
 };
 
-Graph::Graph() : Graph(empty({2, 0}, {.dtype = DType::Int64}), 0) {}
+Graph::Graph() : Graph(edgefuse::empty({2, 0}, {.dtype = DType::Int64}), 0) {}
 
 Graph::Graph(const Tensor& edge_index, int64_t num_nodes)
     : Graph(edge_index, num_nodes, num_nodes, false) {}
@@ -44,6 +68,20 @@ Graph::Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets,
   state_ = std::make_shared<State>(std::move(from), std::move(to), bipartite);
 }
 
+Graph::Graph(Relation sources, Relation targets, bool bipartite)
+    : state_(std::make_shared<State>(std::move(sources), std::move(targets), bipartite)) {}
+
+Graph detail::StandIn::graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
+                             int64_t num_targets, bool bipartite) {
+  const auto unchecked = [](const Tensor& index, int64_t segments) {
+    Relation relation;
+    relation.index_ = index;
+    relation.segments_ = segments;
+    return relation;
+  };
+  return {unchecked(sources, num_sources), unchecked(targets, num_targets), bipartite};
+}
+
 int64_t Graph::num_nodes() const {
   if (bipartite()) {
     fail("num_nodes: this graph is bipartite, with {} sources and {} targets", num_sources(),
@@ -55,6 +93,7 @@ int64_t Graph::num_nodes() const {
 int64_t Graph::num_sources() const { return sources().segments(); }
 int64_t Graph::num_targets() const { return targets().segments(); }
 int64_t Graph::num_edges() const { return targets().elements(); }
+bool Graph::empty() const { return detail::type_of(targets().index()).shape[0] == 0; }
 bool Graph::bipartite() const { return state_->bipartite; }
 Device Graph::device() const { return targets().index().device(); }
 const Relation& Graph::sources() const { return state_->sources; }
@@ -79,6 +118,7 @@ Tensor Graph::min(const Tensor& messages) const { return segment_min(messages, t
 Tensor Graph::softmax(const Tensor& scores) const { return segment_softmax(scores, targets()); }
 
 Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
+  const detail::KeepRowsSymbolic symbolic;
   if (x.dim() == 0 || x.shape()[0] != num_sources() || !is_floating(x.dtype())) {
     fail("aggregate: needs floating-point values for {} source nodes, not {}", num_sources(),
          to_string(detail::type_of(x)));
@@ -99,22 +139,17 @@ Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
       .reshape(detail::with_rows(x.shape(), num_targets()));
 }
 
-const void* Graph::memo_entry(const std::string& key,
-                              const std::function<std::shared_ptr<void>()>& derive) const {
-  if (detail::is_traced(targets().index())) {
-    fail(
-        "'{}' cannot be derived from a graph built inside a compiled function: build the graph "
-        "outside, and pass it in",
-        key);
+Edges Graph::derive(const std::string& key,
+                    const std::function<Edges(const Graph&)>& derivation) const {
+  const std::scoped_lock lock(state_->derived_mutex);
+  auto entry = state_->derived.find(key);
+  if (entry == state_->derived.end()) {
+    const Edges made = run_derivation(*this, key, derivation);
+    entry = state_->derived.try_emplace(key).first;
+    if (!made.graph.is(*this)) entry->second.graph = made.graph;
+    entry->second.values = made.values;
   }
-  const std::scoped_lock lock(state_->memo_mutex);
-  std::shared_ptr<void>& entry = state_->memos[key];
-  if (!entry) {
-    const detail::TraceScope eagerly(nullptr);
-    const NoGrad no_grad;
-    entry = derive();
-  }
-  return entry.get();
+  return {entry->second.graph.value_or(*this), entry->second.values};
 }
 
 }  // namespace edgefuse

@@ -8,6 +8,8 @@
 
 namespace edgefuse {
 
+struct Edges;
+
 /// Immutable directed edges; duplicates are kept. Copies share their data. Every tensor of edge
 /// values has one row an edge, in the order that the edges were given.
 class Graph {
@@ -24,6 +26,8 @@ class Graph {
   int64_t num_sources() const;
   int64_t num_targets() const;
   int64_t num_edges() const;
+  /// Whether there are no edges. Unlike num_edges(), it lets a compiled function's count vary.
+  bool empty() const;
   bool bipartite() const;
   Device device() const;
 
@@ -50,23 +54,27 @@ class Graph {
   /// [edges, heads] for x of [sources, heads, channels]. Without one, edges weigh 1.
   Tensor aggregate(const Tensor& x, const Tensor& weight = {}) const;
 
-  /// What `derive` returns, computed once for this graph and `key`, outside any trace and with no
-  /// history. It must depend on the edges alone, and must not hold this graph itself.
-  template <class T>
-  const T& memo(const std::string& key, const std::function<T()>& derive) const {
-    return *static_cast<const T*>(memo_entry(key, [&] { return std::make_shared<T>(derive()); }));
-  }
+  /// What `derivation` makes of this graph, such as its edges with self loops, or their weights.
+  /// It runs once for each graph and `key`, eagerly and with no history, and may read values.
+  /// A compiled function keeps it for later graphs, so it must capture nothing by reference.
+  Edges derive(const std::string& key, const std::function<Edges(const Graph&)>& derivation) const;
 
   /// Whether both are copies of one graph.
   bool is(const Graph& other) const { return state_ == other.state_; }
 
  private:
+  friend struct detail::StandIn;
   struct State;
   Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets, bool bipartite);
-  const void* memo_entry(const std::string& key,
-                         const std::function<std::shared_ptr<void>()>& derive) const;
+  Graph(Relation sources, Relation targets, bool bipartite);
 
   std::shared_ptr<State> state_;
+};
+
+/// A graph with weights or features on its edges. `values` may be undefined, for none.
+struct Edges {
+  Graph graph;
+  Tensor values;
 };
 
 }  // namespace edgefuse

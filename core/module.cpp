@@ -7,9 +7,29 @@
 
 namespace edgefuse {
 
-Tensor Module::operator()(const Tensor& x) { return forward(x); }
+Module::Scope::Scope(const Module& module) {
+  auto* tracer = detail::active_tracer();
+  if (tracer == nullptr) return;
+  std::string path = module.name_;
+  for (const Module* above = module.parent_; above != nullptr; above = above->parent_) {
+    if (above->parent_ != nullptr) path = fmt::format("{}.{}", above->name_, path);
+  }
+  outer_ = tracer->enter_module(path);
+}
 
-Tensor Module::operator()(const Tensor& x, const Graph& graph) { return forward(x, graph); }
+Module::Scope::~Scope() {
+  if (auto* tracer = detail::active_tracer()) tracer->enter_module(outer_);
+}
+
+Tensor Module::operator()(const Tensor& x) {
+  const Scope scope(*this);
+  return forward(x);
+}
+
+Tensor Module::operator()(const Tensor& x, const Graph& graph) {
+  const Scope scope(*this);
+  return forward(x, graph);
+}
 
 Tensor Module::forward(const Tensor& /*x*/) {
   fail("this module has no forward(x): a graph layer is called as layer(x, graph)");
@@ -38,8 +58,8 @@ std::vector<Tensor> Module::parameters() const {
 }
 
 void Module::train(bool on) {
-  *training_ = on;
   if (auto* tracer = detail::active_tracer()) tracer->flag_written(training_);
+  *training_ = on;
   for (const auto& [name, module] : children_) module->train(on);
 }
 
@@ -86,6 +106,8 @@ Tensor Module::buffer(const std::string& name, const Tensor& value) {
 
 void Module::adopt(const std::string& name, std::unique_ptr<Module> module) {
   claim(name);
+  module->parent_ = this;
+  module->name_ = name;
   children_.emplace_back(name, std::move(module));
 }
 

@@ -47,6 +47,18 @@ class Module {
   void to(DType dtype);
 
  protected:
+  /// Credits the ops made during its life to a module, for explain() and the `unfused` option.
+  /// Module's own call operators make one; so should any that a layer adds.
+  class Scope {
+   public:
+    explicit Scope(const Module& module);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    std::string outer_;
+  };
   /// Registers `value` as a learnable tensor, and returns the handle to keep.
   Tensor parameter(const std::string& name, const Tensor& value);
   /// Registers state that is not learned.
@@ -67,6 +79,8 @@ class Module {
   std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::* tensors) const;
   void convert(const std::function<Tensor(const Tensor&)>& conversion) const;
 
+  const Module* parent_ = nullptr;
+  std::string name_;  ///< Within the parent.
   std::vector<NamedTensor> parameters_;
   std::vector<NamedTensor> buffers_;
   std::vector<std::pair<std::string, std::unique_ptr<Module>>> children_;

@@ -63,6 +63,9 @@ Tensor softmax(const Tensor& x, int64_t dim);
 Tensor log_softmax(const Tensor& x, int64_t dim);
 Tensor cat(const std::vector<Tensor>& parts, int64_t dim = 0);
 
+/// Whether both have rows, and as many. Unlike size(0), it lets a compiled function's counts vary.
+bool same_rows(const Tensor& a, const Tensor& b);
+
 /// [m, k] times [k, n].
 Tensor matmul(const Tensor& a, const Tensor& b);
 /// x times the transpose of `weight` [outputs, inputs], over the last dimension, plus any bias.

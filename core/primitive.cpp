@@ -3,6 +3,7 @@
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tape.h>
 #include <edgefuse/core/tracer.h>
 
@@ -34,7 +35,7 @@ Tensor execute(const Call& call, TensorType type) {
 Inputs inputs_to_keep(const Call& call) {
   Inputs kept = call.in;
   const Saves saves = call.op.saves;
-  if (saves == Saves::Operands) return kept;
+  if (saves == Saves::Operands || saves == Saves::Everything) return kept;
   if (saves == Saves::OperandsOfExtremes && call.attributes.reducer != Reducer::Sum) return kept;
   for (Tensor& input : kept) {
     if (input.impl().storage && is_floating(input.dtype())) input = placeholder(type_of(input));
@@ -45,7 +46,7 @@ Inputs inputs_to_keep(const Call& call) {
 void record_on_tape(const Call& call, const Tensor& out) {
   const Inputs inputs = inputs_to_keep(call);
   // An alias, because the result owns the node and the node must not own it in turn.
-  const Tensor result = call.op.saves == Saves::Result ? alias(out) : placeholder(type_of(out));
+  const Tensor result = call.op.saves >= Saves::Result ? alias(out) : placeholder(type_of(out));
   const auto node = record_node(call.op.name, call.in, {out});
   node->watch(inputs);
   node->watch({result});
@@ -66,6 +67,7 @@ void record_on_tape(const Call& call, const Tensor& out) {
 }  // namespace
 
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
+  const KeepRowsSymbolic symbolic;
   if (&op == &prim::matmul) attributes.precision = precision();
   const Call call{op, inputs, attributes};
   check_inputs(call);

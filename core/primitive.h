@@ -76,6 +76,7 @@ enum class Saves : uint8_t {
   Operands,
   OperandsOfExtremes,  ///< Nothing for a sum.
   Result,
+  Everything,
 };
 
 /// The one definition of an op. Records are compared by address.
@@ -92,6 +93,8 @@ struct Primitive {
   Tensor (*gradient)(const Backward&, size_t input) = nullptr;
   Saves saves = Saves::Nothing;
   ScalarFn function = ScalarFn::Cast;  ///< Pointwise only.
+  /// For ScalarFn::Custom: the parameters and body of a function template over T.
+  std::string_view definition;
 };
 
 /// The one door: validates, then appends to this thread's trace, or runs and records the tape.

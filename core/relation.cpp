@@ -3,6 +3,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/relation.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse {
 namespace {
@@ -18,6 +19,7 @@ void check_rows(std::string_view op, const Tensor& x, int64_t rows, std::string_
 }
 
 Tensor reduce(std::string_view op, const Tensor& x, const Relation& relation, Reducer reducer) {
+  const detail::KeepRowsSymbolic symbolic;
   check_rows(op, x, relation.elements(), "edge or element");
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
   return detail::apply(prim::segment, {numbers, relation.index()},
@@ -28,6 +30,7 @@ Tensor reduce(std::string_view op, const Tensor& x, const Relation& relation, Re
 
 Relation::Relation(const Tensor& index, int64_t segments, std::string_view subject)
     : segments_(segments) {
+  const detail::KeepRowsSymbolic symbolic;
   const std::string_view op = subject.substr(0, subject.find(':'));
   if (index.dim() != 1 || !is_integer(index.dtype())) {
     fail("{}: the index must be a vector of integers, not {}{}", op,
@@ -39,15 +42,20 @@ Relation::Relation(const Tensor& index, int64_t segments, std::string_view subje
          INT32_MAX);
   }
   if (segments == 0 && index.numel() > 0) fail("{}: there are indices, but no rows to index", op);
-  const Tensor in_range = (index >= 0) & (index < segments);
+  const Operand limit = detail::row_count(segments);
+  const Tensor in_range = (index >= 0) & (index < limit);
   require(in_range, index,
-          fmt::format("{} is {{value}}, outside the valid range [0, {})", subject, segments));
+          fmt::format("{} is {{value}}, outside the valid range [0, {})", subject,
+                      limit.is_number ? std::to_string(segments) : "the number of rows"));
   // The GPU reports a fault later, and until then must not read out of bounds.
   index_ = where(in_range, index, 0).to(DType::Int32);
   if (const auto& storage = index_.impl().storage) storage->read_only = true;
 }
 
+int64_t Relation::segments() const { return detail::observed(segments_); }
+
 Tensor gather(const Tensor& x, const Relation& relation) {
+  const detail::KeepRowsSymbolic symbolic;
   check_rows("gather", x, relation.segments(), "node or segment");
   return detail::apply(prim::gather, {x, relation.index()});
 }
@@ -65,6 +73,7 @@ Tensor segment_min(const Tensor& x, const Relation& relation) {
 }
 
 Tensor segment_mean(const Tensor& x, const Relation& relation) {
+  const detail::KeepRowsSymbolic symbolic;
   const Tensor total = reduce("segment_mean", x, relation, Reducer::Sum);
   Shape column(x.dim(), 1);
   column.front() = relation.elements();
@@ -73,6 +82,7 @@ Tensor segment_mean(const Tensor& x, const Relation& relation) {
 }
 
 Tensor segment_softmax(const Tensor& x, const Relation& relation) {
+  const detail::KeepRowsSymbolic symbolic;
   check_rows("segment_softmax", x, relation.elements(), "edge or element");
   if (!is_floating(x.dtype())) {
     fail("segment_softmax: needs floating-point scores, not {}", to_string(x.dtype()));
@@ -81,6 +91,7 @@ Tensor segment_softmax(const Tensor& x, const Relation& relation) {
 }
 
 Tensor scatter(const Tensor& x, const Tensor& index, int64_t size, Aggregation aggregation) {
+  const detail::KeepRowsSymbolic symbolic;
   const Relation relation(index, size, "scatter: the index at position {position}");
   check_rows("scatter", x, relation.elements(), "index");
   constexpr Tensor (*kReductions[])(const Tensor&, const Relation&) = {segment_sum, segment_mean,
@@ -89,6 +100,7 @@ Tensor scatter(const Tensor& x, const Tensor& index, int64_t size, Aggregation a
 }
 
 Tensor Tensor::rows(const Tensor& index) const {
+  const detail::KeepRowsSymbolic symbolic;
   if (dim() == 0) fail("rows: a scalar has no rows");
   return gather(*this, Relation(index, shape()[0], "rows: the index at position {position}"));
 }

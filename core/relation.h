@@ -6,6 +6,10 @@
 
 namespace edgefuse {
 
+namespace detail {
+struct StandIn;
+}
+
 /// A checked, immutable map from elements to segments: edges to their targets, nodes to their
 /// graphs. It keeps its sorted inverse, so that sums over it need no atomics.
 class Relation {
@@ -18,11 +22,13 @@ class Relation {
   /// Read-only, int32.
   const Tensor& index() const { return index_; }
   int64_t elements() const { return index_.size(0); }
-  int64_t segments() const { return segments_; }
+  int64_t segments() const;
 
  private:
+  friend struct detail::StandIn;
+  Relation() = default;
   Tensor index_;
-  int64_t segments_;
+  int64_t segments_ = 0;
 };
 
 /// For each element, its segment's row of x: [segments, ...] to [elements, ...].

@@ -35,8 +35,8 @@ namespace edgefuse::detail {
 enum class TypeFamily : uint8_t { Floats, Numbers, Bools, Any };
 
 #define EDGEFUSE_ENUMERATOR(Id, name, arity, family) Id,
-/// Cast converts, or copies when both types are the same.
-enum class ScalarFn : uint8_t { EDGEFUSE_SCALAR_FUNCTIONS(EDGEFUSE_ENUMERATOR) Cast };
+/// Cast converts, or copies when both types are the same. Custom is a user's, and is only compiled.
+enum class ScalarFn : uint8_t { EDGEFUSE_SCALAR_FUNCTIONS(EDGEFUSE_ENUMERATOR) Cast, Custom };
 #undef EDGEFUSE_ENUMERATOR
 
 /// The Arg reducers give the position of the first extreme, or -1 if there are no terms.

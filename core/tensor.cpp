@@ -3,6 +3,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
@@ -26,10 +27,14 @@ detail::TensorImpl& Tensor::impl() const {
   return *impl_;
 }
 
-const Shape& Tensor::shape() const { return impl().type.shape; }
-int64_t Tensor::dim() const { return std::ssize(shape()); }
+const Shape& Tensor::shape() const {
+  const Shape& sizes = impl().type.shape;
+  if (!sizes.empty()) detail::observed(sizes.front());
+  return sizes;
+}
+int64_t Tensor::dim() const { return std::ssize(impl().type.shape); }
 int64_t Tensor::size(int64_t dim) const {
-  return shape()[detail::resolve_dim("size", dim, this->dim())];
+  return detail::observed(impl().type.shape[detail::resolve_dim("size", dim, this->dim())]);
 }
 int64_t Tensor::numel() const { return edgefuse::numel(shape()); }
 DType Tensor::dtype() const { return impl().type.dtype; }
@@ -38,6 +43,7 @@ Device Tensor::device() const { return impl().type.device; }
 Tensor Tensor::contiguous() const { return detail::is_contiguous(*this) ? *this : clone(); }
 
 void Tensor::assign(const Tensor& value) const {
+  const detail::KeepRowsSymbolic symbolic;
   check_writable("assign", *this);
   if (value.device() != device()) {
     fail("assign: the target is on {} and the value on {}; move one with to()", to_string(device()),

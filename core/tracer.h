@@ -1,8 +1,17 @@
 #pragma once
 
+#include <edgefuse/core/graph.h>
 #include <edgefuse/core/primitive.h>
 
 namespace edgefuse::detail {
+
+using Derivation = std::function<Edges(const Graph&)>;
+
+struct StandIn {
+  /// A graph of traced endpoints, which stands for graphs that were checked when they were built.
+  static Graph graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
+                     int64_t num_targets, bool bipartite);
+};
 
 /// While a thread has a recorder, its ops go there and nothing runs.
 class Recorder {
@@ -25,9 +34,18 @@ class Tracer : public Recorder {
   virtual Tensor grad_of(const Tensor& leaf) = 0;
   virtual void set_grad(const Tensor& leaf, const Tensor& gradient) = 0;
 
-  /// A module's training flag is about to be read, or has been written.
+  /// A module's training flag is about to be read, or written.
   virtual void flag_read(const std::shared_ptr<bool>& flag) = 0;
   virtual void flag_written(const std::shared_ptr<bool>& flag) = 0;
+  /// From now on ops come from the module of this name. Returns the name until now.
+  virtual std::string enter_module(const std::string& name) = 0;
+
+  // See symbolic_rows.h. If `rows` is no symbol, these do nothing and give nothing.
+  virtual void rows_read(int64_t rows) = 0;
+  virtual Tensor row_count(int64_t rows) = 0;
+  /// Graph::derive, of a traced graph.
+  virtual Edges derive(const Graph& graph, const std::string& key,
+                       const Derivation& derivation) = 0;
 };
 
 /// This thread's recorder, or null.

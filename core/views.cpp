@@ -6,6 +6,7 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse {
 namespace {
@@ -36,18 +37,21 @@ Shape splice(const Shape& shape, int64_t first, int64_t last, const Shape& sizes
 }  // namespace
 
 Tensor Tensor::reshape(Shape shape) const {
+  const detail::KeepRowsSymbolic symbolic;
   shape = complete("reshape", std::move(shape), numel());
   if (shape == this->shape()) return *this;
   return detail::apply(prim::reshape, {*this}, {.shape = std::move(shape)});
 }
 
 Tensor Tensor::flatten(int64_t first) const {
+  const detail::KeepRowsSymbolic symbolic;
   if (dim() == 0 && first == 0) return reshape({1});
   first = resolve_dim("flatten", first, dim());
   return reshape(splice(shape(), first, dim(), {detail::extent(shape(), first, dim())}));
 }
 
 Tensor Tensor::unflatten(int64_t dim, const Shape& sizes) const {
+  const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("unflatten", dim, this->dim());
   const Shape parts = complete("unflatten", sizes, shape()[dim]);
   if (edgefuse::numel(parts) != shape()[dim]) {
@@ -58,17 +62,20 @@ Tensor Tensor::unflatten(int64_t dim, const Shape& sizes) const {
 }
 
 Tensor Tensor::unsqueeze(int64_t dim) const {
+  const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("unsqueeze", dim, this->dim() + 1);
   return reshape(splice(shape(), dim, dim, {1}));
 }
 
 Tensor Tensor::squeeze(int64_t dim) const {
+  const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("squeeze", dim, this->dim());
   if (shape()[dim] != 1) fail("squeeze: dimension {} of {} is not 1", dim, to_string(shape()));
   return reshape(splice(shape(), dim, dim + 1, {}));
 }
 
 Tensor Tensor::expand(const Shape& shape) const {
+  const detail::KeepRowsSymbolic symbolic;
   if (shape == this->shape()) return *this;
   return detail::apply(prim::expand, {*this}, {.shape = shape});
 }
@@ -87,6 +94,11 @@ Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const {
 
 Tensor Tensor::select(int64_t dim, int64_t position) const {
   return slice(dim, position, position + 1).squeeze(dim);
+}
+
+bool same_rows(const Tensor& a, const Tensor& b) {
+  const detail::KeepRowsSymbolic symbolic;
+  return a.dim() > 0 && b.dim() > 0 && a.size(0) == b.size(0);
 }
 
 Tensor cat(const std::vector<Tensor>& parts, int64_t dim) {

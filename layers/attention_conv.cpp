@@ -1,4 +1,5 @@
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/layers/attention_conv.h>
 #include <edgefuse/layers/checks.h>
@@ -15,6 +16,7 @@ AttentionConv::AttentionConv(const Layout& layout) : layout_(layout) {
 
 Attention AttentionConv::attend(const NodeFeatures& x, const Graph& graph,
                                 const Tensor& edge_attr) {
+  const Scope scope(*this);
   detail::check_features(layout_.name, x, layout_.in_channels);
   if (!edge_attr.defined()) return compute(x, graph, {});
 
@@ -23,7 +25,8 @@ Attention AttentionConv::attend(const NodeFeatures& x, const Graph& graph,
   }
   const Tensor matrix = edge_attr.dim() == 1 ? edge_attr.unsqueeze(1) : edge_attr;
   // The rows are compared too, since a single one would broadcast over all edges.
-  if (matrix.shape() != Shape{graph.num_edges(), layout_.edge_dim}) {
+  if (matrix.dim() != 2 || matrix.size(1) != layout_.edge_dim ||
+      !same_rows(matrix, graph.targets().index())) {
     fail("{}: expected features of [{}, {}] for the edges, got {}", layout_.name, graph.num_edges(),
          layout_.edge_dim, to_string(edge_attr.shape()));
   }

@@ -19,45 +19,51 @@ Tensor normalized_weights(const Edges& edges) {
   return graph.src(scale) * weight * graph.dst(scale);
 }
 
+bool adds_loops(const GCNConvOptions& options) {
+  return options.add_self_loops.value_or(options.normalize);
+}
+
+Edges adjacency(const Edges& edges, const GCNConvOptions& options) {
+  const Edges looped =
+      adds_loops(options) ? add_remaining_self_loops(edges, options.improved ? 2 : 1) : edges;
+  return {looped.graph, options.normalize ? normalized_weights(looped) : looped.values};
+}
+
+// These weights depend on the edges alone, so every layer and every call shares them.
+Edges unweighted_adjacency(const Graph& graph, DType dtype, const GCNConvOptions& options) {
+  if (!options.normalize && !adds_loops(options)) return {graph, {}};
+  const std::string key =
+      fmt::format("GCN weights: normalize {}, loops {}, improved {}, {}", options.normalize,
+                  adds_loops(options), options.improved, to_string(dtype));
+  return graph.derive(key, [dtype, options](const Graph& plain) {
+    return adjacency({plain, ones({plain.num_edges()}, {dtype, plain.device()})}, options);
+  });
+}
+
 }  // namespace
 
 GCNConv::GCNConv(int64_t in_channels, int64_t out_channels, const GCNConvOptions& options)
-    : normalize_(options.normalize),
-      add_self_loops_(options.add_self_loops.value_or(options.normalize)),
-      loop_weight_(options.improved ? 2 : 1),
+    : options_(options),
       lin_(child<Linear>("lin", in_channels, out_channels,
                          LinearOptions{.bias = false, .weight_initializer = Initializer::Glorot})) {
   if (options.bias) bias_ = parameter("bias", zeros({out_channels}));
 }
 
 Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight) {
+  const Scope scope(*this);
   detail::check_features("GCNConv", x, lin_.weight().size(1));
   if (graph.bipartite()) fail("GCNConv: the graph is bipartite; GATConv and SAGEConv accept that");
-  if (edge_weight.defined() && edge_weight.shape() != Shape{graph.num_edges()}) {
+  if (edge_weight.defined() &&
+      (edge_weight.dim() != 1 || !same_rows(edge_weight, graph.targets().index()))) {
     fail("GCNConv: expected a weight for each of {} edges, got {}", graph.num_edges(),
          to_string(edge_weight.shape()));
   }
   const Tensor h = lin_(x);
-  const Edges edges = edge_weight.defined() ? adjacency({graph, edge_weight.to(h.dtype())})
-                                            : unweighted_adjacency(graph, h.dtype());
+  const Edges edges = edge_weight.defined()
+                          ? adjacency({graph, edge_weight.to(h.dtype())}, options_)
+                          : unweighted_adjacency(graph, h.dtype(), options_);
   const Tensor out = edges.graph.aggregate(h, edges.values);
   return bias_.defined() ? out + bias_ : out;
-}
-
-Edges GCNConv::adjacency(const Edges& edges) const {
-  const Edges looped = add_self_loops_ ? add_remaining_self_loops(edges, loop_weight_) : edges;
-  return {looped.graph, normalize_ ? normalized_weights(looped) : looped.values};
-}
-
-// These weights depend on the edges alone, so every layer and every call shares them.
-Edges GCNConv::unweighted_adjacency(const Graph& graph, DType dtype) const {
-  if (!normalize_ && !add_self_loops_) return {graph, {}};
-  const std::string key = fmt::format("GCN weights: normalize {}, loops of {}, {}", normalize_,
-                                      add_self_loops_ ? loop_weight_ : 0, to_string(dtype));
-  const auto& weights = graph.memo<Tensor>(key, [&] {
-    return adjacency({graph, ones({graph.num_edges()}, {dtype, graph.device()})}).values;
-  });
-  return {add_self_loops_ ? add_self_loops(remove_self_loops(graph)) : graph, weights};
 }
 
 }  // namespace edgefuse

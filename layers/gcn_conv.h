@@ -37,12 +37,7 @@ class GCNConv : public Module {
   using Module::operator();
 
  private:
-  Edges adjacency(const Edges& edges) const;
-  Edges unweighted_adjacency(const Graph& graph, DType dtype) const;
-
-  bool normalize_;
-  bool add_self_loops_;
-  double loop_weight_;
+  GCNConvOptions options_;
   Linear& lin_;
   Tensor bias_;
 };

@@ -11,7 +11,7 @@ void detail::check_logits_and_labels(const char* function, const Tensor& logits,
     fail("{}: labels must be integers, not {}", function, to_string(labels.dtype()));
   }
   // Broadcasting would accept one label for many rows, so the row counts are compared here.
-  if (logits.dim() != 2 || labels.dim() != 1 || logits.size(0) != labels.size(0)) {
+  if (logits.dim() != 2 || labels.dim() != 1 || !same_rows(logits, labels)) {
     fail("{}: expected logits of [rows, classes] and labels of [rows], got {} and {}", function,
          to_string(logits.shape()), to_string(labels.shape()));
   }

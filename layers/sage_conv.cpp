@@ -12,12 +12,6 @@ Tensor unit_rows(const Tensor& x) {
   return x / sqrt(maximum((x * x).sum(1), kLeastLength * kLeastLength)).unsqueeze(1);
 }
 
-void check_target_rows(const Tensor& x_target, const Graph& graph) {
-  if (!x_target.defined() || x_target.size(0) == graph.num_targets()) return;
-  fail("SAGEConv: the graph has {} targets, but their features are {}", graph.num_targets(),
-       to_string(x_target.shape()));
-}
-
 }  // namespace
 
 SAGEConv::SAGEConv(InChannels in_channels, int64_t out_channels, const SAGEConvOptions& options)
@@ -32,11 +26,15 @@ SAGEConv::SAGEConv(InChannels in_channels, int64_t out_channels, const SAGEConvO
 }
 
 Tensor SAGEConv::compute(const NodeFeatures& x, const Graph& graph) {
+  const Scope scope(*this);
   detail::check_features("SAGEConv", x, in_channels_);
-  // No graph op sees the targets' features, and a single row of them would broadcast.
-  if (graph.bipartite() || x.is_pair) check_target_rows(x.target, graph);
   const Tensor h = options_.project ? relu((*lin_)(x.source)) : x.source;
   Tensor out = (*lin_l_)(detail::reduce(graph, graph.src(h), options_.aggr));
+  // No graph op sees the targets' features, and a single row of them would broadcast.
+  if (x.target.defined() && !same_rows(x.target, out)) {
+    fail("SAGEConv: the graph has {} targets, but their features are {}", graph.num_targets(),
+         to_string(x.target.shape()));
+  }
   if (options_.root_weight && x.target.defined()) out = out + (*lin_r_)(x.target);
   return options_.normalize ? unit_rows(out) : out;
 }

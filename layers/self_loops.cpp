@@ -1,4 +1,3 @@
-#include <numeric>
 #include <vector>
 
 #include <edgefuse/core/creation.h>
@@ -13,26 +12,13 @@ namespace {
 using Indices = std::vector<int32_t>;
 constexpr int32_t kNewEdge = -1;
 
-/// Which of the caller's edges each edge of a derived graph stands for.
-class Origins {
- public:
-  Origins(const Graph& original, const Indices& edges)
-      : Origins(original, tensor(edges).to(original.device())) {}
-
-  /// Carries values over from the caller's edges. New edges take `fill`.
-  Tensor carry(const Tensor& values, const Operand& fill) const {
-    Tensor is_new = is_new_;
-    while (is_new.dim() < values.dim()) is_new = is_new.unsqueeze(-1);
-    return where(is_new, fill, gather(values, relation_));
-  }
-
- private:
-  Origins(const Graph& original, const Tensor& edges)
-      : relation_(maximum(edges, 0), original.num_edges()), is_new_(eq(edges, kNewEdge)) {}
-
-  Relation relation_;
-  Tensor is_new_;
-};
+/// Carries values over to a derived graph. `origins` names, for each of its edges, the caller's
+/// edge that it stands for; a kNewEdge takes `fill`.
+Tensor carry(const Edges& edges, const Tensor& origins, const Operand& fill) {
+  Tensor is_new = eq(origins, kNewEdge);
+  while (is_new.dim() < edges.values.dim()) is_new = is_new.unsqueeze(-1);
+  return where(is_new, fill, edges.values.rows(maximum(origins, 0)));
+}
 
 /// A graph's edges, sorted into loops and the rest.
 struct LoopCensus {
@@ -64,79 +50,89 @@ void refuse_bipartite(const Graph& graph) {
       graph.num_sources(), graph.num_targets());
 }
 
-/// For each edge that is no loop, its place in `graph`.
-const Relation& other_edges(const Graph& graph) {
-  return graph.memo<Relation>("edges other than loops", [&] {
-    return Relation(tensor(LoopCensus(graph).other_edges).to(graph.device()), graph.num_edges());
-  });
+void check(const Edges& edges) {
+  refuse_bipartite(edges.graph);
+  if (!edges.values.defined() || same_rows(edges.values, edges.graph.targets().index())) return;
+  fail("self loops: the values need {} rows, one for each edge, not the shape {}",
+       edges.graph.num_edges(), to_string(edges.values.shape()));
 }
 
-bool has_self_loops(const Graph& graph) {
-  refuse_bipartite(graph);
-  return graph.memo<bool>("has self loops", [&] {
-    const Tensor is_loop = eq(graph.sources().index(), graph.targets().index());
-    return is_loop.to(DType::Int32).sum().item<int64_t>() > 0;
-  });
+// Derivations. Those that give values give the origins of the edges.
+
+Edges with_loops(const Graph& graph) {
+  const Tensor nodes = arange(graph.num_nodes(), graph.device()).to(DType::Int32);
+  return {from_endpoints(cat({graph.sources().index(), nodes}),
+                         cat({graph.targets().index(), nodes}), graph.num_nodes()),
+          {}};
+}
+
+Edges origins_with_loops(const Graph& graph) {
+  const Graph looped = add_self_loops(graph);
+  const Tensor places = arange(looped.num_edges(), graph.device()).to(DType::Int32);
+  return {looped, where(places < graph.num_edges(), places, kNewEdge)};
+}
+
+Edges without_loops(const Graph& graph) {
+  const Tensor& sources = graph.sources().index();
+  const Tensor& targets = graph.targets().index();
+  if (eq(sources, targets).to(DType::Int32).sum().item<int64_t>() == 0) return {graph, {}};
+  const Tensor kept = tensor(LoopCensus(graph).other_edges).to(graph.device());
+  return {from_endpoints(sources.rows(kept), targets.rows(kept), graph.num_nodes()), {}};
+}
+
+Edges origins_without_loops(const Graph& graph) {
+  return {remove_self_loops(graph), tensor(LoopCensus(graph).other_edges).to(graph.device())};
+}
+
+Edges origins_with_one_loop_each(const Graph& graph) {
+  auto [places, last_loop] = LoopCensus(graph);
+  places.insert(places.end(), last_loop.begin(), last_loop.end());
+  return {add_self_loops(remove_self_loops(graph)), tensor(places).to(graph.device())};
 }
 
 }  // namespace
 
 Graph add_self_loops(const Graph& graph) {
   refuse_bipartite(graph);
-  return graph.memo<Graph>("with self loops", [&] {
-    const Tensor nodes = arange(graph.num_nodes(), graph.device()).to(DType::Int32);
-    return from_endpoints(cat({graph.sources().index(), nodes}),
-                          cat({graph.targets().index(), nodes}), graph.num_nodes());
-  });
+  return graph.derive("with self loops", with_loops).graph;
 }
 
 Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
+  check(edges);
   const Graph& graph = edges.graph;
-  const Graph looped = add_self_loops(graph);
-  if (!edges.values.defined()) return {looped, {}};
+  if (!edges.values.defined()) return {add_self_loops(graph), {}};
 
+  const auto [looped, origins] = graph.derive("origins with self loops", origins_with_loops);
   const double* number = std::get_if<double>(&fill);
-  if (graph.num_edges() == 0) {
+  if (graph.empty()) {
     // There is no edge to gather from. Their empty sum has the shape that the loops need.
     return {looped, looped.dst(graph.sum(edges.values) + (number != nullptr ? *number : 0.0))};
   }
-  const auto& origins = graph.memo<Origins>("origins with self loops", [&] {
-    Indices places(looped.num_edges(), kNewEdge);
-    std::iota(places.begin(), places.begin() + graph.num_edges(), 0);
-    return Origins(graph, places);
-  });
-  if (number != nullptr) return {looped, origins.carry(edges.values, *number)};
+  if (number != nullptr) return {looped, carry(edges, origins, *number)};
   const Tensor of_nodes = detail::reduce(graph, edges.values, std::get<Aggregation>(fill));
-  return {looped, origins.carry(edges.values, looped.dst(of_nodes))};
+  return {looped, carry(edges, origins, looped.dst(of_nodes))};
 }
 
 Graph remove_self_loops(const Graph& graph) {
-  if (!has_self_loops(graph)) return graph;
-  const Relation& kept = other_edges(graph);
-  return graph.memo<Graph>("without self loops", [&] {
-    return from_endpoints(gather(graph.sources().index(), kept),
-                          gather(graph.targets().index(), kept), graph.num_nodes());
-  });
+  refuse_bipartite(graph);
+  return graph.derive("without self loops", without_loops).graph;
 }
 
 Edges remove_self_loops(const Edges& edges) {
-  if (!has_self_loops(edges.graph)) return edges;
-  return {remove_self_loops(edges.graph),
-          edges.values.defined() ? gather(edges.values, other_edges(edges.graph)) : Tensor()};
+  check(edges);
+  if (!edges.values.defined()) return {remove_self_loops(edges.graph), {}};
+  const auto [graph, origins] =
+      edges.graph.derive("origins without self loops", origins_without_loops);
+  return graph.is(edges.graph) ? edges : Edges{graph, edges.values.rows(origins)};
 }
 
 Edges add_remaining_self_loops(const Edges& edges, double fill) {
-  const Graph& graph = edges.graph;
-  if (!has_self_loops(graph)) return add_self_loops(edges, fill);
-  const Graph looped = add_self_loops(remove_self_loops(graph));
-  if (!edges.values.defined()) return {looped, {}};
-
-  const auto& origins = graph.memo<Origins>("origins with remaining self loops", [&] {
-    auto [places, last_loop] = LoopCensus(graph);
-    places.insert(places.end(), last_loop.begin(), last_loop.end());
-    return Origins(graph, places);
-  });
-  return {looped, origins.carry(edges.values, fill)};
+  check(edges);
+  if (!edges.values.defined() || edges.graph.empty())
+    return add_self_loops(remove_self_loops(edges), fill);
+  const auto [looped, origins] =
+      edges.graph.derive("origins with one loop each", origins_with_one_loop_each);
+  return {looped, carry(edges, origins, fill)};
 }
 
 }  // namespace edgefuse

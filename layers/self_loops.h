@@ -9,12 +9,6 @@
 
 namespace edgefuse {
 
-/// A graph with weights or features on its edges. `values` may be undefined, for none.
-struct Edges {
-  Graph graph;
-  Tensor values;
-};
-
 /// What a new loop carries: a number, or an aggregate of the values on its node's in-edges.
 using LoopFill = std::variant<double, Aggregation>;
 

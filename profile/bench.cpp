@@ -2,9 +2,9 @@
 #include <utility>
 #include <vector>
 
-#include <edgefuse/compile/compile.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/profile/bench.h>
+#include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/metrics.h>
 #include <edgefuse/train/node_classification.h>
 #include <edgefuse/train/timing.h>
@@ -32,10 +32,11 @@ EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOpti
   ConvStack model(recipe.architecture, data.num_features(), data.num_classes(), recipe.model);
   model.to(device);
   Adam adam(model.parameters(), recipe.adam);
-  auto epoch = compile(
-      [&] {
-        train_step(model, adam, data);
-        return accuracy(predict(model, data).rows(data.val), data.y.rows(data.val));
+  detail::DatasetFunction epoch(
+      data,
+      [&](const Dataset& seen) {
+        train_step(model, adam, seen);
+        return accuracy(predict(model, seen).rows(seen.val), seen.y.rows(seen.val));
       },
       options.compile);
   for (int i = 0; i < kWarmUpEpochs; ++i) epoch().item();

@@ -6,7 +6,7 @@ edgefuse_configure(edgefuse_test_support)
 target_include_directories(edgefuse_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(edgefuse_test_support PUBLIC edgefuse::core GTest::gtest fmt::fmt)
 # Optimising the tests' own code would only slow the build.
-target_compile_options(edgefuse_test_support PUBLIC -O0)
+target_compile_options(edgefuse_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 # The program NAME_tests. Its tests stay off the network, and out of the user's cache and data.
 function(edgefuse_tests name)

@@ -1,6 +1,7 @@
 edgefuse_library(
   train
   adam.cpp
+  dataset_function.cpp
   early_stopping.cpp
   metrics.cpp
   node_classification.cpp

@@ -2,12 +2,12 @@
 #include <utility>
 #include <vector>
 
-#include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/loss.h>
+#include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/early_stopping.h>
 #include <edgefuse/train/metrics.h>
 #include <edgefuse/train/node_classification.h>
@@ -99,10 +99,11 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
   detail::at_least(1, options.max_epochs, "the number of epochs");
   check_trainable(data);
   const bool validates = has_nodes(data.val);
-  auto run_epoch = compile(
-      [&] {
-        const Tensor loss = as_figure(train_step(model, optimizer, data));
-        return validates ? cat({loss, score(model, data, data.val)}) : loss;
+  detail::DatasetFunction run_epoch(
+      data,
+      [&](const Dataset& seen) {
+        const Tensor loss = as_figure(train_step(model, optimizer, seen));
+        return validates ? cat({loss, score(model, seen, seen.val)}) : loss;
       },
       options.compile);
 
@@ -132,7 +133,8 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
 
   if (has_nodes(data.test)) {
     // Compiled although it runs once: in eager mode a large graph's messages may not fit.
-    auto test = compile([&] { return score(model, data, data.test); }, options.compile);
+    detail::DatasetFunction test(
+        data, [&](const Dataset& seen) { return score(model, seen, seen.test); }, options.compile);
     const auto figures = test().to_vector<double>();
     result.test = {.loss = figures[0], .accuracy = figures[1]};
     result.compile_seconds += test.report().compile_seconds;

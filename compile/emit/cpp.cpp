@@ -33,6 +33,7 @@ class CppPrinter final : public Printer {
     for (const std::string& declaration : expressions.pointer_declarations())
       line("    {}", declaration);
     line("    Long rows, Long row_blocks, Long block) {{");
+    add_line(expressions.read_row_count());
     print_block_bounds();
     declare_partial_results();
     line("for (Int row = first_row; row < last_row; ++row) {{");
@@ -53,13 +54,12 @@ class CppPrinter final : public Printer {
   int64_t channel_tiles() const { return ceil_div(frame_.channels, channels_); }
 
   Grid grid() const {
-    const int64_t visits = frame_.rows + (body.sweep ? body.sweep->edges : 0);
-    const int64_t blocks =
-        std::min(frame_.rows, ceil_div(visits * groups_ * channels_, kElementsABlock));
+    const int64_t visits_a_row = 1 + (body.sweep ? body.sweep->edges / frame_.rows : 0);
     return {.rows = frame_.rows,
-            .row_blocks = body.parts > 0 ? body.parts : blocks,
+            .rows_a_block = ceil_div(kElementsABlock, visits_a_row * groups_ * channels_),
+            .parts = body.parts,
             .column_blocks = ceil_div(frame_.groups, groups_) * channel_tiles(),
-            .worth_threads = visits * frame_.groups * frame_.channels > kElementsABlock};
+            .most_rows_alone = kElementsABlock / (visits_a_row * frame_.groups * frame_.channels)};
   }
 
   void print_block_bounds() {

@@ -34,6 +34,7 @@ class CudaPrinter final : public Printer {
     for (const std::string& declaration : expressions.pointer_declarations())
       line("    {}", declaration);
     line("    Long rows, Long row_blocks) {{");
+    add_line(expressions.read_row_count());
     print_thread_position();
     declare_partial_results();
     open_row_loop();
@@ -57,11 +58,9 @@ class CudaPrinter final : public Printer {
   }
 
   Grid grid() const {
-    const int64_t rows = is_planned() ? body.sweep->planned_sets : body.frame.rows;
-    const int64_t batches =
-        ceil_div(rows * (is_planned() ? 1 : sets_a_row()), schedule_.sets_a_block());
-    return {.rows = rows,
-            .row_blocks = body.parts > 0 ? body.parts : batches,
+    return {.rows = is_planned() ? body.sweep->planned_sets : body.frame.rows,
+            .rows_a_block = schedule_.sets_a_block() / (is_planned() ? 1 : sets_a_row()),
+            .parts = body.parts,
             .column_blocks = schedule_.tiles()};
   }
 

@@ -17,6 +17,8 @@ struct KernelSpec {
   std::string name;
   loop::Body body;
   std::vector<Parameter> parameters;
+  /// Whether its rows vary. The frame then has a likely count, and the last parameter the true one.
+  bool counts_rows = false;
 };
 
 struct Emitted {

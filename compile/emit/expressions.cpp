@@ -67,12 +67,33 @@ Expressions::Expressions(const KernelSpec& spec)
     : spec_(spec),
       body_(spec.body),
       wide_indices_(spec.body.largest_index > INT32_MAX / 2),
-      names_(spec.body.instructions.size()) {}
+      names_(spec.body.instructions.size()) {
+  for (const loop::Instruction& instruction : body_.instructions) {
+    if (instruction.custom != nullptr &&
+        std::ranges::find(custom_, instruction.custom) == custom_.end()) {
+      custom_.push_back(instruction.custom);
+    }
+  }
+}
+
+std::string Expressions::custom_name(const Primitive* op) const {
+  return fmt::format("custom{}_{}", std::ranges::find(custom_, op) - custom_.begin(), op->name);
+}
 
 std::string Expressions::preamble() const {
-  return fmt::format(
-      "{}\nnamespace ef = edgefuse::math;\nusing Long = long long;\nusing Int = {};\n", kScalarMath,
-      wide_indices_ ? "Long" : "int");
+  std::string text = kScalarMath;
+  for (const Primitive* op : custom_) {
+    text += fmt::format("\nnamespace edgefuse::math {{\ntemplate <class T>\nEF_INLINE T {}{}\n}}\n",
+                        custom_name(op), op->definition);
+  }
+  return text +
+         fmt::format("\nnamespace ef = edgefuse::math;\nusing Long = long long;\nusing Int = {};\n",
+                     wide_indices_ ? "Long" : "int");
+}
+
+std::string Expressions::read_row_count() const {
+  return spec_.counts_rows ? fmt::format("rows = *{};", parameter_name(spec_.parameters.size() - 1))
+                           : "";
 }
 
 std::string Expressions::read(Id id) const {
@@ -110,6 +131,8 @@ std::string Expressions::call(const loop::Instruction& instruction) const {
   }
   std::string list;
   for (const Id argument : arguments) list += (list.empty() ? "" : ", ") + read(argument);
+  if (instruction.custom != nullptr)
+    return fmt::format("ef::{}({})", custom_name(instruction.custom), list);
   if (instruction.function == ScalarFn::Cast) {
     return fmt::format("{}({})", type_name(instruction.dtype), list);
   }

@@ -17,6 +17,8 @@ class Expressions {
 
   /// The declarations that the expressions rely on.
   std::string preamble() const;
+  /// The statement, if any is needed, that corrects `rows` from the capacity to the true count.
+  std::string read_row_count() const;
 
   /// From now on, reads `id` by this text.
   void bind(loop::Id id, std::string text) { names_[id] = std::move(text); }
@@ -33,12 +35,14 @@ class Expressions {
 
  private:
   std::string call(const loop::Instruction& instruction) const;
+  std::string custom_name(const Primitive* op) const;
   std::string parameter_name(size_t parameter) const;
 
   const KernelSpec& spec_;
   const loop::Body& body_;
   bool wide_indices_;
   std::vector<std::string> names_;
+  std::vector<const Primitive*> custom_;
 };
 
 }  // namespace edgefuse::detail

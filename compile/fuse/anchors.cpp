@@ -10,21 +10,6 @@ namespace {
 constexpr size_t kMostInlinedOps = 256;
 constexpr size_t kMostOpsInABroadcast = 2;
 
-// Row counts that some relation maps from, and that no relation groups more elements into.
-std::set<int64_t> edge_counts(const Dataflow& flow) {
-  std::set<int64_t> elements;
-  std::set<int64_t> nodes;
-  for (const Node& node : flow.nodes) {
-    if (!node.is(prim::gather) && !node.is(prim::segment)) continue;
-    const int64_t from = flow[node.inputs[1]].rows();
-    const int64_t to = node.is(prim::gather) ? flow[node.inputs[0]].rows() : node.rows();
-    elements.insert(from);
-    if (from > to) nodes.insert(to);
-  }
-  std::erase_if(elements, [&](int64_t count) { return nodes.contains(count); });
-  return elements;
-}
-
 void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
   for (const Value root : flow.roots()) anchors[strip_reshapes(flow, root)] = true;
   for (Value value = 0; value < flow.size(); ++value) {
@@ -37,7 +22,9 @@ void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
     if (node.kind() == Kind::Library) {
       for (const Value input : node.inputs) anchors[strip_reshapes(flow, input)] = true;
     }
-    if (node.is(prim::gather)) {
+    const bool alone = node.origin.unfused && node.computes();
+    if (alone) anchors[value] = true;
+    if (node.is(prim::gather) || alone) {
       for (const Value input : node.inputs) {
         const Value root = strip_views(flow, input);
         if (!flow[root].is_a_formula()) anchors[root] = true;
@@ -66,19 +53,29 @@ std::vector<Usage> usage_of(const Dataflow& flow) {
   return usage;
 }
 
-// What computing a node on the spot involves.
-struct Expression {
-  std::vector<Value> reads;
-  size_t ops = 0;
-};
+}  // namespace
+
+std::set<int64_t> edge_counts(const Dataflow& flow) {
+  std::set<int64_t> elements;
+  std::set<int64_t> nodes;
+  for (const Node& node : flow.nodes) {
+    if (!node.is(prim::gather) && !node.is(prim::segment)) continue;
+    const int64_t from = flow[node.inputs[1]].rows();
+    const int64_t to = node.is(prim::gather) ? flow[node.inputs[0]].rows() : node.rows();
+    elements.insert(from);
+    if (from > to) nodes.insert(to);
+  }
+  std::erase_if(elements, [&](int64_t count) { return nodes.contains(count); });
+  return elements;
+}
 
 Expression expression_of(const Dataflow& flow, const std::vector<bool>& anchors, Value value) {
   Expression expression;
   std::set<Value> seen;
   for (std::vector<Value> pending{value}; !pending.empty();) {
     const Node& node = flow[pending.back()];
+    if (node.computes()) expression.ops.push_back(pending.back());
     pending.pop_back();
-    if (!is_view(node.kind()) && !node.is_a_formula()) ++expression.ops;
     for (const Value input : node.inputs) {
       if (seen.insert(input).second) (anchors[input] ? expression.reads : pending).push_back(input);
     }
@@ -87,8 +84,6 @@ Expression expression_of(const Dataflow& flow, const std::vector<bool>& anchors,
   return expression;
 }
 
-}  // namespace
-
 std::vector<bool> choose_anchors(const Dataflow& flow) {
   std::vector<bool> anchors(flow.size(), false);
   mark_required(flow, anchors);
@@ -96,23 +91,18 @@ std::vector<bool> choose_anchors(const Dataflow& flow) {
   const std::vector<Usage> usage = usage_of(flow);
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
-    if (anchors[value] || is_view(node.kind()) || node.is_a_formula()) continue;
+    if (anchors[value] || !node.computes()) continue;
     const Expression expression = expression_of(flow, anchors, value);
     const auto large_reads = std::ranges::count_if(
         expression.reads, [&](Value read) { return flow[read].numel() >= node.numel(); });
     const bool cheaper_to_keep = node.is(prim::reduce) ||
                                  (usage[value].users > 1 && large_reads > 1) ||
                                  (usage[value].repeated_for_each_row && !expression.reads.empty() &&
-                                  expression.ops > kMostOpsInABroadcast);
+                                  expression.ops.size() > kMostOpsInABroadcast);
     const bool on_edges = !node.type.shape.empty() && edges.contains(node.rows());
-    anchors[value] = (cheaper_to_keep && !on_edges) || expression.ops > kMostInlinedOps;
+    anchors[value] = (cheaper_to_keep && !on_edges) || expression.ops.size() > kMostInlinedOps;
   }
   return anchors;
-}
-
-std::vector<Value> anchors_read(const Dataflow& flow, const std::vector<bool>& anchors,
-                                Value value) {
-  return expression_of(flow, anchors, value).reads;
 }
 
 }  // namespace edgefuse::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <edgefuse/compile/ir/dataflow.h>
 
 namespace edgefuse::detail {
@@ -11,8 +13,15 @@ namespace edgefuse::detail {
 /// a library call or a gather.
 std::vector<bool> choose_anchors(const Dataflow& flow);
 
-/// The anchors that computing `value` reads, itself aside.
-std::vector<Value> anchors_read(const Dataflow& flow, const std::vector<bool>& anchors,
-                                Value value);
+/// The row counts that are edges: some relation maps from them, and none groups more into them.
+std::set<int64_t> edge_counts(const Dataflow& flow);
+
+/// What computing a node on the spot involves.
+struct Expression {
+  std::vector<Value> reads;  ///< Anchors, in order.
+  std::vector<Value> ops;    ///< The node itself, and all that is computed on the way to it.
+};
+
+Expression expression_of(const Dataflow& flow, const std::vector<bool>& anchors, Value value);
 
 }  // namespace edgefuse::detail

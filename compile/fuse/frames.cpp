@@ -74,7 +74,7 @@ std::vector<Frame> candidates(const Dataflow& flow, const std::vector<Value>& me
   const int64_t width = size(widest) / rows;
 
   std::vector<Frame> frames{{rows, 1, width}};
-  if (by_row == members.end()) frames.push_back({1, 1, rows * width});
+  if (by_row == members.end() && !flow.varies(rows)) frames.push_back({1, 1, rows * width});
   std::set<int64_t> splits = hints.broadcast;
   for (const int64_t channels : hints.reduced) {
     splits.insert(channels);

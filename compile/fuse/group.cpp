@@ -13,8 +13,13 @@ constexpr size_t kMostBuffers = 64;
 
 class Grouper {
  public:
-  Grouper(const Dataflow& flow, const std::vector<bool>& anchors, const Target& target)
-      : flow_(flow), anchors_(anchors), target_(target), group_of_(flow.size(), -1) {}
+  Grouper(const Dataflow& flow, const std::vector<bool>& anchors, const Target& target,
+          int opt_level)
+      : flow_(flow),
+        anchors_(anchors),
+        target_(target),
+        stitches_(opt_level >= 3),
+        group_of_(flow.size(), -1) {}
 
   std::vector<Group> run() {
     for (Value value = 0; value < flow_.size(); ++value) {
@@ -25,7 +30,7 @@ class Grouper {
 
  private:
   void place(Value value) {
-    const std::vector<Value> reads = anchors_read(flow_, anchors_, value);
+    const std::vector<Value> reads = expression_of(flow_, anchors_, value).reads;
     Group alone{.members = {value}};
     for (const Value read : reads) {
       if (group_of_[read] >= 0) alone.after.insert(group_of_[read]);
@@ -34,7 +39,11 @@ class Grouper {
       alone.kernel = lower_in_best_frame(flow_, anchors_, alone.members, target_);
       if (!alone.kernel) fail("internal error: no frame fits {}", op_name(flow_[value]));
       for (const int candidate : candidates(alone, reads)) {
-        if (!join(candidate, alone)) continue;
+        if (const std::string_view obstacle = try_to_join(candidate, alone); !obstacle.empty()) {
+          if (alone.why_apart.empty() && alone.after.contains(candidate))
+            alone.why_apart = obstacle;
+          continue;
+        }
         group_of_[value] = candidate;
         reads_[candidate].insert(reads.begin(), reads.end());
         return;
@@ -47,50 +56,76 @@ class Grouper {
 
   // Its producers, then the kernels with which it could share reads; the latest first.
   std::vector<int> candidates(const Group& alone, const std::vector<Value>& reads) const {
-    const Node& covered = loop::covered_by(flow_, alone.members[0]);
+    const int64_t rows = loop::covered_by(flow_, alone.members[0]).rows();
     std::vector<int> found(alone.after.rbegin(), alone.after.rend());
-    for (auto group = static_cast<int>(groups_.size()) - 1; group >= 0; --group) {
+    for (auto group = static_cast<int>(groups_.size()) - 1; stitches_ && group >= 0; --group) {
       const auto is_shared = [&](Value read) {
-        return reads_[group].contains(read) && flow_[read].numel() >= covered.rows() &&
-               flow_[read].numel() > 1;
+        return reads_[group].contains(read) && flow_[read].numel() >= std::max<int64_t>(rows, 2);
       };
-      if (!alone.after.contains(group) && std::ranges::any_of(reads, is_shared)) {
+      if (!alone.after.contains(group) && std::ranges::any_of(reads, is_shared))
         found.push_back(group);
-      }
     }
-    std::erase_if(found, [&](int group) {
-      if (!groups_[group].kernel) return true;
-      const Node& other = loop::covered_by(flow_, groups_[group].members[0]);
-      const bool same_rows = other.rows() == covered.rows() && other.rows() > 1;
-      const auto comes_between = [&](int parent) { return runs_after(groups_, parent, group); };
-      return (!same_rows && other.numel() != covered.numel()) ||
-             std::ranges::any_of(alone.after, comes_between);
-    });
     return found;
   }
 
-  bool join(int number, const Group& alone) {
+  bool reduces(const Group& group) const {
+    return std::ranges::any_of(group.members, [&](Value member) {
+      return flow_[member].is(prim::segment) || flow_[member].is(prim::reduce) ||
+             flow_[member].is(ir::partial);
+    });
+  }
+
+  // What rules a union out without lowering it, if anything.
+  std::string_view obstacle_to(int number, const Group& alone) const {
+    const Group& group = groups_[number];
+    const Node& first = loop::covered_by(flow_, group.members[0]);
+    const Node& next = loop::covered_by(flow_, alone.members[0]);
+    if (!group.kernel) return "it reads the result of a library call";
+    if (flow_[group.members[0]].origin.unfused || flow_[alone.members[0]].origin.unfused) {
+      return "fusion is switched off here";
+    }
+    if ((first.rows() != next.rows() || first.rows() == 1) && first.numel() != next.numel()) {
+      return "it runs over other rows than the kernel before it";
+    }
+    const auto comes_between = [&](int parent) { return runs_after(groups_, parent, number); };
+    if (std::ranges::any_of(alone.after, comes_between))
+      return "another kernel must run between the two";
+    if (!stitches_ && reduces(group) && reduces(alone))
+      return "only level 3 stitches reductions together";
+    return reads_[number].size() + group.members.size() > kMostBuffers
+               ? "the kernel before it is full"
+               : "";
+  }
+
+  // Gives the reason if it cannot.
+  std::string_view try_to_join(int number, const Group& alone) {
+    if (const std::string_view obstacle = obstacle_to(number, alone); !obstacle.empty())
+      return obstacle;
     Group& group = groups_[number];
-    if (!group.kernel || !alone.kernel) return false;
-    if (reads_[number].size() + group.members.size() > kMostBuffers) return false;
     std::vector<Value> members = group.members;
     members.push_back(alone.members[0]);
     auto together = lower_in_best_frame(flow_, anchors_, members, target_);
+    if (!together) {
+      return "it needs what other threads of the kernel before it compute (other nodes or heads, "
+             "or a "
+             "sum over rows), or it walks the edges from their other end";
+    }
     const Cost &a = group.kernel->cost, &b = alone.kernel->cost;
-    if (!together || together->cost.serial_steps > a.serial_steps + b.serial_steps ||
+    if (together->cost.serial_steps > a.serial_steps + b.serial_steps ||
         together->cost.divisions > a.divisions + b.divisions) {
-      return false;
+      return "it splits the features differently from the kernel before it";
     }
     group.members = std::move(members);
     group.kernel = std::move(together);
     group.after.insert(alone.after.begin(), alone.after.end());
     group.after.erase(number);
-    return true;
+    return "";
   }
 
   const Dataflow& flow_;
   const std::vector<bool>& anchors_;
   const Target& target_;
+  bool stitches_;
   std::vector<Group> groups_;
   std::vector<std::set<Value>> reads_;
   std::vector<int> group_of_;
@@ -99,8 +134,8 @@ class Grouper {
 }  // namespace
 
 std::vector<Group> group_anchors(const Dataflow& flow, const std::vector<bool>& anchors,
-                                 const Target& target) {
-  return Grouper(flow, anchors, target).run();
+                                 const Target& target, int opt_level) {
+  return Grouper(flow, anchors, target, opt_level).run();
 }
 
 bool runs_after(const std::vector<Group>& groups, int later, int earlier) {

@@ -10,7 +10,8 @@ namespace edgefuse::detail {
 struct Group {
   std::vector<Value> members;
   std::optional<Lowered> kernel;
-  std::set<int> after;  ///< The groups whose results it reads.
+  std::set<int> after;    ///< The groups whose results it reads.
+  std::string why_apart;  ///< Why it did not join the latest of those, if there is one.
 };
 
 /// Gathers anchors into kernels by traversal. An anchor joins the latest kernel that it reads from,
@@ -18,7 +19,7 @@ struct Group {
 /// reduction that is gathered back through the same endpoint stays in its kernel, and one gathered
 /// through the other endpoint ends it.
 std::vector<Group> group_anchors(const Dataflow& flow, const std::vector<bool>& anchors,
-                                 const Target& target);
+                                 const Target& target, int opt_level);
 
 /// Whether `later` must run after `earlier`, directly or through other groups.
 bool runs_after(const std::vector<Group>& groups, int later, int earlier);

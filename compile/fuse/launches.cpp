@@ -12,6 +12,17 @@ bool contains(const std::vector<Value>& values, Value value) {
   return std::ranges::find(values, value) != values.end();
 }
 
+Launch launch_of(const Dataflow& flow, const std::vector<bool>& anchors, Group& group) {
+  Launch launch{.members = group.members, .why_apart = group.why_apart};
+  if (group.kernel) launch.body = std::move(group.kernel->body);
+  std::set<Value> ops;
+  for (const Value member : group.members) {
+    for (const Value op : expression_of(flow, anchors, member).ops) ops.insert(op);
+  }
+  launch.ops.assign(ops.begin(), ops.end());
+  return launch;
+}
+
 std::vector<Value> reads_of(const Dataflow& flow, const Launch& launch) {
   if (launch.body) return launch.body->reads();
   std::vector<Value> reads;
@@ -91,13 +102,13 @@ std::vector<int> order_of(const std::vector<Group>& groups) {
 
 }  // namespace
 
-Launches plan_launches(Dataflow& flow, const Target& target, Assumptions& assumptions) {
-  std::vector<Group> groups = group_anchors(flow, choose_anchors(flow), target);
+Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
+                       Assumptions& assumptions) {
+  const std::vector<bool> anchors = choose_anchors(flow);
+  std::vector<Group> groups = group_anchors(flow, anchors, target, opt_level);
   std::vector<Launch> launches;
-  for (Group& group : groups) {
-    Launch& launch = launches.emplace_back(Launch{.members = group.members});
-    if (group.kernel) launch.body = std::move(group.kernel->body);
-  }
+  launches.reserve(groups.size());
+  for (Group& group : groups) launches.push_back(launch_of(flow, anchors, group));
   drop_unread_stores(flow, launches, order_of(groups));
 
   loop::Presorter presorter(flow, assumptions);

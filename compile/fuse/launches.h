@@ -13,6 +13,10 @@ struct Launch {
   std::optional<loop::Body> body;
   std::vector<Value> reads;
   std::vector<Value> writes;
+
+  // For explain().
+  std::vector<Value> ops;  ///< Every node that it computes, in order.
+  std::string why_apart;
 };
 
 struct Launches {
@@ -23,6 +27,7 @@ struct Launches {
 };
 
 /// Fuses a dataflow, and orders its launches. It may add constants to `flow`.
-Launches plan_launches(Dataflow& flow, const Target& target, Assumptions& assumptions);
+Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
+                       Assumptions& assumptions);
 
 }  // namespace edgefuse::detail

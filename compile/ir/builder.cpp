@@ -12,6 +12,7 @@ std::atomic<uint64_t> traces_begun = 0;
 Builder::Builder() : trace_(++traces_begun) {}
 
 Value Builder::add(Node node) {
+  node.origin = origin;
   flow.nodes.push_back(std::move(node));
   return flow.size() - 1;
 }
@@ -68,11 +69,12 @@ Tensor Builder::record(const Call& call, const TensorType& result) {
 
 Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule) {
   Builder builder;
-  builder.flow = {{}, flow.sources, flow.results, flow.updates, flow.checks};
+  builder.flow = flow.without_nodes();
   const TraceScope scope(&builder);
   std::vector<Value> renamed;
   for (Node node : flow.nodes) {
     for (Value& input : node.inputs) input = renamed[input];
+    builder.origin = node.origin;
     renamed.push_back(rule(builder, std::move(node)));
   }
   for (Value& result : builder.flow.results) result = renamed[result];

@@ -13,6 +13,7 @@ class Builder : public Recorder {
   Builder();
 
   Dataflow flow;
+  Origin origin;  ///< Of the nodes that are added from now on.
 
   Value add(Node node);
   Value add_source(Source source, TensorType type);

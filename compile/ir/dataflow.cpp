@@ -11,6 +11,18 @@ const Primitive ir::gradient{.name = "gradient"};
 const Primitive ir::pick{.name = "pick"};
 const Primitive ir::partial{.name = "partial"};
 
+bool Node::computes() const { return !is(ir::input) && !is_view(kind()) && !is_a_formula(); }
+
+const Symbol* find_symbol(const std::vector<Symbol>& symbols, int64_t rows) {
+  const auto found = std::ranges::find(symbols, rows, &Symbol::rows);
+  return found == symbols.end() ? nullptr : &*found;
+}
+
+int64_t Dataflow::expected(int64_t rows) const {
+  const Symbol* symbol = find_symbol(symbols, rows);
+  return symbol != nullptr ? symbol->expected : rows;
+}
+
 std::vector<Value> Dataflow::roots() const {
   std::vector<Value> all = results;
   for (const Update& update : updates) all.push_back(update.value);
@@ -54,7 +66,7 @@ std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& root
 
 Dataflow without_dead_code(const Dataflow& flow) {
   const std::vector<bool> live = ancestors(flow, flow.roots());
-  Dataflow kept{{}, flow.sources, flow.results, flow.updates, flow.checks};
+  Dataflow kept = flow.without_nodes();
   for (Source& source : kept.sources) {
     if (source.role == Source::Role::Constant) source.tensor = {};
   }

@@ -10,16 +10,26 @@ namespace edgefuse::detail {
 /// A node's position in its dataflow. Each node makes one tensor.
 using Value = int;
 
+/// Where in the user's function a node came from.
+struct Origin {
+  std::string module;
+  bool backward = false;
+  bool unfused = false;  ///< Whether the user asked for it to have a kernel of its own.
+};
+
 struct Node {
   const Primitive* op = nullptr;
   std::vector<Value> inputs;
   Attributes attributes;
   TensorType type;
+  Origin origin;
 
   Kind kind() const { return op->kind; }
   bool is(const Primitive& primitive) const { return op == &primitive; }
   /// Whether each element follows from its position alone.
   bool is_a_formula() const { return is(prim::full) || is(prim::iota); }
+  /// Whether it takes any work: inputs, views and formulas do not.
+  bool computes() const;
   int64_t numel() const { return edgefuse::numel(type.shape); }
   /// A scalar counts as one row.
   int64_t rows() const { return type.shape.empty() ? 1 : type.shape.front(); }
@@ -32,6 +42,10 @@ struct Source {
     Closure,        ///< `tensor`, which the function closes over; it may change between calls.
     Constant,       ///< `tensor`, which never changes.
     Gradient,       ///< grad() of the source at `position`.
+    GraphSources,   ///< The sources of the call's graph at `position`: see Signature.
+    GraphTargets,   ///< Its targets.
+    GraphValues,    ///< The edge values that were derived with it.
+    RowCount,       ///< The count that the symbol at `position` stands for.
     RandomCounter,  ///< The generator's counter.
     Saved,          ///< In a backward program: the forward program's result at `position`.
     Seed,           ///< In a backward program: the gradient by that result.
@@ -48,6 +62,16 @@ struct Update {
   Value value = 0;
 };
 
+/// A row count that varies between calls.
+struct Symbol {
+  int64_t rows = 0;      ///< The number that stands for it in shapes.
+  int64_t expected = 0;  ///< A likely count, to choose schedules by.
+  int source = 0;        ///< Where a program reads the true count.
+};
+
+/// The symbol that `rows` stands for, or null if it is a plain count.
+const Symbol* find_symbol(const std::vector<Symbol>& symbols, int64_t rows);
+
 /// A traced function with no side effects: what it writes is listed beside what it returns.
 /// Every node comes after its inputs.
 struct Dataflow {
@@ -57,8 +81,16 @@ struct Dataflow {
   std::vector<Update> updates;
   std::vector<Value> checks;  ///< Run for the errors that they may raise.
 
+  std::vector<Symbol> symbols;
+
   const Node& operator[](Value value) const { return nodes[value]; }
   Value size() const { return static_cast<Value>(nodes.size()); }
+
+  bool varies(int64_t rows) const { return find_symbol(symbols, rows) != nullptr; }
+  /// A plain count, or what is expected of a symbol.
+  int64_t expected(int64_t rows) const;
+  /// All but the nodes, for a pass that builds those anew.
+  Dataflow without_nodes() const { return {{}, sources, results, updates, checks, symbols}; }
 
   /// Results, updates and checks.
   std::vector<Value> roots() const;

@@ -4,9 +4,12 @@
 namespace edgefuse::detail {
 namespace {
 
-// Without contraction, a value that is computed twice rounds the same way twice.
+// Without contraction, a value that is computed twice rounds the same way twice. Not -O3: its
+// unroll-and-jam makes g++ 12 give wrong sums for an `omp simd` loop inside a sweep.
 const std::vector<std::string> kFlags{
-    "-O3",
+    "-O2",
+    "-ftree-vectorize",
+    "-fpeel-loops",
     "-fopenmp-simd",
     "-ffp-contract=off",
     "-fno-math-errno",
@@ -27,10 +30,10 @@ class CpuKernel final : public Kernel {
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
     using Entry = void (*)(void* const*, long long, long long, long long);
     const auto run_block = reinterpret_cast<Entry>(code_.get());
-    const int64_t blocks = grid.row_blocks * grid.column_blocks;
-#pragma omp parallel for schedule(guided) if (grid.worth_threads && blocks > 1)
+    const int64_t blocks = grid.blocks();
+#pragma omp parallel for schedule(guided) if (grid.rows > grid.most_rows_alone && blocks > 1)
     for (int64_t block = 0; block < blocks; ++block) {
-      run_block(buffers.data(), grid.rows, grid.row_blocks, block);
+      run_block(buffers.data(), grid.rows, grid.row_blocks(), block);
     }
   }
 

@@ -57,13 +57,13 @@ class CudaKernel final : public Kernel {
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
     static const auto kLaunch = EDGEFUSE_DRIVER(cuLaunchKernel);
     std::vector<void*> pointers(buffers.begin(), buffers.end());
-    int64_t sizes[] = {grid.rows, grid.row_blocks};
+    int64_t sizes[] = {grid.rows, grid.row_blocks()};
     std::vector<void*> arguments;
     arguments.reserve(pointers.size() + std::size(sizes));
     for (void*& pointer : pointers) arguments.push_back(static_cast<void*>(&pointer));
     for (int64_t& size : sizes) arguments.push_back(&size);
     bind_context();
-    const auto blocks = static_cast<unsigned>(grid.row_blocks * grid.column_blocks);
+    const auto blocks = static_cast<unsigned>(grid.blocks());
     check(kLaunch(function_, blocks, 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(), arguments.data(),
                   nullptr),
           "launching", name_);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <edgefuse/compile/jit/kernel_cache.h>
+#include <edgefuse/compile/options.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/scalar_math.h>
@@ -123,3 +124,10 @@ CachedBinary cached_binary(const std::string& source, const std::string& extensi
 }
 
 }  // namespace edgefuse::detail
+
+void edgefuse::clear_kernel_cache() {
+  std::error_code error;
+  const std::filesystem::path folder = detail::cache_root() / "kernels";
+  std::filesystem::remove_all(folder, error);
+  if (error) fail("cannot clear the kernel cache {}: {}", folder.string(), error.message());
+}

@@ -32,7 +32,7 @@ Id BodyBuilder::add(Instruction instruction) {
   const Instruction& i = instruction;
   const auto [entry, is_new] = known_.try_emplace(
       Key{i.code, i.dtype, i.arguments, i.index, i.size, std::bit_cast<uint64_t>(i.number),
-          i.buffer, i.function, i.reducer, i.axis},
+          i.buffer, i.function, i.custom, i.reducer, i.axis},
       static_cast<Id>(body.instructions.size()));
   if (!is_new) return entry->second;
 

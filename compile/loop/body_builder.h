@@ -34,7 +34,7 @@ class BodyBuilder {
 
  private:
   using Key = std::tuple<Code, DType, std::vector<Id>, Index, int64_t, uint64_t, Value, ScalarFn,
-                         Reducer, Axes>;
+                         const Primitive*, Reducer, Axes>;
 
   int64_t largest(const Index& index) const;
   /// A divisor of `divisor` at which `index` splits with no carry, or 1.

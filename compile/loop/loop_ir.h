@@ -67,6 +67,7 @@ struct Instruction {
   double number = 0;
   Value buffer = -1;
   ScalarFn function = ScalarFn::Cast;
+  const Primitive* custom = nullptr;  ///< If the function is a user's.
   Reducer reducer = Reducer::Sum;
   Axes axis = 0;
 

@@ -135,7 +135,12 @@ class Lowering {
     std::vector<Id> arguments;
     arguments.reserve(node.inputs.size());
     for (const Value input : node.inputs) arguments.push_back(broadcast(input, node, index));
-    return b_.call(node.op->function, node.type.dtype, std::move(arguments));
+    const ScalarFn function = node.op->function;
+    return b_.add({.code = Code::Call,
+                   .dtype = node.type.dtype,
+                   .arguments = std::move(arguments),
+                   .function = function,
+                   .custom = function == ScalarFn::Custom ? node.op : nullptr});
   }
 
   Id strided(const Node& node, const Index& index) {

@@ -38,6 +38,7 @@ std::vector<Value> expand(Builder& builder, const Node& request) {
   for (auto value = static_cast<Value>(depends.size()) - 1; value >= 0; --value) {
     if (!gradients[value].defined() || !passes_gradients(builder.flow[value])) continue;
     const Node node = builder.flow[value];  // A copy: the rule appends to the nodes.
+    builder.origin = {node.origin.module, true, node.origin.unfused};
     const Inputs inputs = builder.handles(node.inputs);
     const Tensor out = builder.handle(value);
     const Backward backward{{*node.op, inputs, node.attributes}, out, gradients[value]};

@@ -19,11 +19,12 @@ Tensor evaluate(const Dataflow& flow, const Node& node, Assumptions& assumptions
 
 bool is_foldable(const Dataflow& flow, const Node& node, const Assumptions& assumptions) {
   if (node.kind() == Kind::Internal || node.kind() == Kind::Random || is_view(node.kind()) ||
-      row_width(node.type.shape) > 1) {
+      row_width(node.type.shape) > 1 || flow.varies(node.rows())) {
     return false;
   }
   bool reads_data = false;
   for (const Value input : node.inputs) {
+    if (flow.varies(flow[input].rows())) return false;
     const Value root = strip_views(flow, input);
     if (flow[root].is_a_formula()) continue;
     if (!assumptions.could_fix(flow, root)) return false;

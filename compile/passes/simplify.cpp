@@ -22,7 +22,9 @@ class Simplifier {
     if (const auto simpler = identity_for(node)) return *simpler;
     auto& alike = seen_[{node.op, node.inputs}];
     for (const Value earlier : alike) {
-      if (at(earlier).attributes == node.attributes) return earlier;
+      if (at(earlier).attributes == node.attributes &&
+          at(earlier).origin.unfused == builder_->origin.unfused)
+        return earlier;
     }
     return alike.emplace_back(builder_->add(std::move(node)));
   }
@@ -44,14 +46,9 @@ class Simplifier {
 
   std::optional<Value> identity_for(Node& node) {
     if (node.is(prim::full) || node.is(ir::input)) return std::nullopt;
-    if (node.numel() == 0) return fill(node.type, 0);
     if (is_view(node.kind())) return simplify_view(node);
     if (node.kind() == Kind::Pointwise) return simplify_pointwise(node);
-    if (node.kind() == Kind::Concat) {
-      std::erase_if(node.inputs, [&](Value part) { return at(part).numel() == 0; });
-      if (node.inputs.size() == 1) return node.inputs[0];
-    }
-    if (node.is(prim::reduce) || node.is(prim::segment) || node.is(prim::matmul)) {
+    if (node.is(prim::reduce) || node.is(prim::matmul)) {
       return simplify_reduction(node);
     }
     return std::nullopt;
@@ -83,7 +80,6 @@ class Simplifier {
 
   std::optional<Value> simplify_reduction(Node& node) {
     const bool positions = gives_position(node.attributes.reducer);
-    if (at(node.inputs[0]).numel() == 0) return fill(node.type, positions ? -1 : 0);
     if (node.is(prim::reduce) && at(node.inputs[0]).numel() == node.numel()) {
       return positions ? fill(node.type, 0) : view(prim::reshape, node.inputs[0], node.type);
     }
@@ -106,6 +102,21 @@ class Simplifier {
 };
 
 }  // namespace
+
+Dataflow remove_empties(const Dataflow& flow) {
+  return rewrite(flow, [](Builder& builder, Node node) {
+    const auto is_empty = [&](Value input) { return builder.flow[input].numel() == 0; };
+    if (node.is(ir::input)) return builder.add(std::move(node));
+    if (node.numel() == 0) return builder.full(node.type, 0);
+    if (node.kind() == Kind::Concat) std::erase_if(node.inputs, is_empty);
+    const bool reduces = node.is(prim::reduce) || node.is(prim::segment) || node.is(prim::matmul);
+    if (reduces && is_empty(node.inputs[0])) {
+      return builder.full(node.type, gives_position(node.attributes.reducer) ? -1 : 0);
+    }
+    return node.kind() == Kind::Concat && node.inputs.size() == 1 ? node.inputs[0]
+                                                                  : builder.add(std::move(node));
+  });
+}
 
 Dataflow simplify(const Dataflow& flow) {
   Simplifier simplifier;

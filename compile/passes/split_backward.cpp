@@ -11,7 +11,7 @@ ForwardAndBackward split_backward(const Dataflow& joint, size_t gradients) {
   const std::vector<bool> in_forward = ancestors(forward, forward.roots());
   const std::vector<bool> in_memory = choose_anchors(joint);
 
-  Dataflow backward{.nodes = joint.nodes, .sources = joint.sources};
+  Dataflow backward{.nodes = joint.nodes, .sources = joint.sources, .symbols = joint.symbols};
   backward.results.assign(joint.results.begin() + std::ssize(forward.results), joint.results.end());
   std::vector<bool> needed(joint.size(), false);
   for (const Value result : backward.results) needed[result] = true;

@@ -35,13 +35,13 @@ Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
     }
     Value& terms = node.inputs[0];
     const Node* sweep = sweep_over(builder.flow, builder.flow[terms].rows());
-    if (sweep != nullptr && reducer == Reducer::Sum && node.numel() > 1) {
+    if (sweep != nullptr && reducer == Reducer::Sum && node.numel() > 1 && !node.origin.unfused) {
       terms = builder.value_of(apply(prim::segment, builder.handles({terms, sweep->inputs[1]}),
                                      {.size = sweep->rows()}));
     }
     if (const int64_t rows = builder.flow[terms].rows(); rows > kSumChunk) {
       TensorType type = builder.flow[terms].type;
-      type.shape.front() = parts_for(rows, target);
+      type.shape.front() = parts_for(builder.flow.expected(rows), target);
       terms = builder.add(
           {&ir::partial, {terms}, {.size = type.shape.front(), .reducer = reducer}, type});
     }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <edgefuse/compile/pipeline.h>
 #include <edgefuse/compile/run/compilation.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/backend.h>
@@ -13,47 +12,103 @@ namespace edgefuse::detail {
 
 using Role = Source::Role;
 
-Compilation::Compilation(const Body& body, const std::vector<Argument>& arguments,
-                         const CompileOptions& options, Assumptions assumptions)
-    : guards_(arguments), trace_(trace(body, arguments)), assumptions_(std::move(assumptions)) {
-  const Programs programs = compile_trace(trace_, assumptions_);
-  forward_ = std::make_shared<Context>(programs.forward, options.mode);
-  if (programs.backward) backward_ = std::make_shared<Context>(programs.backward, options.mode);
+Compilation::Compilation(Trace trace, const CompileOptions& options, Assumptions assumptions)
+    : trace_(std::move(trace)),
+      grad_enabled_(grad_enabled()),
+      precision_(precision()),
+      assumptions_(std::move(assumptions)),
+      runners_(compile_trace(trace_, options, assumptions_)) {
   if (trace_.draws > 0) random_counter_ = allocate({{}, DType::Int64, trace_.device});
 }
 
+std::vector<const Runner*> Compilation::runners() const {
+  if (!runners_.backward) return {runners_.forward.get()};
+  return {runners_.forward.get(), runners_.backward.get()};
+}
+
+std::variant<Binding, Mismatch> Compilation::match(const std::vector<Argument>& arguments) const {
+  auto outcome = trace_.signature.bind(arguments);
+  if (const auto* binding = std::get_if<Binding>(&outcome)) {
+    if (std::string change = changed_state(*binding); !change.empty())
+      return Mismatch{std::move(change)};
+  }
+  return outcome;
+}
+
+std::string Compilation::changed_state(const Binding& binding) const {
+  if (grad_enabled() != grad_enabled_) return "NoGrad was switched on or off";
+  if (precision() != precision_) return "the precision changed";
+  for (const auto& [flag, value] : trace_.flags_read) {
+    if (*flag != value) return "a module switched between train() and eval()";
+  }
+  for (const Closure& closure : trace_.closures) {
+    if (closure.tensor.requires_grad() != closure.requires_grad)
+      return "a parameter was frozen or unfrozen";
+  }
+  for (const auto& [source, had_one] : trace_.gradients_read) {
+    if (traced_source(source, binding).impl().grad.defined() != had_one) {
+      return had_one ? "a gradient has been cleared" : "there is now a gradient to add to";
+    }
+  }
+  return "";
+}
+
 std::string Compilation::staleness() const {
-  if (closure_moved(trace_)) return "a module was moved or converted";
+  const auto has_moved = [](const Closure& closure) {
+    return closure.tensor.impl().storage != closure.snapshot.impl().storage;
+  };
+  if (std::ranges::any_of(trace_.closures, has_moved)) return "a module was moved or converted";
   return assumptions_.broken().empty() ? ""
                                        : "a tensor that had been taken as constant was changed";
 }
 
-std::vector<Tensor> Compilation::call(const std::vector<Argument>& arguments) {
-  check_aliases(arguments);
-  std::vector<Tensor> results = run_forward(arguments);
+std::vector<Tensor> Compilation::call(const Binding& binding) {
+  check_aliases(binding);
+  std::vector<Tensor> results = run_forward(binding);
   for (const auto& [source, result] : trace_.gradient_effects) {
-    if (result >= 0)
-      source_tensor(trace_.flow.sources, source, arguments).impl().grad = results[result];
+    if (result >= 0) traced_source(source, binding).impl().grad = results[result];
   }
   for (const auto& [flag, value] : trace_.flags_written) *flag = value;
-  if (backward_) record_backward(arguments, results);
+  if (runners_.backward) record_backward(binding, results);
   results.resize(trace_.returned);
   return results;
 }
 
-std::vector<Tensor> Compilation::bind(const Program& program,
-                                      const std::vector<Argument>& arguments) const {
-  std::vector<Tensor> sources(program.sources.size());
-  for (const int source : sources_used(program)) {
-    const bool is_counter = program.sources[source].role == Role::RandomCounter;
-    sources[source] =
-        is_counter ? random_counter_ : source_tensor(program.sources, source, arguments);
+Tensor Compilation::source_tensor(const std::vector<Source>& sources, int source,
+                                  const Binding& binding) const {
+  const auto& [role, position, tensor] = sources[source];
+  switch (role) {
+    case Role::Passed:
+      return std::get<Tensor>(binding.arguments[position]);
+    case Role::Gradient:
+      return source_tensor(sources, position, binding).impl().grad;
+    case Role::GraphSources:
+      return binding.graphs[position].graph.sources().index();
+    case Role::GraphTargets:
+      return binding.graphs[position].graph.targets().index();
+    case Role::GraphValues:
+      return binding.graphs[position].values;
+    case Role::RandomCounter:
+      return random_counter_;
+    default:
+      return tensor;
   }
-  return sources;
+}
+
+Tensor Compilation::traced_source(int source, const Binding& binding) const {
+  return source_tensor(trace_.flow.sources, source, binding);
+}
+
+std::vector<Tensor> Compilation::sources_for(const Runner& runner, const Binding& binding) const {
+  std::vector<Tensor> tensors(runner.sources().size());
+  for (const int source : runner.sources_used())
+    tensors[source] = source_tensor(runner.sources(), source, binding);
+  return tensors;
 }
 
 // The trace took each argument for a tensor of its own.
-void Compilation::check_aliases(const std::vector<Argument>& arguments) const {
+void Compilation::check_aliases(const Binding& binding) const {
+  const std::vector<Argument>& arguments = binding.arguments;
   const std::vector<Source>& sources = trace_.flow.sources;
   for (size_t position = 0; position < arguments.size(); ++position) {
     const auto* argument = std::get_if<Tensor>(&arguments[position]);
@@ -63,7 +118,7 @@ void Compilation::check_aliases(const std::vector<Argument>& arguments) const {
       return written.defined() && written.impl().storage == argument->impl().storage;
     };
     const auto sets_its_gradient = [&](const GradientEffect& effect) {
-      return same_handle(source_tensor(sources, effect.source, arguments), *argument);
+      return same_handle(traced_source(effect.source, binding), *argument);
     };
     if (std::ranges::any_of(trace_.flow.updates, overwrites_it) ||
         std::ranges::count_if(trace_.gradient_effects, sets_its_gradient) > 1) {
@@ -75,32 +130,32 @@ void Compilation::check_aliases(const std::vector<Argument>& arguments) const {
   }
 }
 
-std::vector<Tensor> Compilation::run_forward(const std::vector<Argument>& arguments) {
-  std::vector<Tensor> sources = bind(forward_->program(), arguments);
+std::vector<Tensor> Compilation::run_forward(const Binding& binding) {
+  std::vector<Tensor> sources = sources_for(*runners_.forward, binding);
   // The last call's gradients go first, so that their memory can take the new ones.
   for (const GradientEffect& effect : trace_.gradient_effects) {
-    source_tensor(trace_.flow.sources, effect.source, arguments).impl().grad = {};
+    traced_source(effect.source, binding).impl().grad = {};
   }
-  if (trace_.draws == 0) return forward_->run(std::move(sources));
+  if (trace_.draws == 0) return runners_.forward->run(std::move(sources), binding.counts);
   uint64_t& counter = random_counter();
   if (std::exchange(counter_on_device_, std::nullopt) != counter) {
     backend(trace_.device).upload(address(random_counter_), &counter, sizeof counter);
   }
-  std::vector<Tensor> results = forward_->run(std::move(sources));
+  std::vector<Tensor> results = runners_.forward->run(std::move(sources), binding.counts);
   counter_on_device_ = counter += trace_.draws;
   return results;
 }
 
-void Compilation::record_backward(const std::vector<Argument>& arguments,
+void Compilation::record_backward(const Binding& binding,
                                   const std::vector<Tensor>& results) const {
-  const Program& program = backward_->program();
-  std::vector<Tensor> sources = bind(program, arguments);
+  const std::shared_ptr<Runner>& runner = runners_.backward;
+  std::vector<Tensor> sources = sources_for(*runner, binding);
   std::vector<Tensor> watched;
   std::vector<std::pair<int, size_t>>
       seeds;  // A source, and which of the node's outputs it is for.
   const std::vector<int>& positions = trace_.differentiable_results;
-  for (const int source : sources_used(program)) {
-    const auto& [role, position, tensor] = program.sources[source];
+  for (const int source : runner->sources_used()) {
+    const auto& [role, position, tensor] = runner->sources()[source];
     if (role == Role::Saved) sources[source] = alias(results[position]);
     if (role == Role::Seed) {
       seeds.emplace_back(source, std::ranges::find(positions, position) - positions.begin());
@@ -112,7 +167,7 @@ void Compilation::record_backward(const std::vector<Argument>& arguments,
   std::vector<Tensor> outputs;
   std::vector<TensorType> types;
   for (const int source : trace_.differentiable_sources) {
-    inputs.push_back(source_tensor(trace_.flow.sources, source, arguments));
+    inputs.push_back(traced_source(source, binding));
   }
   for (const int position : positions) {
     outputs.push_back(results[position]);
@@ -121,7 +176,7 @@ void Compilation::record_backward(const std::vector<Argument>& arguments,
 
   const auto node = record_node("a compiled function", inputs, outputs);
   node->watch(watched);
-  node->backward = [context = backward_, sources, seeds, types](
+  node->backward = [runner, counts = binding.counts, sources, seeds, types](
                        const auto& /*self*/, const Inputs& grads, const auto& /*needed*/) {
     if (grad_enabled()) {
       fail(
@@ -133,24 +188,8 @@ void Compilation::record_backward(const std::vector<Argument>& arguments,
       const auto& [shape, dtype, device] = types[output];
       bound[source] = grads[output].defined() ? grads[output] : zeros(shape, {dtype, device});
     }
-    return context->run(std::move(bound));
+    return runner->run(std::move(bound), counts);
   };
-}
-
-int64_t Compilation::captures_made() const {
-  return forward_->captures_made() + (backward_ ? backward_->captures_made() : 0);
-}
-
-void Compilation::describe(CompileReport& report) const {
-  for (const auto& context : {forward_, backward_}) {
-    if (!context) continue;
-    const Program& program = context->program();
-    for (const Step& step : program.steps) report.kernels.push_back(step.name);
-    for (const Buffer& buffer : program.buffers) {
-      if (buffer.place != Buffer::Place::Source) report.buffers.push_back(buffer.type.shape);
-    }
-    report.arena_bytes += program.arena_bytes;
-  }
 }
 
 }  // namespace edgefuse::detail

@@ -1,43 +1,41 @@
 #pragma once
 
-#include <edgefuse/compile/passes/fold_constants.h>
-#include <edgefuse/compile/run/context.h>
-#include <edgefuse/compile/run/guards.h>
+#include <edgefuse/compile/pipeline.h>
 
 namespace edgefuse::detail {
 
 /// A function, compiled for one kind of call. Calling it has the effects that the function has.
 class Compilation {
  public:
-  Compilation(const Body& body, const std::vector<Argument>& arguments,
-              const CompileOptions& options, Assumptions assumptions);
+  Compilation(Trace trace, const CompileOptions& options, Assumptions assumptions);
 
-  /// Why it cannot serve this call, or "" if it can.
-  std::string mismatch(const std::vector<Argument>& arguments) const {
-    return guards_.mismatch(trace_, arguments);
-  }
+  /// Checks all that the compilation took for granted about a call.
+  std::variant<Binding, Mismatch> match(const std::vector<Argument>& arguments) const;
   /// Why it can serve no call any more, or "" if it can.
   std::string staleness() const;
+
+  std::vector<Tensor> call(const Binding& binding);
+
+  const Trace& trace() const { return trace_; }
   const Assumptions& assumptions() const { return assumptions_; }
-
-  std::vector<Tensor> call(const std::vector<Argument>& arguments);
-
-  int64_t captures_made() const;
-  /// Fills in the parts of a report that describe the plan.
-  void describe(CompileReport& report) const;
+  /// The forward one, then any backward one.
+  std::vector<const Runner*> runners() const;
 
  private:
-  std::vector<Tensor> bind(const Program& program, const std::vector<Argument>& arguments) const;
-  void check_aliases(const std::vector<Argument>& arguments) const;
-  std::vector<Tensor> run_forward(const std::vector<Argument>& arguments);
-  void record_backward(const std::vector<Argument>& arguments,
-                       const std::vector<Tensor>& results) const;
+  Tensor source_tensor(const std::vector<Source>& sources, int source,
+                       const Binding& binding) const;
+  Tensor traced_source(int source, const Binding& binding) const;
+  std::vector<Tensor> sources_for(const Runner& runner, const Binding& binding) const;
+  std::string changed_state(const Binding& binding) const;
+  void check_aliases(const Binding& binding) const;
+  std::vector<Tensor> run_forward(const Binding& binding);
+  void record_backward(const Binding& binding, const std::vector<Tensor>& results) const;
 
-  Guards guards_;
   Trace trace_;
+  bool grad_enabled_;
+  Precision precision_;
   Assumptions assumptions_;
-  std::shared_ptr<Context> forward_;
-  std::shared_ptr<Context> backward_;  ///< Shared with the tape, which may outlive this.
+  Runners runners_;  ///< The backward one is shared with the tape, which may outlive this.
 
   /// The generator's counter on the device, which each run advances, and its value there.
   Tensor random_counter_;

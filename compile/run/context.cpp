@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <edgefuse/compile/plan_memory.h>
 #include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/run/context.h>
+#include <edgefuse/compile/run/padding.h>
 #include <edgefuse/core/backend.h>
 
 namespace edgefuse::detail {
@@ -11,40 +13,40 @@ namespace {
 // Two let a caller hold one call's results through the next, as `loss = step()` does.
 constexpr int kLendingCaptures = 2;
 constexpr size_t kMostCaptures = 8;
+constexpr int64_t kCountSpacing = 2;  // Keeps each count on 16 bytes, like any other buffer.
 
 // Fused kernels index densely, and load 16 bytes at a time.
 bool is_readable_in_place(const Tensor& tensor) {
   return is_contiguous(tensor) && reinterpret_cast<uintptr_t>(address(tensor)) % 16 == 0;
 }
 
-bool moves_between_calls(Source::Role role) {
-  return role == Source::Role::Passed || role == Source::Role::Gradient ||
-         role == Source::Role::Seed;
+// Saved results recur at a few addresses, each of which is worth a capture of its own.
+bool has_lasting_address(Source::Role role) {
+  using enum Source::Role;
+  return role == Closure || role == Constant || role == RandomCounter || role == Saved;
 }
 
 }  // namespace
 
-std::vector<int> sources_used(const Program& program) {
-  std::vector<int> used;
-  for (const Buffer& buffer : program.buffers) {
-    if (buffer.place == Buffer::Place::Source) used.push_back(static_cast<int>(buffer.where));
-  }
-  return used;
-}
+Context::Context(const Program& program, std::vector<int64_t> capacities, Mode mode)
+    : program_(program),
+      capacities_(std::move(capacities)),
+      plan_(plan_memory(program, capacities_)),
+      pads_(mode == Mode::Captured && program.for_gpu && !program.symbols.empty()),
+      captures_(mode == Mode::Captured && program.device.is_cuda()),
+      arena_(Storage::allocate(plan_.arena_bytes, program.device)),
+      staged_(program.sources.size()),
+      counts_on_device_(
+          Storage::allocate(kCountSpacing * 8 * std::ssize(capacities_), program.device)) {}
 
-Context::Context(std::shared_ptr<const Program> program, Mode mode)
-    : program_(std::move(program)),
-      captures_(mode == Mode::Captured && program_->device.is_cuda()),
-      arena_(Storage::allocate(program_->arena_bytes, program_->device)),
-      staged_(program_->sources.size()) {}
-
-std::vector<Tensor> Context::run(std::vector<Tensor> sources) {
+std::vector<Tensor> Context::run(std::vector<Tensor> sources, const std::vector<int64_t>& counts) {
   stage(sources);
-  for (const int source : program_->written_sources) ++sources[source].impl().storage->version;
+  supply_counts(sources, counts);
+  for (const int source : program_.written_sources) ++sources[source].impl().storage->version;
   // The first call is never captured: it lets libraries start up, which a capture may not allow.
   if (!captures_ || !std::exchange(warm_, true)) {
     const Storages results = allocate_results();
-    for (const Step& step : program_->steps) launch(step, sources, results);
+    for (const Step& step : plan_.steps) launch(step, sources, results);
     return as_tensors(results);
   }
   const Capture& capture = capture_for(sources);
@@ -56,28 +58,47 @@ std::vector<Tensor> Context::run(std::vector<Tensor> sources) {
 }
 
 void Context::stage(std::vector<Tensor>& sources) {
-  for (size_t i = 0; i < sources.size(); ++i) {
-    if (!sources[i].defined()) continue;
-    const bool needs_one_address = captures_ && moves_between_calls(program_->sources[i].role);
-    if (!needs_one_address && is_readable_in_place(sources[i])) continue;
-    if (!staged_[i].defined()) staged_[i] = allocate(type_of(sources[i]));
-    copy_into(staged_[i], sources[i]);
-    sources[i] = staged_[i];
+  for (const Buffer& buffer : plan_.buffers) {
+    if (buffer.place != Buffer::Place::Source || !sources[buffer.where].defined()) continue;
+    Tensor& source = sources[buffer.where];
+    const Source::Role role = program_.sources[buffer.where].role;
+    const bool moves = !has_lasting_address(role) || (pads_ && role == Source::Role::Saved);
+    if (!((captures_ || pads_) && moves) && is_readable_in_place(source)) continue;
+    std::shared_ptr<Storage>& room = staged_[buffer.where];
+    if (!room) room = Storage::allocate(buffer.bytes(), program_.device);
+    const Tensor copy = view_of(room, 0, type_of(source));
+    copy_into(copy, source);
+    source = copy;
+  }
+}
+
+void Context::supply_counts(std::vector<Tensor>& sources, const std::vector<int64_t>& counts) {
+  if (counts != counts_) {
+    std::vector<int64_t> spaced(kCountSpacing * counts.size());
+    for (size_t i = 0; i < counts.size(); ++i) spaced[kCountSpacing * i] = counts[i];
+    backend(program_.device).upload(counts_on_device_->data(), spaced.data(), spaced.size() * 8);
+    counts_ = counts;
+  }
+  for (int i = 0; i < std::ssize(counts); ++i) {
+    sources[program_.symbols[i].source] =
+        view_of(counts_on_device_, kCountSpacing * i, {{}, DType::Int64, program_.device});
   }
 }
 
 Context::Storages Context::allocate_results() const {
   Storages results;
-  results.reserve(program_->results.size());
-  for (const TensorType& type : program_->results) results.push_back(allocate(type).impl().storage);
+  results.reserve(program_.results.size());
+  for (const TensorType& type : program_.results)
+    results.push_back(allocate(launch_sizes()(type)).impl().storage);
   return results;
 }
 
 std::vector<Tensor> Context::as_tensors(const Storages& results) const {
+  const Sizes exact{program_.symbols, counts_};
   std::vector<Tensor> tensors;
   tensors.reserve(results.size());
   for (size_t i = 0; i < results.size(); ++i)
-    tensors.push_back(view_of(results[i], 0, program_->results[i]));
+    tensors.push_back(view_of(results[i], 0, exact(program_.results[i])));
   return tensors;
 }
 
@@ -106,9 +127,9 @@ Context::Capture& Context::capture_for(const std::vector<Tensor>& sources) {
   }
 
   if (recent_.size() == kMostCaptures) recent_.pop_back();
-  Capture fresh{std::move(addresses), allocate_results(), busy < kLendingCaptures, {}};
-  fresh.replay =
-      capture(*program_, [&](const Step& step) { launch(step, sources, fresh.results); });
+  // With buckets to multiply them, one capture each is enough.
+  Capture fresh{std::move(addresses), allocate_results(), !pads_ && busy < kLendingCaptures, {}};
+  fresh.replay = capture(plan_, [&](const Step& step) { launch(step, sources, fresh.results); });
   ++captures_made_;
   return recent_.emplace_front(std::move(fresh));
 }
@@ -117,12 +138,13 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
                      const Storages& results) const {
   // The storage of a buffer, and how many bytes into it the buffer begins.
   const auto locate = [&](int number) -> std::pair<const std::shared_ptr<Storage>&, int64_t> {
-    const Buffer& buffer = program_->buffers[number];
+    const Buffer& buffer = plan_.buffers[number];
     if (buffer.place == Buffer::Place::Arena) return {arena_, buffer.where};
     if (buffer.place == Buffer::Place::Result) return {results[buffer.where], 0};
     const TensorImpl& source = sources[buffer.where].impl();
     return {source.storage, source.offset * size_of(source.type.dtype)};
   };
+  const Sizes sizes = launch_sizes();
   if (step.kernel) {
     std::vector<void*> pointers;
     pointers.reserve(step.buffers.size());
@@ -130,18 +152,24 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
       const auto [storage, offset] = locate(buffer);
       pointers.push_back(storage->data() + offset);
     }
-    ++backend(program_->device).kernels;
-    step.kernel->launch(pointers, step.grid);
+    Grid grid = step.grid;
+    grid.rows = sizes(grid.rows);
+    ++backend(program_.device).kernels;
+    step.kernel->launch(pointers, grid);
     return;
   }
+  if (step.op == &pad_rows && !pads_) return;
   Inputs operands;
   for (size_t i = 0; i < step.buffers.size(); ++i) {
     const auto [storage, offset] = locate(step.buffers[i]);
-    operands.push_back(view_of(storage, offset / size_of(step.types[i].dtype), step.types[i]));
+    operands.push_back(
+        view_of(storage, offset / size_of(step.types[i].dtype), sizes(step.types[i])));
   }
   const Tensor out = operands.back();
   operands.pop_back();
-  step.op->run({*step.op, operands, step.attributes}, out);
+  Attributes attributes = step.attributes;
+  attributes.size = sizes(attributes.size);
+  step.op->run({*step.op, operands, attributes}, out);
 }
 
 }  // namespace edgefuse::detail

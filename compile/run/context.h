@@ -4,20 +4,26 @@
 
 #include <edgefuse/compile/options.h>
 #include <edgefuse/compile/program.h>
+#include <edgefuse/compile/run/sizes.h>
 
 namespace edgefuse::detail {
 
-/// All that changes as a program runs: its arena and its captures. One thread at a time uses it.
+/// All that changes as a program runs within one set of capacities: its arena and its captures.
+///
+/// A capture fixes every size, so there each varying tensor is padded to its capacity. Fused
+/// kernels read the true count from device memory and never touch the padding; library calls run
+/// over it. Without capture, all sizes are exact.
 class Context {
  public:
-  Context(std::shared_ptr<const Program> program, Mode mode);
+  /// The program must outlive it.
+  Context(const Program& program, std::vector<int64_t> capacities, Mode mode);
 
-  const Program& program() const { return *program_; }
+  const std::vector<int64_t>& capacities() const { return capacities_; }
+  /// The program, with its buffers at capacity and placed in the arena.
+  const Program& plan() const { return plan_; }
   int64_t captures_made() const { return captures_made_; }
 
-  /// Runs once, given a tensor for each source that the program uses. The results own their
-  /// memory: a later call reuses it only once they have been released.
-  std::vector<Tensor> run(std::vector<Tensor> sources);
+  std::vector<Tensor> run(std::vector<Tensor> sources, const std::vector<int64_t>& counts);
 
  private:
   using Storages = std::vector<std::shared_ptr<Storage>>;
@@ -31,21 +37,26 @@ class Context {
   };
 
   void stage(std::vector<Tensor>& sources);
+  void supply_counts(std::vector<Tensor>& sources, const std::vector<int64_t>& counts);
+  /// The sizes that launches cover.
+  Sizes launch_sizes() const { return {program_.symbols, pads_ ? capacities_ : counts_}; }
   Storages allocate_results() const;
   std::vector<Tensor> as_tensors(const Storages& results) const;
   Capture& capture_for(const std::vector<Tensor>& sources);
   void launch(const Step& step, const std::vector<Tensor>& sources, const Storages& results) const;
 
-  std::shared_ptr<const Program> program_;
+  const Program& program_;
+  std::vector<int64_t> capacities_;
+  Program plan_;
+  bool pads_;
   bool captures_;
   bool warm_ = false;
   std::shared_ptr<Storage> arena_;
-  std::vector<Tensor> staged_;  ///< Where sources are copied if they cannot be read in place.
-  std::list<Capture> recent_;   ///< The latest used first.
+  Storages staged_;  ///< Where sources are copied if they cannot be read in place.
+  std::vector<int64_t> counts_;
+  std::shared_ptr<Storage> counts_on_device_;
+  std::list<Capture> recent_;  ///< The latest used first.
   int64_t captures_made_ = 0;
 };
-
-/// The numbers of the sources that a program reads or writes.
-std::vector<int> sources_used(const Program& program);
 
 }  // namespace edgefuse::detail

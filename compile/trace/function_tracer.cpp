@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <utility>
 
 #include <edgefuse/compile/trace/function_tracer.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -22,28 +24,38 @@ bool mentions(const std::vector<FlagValue>& flags, const std::shared_ptr<bool>& 
 
 }  // namespace
 
-Trace trace(const Body& body, const std::vector<Argument>& arguments) {
-  FunctionTracer tracer;
-  const TraceScope scope(&tracer);
-  std::vector<Argument> stand_ins;
-  stand_ins.reserve(arguments.size());
-  for (int i = 0; i < std::ssize(arguments); ++i) {
-    stand_ins.push_back(tracer.stand_in(arguments[i], i));
-  }
-  return tracer.finish(body(stand_ins));
+FunctionTracer::FunctionTracer(const CompileOptions& options, const std::set<int64_t>& fixed_counts)
+    : options_(options), stand_ins_(builder_, fixed_counts) {
+  builder_.origin.unfused = options.opt_level == 0;
 }
 
-Argument FunctionTracer::stand_in(const Argument& argument, int position) {
-  const auto* tensor = std::get_if<Tensor>(&argument);
-  if (tensor == nullptr || !tensor->defined()) return argument;
-  address(*tensor);  // Rejects a tensor of another trace.
-  Tensor handle = builder_.handle(builder_.add_source({Role::Passed, position}, type_of(*tensor)));
-  leaves_.push_back({handle, *tensor, static_cast<int>(flow_.sources.size()) - 1});
-  if (tensor->requires_grad()) handle.set_requires_grad();
-  return handle;
+Trace FunctionTracer::run(const Body& body, const std::vector<Argument>& arguments,
+                          const std::vector<Variation>& variations) {
+  const TraceScope scope(this);
+  const std::vector<Argument> stand_ins = stand_ins_.for_arguments(arguments, variations);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto* handle = std::get_if<Tensor>(&stand_ins[i]);
+    if (handle == nullptr || !handle->defined()) continue;
+    const auto& outside = std::get<Tensor>(arguments[i]);
+    leaves_.push_back(
+        {*handle, outside, static_cast<int>(flow_[handle->impl().node].attributes.begin)});
+    if (outside.requires_grad()) handle->set_requires_grad();
+  }
+  return finish(body(stand_ins));
+}
+
+void FunctionTracer::undo() {
+  for (const auto& [flag, before] : trace_.flags_written) *flag = before;
 }
 
 Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
+  const KeepRowsSymbolic symbolic;
+  for (const std::string& name : options_.unfused) {
+    if (!unfused_seen_.contains(name)) {
+      fail("unfused: the function calls no submodule '{}'; names are as in named_parameters()",
+           name);
+    }
+  }
   for (const Tensor& tensor : returned) {
     if (!tensor.defined()) fail("a compiled function cannot return an undefined tensor");
     note_device(tensor.device());
@@ -54,12 +66,14 @@ Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
   keep_differentiable(returned);
   finish_updates();
   for (FlagValue& written : trace_.flags_written) written.value = *written.flag;
+  trace_.signature = stand_ins_.signature();
   trace_.flow = without_dead_code(flow_);
   return std::move(trace_);
 }
 
 Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
   note_device(result.device);
+  stand_ins_.check(call, result);
   const bool differentiable =
       grad_enabled() && call.op.gradient != nullptr && is_floating(result.dtype);
   Node node{&call.op, {}, call.attributes, result};
@@ -183,7 +197,30 @@ void FunctionTracer::flag_read(const std::shared_ptr<bool>& flag) {
 }
 
 void FunctionTracer::flag_written(const std::shared_ptr<bool>& flag) {
-  if (!mentions(trace_.flags_written, flag)) trace_.flags_written.push_back({flag});
+  if (!mentions(trace_.flags_written, flag)) trace_.flags_written.push_back({flag, *flag});
+}
+
+std::string FunctionTracer::enter_module(const std::string& name) {
+  builder_.origin.unfused = options_.opt_level == 0;
+  for (const std::string& unfused : options_.unfused) {
+    if (name != unfused && !name.starts_with(unfused + '.')) continue;
+    builder_.origin.unfused = true;
+    unfused_seen_.insert(unfused);
+  }
+  return std::exchange(builder_.origin.module, name);
+}
+
+void FunctionTracer::rows_read(int64_t rows) {
+  stand_ins_.fix(
+      rows,
+      "the function reads it as a number, through shape(), size(), numel() or a graph's counts");
+}
+
+Tensor FunctionTracer::row_count(int64_t rows) { return stand_ins_.count_of(rows); }
+
+Edges FunctionTracer::derive(const Graph& graph, const std::string& key,
+                             const Derivation& derivation) {
+  return stand_ins_.for_derived(graph, key, derivation);
 }
 
 }  // namespace edgefuse::detail

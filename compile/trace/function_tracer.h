@@ -5,6 +5,7 @@
 #include <set>
 
 #include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/trace/stand_ins.h>
 #include <edgefuse/compile/trace/trace.h>
 
 namespace edgefuse::detail {
@@ -13,13 +14,23 @@ namespace edgefuse::detail {
 /// function_tracer.cpp, and all that concerns gradients is in traced_gradients.cpp.
 class FunctionTracer final : public Tracer {
  public:
-  Argument stand_in(const Argument& argument, int position);
-  Trace finish(const std::vector<Tensor>& returned);
+  FunctionTracer(const CompileOptions& options, const std::set<int64_t>& fixed_counts);
+
+  /// May throw RowsMustBeFixed.
+  Trace run(const Body& body, const std::vector<Argument>& arguments,
+            const std::vector<Variation>& variations);
+  /// After a run that failed: puts back the training flags.
+  void undo();
+  const StandIns& stand_ins() const { return stand_ins_; }
 
   Tensor record(const Call& call, const TensorType& result) override;
   void assign(const Tensor& target, const Tensor& value) override;
   void flag_read(const std::shared_ptr<bool>& flag) override;
   void flag_written(const std::shared_ptr<bool>& flag) override;
+  std::string enter_module(const std::string& name) override;
+  void rows_read(int64_t rows) override;
+  Tensor row_count(int64_t rows) override;
+  Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation) override;
 
   void make_variable(const Tensor& tensor) override;
   std::vector<Tensor> leaves_of(const Tensor& output) override;
@@ -40,6 +51,7 @@ class FunctionTracer final : public Tracer {
     bool grad_changed = false;
   };
 
+  Trace finish(const std::vector<Tensor>& returned);
   Value value_of(const Tensor& tensor);
   /// The input node of a tensor that the function closes over.
   Value closure_input(const Tensor& tensor);
@@ -56,7 +68,10 @@ class FunctionTracer final : public Tracer {
   void finish_gradient_effects();
   void keep_differentiable(const std::vector<Tensor>& returned);
 
+  const CompileOptions& options_;
+  std::set<std::string> unfused_seen_;
   Builder builder_;
+  StandIns stand_ins_;
   Dataflow& flow_ = builder_.flow;
   Trace trace_;
   bool device_known_ = false;

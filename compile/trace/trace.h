@@ -1,7 +1,6 @@
 #pragma once
 
-#include <edgefuse/compile/compile.h>
-#include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/compile/trace/signature.h>
 
 namespace edgefuse::detail {
 
@@ -34,6 +33,8 @@ struct Trace {
   uint64_t draws = 0;
 
   // What was taken for granted.
+  Signature signature;
+  std::string why_fixed;  ///< Why some row count that was to vary does not, if one does not.
   std::vector<Closure> closures;
   std::vector<FlagValue> flags_read;
   std::vector<std::pair<int, bool>> gradients_read;  ///< A source, and whether it had a grad().
@@ -46,7 +47,9 @@ struct Trace {
   std::vector<int> differentiable_sources;
 };
 
-/// Runs `body` on stand-ins for `arguments`. No tensor is computed or changed.
-Trace trace(const Body& body, const std::vector<Argument>& arguments);
+/// Runs `body` on stand-ins for `arguments`. No tensor is computed or changed. If the function
+/// turns out to depend on a row count that was to vary, it is run again with that count fixed.
+Trace trace(const Body& body, const std::vector<Argument>& arguments,
+            const std::vector<Variation>& variations, const CompileOptions& options);
 
 }  // namespace edgefuse::detail

@@ -88,16 +88,17 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
     if (bytes > 0) std::memcpy(to, from, bytes);
   }
   void synchronize() override {}
+  void* stream() override { return nullptr; }
 
   void matmul(const MatmulArgs& args) override {
     ++kernels;
     cpu_matmul(args);
   }
 
-  // A counting sort.
+  // A counting sort. Padding, which belongs to one segment past the last, goes to the end.
   void sort_order(const RelationView& relation, int32_t* order) override {
     ++kernels;
-    std::vector<int32_t> next(relation.segments + 1, 0);
+    std::vector<int32_t> next(relation.segments + 2, 0);
     for (int32_t i = 0; i < relation.elements; ++i) ++next[relation.index[i] + 1];
     std::partial_sum(next.begin(), next.end(), next.begin());
     for (int32_t i = 0; i < relation.elements; ++i) order[next[relation.index[i]]++] = i;

@@ -125,6 +125,8 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     throw_if_faulted(*fault_);
   }
 
+  void* stream() override { return cuda::stream(); }
+
   void aggregate(const EdgeArgs& args) override {
     if (!cuda::fits_a_sparse_matrix(args)) {
       SharedBackend::aggregate(args);

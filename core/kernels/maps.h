@@ -142,6 +142,20 @@ struct Offsets {
   int32_t* out;
 };
 
+template <class T>
+struct Pad {
+  EF_INLINE Pad row(int64_t r) const {
+    return {args, r < *args.count ? nullptr : static_cast<T*>(args.out) + r * args.width};
+  }
+  EF_INLINE T value(int64_t /*column*/) const { return static_cast<T>(args.value); }
+  EF_INLINE void store(int64_t column, T padding) const {
+    if (padding_row != nullptr) padding_row[column] = padding;
+  }
+
+  PadArgs args;
+  T* padding_row = nullptr;
+};
+
 /// A map of one element, which writes only if there is a fault to report.
 template <class T>
 struct Check {

@@ -20,6 +20,8 @@ class SharedBackend : public Backend {
     break;
       EDGEFUSE_SCALAR_FUNCTIONS(EDGEFUSE_CASE)
 #undef EDGEFUSE_CASE
+      case ScalarFn::Custom:  // Its record has a kernel of its own.
+        break;
       case ScalarFn::Cast:
         visit<TypeFamily::Any>(args.out_dtype, [&]<class To>(To) {
           apply_function<maps::CastTo<To>, 1, TypeFamily::Any>(args);
@@ -28,6 +30,11 @@ class SharedBackend : public Backend {
   }
 
   void iota(int64_t* out, int64_t count) override { map(maps::Iota{out}, 1, count); }
+
+  void pad_rows(const PadArgs& args) override {
+    visit<TypeFamily::Numbers>(
+        args.dtype, [&]<class T>(T) { map(maps::Pad<T>{args}, args.capacity, args.width); });
+  }
 
   void random(const RandomArgs& args) override {
     visit<TypeFamily::Floats>(args.dtype,

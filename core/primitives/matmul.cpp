@@ -3,6 +3,7 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
@@ -73,6 +74,7 @@ const Primitive prim::matmul{.name = "matmul",
 Tensor matmul(const Tensor& a, const Tensor& b) { return detail::product(a, false, b, false); }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  const detail::KeepRowsSymbolic symbolic;
   if (x.dim() == 0 || weight.dim() != 2 || x.shape().back() != weight.shape()[1]) {
     fail("linear: the last size of the input {} must be the second of the weight {}",
          to_string(x.shape()), to_string(weight.shape()));

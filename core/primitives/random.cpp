@@ -7,6 +7,7 @@
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
@@ -83,6 +84,7 @@ Tensor glorot(const Shape& shape, TensorOptions options) {
 }
 
 Tensor dropout(const Tensor& x, double p, bool training) {
+  const detail::KeepRowsSymbolic symbolic;
   if (std::isnan(p) || p < 0 || p > 1) {
     fail("dropout: the probability {} is outside the valid range [0, 1]", p);
   }

@@ -5,12 +5,14 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
 namespace {
 
 Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer) {
+  const KeepRowsSymbolic symbolic;
   dim = resolve_dim(op, dim, x.dim());
   if (reducer != Reducer::Sum && x.shape()[dim] == 0) {
     fail("{}: dimension {} of {} is empty", op, dim, edgefuse::to_string(x.shape()));
@@ -105,9 +107,12 @@ Tensor Tensor::argmin(int64_t dim) const {
 
 Tensor Tensor::sum() const { return (dim() > 1 ? flatten(1).sum(1) : flatten()).sum(0); }
 
-Tensor Tensor::mean() const { return sum() / numel(); }
+Tensor Tensor::mean() const { return (dim() > 1 ? flatten(1).mean(1) : flatten()).mean(0); }
 
-Tensor Tensor::mean(int64_t dim) const { return sum(dim) / size(dim); }
+Tensor Tensor::mean(int64_t dim) const {
+  const detail::KeepRowsSymbolic symbolic;
+  return sum(dim) / detail::row_count(size(dim));
+}
 
 Tensor softmax(const Tensor& x, int64_t dim) {
   const Tensor weights = exp(detail::shifted_to_zero(x, dim));

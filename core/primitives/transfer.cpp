@@ -6,6 +6,7 @@
 #include <edgefuse/core/fault.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
@@ -59,6 +60,7 @@ Tensor Tensor::to(Device device) const {
 }
 
 void require(const Tensor& holds, const Tensor& values, const std::string& message) {
+  const detail::KeepRowsSymbolic symbolic;
   if (holds.dtype() != DType::Bool || holds.dim() != 1 || values.shape() != holds.shape()) {
     fail("require: needs a bool vector and a value for each position, not {} and {}",
          to_string(detail::type_of(holds)), to_string(detail::type_of(values)));

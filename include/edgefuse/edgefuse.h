@@ -4,6 +4,7 @@
 
 // IWYU pragma: begin_exports
 #include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/custom_ops.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/device.h>

@@ -28,6 +28,23 @@ TEST(Cli, InfoPrintsTheCounts) {
   EXPECT_TRUE(contains(run_edgefuse("info --dataset generated").out, "10556"));
 }
 
+TEST(Cli, ExplainShowsWhatTheControlsDo) {
+  const std::string command = "explain --dataset generated --model gcn --device cpu --fullgraph ";
+  const Outcome outcome = run_edgefuse(command + "--mode reduce-overhead");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_TRUE(contains(outcome.out, "convs.1 (backward)")) << outcome.out;
+  const auto kernels = [&](const std::string& flags) {
+    return number(json_of(command + flags).at(0), "kernels");
+  };
+  const double usual = kernels("");
+  EXPECT_GT(kernels("--opt-level 1"), usual);
+  EXPECT_GT(kernels("--unfused convs.0"), usual);
+  EXPECT_GT(kernels("--backend replay"), usual);
+  EXPECT_EQ(kernels("--disable"), 0);
+  EXPECT_FALSE(contains(outcome.out, "sort_order"));
+  EXPECT_TRUE(contains(run_edgefuse(command + "--dynamic on").out, "sort_order"));
+}
+
 TEST(Cli, HelpNamesTheCommandsAndTheirFlags) {
   const std::map<std::string, std::string> fragments{
       {"", "bench"},         {"info", "--dataset"}, {"download", "citeseer"},
@@ -53,6 +70,9 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
       {"train --seed -1", "--seed"},
       {"train --model mlp", "choose from gat, gcn"},
       {"train --dataset generated --model gcn --heads 2", "heads"},
+      {"train --mode max-autotune", "not implemented"},
+      {"train --opt-level 4", "--opt-level"},
+      {"train --dataset generated --unfused convs.7", "no submodule 'convs.7'"},
       {"train --prune on", "not implemented"},
       {"train --sparse-features on", "not implemented"},
       {"train --precision bf16", "not implemented"},

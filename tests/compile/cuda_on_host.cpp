@@ -160,9 +160,9 @@ class ShimKernel final : public detail::Kernel {
 
   void launch(std::span<void* const> buffers, const detail::Grid& grid) const override {
     const auto run_thread = reinterpret_cast<Entry>(code_.get());
-    for (unsigned block = 0; block < grid.row_blocks * grid.column_blocks; ++block) {
+    for (unsigned block = 0; block < grid.blocks(); ++block) {
       Block::instance().run(block, [&](const ShimThread* thread) {
-        run_thread(thread, buffers.data(), grid.rows, grid.row_blocks);
+        run_thread(thread, buffers.data(), grid.rows, grid.row_blocks());
       });
     }
   }

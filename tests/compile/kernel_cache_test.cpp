@@ -47,6 +47,9 @@ TEST_F(KernelCache, BuildsOnceForEachSourceAndRecipe) {
   fetch("b");
   fetch("a", "other flags");
   EXPECT_EQ(builds, 3);
+  clear_kernel_cache();
+  fetch("a");
+  EXPECT_EQ(builds, 4);
   EXPECT_EQ(fs::status(root / "kernels").permissions(), fs::perms::owner_all);
 }
 

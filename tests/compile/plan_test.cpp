@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd.h>
@@ -55,6 +56,54 @@ TEST_P(Plan, AttentionIsOneSweepKernelForwardAndTwoBackward) {
   for (const Shape& shape : layer.report().buffers) {
     EXPECT_LT(numel(shape), kNodes * 32 + 1) << to_string(shape);
   }
+}
+
+// The widths of the buffers that have a row for each edge, forward and backward.
+std::multiset<int64_t> edge_buffers(const Case& layer, Device device, int opt_level = 3) {
+  const Graph graph = random_graph(device);
+  const Tensors x = make_inputs(layer.inputs, DType::Float64, device);
+  auto step = compile([&] { return output_and_gradients(layer.function, x, graph); },
+                      {.opt_level = opt_level});
+  EXPECT_TRUE(agree_in_output_and_gradients(step(), output_and_gradients(layer.function, x, graph)))
+      << layer.name;
+  std::multiset<int64_t> widths;
+  for (const Shape& shape : step.report().buffers) {
+    if (!shape.empty() && shape[0] == kEdges) widths.insert(numel(shape) / kEdges);
+  }
+  return widths;
+}
+
+TEST_P(Plan, GatesAndPerChannelSoftmaxKeepNothingForEdges) {
+  const Case gated{"gated", {{kNodes, 8}, {8, 8}}, [](const Tensors& x, const Graph& g) {
+                     const Tensor gate = sigmoid(g.dst(linear(x[0], x[1])) + g.src(x[0]));
+                     return g.sum(gate * g.src(x[0])) / (g.sum(gate) + 1e-3);
+                   }};
+  const Case per_channel{"per channel", {{kNodes, 8}, {}}, [](const Tensors& x, const Graph& g) {
+                           const Tensor message = relu(g.src(x[0])) + 0.1;
+                           return g.sum(g.softmax(message * x[1]) * message);
+                         }};
+  EXPECT_TRUE(edge_buffers(gated, device()).empty());
+  EXPECT_TRUE(edge_buffers(per_channel, device()).empty());
+  EXPECT_FALSE(edge_buffers(gated, device(), 0).empty());
+}
+
+TEST_P(Plan, ALinearMapOfEndpointsMovesAheadOfTheGather) {
+  const Case edge_conv{
+      "edge conv", {{kNodes, 5}, {7, 10}, {7}}, [](const Tensors& x, const Graph& g) {
+        const Tensor pair = cat({g.dst(x[0]), g.src(x[0]) - g.dst(x[0])}, 1);
+        return g.mean(tanh(linear(pair, x[1], x[2])));
+      }};
+  EXPECT_TRUE(edge_buffers(edge_conv, device()).empty());
+  EXPECT_TRUE(edge_buffers(edge_conv, device(), 1).contains(10));
+}
+
+TEST_P(Plan, AnEdgeMlpKeepsOnlyItsMatmulsOperandsAndResults) {
+  const Case mlp{"mlp", {{kNodes, 5}, {7, 10}, {3, 7}, {3}}, [](const Tensors& x, const Graph& g) {
+                   const Tensor hidden = tanh(linear(cat({g.dst(x[0]), g.src(x[0])}, 1), x[1]));
+                   return g.sum(sigmoid(linear(hidden, x[2], x[3])));
+                 }};
+  // The second layer's input and output, and the gradient by each.
+  EXPECT_EQ(edge_buffers(mlp, device()), (std::multiset<int64_t>{3, 3, 7, 7}));
 }
 
 TEST_P(Plan, TemporariesShareMemory) {

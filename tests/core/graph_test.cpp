@@ -69,11 +69,16 @@ TEST_P(Graphs, AggregateAgreesWithItsDefinitionOnALargerGraph) {
   EXPECT_TRUE(identical(fast(inputs, graph), actual[0]));
 }
 
-TEST(GraphMemo, DerivesOnceForAllCopies) {
+TEST(Derivations, RunOnceForAllCopiesOfAGraph) {
   const Graph graph = sample_graph(Device::cpu());
   int calls = 0;
-  EXPECT_EQ(graph.memo<int>("answer", [&] { return ++calls; }), 1);
-  EXPECT_EQ(Graph(graph).memo<int>("answer", [&] { return ++calls; }), 1);
+  const auto derivation = [&](const Graph& same) {
+    return Edges{same, full({same.num_edges()}, ++calls)};
+  };
+  EXPECT_TRUE(graph.derive("weights", derivation).graph.is(graph));
+  EXPECT_TRUE(identical(Graph(graph).derive("weights", derivation).values, ones({11})));
+  const auto too_few = [](const Graph& same) { return Edges{same, ones({3})}; };
+  EXPECT_TRUE(fails_with([&] { graph.derive("bad", too_few); }, {"'bad'", "11 edges", "[3]"}));
 }
 
 }  // namespace

@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include <edgefuse/core/random.h>
+#include <edgefuse/train/dataset_function.h>
+#include <edgefuse/train/node_classification.h>
+
+#include "commands.h"
+#include "json.h"
+#include "progress.h"
+
+namespace edgefuse::cli {
+
+void explain(const Arguments& arguments) {
+  const Device device = arguments.run.start();
+  const Dataset data = arguments.data.load().to(device);
+  check_trainable(data);
+  const Recipe recipe = arguments.model.recipe(data);
+  manual_seed(arguments.run.seed);
+  ConvStack model(recipe.architecture, data.num_features(), data.num_classes(), recipe.model);
+  model.to(device);
+  Adam adam(model.parameters(), recipe.adam);
+
+  detail::DatasetFunction step(
+      data, [&](const Dataset& seen) { return train_step(model, adam, seen); },
+      arguments.run.compile);
+  {
+    const Progress progress("compiling one training step");
+    step().item();
+  }
+  if (!arguments.json) {
+    fmt::print("{}", step.explain());
+    return;
+  }
+  const CompileReport report = step.report();
+  print_json({{"ops", report.ops},
+              {"kernels", static_cast<int64_t>(report.kernels.size())},
+              {"arena_bytes", report.arena_bytes},
+              {"compile_s", report.compile_seconds},
+              {"explanation", step.explain()}});
+}
+
+}  // namespace edgefuse::cli

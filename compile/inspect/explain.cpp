@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/inspect/explain.h>
+#include <edgefuse/compile/inspect/print.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail {
+namespace {
+
+void add_once(std::vector<std::string>& words, const std::string& word) {
+  if (std::ranges::find(words, word) == words.end()) words.push_back(word);
+}
+
+std::string why_stored(const Dataflow& flow, Value value) {
+  if (flow[value].origin.unfused) return "fusion is switched off here";
+  if (flow[value].kind() == Kind::Library) return fmt::format("{} writes it", flow[value].op->name);
+  for (const Node& user : flow.nodes) {
+    const auto is_it = [&](Value input) { return strip_views(flow, input) == value; };
+    if ((user.kind() == Kind::Library || user.is(prim::gather)) &&
+        std::ranges::any_of(user.inputs, is_it)) {
+      return fmt::format("{} reads it", user.op->name);
+    }
+  }
+  for (const Value root : flow.roots()) {
+    if (strip_reshapes(flow, root) == value)
+      return "the function returns it, writes it or saves it";
+  }
+  return "it would take too many ops to compute again";
+}
+
+std::string bytes_text(int64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  const double kib = static_cast<double>(bytes) / 1024;
+  return kib < 1024 ? fmt::format("{:.1f} KiB", kib) : fmt::format("{:.1f} MiB", kib / 1024);
+}
+
+// As in "mul x3, exp", in order of first use.
+std::string counted(const std::vector<std::string>& ops) {
+  std::vector<std::string> names;
+  for (const std::string& op : ops) add_once(names, op);
+  for (std::string& name : names) {
+    if (const auto uses = std::ranges::count(ops, name); uses > 1)
+      name += fmt::format(" x{}", uses);
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string step_text(const Program& plan, const Step& step) {
+  std::string text = step.name + (step.kernel ? "\n" : " (library call)\n");
+  const auto field = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) text += fmt::format("     {:<7} {}\n", name, value);
+  };
+  int64_t read = 0;
+  for (const int buffer : step.buffers) {
+    if (std::ranges::find(step.writes, buffer) == step.writes.end())
+      read += plan.buffers[buffer].bytes();
+  }
+  std::vector<std::string> written;
+  written.reserve(step.writes.size());
+  for (const int buffer : step.writes) written.push_back(to_string(plan.buffers[buffer].type));
+  field("from", fmt::format("{}", fmt::join(step.modules, ", ")));
+  if (step.kernel) field("ops", counted(step.ops));
+  field("memory", fmt::format("reads {}; writes {}", bytes_text(read), counted(written)));
+  field("apart", step.why_apart);
+  for (const std::string& note : step.notes) field("note", note);
+  return text;
+}
+
+}  // namespace
+
+void annotate(Step& step, const Dataflow& flow, const Launch& launch) {
+  for (const Value op : launch.ops) {
+    step.ops.push_back(op_name(flow[op]));
+    add_once(step.modules, origin_text(flow[op].origin));
+  }
+  step.why_apart = launch.why_apart;
+  const std::set<int64_t> edges = edge_counts(flow);
+  for (const Value value : launch.writes) {
+    const Node& node = flow[value];
+    if (row_width(node.type.shape) > 1 && edges.contains(node.rows()) && !node.is(ir::partial)) {
+      step.notes.push_back(fmt::format("{} is kept for each edge or gathered row, because {}",
+                                       type_text(node.type, flow.symbols),
+                                       why_stored(flow, value)));
+    }
+  }
+}
+
+std::string explain(const Program& plan) {
+  const auto fused =
+      std::ranges::count_if(plan.steps, [](const Step& step) { return step.kernel != nullptr; });
+  std::string text =
+      fmt::format("{} ops in {} fused kernels and {} library calls, on {}\n\n", plan.ops, fused,
+                  std::ssize(plan.steps) - fused, to_string(plan.device));
+  for (size_t number = 0; number < plan.steps.size(); ++number) {
+    text += fmt::format("{:>3}. {}", number + 1, step_text(plan, plan.steps[number]));
+  }
+  int64_t temporaries = 0;
+  int64_t results = 0;
+  for (const Buffer& buffer : plan.buffers) {
+    if (buffer.place == Buffer::Place::Arena) temporaries += buffer.bytes();
+    if (buffer.place == Buffer::Place::Result) results += buffer.bytes();
+  }
+  return text +
+         fmt::format("\nMemory: {} of temporaries in an arena of {}; {} of results and gradients\n",
+                     bytes_text(temporaries), bytes_text(plan.arena_bytes), bytes_text(results));
+}
+
+}  // namespace edgefuse::detail

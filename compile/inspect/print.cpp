@@ -1,0 +1,139 @@
+#include <map>
+
+#include <fmt/ranges.h>
+
+#include <edgefuse/compile/inspect/print.h>
+
+namespace edgefuse::detail {
+namespace {
+
+std::string size_text(int64_t size, const std::vector<Symbol>& symbols) {
+  for (const int extra : {0, 1}) {
+    if (const Symbol* symbol = find_symbol(symbols, size - extra)) {
+      return fmt::format("n{}{}", symbol - symbols.data(), extra == 0 ? "" : " + 1");
+    }
+  }
+  return std::to_string(size);
+}
+
+std::string source_text(const Dataflow& flow, int number) {
+  constexpr const char* kRoles[] = {"argument",
+                                    "closed over",
+                                    "constant",
+                                    "gradient",
+                                    "graph sources",
+                                    "graph targets",
+                                    "derived edge values",
+                                    "row count",
+                                    "random counter",
+                                    "saved by forward",
+                                    "gradient by a result"};
+  static_assert(std::size(kRoles) == static_cast<size_t>(Source::Role::Seed) + 1);
+  return fmt::format("source {}: {}", number,
+                     kRoles[static_cast<size_t>(flow.sources[number].role)]);
+}
+
+// What the type does not already show.
+std::string attribute_text(const Dataflow& flow, const Node& node) {
+  const Attributes& a = node.attributes;
+  if (node.is(ir::input)) return source_text(flow, static_cast<int>(a.begin));
+  if (node.is(prim::full)) return fmt::format("{}", a.number);
+  if (node.is(prim::dropout_factor)) return fmt::format("p {}, draw {}", a.number, a.counter);
+  if (node.is(prim::uniform)) return fmt::format("draw {}", a.counter);
+  if (node.is(prim::reduce) || node.is(prim::concat)) return fmt::format("dim {}", a.dim);
+  if (node.is(prim::transpose)) return fmt::format("dims {} and {}", a.dim, a.other_dim);
+  if (node.is(prim::slice)) return fmt::format("dim {} from {}", a.dim, a.begin);
+  if (node.is(prim::matmul))
+    return fmt::format("a{} b{}", a.transpose_a ? "'" : "", a.transpose_b ? "'" : "");
+  return node.is(ir::pick) ? std::to_string(a.begin) : "";
+}
+
+// Names come from users, and must stay text.
+std::string quoted(const std::vector<std::string>& lines) {
+  std::string text = "\"";
+  for (const std::string& line : lines) {
+    for (const char letter : line) {
+      if (letter == '"' || letter == '\\') text += '\\';
+      text += letter == '&' ? std::string("&amp;") : std::string(1, letter == '\n' ? ' ' : letter);
+    }
+    if (!line.empty()) text += "\\n";
+  }
+  return text + '"';
+}
+
+constexpr std::string_view kDotHeader = "digraph {\n  node [shape=box, fontname=monospace];\n";
+
+}  // namespace
+
+std::string type_text(const TensorType& type, const std::vector<Symbol>& symbols) {
+  std::vector<std::string> sizes;
+  sizes.reserve(type.shape.size());
+  for (const int64_t size : type.shape) sizes.push_back(size_text(size, symbols));
+  return fmt::format("{}[{}]", edgefuse::to_string(type.dtype), fmt::join(sizes, ", "));
+}
+
+std::string origin_text(const Origin& origin) {
+  return (origin.module.empty() ? "top level" : origin.module) +
+         (origin.backward ? " (backward)" : "");
+}
+
+std::string to_text(const Dataflow& flow) {
+  std::string text;
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    std::vector<std::string> operands;
+    operands.reserve(node.inputs.size() + 1);
+    for (const Value input : node.inputs) operands.push_back(fmt::format("%{}", input));
+    if (const std::string rest = attribute_text(flow, node); !rest.empty())
+      operands.push_back(rest);
+    const std::string line =
+        fmt::format("%{}: {} = {}({})", value, type_text(node.type, flow.symbols), op_name(node),
+                    fmt::join(operands, ", "));
+    text += node.computes() ? fmt::format("{:<72} # {}\n", line, origin_text(node.origin))
+                            : line + '\n';
+  }
+  for (const Value result : flow.results) text += fmt::format("return %{}\n", result);
+  for (const Update& update : flow.updates)
+    text += fmt::format("write %{} to source {}\n", update.value, update.source);
+  for (const Value check : flow.checks) text += fmt::format("check %{}\n", check);
+  return text;
+}
+
+std::string to_dot(const Dataflow& flow) {
+  std::string text(kDotHeader);
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    if (is_view(node.kind()) || node.is_a_formula()) continue;
+    const std::string where =
+        node.computes() ? origin_text(node.origin) : attribute_text(flow, node);
+    text += fmt::format("  v{} [label={}{}];\n", value,
+                        quoted({op_name(node), type_text(node.type, flow.symbols), where}),
+                        node.computes() ? "" : ", shape=plain");
+    for (const Value input : node.inputs) {
+      const Value root = strip_views(flow, input);
+      if (!flow[root].is_a_formula()) text += fmt::format("  v{} -> v{};\n", root, value);
+    }
+  }
+  return text + "}\n";
+}
+
+std::string to_dot(const Program& program) {
+  std::string text(kDotHeader);
+  std::map<int, size_t> writer;
+  for (size_t number = 0; number < program.steps.size(); ++number) {
+    const Step& step = program.steps[number];
+    std::vector<std::string> label = step.modules;
+    label.insert(label.begin(), fmt::format("{}. {}", number + 1, step.name));
+    text += fmt::format("  k{} [label={}{}];\n", number, quoted(label),
+                        step.kernel ? ", style=filled" : "");
+    for (const int buffer : step.buffers) {
+      if (!writer.contains(buffer)) continue;
+      text += fmt::format("  k{} -> k{} [label={}];\n", writer[buffer], number,
+                          quoted({type_text(program.buffers[buffer].type, program.symbols)}));
+    }
+    for (const int buffer : step.writes) writer[buffer] = number;
+  }
+  return text + "}\n";
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <edgefuse/compile/ir/dataflow.h>
+
+namespace edgefuse::detail {
+
+/// Moves linear maps ahead of gathers, where they work on nodes and not on edges. A map of a
+/// concatenation, a sum or a difference of endpoints is split first: W [a ‖ b] is W₁ a + W₂ b.
+/// It runs before differentiation, so that the backward pass gains as much.
+Dataflow reorder(const Dataflow& flow);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <bit>
+
+#include <edgefuse/compile/inspect/explain.h>
+#include <edgefuse/compile/plan_memory.h>
+#include <edgefuse/compile/run/context.h>
+#include <edgefuse/compile/run/runner.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail {
+namespace {
+
+constexpr size_t kMostContexts = 16;
+
+// Padding costs little on a small graph and a capture much, so small buckets are far apart: at
+// powers of 4. Above those, each octave has four.
+int64_t capacity_for(int64_t count) {
+  for (int64_t capacity = 256; capacity <= 65536; capacity *= 4) {
+    if (count <= capacity) return capacity;
+  }
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count))) / 4;
+  return ceil_div(count, step) * step;
+}
+
+class ProgramRunner final : public Runner {
+ public:
+  ProgramRunner(Program program, Mode mode)
+      : program_(std::move(program)), mode_(mode), sized_(program_.symbols.size(), false) {
+    for (const Buffer& buffer : program_.buffers) {
+      const int source = static_cast<int>(buffer.where);
+      if (buffer.place == Buffer::Place::Source &&
+          program_.sources[source].role != Source::Role::RowCount) {
+        used_.push_back(source);
+      }
+      if (!buffer.type.shape.empty()) note_size(buffer.type.shape.front());
+    }
+    for (const Step& step : program_.steps) {
+      note_size(step.grid.rows);
+      note_size(step.attributes.size);
+    }
+  }
+
+  const std::vector<Source>& sources() const override { return program_.sources; }
+  const std::vector<int>& sources_used() const override { return used_; }
+
+  std::vector<Tensor> run(std::vector<Tensor> sources,
+                          const std::vector<int64_t>& counts) override {
+    latest_counts_ = counts;
+    return context_for(counts).run(std::move(sources), counts);
+  }
+
+  int64_t captures_made() const override {
+    int64_t captures = captures_dropped_;
+    for (const Context& context : recent_) captures += context.captures_made();
+    return captures;
+  }
+
+  void describe(CompileReport& report) const override {
+    for (const Step& step : program_.steps) report.kernels.push_back(step.name);
+    report.ops += program_.ops;
+    const Program plan = latest_plan();
+    for (const Buffer& buffer : plan.buffers) {
+      if (buffer.place != Buffer::Place::Source) report.buffers.push_back(buffer.type.shape);
+    }
+    report.arena_bytes += plan.arena_bytes;
+    if (!report.dynamic_rows.empty() || recent_.empty()) return;
+    for (size_t i = 0; i < sized_.size(); ++i) {
+      if (sized_[i])
+        report.dynamic_rows.push_back({latest_counts_[i], recent_.front().capacities()[i]});
+    }
+  }
+
+  std::string explain() const override { return detail::explain(latest_plan()); }
+
+ private:
+  // A symbol that sizes nothing must not multiply the buckets.
+  void note_size(int64_t size) {
+    if (const Symbol* symbol = find_symbol(program_.symbols, size))
+      sized_[symbol - program_.symbols.data()] = true;
+  }
+
+  std::vector<int64_t> capacities_for(std::vector<int64_t> counts) const {
+    for (size_t i = 0; i < counts.size(); ++i) counts[i] = sized_[i] ? capacity_for(counts[i]) : 0;
+    return counts;
+  }
+
+  Context& context_for(const std::vector<int64_t>& counts) {
+    const std::vector<int64_t> capacities = capacities_for(counts);
+    const auto found = std::ranges::find(recent_, capacities, &Context::capacities);
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+      return recent_.front();
+    }
+    if (recent_.size() == kMostContexts) {
+      captures_dropped_ += recent_.back().captures_made();
+      recent_.pop_back();
+    }
+    return recent_.emplace_front(program_, capacities, mode_);
+  }
+
+  // A backward program may not have run yet.
+  Program latest_plan() const {
+    if (!recent_.empty()) return recent_.front().plan();
+    std::vector<int64_t> expected;
+    expected.reserve(program_.symbols.size());
+    for (const Symbol& symbol : program_.symbols) expected.push_back(symbol.expected);
+    return plan_memory(program_, capacities_for(expected));
+  }
+
+  Program program_;
+  Mode mode_;
+  std::vector<int> used_;
+  std::vector<bool> sized_;
+  std::list<Context> recent_;  ///< The latest used first.
+  std::vector<int64_t> latest_counts_;
+  int64_t captures_dropped_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> program_runner(Program program, Mode mode) {
+  return std::make_unique<ProgramRunner>(std::move(program), mode);
+}
+
+}  // namespace edgefuse::detail

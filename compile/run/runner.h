@@ -1,0 +1,34 @@
+#pragma once
+
+#include <edgefuse/compile/options.h>
+#include <edgefuse/compile/program.h>
+
+namespace edgefuse::detail {
+
+/// Runs one compiled dataflow. One thread at a time uses it.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  virtual const std::vector<Source>& sources() const = 0;
+  /// The numbers of those for which run() needs a tensor.
+  virtual const std::vector<int>& sources_used() const = 0;
+
+  /// `counts` has one for each symbol. The results own their memory: a later call reuses it only
+  /// once they have been released.
+  virtual std::vector<Tensor> run(std::vector<Tensor> sources,
+                                  const std::vector<int64_t>& counts) = 0;
+
+  virtual int64_t captures_made() const = 0;
+  /// Adds to the parts of a report that describe the plan of the latest call.
+  virtual void describe(CompileReport& report) const = 0;
+  virtual std::string explain() const = 0;
+};
+
+/// Keeps a context for each bucket of capacities that the calls have needed.
+std::unique_ptr<Runner> program_runner(Program program, Mode mode);
+
+/// Calls an eager kernel for each node.
+std::unique_ptr<Runner> replay_runner(Dataflow flow);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/core/tracer.h>
+
+namespace edgefuse::detail {
+
+/// How an argument may differ from call to call, beyond a tensor's values.
+enum class Variation : uint8_t {
+  None,   ///< A graph is then a constant, which the compiler lays out ahead of time.
+  Edges,  ///< A graph may be any of the same size.
+  Size,   ///< Its rows, or its nodes and edges, may be any number above 0.
+};
+
+/// Why a compilation cannot serve a call.
+struct Mismatch {
+  std::string reason;
+  bool of_size = false;
+};
+
+/// One call's arguments, matched to a signature.
+struct Binding {
+  std::vector<Argument> arguments;
+  std::vector<Edges> graphs;    ///< For each of the signature's.
+  std::vector<int64_t> counts;  ///< For each symbol.
+};
+
+/// The arguments that a trace can serve. It never looks at a tensor's values.
+struct Signature {
+  struct TensorKind {
+    bool defined = false;
+    TensorType type;
+    bool requires_grad = false;
+    bool has_history = false;
+
+    static TensorKind of(const Tensor& tensor);
+  };
+
+  /// A graph that a program reads as data: an argument, or what was derived from an earlier one.
+  /// Derivations run outside the program, and are kept on each graph as in eager mode.
+  struct GraphKind {
+    size_t argument = 0;
+    std::optional<size_t> parent;
+    std::string key;
+    Derivation derivation;
+
+    Shape sizes;  ///< Sources, targets and edges.
+    bool bipartite = false;
+    Device device;
+    TensorKind values;
+  };
+
+  /// A graph argument is either one constant graph, or the number of one in `graphs`.
+  std::vector<std::variant<TensorKind, Graph, size_t>> arguments;
+  std::vector<GraphKind> graphs;
+  std::vector<Symbol> symbols;
+
+  std::variant<Binding, Mismatch> bind(const std::vector<Argument>& given) const;
+  /// Whether any of its arguments varies.
+  bool is_general() const { return !graphs.empty() || !symbols.empty(); }
+};
+
+/// Sources, targets and edges.
+Shape sizes_of(const Graph& graph);
+
+}  // namespace edgefuse::detail

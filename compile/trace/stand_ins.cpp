@@ -1,0 +1,179 @@
+#include <algorithm>
+
+#include <edgefuse/compile/trace/stand_ins.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/symbolic_rows.h>
+
+namespace edgefuse::detail {
+namespace {
+
+using Role = Source::Role;
+
+// No sum or multiple of symbols is a symbol, so a size made from them is seen for what it is. Edges
+// get the larger ones, as the compiler tells edges from nodes by their being more.
+constexpr int64_t kFirstNodeSymbol = kLeastSymbol + 3;
+constexpr int64_t kFirstEdgeSymbol = 700'000'001;
+constexpr int64_t kSymbolSpacing = 1000;
+
+// A schedule for a tiny first graph would suit no later one.
+constexpr int64_t kLeastExpectedRows = 2048;
+
+bool takes_varying_rows(const Call& call) {
+  const Attributes& attributes = call.attributes;
+  if (call.op.kind == Kind::Library) return &call.op == &prim::matmul || &call.op == &prim::check;
+  if (call.op.kind == Kind::Slice || call.op.kind == Kind::Concat) return attributes.dim != 0;
+  if (call.op.kind != Kind::Reduce || attributes.dim != 0) return true;
+  // An extreme's gradient needs its position, and that is not found in parts.
+  return attributes.reducer == Reducer::Sum ||
+         (!gives_position(attributes.reducer) && !call.in[0].requires_grad());
+}
+
+}  // namespace
+
+int64_t StandIns::new_size(Counts counts, int64_t now, bool varies, Device device) {
+  std::vector<Symbol>& symbols = builder_.flow.symbols;
+  Size& size = sizes_.emplace_back(Size{counts, now, now, device});
+  if (!varies || now == 0 || fixed_counts_.contains(now)) return now;
+  size.traced = (counts == Counts::Edges ? kFirstEdgeSymbol : kFirstNodeSymbol) +
+                kSymbolSpacing * std::ssize(symbols);
+  // Edges are expected to grow with the first graph's nodes.
+  const int64_t nodes = std::max<int64_t>(1, counts == Counts::Edges ? sizes_.front().now : now);
+  std::vector<Source>& sources = builder_.flow.sources;
+  sources.push_back({Role::RowCount, static_cast<int>(symbols.size())});
+  symbols.push_back({size.traced, now * ceil_div(kLeastExpectedRows, nodes),
+                     static_cast<int>(sources.size()) - 1});
+  return size.traced;
+}
+
+int64_t StandIns::shared_size(Counts counts, int64_t now, bool varies, Device device) {
+  const auto is_the_same = [&](const Size& known) {
+    if (known.now != now) return false;
+    if (counts == Counts::Nodes) return known.counts == Counts::Nodes;
+    return known.counts != Counts::Rows || (varies && known.traced != now);
+  };
+  const auto known = std::ranges::find_if(sizes_, is_the_same);
+  return known != sizes_.end() ? known->traced : new_size(counts, now, varies, device);
+}
+
+std::vector<Argument> StandIns::for_arguments(const std::vector<Argument>& arguments,
+                                              const std::vector<Variation>& variations) {
+  std::vector<Argument> stand_ins = arguments;
+  signature_.arguments.resize(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto* graph = std::get_if<Graph>(&arguments[i]);
+    if (graph == nullptr) continue;
+    if (variations[i] == Variation::None) {
+      signature_.arguments[i] = *graph;
+    } else {
+      signature_.arguments[i] = graphs_.size();
+      stand_ins[i] =
+          add_graph({.argument = i}, {*graph, {}}, variations[i] == Variation::Size).graph;
+    }
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto* tensor = std::get_if<Tensor>(&arguments[i]);
+    if (tensor != nullptr && tensor->defined())
+      stand_ins[i] = add_tensor(*tensor, i, variations[i] == Variation::Size);
+  }
+  return stand_ins;
+}
+
+Tensor StandIns::add_tensor(const Tensor& now, size_t position, bool size_varies) {
+  address(now);  // Rejects a tensor of another trace.
+  auto kind = Signature::TensorKind::of(now);
+  Shape& shape = kind.type.shape;
+  if (!shape.empty())
+    shape.front() = shared_size(Counts::Rows, shape.front(), size_varies, now.device());
+  signature_.arguments[position] = kind;
+  return builder_.handle(
+      builder_.add_source({Role::Passed, static_cast<int>(position)}, kind.type));
+}
+
+Edges StandIns::add_graph(Signature::GraphKind kind, const Edges& now, bool size_varies) {
+  kind.device = now.graph.device();
+  kind.bipartite = now.graph.bipartite();
+  const int64_t sources =
+      shared_size(Counts::Nodes, now.graph.num_sources(), size_varies, kind.device);
+  const int64_t targets =
+      shared_size(Counts::Nodes, now.graph.num_targets(), size_varies, kind.device);
+  const int64_t edges = new_size(Counts::Edges, now.graph.num_edges(), size_varies, kind.device);
+  kind.sizes = {sources, targets, edges};
+  const auto input = [&](Role role, const TensorType& type) {
+    return builder_.handle(builder_.add_source({role, static_cast<int>(graphs_.size())}, type));
+  };
+  const TensorType index{{edges}, DType::Int32, kind.device};
+  const Tensor from = input(Role::GraphSources, index);
+  Edges traced{
+      StandIn::graph(from, sources, input(Role::GraphTargets, index), targets, kind.bipartite), {}};
+  kind.values = Signature::TensorKind::of(now.values);
+  if (kind.values.defined) {
+    kind.values.type.shape.front() = edges;
+    traced.values = input(Role::GraphValues, kind.values.type);
+  }
+  signature_.graphs.push_back(std::move(kind));
+  graphs_.push_back({traced.graph, now.graph, size_varies});
+  return traced;
+}
+
+Edges StandIns::for_derived(const Graph& stand_in, const std::string& key,
+                            const Derivation& derivation) {
+  const auto parent = std::ranges::find_if(
+      graphs_, [&](const TracedGraph& graph) { return graph.stand_in.is(stand_in); });
+  if (parent == graphs_.end()) {
+    fail(
+        "'{}' cannot be derived from a graph built inside a compiled function: build the graph "
+        "outside, and pass it in",
+        key);
+  }
+  const size_t number = parent - graphs_.begin();
+  return add_graph({signature_.graphs[number].argument, number, key, derivation},
+                   parent->now.derive(key, derivation), parent->size_varies);
+}
+
+Signature StandIns::signature() const {
+  Signature complete = signature_;
+  complete.symbols = builder_.flow.symbols;
+  return complete;
+}
+
+Tensor StandIns::count_of(int64_t rows) {
+  const Symbol* symbol = find_symbol(builder_.flow.symbols, rows);
+  if (symbol == nullptr) return {};
+  const Device device = std::ranges::find(sizes_, rows, &Size::traced)->device;
+  return builder_.handle(
+      builder_.add({&ir::input, {}, {.begin = symbol->source}, {{}, DType::Int64, device}}));
+}
+
+void StandIns::fix(int64_t rows, const std::string& reason) const {
+  if (builder_.flow.varies(rows))
+    throw RowsMustBeFixed{std::ranges::find(sizes_, rows, &Size::traced)->now, reason};
+}
+
+void StandIns::check(const Call& call, const TensorType& result) const {
+  const Dataflow& flow = builder_.flow;
+  if (flow.symbols.empty()) return;
+  bool fits = takes_varying_rows(call);
+  for (size_t dim = 0; dim < result.shape.size(); ++dim) {
+    fits = fits && (result.shape[dim] < kLeastSymbol || (dim == 0 && flow.varies(result.shape[0])));
+  }
+  if (fits) return;
+  for (const Tensor& input : call.in) {
+    if (input.dim() > 0)
+      fix(input.size(0),
+          fmt::format("{} mixes those rows with one another or with features", call.op.name));
+  }
+}
+
+std::vector<int64_t> StandIns::least_likely_to_vary() const {
+  std::vector<int64_t> counts;
+  for (const Counts kind : {Counts::Rows, Counts::Nodes, Counts::Edges}) {
+    for (const Size& size : sizes_) {
+      if (size.counts == kind && size.traced != size.now) counts.push_back(size.now);
+    }
+    if (!counts.empty()) break;
+  }
+  return counts;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,32 @@
+#include <edgefuse/compile/trace/function_tracer.h>
+#include <edgefuse/compile/trace/trace.h>
+#include <edgefuse/core/fail.h>
+
+namespace edgefuse::detail {
+
+Trace trace(const Body& body, const std::vector<Argument>& arguments,
+            const std::vector<Variation>& variations, const CompileOptions& options) {
+  std::set<int64_t> fixed_counts;
+  std::string why_fixed;
+  for (;;) {
+    FunctionTracer tracer(options, fixed_counts);
+    try {
+      Trace result = tracer.run(body, arguments, variations);
+      result.why_fixed = why_fixed;
+      return result;
+    } catch (const RowsMustBeFixed& rows) {
+      fixed_counts.insert(rows.count);
+      why_fixed = rows.reason;
+    } catch (const Error&) {
+      // A symbol may have met a size that only its true count matches. If the error is the
+      // function's own, it comes again once no symbol is left, and then names the true sizes.
+      const std::vector<int64_t> suspects = tracer.stand_ins().least_likely_to_vary();
+      if (suspects.empty()) throw;
+      fixed_counts.insert(suspects.begin(), suspects.end());
+      why_fixed = "an op needs it to equal a size that is fixed, such as a parameter's";
+    }
+    tracer.undo();
+  }
+}
+
+}  // namespace edgefuse::detail

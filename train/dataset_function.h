@@ -1,0 +1,27 @@
+#pragma once
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/datasets/dataset.h>
+
+namespace edgefuse::detail {
+
+/// A function of one data set, compiled. Closing over the data lets the compiler lay it out ahead
+/// of time. With Dynamic::On it is passed as arguments instead, so that the option means what it
+/// says.
+class DatasetFunction {
+ public:
+  /// `data` must outlive it.
+  DatasetFunction(const Dataset& data, const std::function<Tensor(const Dataset&)>& function,
+                  const CompileOptions& options);
+
+  Tensor operator()();
+  CompileReport report() const { return dispatcher_.report(); }
+  std::string explain() const { return dispatcher_.explain(); }
+
+ private:
+  Dispatcher dispatcher_;
+  Body body_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace edgefuse::detail
