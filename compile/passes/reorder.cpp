@@ -20,7 +20,8 @@ class Reorderer {
     if (kept_.contains(rows)) return false;
     if (node.is(prim::gather)) return builder_.flow[node.inputs[0]].rows() < node.rows();
     if (node.is(prim::concat))
-      return node.attributes.dim == 1 && std::ranges::any_of(node.inputs, part_gains);
+      return node.attributes.dim == std::ssize(node.type.shape) - 1 &&
+             std::ranges::any_of(node.inputs, part_gains);
     const auto whole_and_gains = [&](Value part) {
       return builder_.flow[part].type == node.type && gains(part);
     };
@@ -46,7 +47,7 @@ class Reorderer {
     Tensor total;
     int64_t begin = 0;
     for (const Value part : concat.inputs) {
-      const int64_t end = begin + builder_.flow[part].type.shape[1];
+      const int64_t end = begin + builder_.flow[part].type.shape.back();
       const Tensor term = product(part, weight.slice(transposed_ ? 1 : 0, begin, end));
       total = total.defined() ? total + term : term;
       begin = end;

@@ -92,7 +92,9 @@ class Simplifier {
 
   void absorb_transpose(Value& operand, bool& transposed) const {
     const Node& node = at(operand);
-    if (!node.is(prim::transpose) || node.attributes.dim == node.attributes.other_dim) return;
+    if (!node.is(prim::transpose) || node.type.shape.size() != 2 ||
+        node.attributes.dim == node.attributes.other_dim)
+      return;
     operand = node.inputs[0];
     transposed = !transposed;
   }

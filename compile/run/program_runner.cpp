@@ -12,10 +12,10 @@ namespace {
 
 constexpr size_t kMostContexts = 16;
 
-// Padding costs little on a small graph and a capture much, so small buckets are far apart: at
-// powers of 4. Above those, each octave has four.
+// Padding costs little on a small graph and a capture much, so buckets begin far apart and draw
+// closer: at powers of 4, then of 2, then four to the octave.
 int64_t capacity_for(int64_t count) {
-  for (int64_t capacity = 256; capacity <= 65536; capacity *= 4) {
+  for (int64_t capacity = 256; capacity <= 131072; capacity *= capacity < 16384 ? 4 : 2) {
     if (count <= capacity) return capacity;
   }
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count))) / 4;

@@ -97,7 +97,13 @@ Edges StandIns::add_graph(Signature::GraphKind kind, const Edges& now, bool size
       shared_size(Counts::Nodes, now.graph.num_sources(), size_varies, kind.device);
   const int64_t targets =
       shared_size(Counts::Nodes, now.graph.num_targets(), size_varies, kind.device);
-  const int64_t edges = new_size(Counts::Edges, now.graph.num_edges(), size_varies, kind.device);
+  // If edges are as many as nodes, a tensor's rows could be either, so this trace takes them for
+  // one.
+  const int64_t count = now.graph.num_edges();
+  const bool ambiguous =
+      !kind.parent && (count == now.graph.num_sources() || count == now.graph.num_targets());
+  const int64_t edges = ambiguous ? shared_size(Counts::Nodes, count, size_varies, kind.device)
+                                  : new_size(Counts::Edges, count, size_varies, kind.device);
   kind.sizes = {sources, targets, edges};
   const auto input = [&](Role role, const TensorType& type) {
     return builder_.handle(builder_.add_source({role, static_cast<int>(graphs_.size())}, type));

@@ -13,22 +13,26 @@ Tensor product(const Tensor& a, bool transpose_a, const Tensor& b, bool transpos
   return apply(prim::matmul, {a, b}, {.transpose_a = transpose_a, .transpose_b = transpose_b});
 }
 
-int64_t inner_size(const Call& call) {
-  return call.in[0].shape()[call.attributes.transpose_a ? 0 : 1];
+// An operand is a matrix whose columns are its last dimension. Keeping the others apart, rather
+// than reshaping, lets the number of its rows vary.
+int64_t side(const Tensor& operand, bool columns) {
+  return columns ? operand.shape().back() : extent(operand.shape(), 0, operand.dim() - 1);
 }
+
+int64_t inner_size(const Call& call) { return side(call.in[0], !call.attributes.transpose_a); }
 
 TensorType infer_matmul(const Call& call) {
   const Tensor &a = call.in[0], &b = call.in[1];
   const Attributes& flags = call.attributes;
-  if (a.dim() != 2 || b.dim() != 2 || !is_floating(a.dtype()) || a.dtype() != b.dtype() ||
-      inner_size(call) != b.shape()[flags.transpose_b ? 1 : 0]) {
+  if (!is_floating(a.dtype()) || a.dtype() != b.dtype() ||
+      inner_size(call) != side(b, flags.transpose_b)) {
     fail("matmul: needs [m, k] and [k, n] of one floating-point type, not {} and {}{}",
          to_string(type_of(a)), flags.transpose_b ? "the transpose of " : "",
          to_string(type_of(b)));
   }
-  return {{a.shape()[flags.transpose_a ? 1 : 0], b.shape()[flags.transpose_b ? 0 : 1]},
-          a.dtype(),
-          a.device()};
+  Shape shape = flags.transpose_a ? Shape{side(a, true), 0} : a.shape();
+  shape.back() = side(b, !flags.transpose_b);
+  return {shape, a.dtype(), a.device()};
 }
 
 void run_matmul(const Call& call, const Tensor& out) {
@@ -41,8 +45,8 @@ void run_matmul(const Call& call, const Tensor& out) {
   backend(out.device())
       .matmul({.dtype = out.dtype(),
                .precision = call.attributes.precision,
-               .m = out.shape()[0],
-               .n = out.shape()[1],
+               .m = side(out, false),
+               .n = side(out, true),
                .k = inner_size(call),
                .transpose_a = call.attributes.transpose_a,
                .transpose_b = call.attributes.transpose_b,
@@ -71,7 +75,12 @@ const Primitive prim::matmul{.name = "matmul",
 
 }  // namespace detail
 
-Tensor matmul(const Tensor& a, const Tensor& b) { return detail::product(a, false, b, false); }
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  if (a.dim() != 2 || b.dim() != 2) {
+    fail("matmul: needs two matrices, not {} and {}", to_string(a.shape()), to_string(b.shape()));
+  }
+  return detail::product(a, false, b, false);
+}
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   const detail::KeepRowsSymbolic symbolic;
@@ -79,10 +88,8 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     fail("linear: the last size of the input {} must be the second of the weight {}",
          to_string(x.shape()), to_string(weight.shape()));
   }
-  Shape shape = x.shape();
-  const Tensor matrix = x.reshape({detail::extent(shape, 0, x.dim() - 1), shape.back()});
-  shape.back() = weight.shape()[0];
-  const Tensor result = detail::product(matrix, false, weight, true).reshape(shape);
+  if (x.dim() == 1) return linear(x.unsqueeze(0), weight, bias).squeeze(0);
+  const Tensor result = detail::product(x, false, weight, true);
   return bias.defined() ? result + bias : result;
 }
 

@@ -72,7 +72,8 @@ TEST_P(CustomOps, AnOpaqueOpRunsBetweenFusedKernelsAndIsCaptured) {
     return exp(sin(x[0]).rows(backwards));
   };
   const Tensors x = make_inputs({{12}}, DType::Float32, device());
-  auto step = compile([&] { return output_and_gradients(custom, x, {}); });
+  const Graph unused;
+  auto step = compile([&] { return output_and_gradients(custom, x, unused); });
   for (int call = 0; call < 3; ++call) {
     x[0].assign(x[0] + 0.25);
     const Tensors expected = output_and_gradients(composed, x, {});

@@ -107,6 +107,20 @@ TEST(DynamicOption, DecidesHowOftenToCompile) {
   EXPECT_EQ(compilations_for(Dynamic::On, {{5, 9}, {5, 0}, {6, 0}, {6, 4}}), 2);
 }
 
+TEST(DynamicOption, EdgesMayBeAsManyAsNodesAndMapsMayBeByHead) {
+  const Tensor weight = rand({3, 3});
+  const auto layer = [&](const Tensor& on_edges, const Graph& graph) {
+    return graph.sum(linear(on_edges, weight));
+  };
+  auto fast = compile(layer, dynamic_options());
+  for (const auto& [nodes, edges] : {std::pair{5, 5}, {7, 7}, {5, 9}, {8, 3}}) {
+    const Graph graph = random_graph(nodes, edges, {});
+    const Tensor on_edges = rand({edges, 2, 3});
+    EXPECT_TRUE(agree(fast(on_edges, graph), layer(on_edges, graph)));
+  }
+  EXPECT_EQ(fast.report().compilations, 2);
+}
+
 TEST(DynamicOption, ACountThatIsReadAsANumberIsGuarded) {
   const auto branch = [](const Tensor& x) { return x.size(0) > 3 ? x / x.size(0) : -x; };
   auto fast = compile(branch, {.dynamic = Dynamic::On});

@@ -47,6 +47,7 @@ std::vector<Case> primitive_cases() {
     {"softmax", {{3, 7}}, [](X x, G) { return softmax(x[0], 0) + log_softmax(x[0], 1); }},
     {"matmul", {{3, 4}, {4, 5}}, [](X x, G) { return matmul(matmul(x[0], x[1]), x[1].transpose()); }},
     {"linear", {{3, 2, 4}, {5, 4}, {5}}, [](X x, G) { return linear(x[0], x[1], x[2]); }},
+    {"linear_twice_derived", {{3, 2, 4}, {5, 4}}, [](X x, G) { return grad(sin(linear(x[0], x[1])).sum(), {x[1]}, {.create_graph = true})[0]; }},
     {"rows", {{kN, 3}}, [](X x, G g) { return x[0].rows(g.edge_index().select(0, 0)); }},
     {"gather", {{kN, 2, 3}}, [](X x, G g) { return g.src(x[0]) * g.dst(x[0]); }},
     {"segment_sum", {{kE, 3}}, [](X x, G g) { return g.sum(x[0]); }},
