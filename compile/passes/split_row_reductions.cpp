@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <utility>
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
 #include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -25,27 +27,46 @@ const Node* sweep_over(const Dataflow& flow, int64_t rows) {
   return latest;
 }
 
+Value in_parts(Builder& builder, Value terms, Reducer reducer, const Target& target) {
+  TensorType type = builder.flow[terms].type;
+  if (const int64_t rows = type.shape.front(); rows > kSumChunk) {
+    type.shape.front() = parts_for(builder.flow.expected(rows), target);
+    terms = builder.add(
+        {&ir::partial, {terms}, {.size = type.shape.front(), .reducer = reducer}, type});
+  }
+  return builder.value_of(apply(prim::reduce, {builder.handle(terms)}, {.reducer = reducer}));
+}
+
+// The least row that equals the extreme. Both reductions read one stored copy of the terms, since
+// two kernels might round them differently.
+Value position_in_parts(Builder& builder, Value terms, Reducer reducer, const Target& target) {
+  const bool unfused = std::exchange(builder.origin.unfused, true);
+  const Tensor x = builder.handle(terms).clone();
+  builder.origin.unfused = unfused;
+  const Reducer plain = reducer == Reducer::ArgMax ? Reducer::Max : Reducer::Min;
+  const Tensor extreme = builder.handle(in_parts(builder, builder.value_of(x), plain, target));
+  const Tensor rows = where(eq(x, extreme) | ne(x, x), positions_along(x, 0), INT32_MAX);
+  return in_parts(builder, builder.value_of(rows), Reducer::Min, target);
+}
+
 }  // namespace
 
 Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
   return rewrite(flow, [&](Builder& builder, Node node) {
+    if (!node.is(prim::reduce) || node.attributes.dim != 0) return builder.add(std::move(node));
     const Reducer reducer = node.attributes.reducer;
-    if (!node.is(prim::reduce) || node.attributes.dim != 0 || gives_position(reducer)) {
-      return builder.add(std::move(node));
+    Value terms = node.inputs[0];
+    const int64_t rows = builder.flow[terms].rows();
+    if (gives_position(reducer)) {
+      return builder.flow.varies(rows) ? position_in_parts(builder, terms, reducer, target)
+                                       : builder.add(std::move(node));
     }
-    Value& terms = node.inputs[0];
-    const Node* sweep = sweep_over(builder.flow, builder.flow[terms].rows());
+    const Node* sweep = sweep_over(builder.flow, rows);
     if (sweep != nullptr && reducer == Reducer::Sum && node.numel() > 1 && !node.origin.unfused) {
       terms = builder.value_of(apply(prim::segment, builder.handles({terms, sweep->inputs[1]}),
                                      {.size = sweep->rows()}));
     }
-    if (const int64_t rows = builder.flow[terms].rows(); rows > kSumChunk) {
-      TensorType type = builder.flow[terms].type;
-      type.shape.front() = parts_for(builder.flow.expected(rows), target);
-      terms = builder.add(
-          {&ir::partial, {terms}, {.size = type.shape.front(), .reducer = reducer}, type});
-    }
-    return builder.add(std::move(node));
+    return in_parts(builder, terms, reducer, target);
   });
 }
 

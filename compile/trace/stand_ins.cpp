@@ -20,13 +20,8 @@ constexpr int64_t kSymbolSpacing = 1000;
 constexpr int64_t kLeastExpectedRows = 2048;
 
 bool takes_varying_rows(const Call& call) {
-  const Attributes& attributes = call.attributes;
   if (call.op.kind == Kind::Library) return &call.op == &prim::matmul || &call.op == &prim::check;
-  if (call.op.kind == Kind::Slice || call.op.kind == Kind::Concat) return attributes.dim != 0;
-  if (call.op.kind != Kind::Reduce || attributes.dim != 0) return true;
-  // An extreme's gradient needs its position, and that is not found in parts.
-  return attributes.reducer == Reducer::Sum ||
-         (!gives_position(attributes.reducer) && !call.in[0].requires_grad());
+  return (call.op.kind != Kind::Slice && call.op.kind != Kind::Concat) || call.attributes.dim != 0;
 }
 
 }  // namespace

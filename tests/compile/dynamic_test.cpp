@@ -28,7 +28,8 @@ TEST_P(DynamicRows, PaddingChangesNoSoftmaxNormPoolingOrLoss) {
     const Tensor out = graph.aggregate(h, dropout(alpha, 0.2)).flatten(1) + weights[2];
     const Tensor normed = out / sqrt((out * out).mean(0) + 0.1);
     const Tensor pooled = scatter(normed, batch, 3, Aggregation::Mean);
-    const Tensor loss = log_softmax(normed.rows(chosen), 1).mean() + sin(pooled).sum();
+    const Tensor loss =
+        log_softmax(normed.rows(chosen), 1).mean() + sin(pooled).sum() + out.max(0).sum();
     Tensors results = grad(loss, weights);
     results.insert(results.begin(), {normed, alpha, pooled, loss});
     return results;
@@ -143,9 +144,7 @@ TEST(DynamicOption, OpsThatMixRowsFixThem) {
   const std::vector<Unary> functions{
       [](const Tensor& x) { return x.flatten(); },
       [](const Tensor& x) { return matmul(x, x.transpose()); },
-      [](const Tensor& x) { return cat({x, x}); },
-      [](const Tensor& x) { return x.slice(0, 1, 3); },
-      [](const Tensor& x) { return x.argmax(0); },
+      [](const Tensor& x) { return cat({x, x}); }, [](const Tensor& x) { return x.slice(0, 1, 3); },
       [](const Tensor& x) { return x.sum(1) * x.sum(1).unsqueeze(1); }};
   for (const Unary& function : functions) {
     auto fast = compile(function, {.dynamic = Dynamic::On});
