@@ -62,15 +62,14 @@ Results split(const Program& program, const Tensors& outputs_and_gradients) {
 std::vector<Tensor*> passed_tensors(const Program& program, Data& data) {
   std::vector<Tensor*> passed;
   if (program.passing == Passing::ClosedOver) return passed;
+  const auto offer = [&](Tensor& tensor, const Type& type) {
+    if (program.passing == Passing::Arguments || type.rows != Rows::None) passed.push_back(&tensor);
+  };
   const std::vector<Step> inputs = inputs_of(program);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (program.passing == Passing::Arguments || inputs[i].type.rows != Rows::None) {
-      passed.push_back(&data.inputs[i]);
-    }
-  }
+  for (size_t i = 0; i < inputs.size(); ++i) offer(data.inputs[i], inputs[i].type);
   if (program.uses(op_named("a.rows(picked)"))) passed.push_back(&data.picked);
-  if (program.whole_step) {
-    for (Tensor& weight : data.weights) passed.push_back(&weight);
+  for (size_t i = 0; program.whole_step && i < data.weights.size(); ++i) {
+    offer(data.weights[i], program.steps[program.outputs[i]].type);
   }
   return passed;
 }
@@ -100,7 +99,10 @@ std::vector<Data> make_data(const Program& program, DType dtype, Device device) 
                                 : make(input.type, input.seed).set_requires_grad(!input.constant));
     }
     for (const Value output : program.outputs) {
-      data.weights.push_back(make(program.steps[output].type, data.weights.size()));
+      const Type& type = program.steps[output].type;
+      const size_t place = data.weights.size();
+      const bool shared = !all.empty() && type.rows == Rows::None;
+      data.weights.push_back(shared ? all.front().weights[place] : make(type, place));
     }
     all.push_back(data);
   }

@@ -22,7 +22,7 @@ struct Data {
   Tensors weights;
 };
 
-/// One for each of the program's graphs. They share the inputs that have no rows.
+/// One for each of the program's graphs. They share the tensors that have no rows.
 std::vector<Data> make_data(const Program& program, DType dtype, Device device);
 
 struct Results {
