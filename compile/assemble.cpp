@@ -62,7 +62,7 @@ class Assembler {
   int buffer_of(Value value) {
     value = strip_reshapes(flow_, value);
     const Node& node = flow_[value];
-    if (node.is(ir::input))
+    if (node.is(ir::kInput))
       return source_buffer(static_cast<int>(node.attributes.begin), node.type);
     if (const auto update = launches_.in_place.find(value); update != launches_.in_place.end()) {
       return source_buffer(update->second, node.type);
@@ -88,20 +88,20 @@ class Assembler {
     if (!target_.gpu || !flow_.varies(flow_[operand].rows())) return;
     const int count = count_buffer(flow_[operand].rows());
     const int padded = buffer_of(operand);
-    program_.steps.push_back({.name = std::string(pad_rows.name),
+    program_.steps.push_back({.name = std::string(kPadRows.name),
                               .buffers = {count, padded},
                               .writes = {padded},
-                              .op = &pad_rows,
+                              .op = &kPadRows,
                               .attributes = {.size = number},
                               .types = {program_.buffers[count].type, type}});
   }
 
   void add_call(const Node& node, int result) {
     // A product that sums over rows must find zeros there, and a sort must leave the padding last.
-    if (node.is(prim::matmul) && node.attributes.transpose_a) {
+    if (node.is(prim::kMatmul) && node.attributes.transpose_a) {
       for (const Value operand : node.inputs) pad(operand, 0);
     }
-    if (node.is(prim::sort_order)) pad(node.inputs[0], node.attributes.size);
+    if (node.is(prim::kSortOrder)) pad(node.inputs[0], node.attributes.size);
     Step step{.name = std::string(node.op->name),
               .writes = {result},
               .op = node.op,

@@ -37,11 +37,11 @@ struct Dispatcher::State {
         if (!mismatch && entry == recent.begin()) mismatch = std::get<Mismatch>(outcome);
       }
     }
-    if (mismatch) prepare_to_recompile(*mismatch);
     const auto start = std::chrono::steady_clock::now();
+    Trace traced = trace(body, arguments, policy.decide(arguments), options);
+    if (mismatch) prepare_to_recompile(*mismatch, traced);
     Compilation& compilation =
-        recent.emplace_front(trace(body, arguments, policy.decide(arguments), options), options,
-                             Assumptions(changeable));
+        recent.emplace_front(std::move(traced), options, Assumptions(changeable));
     history.compile_seconds +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     ++history.compilations;
@@ -59,10 +59,10 @@ struct Dispatcher::State {
     return reason;
   }
 
-  void prepare_to_recompile(Mismatch mismatch) {
-    if (mismatch.of_size && !recent.front().trace().why_fixed.empty()) {
+  void prepare_to_recompile(Mismatch mismatch, const Trace& next) {
+    if (mismatch.new_size && next.fixed_counts.contains(*mismatch.new_size)) {
       mismatch.reason +=
-          ", and a row count could not vary because " + recent.front().trace().why_fixed;
+          ", and a row count could not vary because " + next.fixed_counts.at(*mismatch.new_size);
       falls_short("a function is compiled again for each size: " + mismatch.reason);
     }
     if (recent.size() == kMostCompilations) {
@@ -131,8 +131,8 @@ std::string Dispatcher::explain() const {
   for (const Runner* runner : latest.runners()) {
     text += (text.empty() ? "" : "\nBackward pass: ") + runner->explain();
   }
-  if (!latest.trace().why_fixed.empty()) {
-    text += fmt::format("A row count cannot vary, because {}.\n", latest.trace().why_fixed);
+  for (const auto& [count, reason] : latest.trace().fixed_counts) {
+    text += fmt::format("The row count {} cannot vary, because {}.\n", count, reason);
   }
   for (const std::string& reason : state_->history.recompile_reasons) {
     text += fmt::format("Compiled again because {}.\n", reason);

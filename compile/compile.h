@@ -48,7 +48,7 @@ std::vector<Tensor> to_tensors(const Result& result) {
 }
 
 template <class Result>
-Result from_tensors(std::vector<Tensor> tensors) {
+Result from_tensors(const std::vector<Tensor>& tensors) {
   if constexpr (std::same_as<Result, Tensor>) {
     return tensors.front();
   } else if constexpr (std::same_as<Result, std::vector<Tensor>>) {

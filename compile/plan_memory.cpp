@@ -79,9 +79,10 @@ void find_dependencies(Program& program) {
   for (int later = 0; later < std::ssize(steps); ++later) {
     for (int earlier = later - 1; earlier >= 0; --earlier) {
       // Checks report through one record, and the first fault must be the one that stands.
-      const bool conflict = disturbs(program, steps[earlier], steps[later]) ||
-                            disturbs(program, steps[later], steps[earlier]) ||
-                            (steps[earlier].op == &prim::check && steps[later].op == &prim::check);
+      const bool conflict =
+          disturbs(program, steps[earlier], steps[later]) ||
+          disturbs(program, steps[later], steps[earlier]) ||
+          (steps[earlier].op == &prim::kCheck && steps[later].op == &prim::kCheck);
       if (waits[later][earlier] || !conflict) continue;
       steps[later].after.push_back(earlier);
       for (int i = 0; i < earlier; ++i) waits[later][i] = waits[later][i] || waits[earlier][i];

@@ -101,6 +101,6 @@ Tensor Tensor::set_requires_grad(bool value) const {
   return *this;
 }
 
-Tensor Tensor::detach() const { return detail::apply(detail::prim::detach, {*this}); }
+Tensor Tensor::detach() const { return detail::apply(detail::prim::kDetach, {*this}); }
 
 }  // namespace edgefuse

@@ -135,7 +135,7 @@ Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
   const detail::Inputs inputs{x.to(dtype).reshape({num_sources(), heads, channels}),
                               weights.to(dtype).reshape({num_edges(), heads}), sources().index(),
                               targets().index()};
-  return detail::apply(detail::prim::aggregate, inputs, {.size = num_targets()})
+  return detail::apply(detail::prim::kAggregate, inputs, {.size = num_targets()})
       .reshape(detail::with_rows(x.shape(), num_targets()));
 }
 

@@ -68,7 +68,7 @@ void record_on_tape(const Call& call, const Tensor& out) {
 
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
   const KeepRowsSymbolic symbolic;
-  if (&op == &prim::matmul) attributes.precision = precision();
+  if (&op == &prim::kMatmul) attributes.precision = precision();
   const Call call{op, inputs, attributes};
   check_inputs(call);
   TensorType type = op.infer(call);

@@ -5,35 +5,35 @@
 /// Every primitive, with its inputs and then the attributes that it reads.
 namespace edgefuse::detail::prim {
 
-extern const Primitive full;            ///< ; shape, dtype, device, number
-extern const Primitive iota;            ///< ; shape, dtype, device
-extern const Primitive uniform;         ///< [counter base]; shape, dtype, device, counter
-extern const Primitive dropout_factor;  ///< The same, and the probability as number.
+extern const Primitive kFull;           ///< ; shape, dtype, device, number
+extern const Primitive kIota;           ///< ; shape, dtype, device
+extern const Primitive kUniform;        ///< [counter base]; shape, dtype, device, counter
+extern const Primitive kDropoutFactor;  ///< The same, and the probability as number.
 
 /// Operands of one dtype, which broadcast. Cast reads dtype.
 const Primitive& pointwise(ScalarFn function);
 
-extern const Primitive detach;     ///< x
-extern const Primitive reshape;    ///< x; shape
-extern const Primitive expand;     ///< x; shape
-extern const Primitive transpose;  ///< x; dim, other_dim
-extern const Primitive slice;      ///< x; dim, begin, size
-extern const Primitive concat;     ///< parts; dim
+extern const Primitive kDetach;     ///< x
+extern const Primitive kReshape;    ///< x; shape
+extern const Primitive kExpand;     ///< x; shape
+extern const Primitive kTranspose;  ///< x; dim, other_dim
+extern const Primitive kSlice;      ///< x; dim, begin, size
+extern const Primitive kConcat;     ///< parts; dim
 
-extern const Primitive reduce;  ///< x; dim, reducer
+extern const Primitive kReduce;  ///< x; dim, reducer
 
 // An index is a Relation's: int32, in range and never written.
-extern const Primitive gather;           ///< x, index
-extern const Primitive segment;          ///< x, index; size, reducer
-extern const Primitive segment_softmax;  ///< x, index; size
-extern const Primitive aggregate;        ///< x, weight, sources, targets; size
-extern const Primitive edge_dot;         ///< x, target values, sources, targets
-extern const Primitive sort_order;       ///< index; size
-extern const Primitive segment_offsets;  ///< index, order; size
+extern const Primitive kGather;          ///< x, index
+extern const Primitive kSegment;         ///< x, index; size, reducer
+extern const Primitive kSegmentSoftmax;  ///< x, index; size
+extern const Primitive kAggregate;       ///< x, weight, sources, targets; size
+extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
+extern const Primitive kSortOrder;       ///< index; size
+extern const Primitive kSegmentOffsets;  ///< index, order; size
 
-extern const Primitive matmul;    ///< a, b; transpose_a, transpose_b, precision
-extern const Primitive transfer;  ///< x; device
-extern const Primitive check;     ///< first bad position, values; message
+extern const Primitive kMatmul;    ///< a, b; transpose_a, transpose_b, precision
+extern const Primitive kTransfer;  ///< x; device
+extern const Primitive kCheck;     ///< first bad position, values; message
 
 }  // namespace edgefuse::detail::prim
 

@@ -22,7 +22,7 @@ Tensor reduce(std::string_view op, const Tensor& x, const Relation& relation, Re
   const detail::KeepRowsSymbolic symbolic;
   check_rows(op, x, relation.elements(), "edge or element");
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
-  return detail::apply(prim::segment, {numbers, relation.index()},
+  return detail::apply(prim::kSegment, {numbers, relation.index()},
                        {.size = relation.segments(), .reducer = reducer});
 }
 
@@ -57,7 +57,7 @@ int64_t Relation::segments() const { return detail::observed(segments_); }
 Tensor gather(const Tensor& x, const Relation& relation) {
   const detail::KeepRowsSymbolic symbolic;
   check_rows("gather", x, relation.segments(), "node or segment");
-  return detail::apply(prim::gather, {x, relation.index()});
+  return detail::apply(prim::kGather, {x, relation.index()});
 }
 
 Tensor segment_sum(const Tensor& x, const Relation& relation) {
@@ -87,7 +87,7 @@ Tensor segment_softmax(const Tensor& x, const Relation& relation) {
   if (!is_floating(x.dtype())) {
     fail("segment_softmax: needs floating-point scores, not {}", to_string(x.dtype()));
   }
-  return detail::apply(prim::segment_softmax, {x, relation.index()}, {.size = relation.segments()});
+  return detail::apply(prim::kSegmentSoftmax, {x, relation.index()}, {.size = relation.segments()});
 }
 
 Tensor scatter(const Tensor& x, const Tensor& index, int64_t size, Aggregation aggregation) {

@@ -40,7 +40,7 @@ Tensor Tensor::reshape(Shape shape) const {
   const detail::KeepRowsSymbolic symbolic;
   shape = complete("reshape", std::move(shape), numel());
   if (shape == this->shape()) return *this;
-  return detail::apply(prim::reshape, {*this}, {.shape = std::move(shape)});
+  return detail::apply(prim::kReshape, {*this}, {.shape = std::move(shape)});
 }
 
 Tensor Tensor::flatten(int64_t first) const {
@@ -77,18 +77,18 @@ Tensor Tensor::squeeze(int64_t dim) const {
 Tensor Tensor::expand(const Shape& shape) const {
   const detail::KeepRowsSymbolic symbolic;
   if (shape == this->shape()) return *this;
-  return detail::apply(prim::expand, {*this}, {.shape = shape});
+  return detail::apply(prim::kExpand, {*this}, {.shape = shape});
 }
 
 Tensor Tensor::transpose(int64_t first, int64_t second) const {
-  return detail::apply(prim::transpose, {*this},
+  return detail::apply(prim::kTranspose, {*this},
                        {.dim = resolve_dim("transpose", first, dim()),
                         .other_dim = resolve_dim("transpose", second, dim())});
 }
 
 Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const {
   return detail::apply(
-      prim::slice, {*this},
+      prim::kSlice, {*this},
       {.dim = resolve_dim("slice", dim, this->dim()), .begin = begin, .size = end - begin});
 }
 
@@ -108,7 +108,7 @@ Tensor cat(const std::vector<Tensor>& parts, int64_t dim) {
   detail::Inputs inputs;
   inputs.reserve(parts.size());
   for (const Tensor& part : parts) inputs.push_back(part.to(dtype));
-  return detail::apply(prim::concat, inputs, {.dim = resolve_dim("cat", dim, parts[0].dim())});
+  return detail::apply(prim::kConcat, inputs, {.dim = resolve_dim("cat", dim, parts[0].dim())});
 }
 
 }  // namespace edgefuse

@@ -141,7 +141,7 @@ std::string Expressions::call(const loop::Instruction& instruction) const {
 
 std::string Expressions::definition(Id id) const {
   const loop::Instruction& i = body_[id];
-  const std::string at = index(i.index);
+  std::string at = index(i.index);
   switch (i.code) {
     case Code::Position:
       return at;

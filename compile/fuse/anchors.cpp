@@ -14,8 +14,8 @@ void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
   for (const Value root : flow.roots()) anchors[strip_reshapes(flow, root)] = true;
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
-    const bool over_rows = node.is(prim::reduce) && node.attributes.dim == 0;
-    if (node.kind() == Kind::Internal || node.kind() == Kind::Library || node.is(prim::segment) ||
+    const bool over_rows = node.is(prim::kReduce) && node.attributes.dim == 0;
+    if (node.kind() == Kind::Internal || node.kind() == Kind::Library || node.is(prim::kSegment) ||
         over_rows) {
       anchors[value] = true;
     }
@@ -24,7 +24,7 @@ void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
     }
     const bool alone = node.origin.unfused && node.computes();
     if (alone) anchors[value] = true;
-    if (node.is(prim::gather) || alone) {
+    if (node.is(prim::kGather) || alone) {
       for (const Value input : node.inputs) {
         const Value root = strip_views(flow, input);
         if (!flow[root].is_a_formula()) anchors[root] = true;
@@ -59,9 +59,9 @@ std::set<int64_t> edge_counts(const Dataflow& flow) {
   std::set<int64_t> elements;
   std::set<int64_t> nodes;
   for (const Node& node : flow.nodes) {
-    if (!node.is(prim::gather) && !node.is(prim::segment)) continue;
+    if (!node.is(prim::kGather) && !node.is(prim::kSegment)) continue;
     const int64_t from = flow[node.inputs[1]].rows();
-    const int64_t to = node.is(prim::gather) ? flow[node.inputs[0]].rows() : node.rows();
+    const int64_t to = node.is(prim::kGather) ? flow[node.inputs[0]].rows() : node.rows();
     elements.insert(from);
     if (from > to) nodes.insert(to);
   }
@@ -95,7 +95,7 @@ std::vector<bool> choose_anchors(const Dataflow& flow) {
     const Expression expression = expression_of(flow, anchors, value);
     const auto large_reads = std::ranges::count_if(
         expression.reads, [&](Value read) { return flow[read].numel() >= node.numel(); });
-    const bool cheaper_to_keep = node.is(prim::reduce) ||
+    const bool cheaper_to_keep = node.is(prim::kReduce) ||
                                  (usage[value].users > 1 && large_reads > 1) ||
                                  (usage[value].repeated_for_each_row && !expression.reads.empty() &&
                                   expression.ops.size() > kMostOpsInABroadcast);

@@ -51,8 +51,8 @@ Hints hints_for(const Dataflow& flow, const std::vector<bool>& anchors,
     pending.pop_back();
     for (const Value input : node.inputs) {
       const Shape& shape = flow[input].type.shape;
-      if (node.is(prim::reduce)) add_reduction_hint(node, shape, target, hints);
-      if (node.kind() == Kind::Pointwise || node.is(prim::expand)) {
+      if (node.is(prim::kReduce)) add_reduction_hint(node, shape, target, hints);
+      if (node.kind() == Kind::Pointwise || node.is(prim::kExpand)) {
         add_broadcast_hints(shape, node.type.shape, hints);
       }
       if (!anchors[input] && seen.insert(input).second) pending.push_back(input);
@@ -65,7 +65,7 @@ std::vector<Frame> candidates(const Dataflow& flow, const std::vector<Value>& me
                               const Hints& hints) {
   const auto size = [&](Value member) { return loop::covered_by(flow, member).numel(); };
   const auto fixes_rows = [&](Value member) {
-    return flow[member].is(prim::segment) || flow[member].is(ir::partial);
+    return flow[member].is(prim::kSegment) || flow[member].is(ir::kPartial);
   };
   const Value widest = std::ranges::max(members, {}, size);
   const auto by_row = std::ranges::find_if(members, fixes_rows);

@@ -23,7 +23,7 @@ class Grouper {
 
   std::vector<Group> run() {
     for (Value value = 0; value < flow_.size(); ++value) {
-      if (anchors_[value] && !flow_[value].is(ir::input) && flow_[value].numel() > 0) place(value);
+      if (anchors_[value] && !flow_[value].is(ir::kInput) && flow_[value].numel() > 0) place(value);
     }
     return std::move(groups_);
   }
@@ -70,8 +70,8 @@ class Grouper {
 
   bool reduces(const Group& group) const {
     return std::ranges::any_of(group.members, [&](Value member) {
-      return flow_[member].is(prim::segment) || flow_[member].is(prim::reduce) ||
-             flow_[member].is(ir::partial);
+      return flow_[member].is(prim::kSegment) || flow_[member].is(prim::kReduce) ||
+             flow_[member].is(ir::kPartial);
     });
   }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <edgefuse/compile/fuse/anchors.h>
 #include <edgefuse/compile/fuse/launches.h>
@@ -37,8 +38,8 @@ void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
                         const std::vector<int>& order) {
   std::set<Value> needed;
   for (const Value root : flow.roots()) needed.insert(strip_reshapes(flow, root));
-  for (auto number = order.rbegin(); number != order.rend(); ++number) {
-    Launch& launch = launches[*number];
+  for (const int number : order | std::views::reverse) {
+    Launch& launch = launches[number];
     const auto is_needed = [&](Value value) { return needed.contains(value); };
     std::ranges::copy_if(launch.members, std::back_inserter(launch.writes), is_needed);
     if (launch.writes.empty()) continue;
@@ -74,7 +75,7 @@ bool write_in_place(const Dataflow& flow, const Update& update, const std::vecto
   std::set<int> readers;
   for (int i = 0; i < std::ssize(launches); ++i) {
     for (const Value read : launches[i].reads) {
-      if (!flow[read].is(ir::input) || flow[read].attributes.begin != update.source) continue;
+      if (!flow[read].is(ir::kInput) || flow[read].attributes.begin != update.source) continue;
       if (i == number ? !may_overwrite(*writer->body, read, value)
                       : runs_after(groups, i, number)) {
         return false;

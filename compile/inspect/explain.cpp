@@ -19,7 +19,7 @@ std::string why_stored(const Dataflow& flow, Value value) {
   if (flow[value].kind() == Kind::Library) return fmt::format("{} writes it", flow[value].op->name);
   for (const Node& user : flow.nodes) {
     const auto is_it = [&](Value input) { return strip_views(flow, input) == value; };
-    if ((user.kind() == Kind::Library || user.is(prim::gather)) &&
+    if ((user.kind() == Kind::Library || user.is(prim::kGather)) &&
         std::ranges::any_of(user.inputs, is_it)) {
       return fmt::format("{} reads it", user.op->name);
     }
@@ -80,7 +80,7 @@ void annotate(Step& step, const Dataflow& flow, const Launch& launch) {
   const std::set<int64_t> edges = edge_counts(flow);
   for (const Value value : launch.writes) {
     const Node& node = flow[value];
-    if (row_width(node.type.shape) > 1 && edges.contains(node.rows()) && !node.is(ir::partial)) {
+    if (row_width(node.type.shape) > 1 && edges.contains(node.rows()) && !node.is(ir::kPartial)) {
       step.notes.push_back(fmt::format("{} is kept for each edge or gathered row, because {}",
                                        type_text(node.type, flow.symbols),
                                        why_stored(flow, value)));

@@ -19,7 +19,7 @@ Value Builder::add(Node node) {
 
 Value Builder::add_source(Source source, TensorType type) {
   flow.sources.push_back(std::move(source));
-  return add({&ir::input, {}, {.begin = std::ssize(flow.sources) - 1}, std::move(type)});
+  return add({&ir::kInput, {}, {.begin = std::ssize(flow.sources) - 1}, std::move(type)});
 }
 
 Value Builder::constant(const Tensor& tensor) {
@@ -37,7 +37,7 @@ Value Builder::constant(const Tensor& tensor) {
 Value Builder::full(TensorType type, double number) {
   Attributes attributes{
       .shape = type.shape, .dtype = type.dtype, .device = type.device, .number = number};
-  return add({&prim::full, {}, std::move(attributes), std::move(type)});
+  return add({&prim::kFull, {}, std::move(attributes), std::move(type)});
 }
 
 Tensor Builder::handle(Value value) const {

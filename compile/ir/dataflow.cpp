@@ -5,13 +5,13 @@
 
 namespace edgefuse::detail {
 
-const Primitive ir::input{.name = "input"};
-const Primitive ir::variable{.name = "variable"};
-const Primitive ir::gradient{.name = "gradient"};
-const Primitive ir::pick{.name = "pick"};
-const Primitive ir::partial{.name = "partial"};
+const Primitive ir::kInput{.name = "input"};
+const Primitive ir::kVariable{.name = "variable"};
+const Primitive ir::kGradient{.name = "gradient"};
+const Primitive ir::kPick{.name = "pick"};
+const Primitive ir::kPartial{.name = "partial"};
 
-bool Node::computes() const { return !is(ir::input) && !is_view(kind()) && !is_a_formula(); }
+bool Node::computes() const { return !is(ir::kInput) && !is_view(kind()) && !is_a_formula(); }
 
 const Symbol* find_symbol(const std::vector<Symbol>& symbols, int64_t rows) {
   const auto found = std::ranges::find(symbols, rows, &Symbol::rows);
@@ -31,7 +31,7 @@ std::vector<Value> Dataflow::roots() const {
 }
 
 const Source* Dataflow::source_of(Value value) const {
-  return nodes[value].is(ir::input) ? &sources[nodes[value].attributes.begin] : nullptr;
+  return nodes[value].is(ir::kInput) ? &sources[nodes[value].attributes.begin] : nullptr;
 }
 
 bool Dataflow::is_written(int source) const {
@@ -39,7 +39,7 @@ bool Dataflow::is_written(int source) const {
 }
 
 Value Dataflow::add_constant(const Tensor& tensor) {
-  nodes.push_back({&ir::input, {}, {.begin = std::ssize(sources)}, type_of(tensor)});
+  nodes.push_back({&ir::kInput, {}, {.begin = std::ssize(sources)}, type_of(tensor)});
   sources.push_back({.role = Source::Role::Constant, .tensor = tensor});
   return size() - 1;
 }
@@ -76,7 +76,7 @@ Dataflow without_dead_code(const Dataflow& flow) {
     renamed[value] = kept.size();
     Node& node = kept.nodes.emplace_back(flow[value]);
     for (Value& input : node.inputs) input = renamed[input];
-    if (node.is(ir::input)) kept.sources[node.attributes.begin] = *flow.source_of(value);
+    if (node.is(ir::kInput)) kept.sources[node.attributes.begin] = *flow.source_of(value);
   }
   for (Value& result : kept.results) result = renamed[result];
   for (Update& update : kept.updates) update.value = renamed[update.value];
@@ -95,7 +95,7 @@ void verify(const Dataflow& flow, std::string_view pass) {
       expect(input >= 0 && input < value, value, "comes before one of its inputs");
       inputs.push_back(placeholder(flow[input].type));
     }
-    if (node.is(ir::input)) {
+    if (node.is(ir::kInput)) {
       expect(node.attributes.begin < std::ssize(flow.sources), value, "has no source");
     } else if (node.op->infer != nullptr) {
       expect(node.op->infer({*node.op, inputs, node.attributes}) == node.type, value,
@@ -108,8 +108,8 @@ void verify(const Dataflow& flow, std::string_view pass) {
 std::string op_name(const Node& node) {
   constexpr const char* kReducers[] = {"sum", "max", "min", "argmax", "argmin"};
   const char* reducer = kReducers[static_cast<size_t>(node.attributes.reducer)];
-  if (node.is(prim::reduce)) return reducer;
-  const bool reduces = node.is(prim::segment) || node.is(ir::partial);
+  if (node.is(prim::kReduce)) return reducer;
+  const bool reduces = node.is(prim::kSegment) || node.is(ir::kPartial);
   return reduces ? fmt::format("{}_{}", node.op->name, reducer) : std::string(node.op->name);
 }
 

@@ -27,7 +27,7 @@ struct Node {
   Kind kind() const { return op->kind; }
   bool is(const Primitive& primitive) const { return op == &primitive; }
   /// Whether each element follows from its position alone.
-  bool is_a_formula() const { return is(prim::full) || is(prim::iota); }
+  bool is_a_formula() const { return is(prim::kFull) || is(prim::kIota); }
   /// Whether it takes any work: inputs, views and formulas do not.
   bool computes() const;
   int64_t numel() const { return edgefuse::numel(type.shape); }
@@ -104,13 +104,13 @@ struct Dataflow {
 /// The primitives that only the compiler uses, with their inputs and then their attributes.
 namespace ir {
 
-extern const Primitive input;     ///< ; the source's number as begin
-extern const Primitive variable;  ///< x. The same value, as a leaf to differentiate by.
+extern const Primitive kInput;     ///< ; the source's number as begin
+extern const Primitive kVariable;  ///< x. The same value, as a leaf to differentiate by.
 /// `size` outputs, as many seeds, then what to differentiate by. Its results are read with pick.
-extern const Primitive gradient;
-extern const Primitive pick;  ///< gradient; which, as begin
+extern const Primitive kGradient;
+extern const Primitive kPick;  ///< gradient; which, as begin
 /// x; size, reducer. Reduces the rows of x to `size` rows, sharing them out as its kernel likes.
-extern const Primitive partial;
+extern const Primitive kPartial;
 
 }  // namespace ir
 

@@ -55,7 +55,7 @@ class CudaKernel final : public Kernel {
   }
 
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
-    static const auto kLaunch = EDGEFUSE_DRIVER(cuLaunchKernel);
+    static const auto launch_kernel = EDGEFUSE_DRIVER(cuLaunchKernel);
     std::vector<void*> pointers(buffers.begin(), buffers.end());
     int64_t sizes[] = {grid.rows, grid.row_blocks()};
     std::vector<void*> arguments;
@@ -64,8 +64,8 @@ class CudaKernel final : public Kernel {
     for (int64_t& size : sizes) arguments.push_back(&size);
     bind_context();
     const auto blocks = static_cast<unsigned>(grid.blocks());
-    check(kLaunch(function_, blocks, 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(), arguments.data(),
-                  nullptr),
+    check(launch_kernel(function_, blocks, 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(),
+                        arguments.data(), nullptr),
           "launching", name_);
   }
 

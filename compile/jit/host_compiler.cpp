@@ -26,7 +26,7 @@ bool is_program(const fs::path& file) {
 fs::path find_compiler() {
   const auto chosen = environment("EDGEFUSE_CXX");
   if (!chosen && is_program(EDGEFUSE_BUILD_COMPILER)) return EDGEFUSE_BUILD_COMPILER;
-  const fs::path name = chosen.value_or("c++");
+  fs::path name = chosen.value_or("c++");
   if (name.has_parent_path() && is_program(name)) return name;
   std::istringstream folders(environment("PATH").value_or(""));
   for (std::string folder; !name.has_parent_path() && std::getline(folders, folder, ':');) {
@@ -120,11 +120,11 @@ std::shared_ptr<void> load_host_function(const std::string& source, const std::s
         "to another",
         dlerror());
   }
-  const std::shared_ptr<void> library(opened, dlclose);
+  std::shared_ptr<void> library(opened, dlclose);
   void* function = dlsym(opened, name.c_str());
   if (function == nullptr)
     fail("internal error: {} has no function {}", binary.file.string(), name);
-  return {library, function};
+  return {std::move(library), function};
 }
 
 }  // namespace edgefuse::detail

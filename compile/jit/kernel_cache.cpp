@@ -68,7 +68,7 @@ class TemporaryFolder {
 };
 
 fs::path cache_folder() {
-  const fs::path folder = fs::absolute(cache_root()) / "kernels";
+  fs::path folder = fs::absolute(cache_root()) / "kernels";
   const std::string problem = why_unusable(folder);
   if (problem.empty()) return folder;
   static const TemporaryFolder instead;

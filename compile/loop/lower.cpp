@@ -32,9 +32,9 @@ class Lowering {
     const Node& covered = covered_by(flow_, member);
     const int64_t groups = frame.rows * frame.groups;
     const bool wide = covered.numel() != groups;
-    const bool by_row = node.is(prim::segment) || node.is(ir::partial);
+    const bool by_row = node.is(prim::kSegment) || node.is(ir::kPartial);
     if ((wide && covered.numel() != groups * frame.channels) ||
-        (by_row && covered.rows() != frame.rows) || (node.is(prim::segment) && !walks(node))) {
+        (by_row && covered.rows() != frame.rows) || (node.is(prim::kSegment) && !walks(node))) {
       return false;
     }
     Index within_row = b_.along(kGroup, frame.groups);
@@ -42,7 +42,7 @@ class Lowering {
     const Index index = row_ * (covered.numel() / frame.rows) + within_row;
     body_.largest_index = std::max({body_.largest_index, covered.numel(), node.numel()});
 
-    if (node.is(ir::partial)) {
+    if (node.is(ir::kPartial)) {
       body_.parts = node.rows();
       body_.stores.push_back(
           {member, within_row, element(node.inputs[0], index), wide, node.attributes.reducer});
@@ -117,7 +117,7 @@ class Lowering {
                            .size = static_cast<int64_t>(node.attributes.counter)});
     const Id draw =
         b_.add({.code = Code::Draw, .dtype = DType::Float32, .arguments = {key}, .index = index});
-    if (node.is(prim::uniform)) return b_.call(ScalarFn::Cast, node.type.dtype, {draw});
+    if (node.is(prim::kUniform)) return b_.call(ScalarFn::Cast, node.type.dtype, {draw});
     return b_.add({.code = Code::Dropout,
                    .dtype = node.type.dtype,
                    .arguments = {draw},
@@ -126,7 +126,7 @@ class Lowering {
 
   Id broadcast(Value input, const Node& result, const Index& index) {
     const Shape& shape = flow_[input].type.shape;
-    if (flow_[input].is(prim::full)) return element(input, {});
+    if (flow_[input].is(prim::kFull)) return element(input, {});
     const Shape strides = broadcast_strides(shape, contiguous_strides(shape), result.type.shape);
     return element(input, b_.restride(index, result.type.shape, strides));
   }
@@ -146,7 +146,7 @@ class Lowering {
   Id strided(const Node& node, const Index& index) {
     const Attributes& view = node.attributes;
     Shape strides = contiguous_strides(flow_[node.inputs[0]].type.shape);
-    if (node.is(prim::transpose)) std::swap(strides[view.dim], strides[view.other_dim]);
+    if (node.is(prim::kTranspose)) std::swap(strides[view.dim], strides[view.other_dim]);
     const Index start{{}, view.begin * strides[view.dim]};
     return element(node.inputs[0], b_.restride(index, node.type.shape, strides) + start);
   }
@@ -268,7 +268,7 @@ std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& anchors
 }
 
 const Node& covered_by(const Dataflow& flow, Value member) {
-  return flow[member].is(ir::partial) ? flow[flow[member].inputs[0]] : flow[member];
+  return flow[member].is(ir::kPartial) ? flow[flow[member].inputs[0]] : flow[member];
 }
 
 }  // namespace edgefuse::detail::loop

@@ -25,7 +25,7 @@ Value Presorter::sorted(Value vector, Value order) {
   if (is_new) {
     const NoGrad no_grad;
     const Tensor copy = apply(
-        prim::gather, {assumptions_.fix(flow_, vector).flatten(), assumptions_.fix(flow_, order)});
+        prim::kGather, {assumptions_.fix(flow_, vector).flatten(), assumptions_.fix(flow_, order)});
     entry->second = flow_.add_constant(copy);
   }
   return entry->second;

@@ -20,7 +20,7 @@ Inverse find_inverse(Builder& builder, Value index, int64_t segments) {
 Dataflow attach_inverses(const Dataflow& flow) {
   std::map<std::pair<Value, int64_t>, Inverse> inverses;
   return rewrite(flow, [&](Builder& builder, Node node) {
-    if (node.is(prim::segment)) {
+    if (node.is(prim::kSegment)) {
       Inverse& inverse = inverses[{node.inputs[SegmentIndex], node.rows()}];
       if (!inverse.order.defined())
         inverse = find_inverse(builder, node.inputs[SegmentIndex], node.rows());

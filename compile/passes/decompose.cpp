@@ -5,7 +5,7 @@ namespace edgefuse::detail {
 
 Dataflow decompose(const Dataflow& flow) {
   return rewrite(flow, [](Builder& builder, Node node) {
-    if (node.is(prim::detach) || node.is(ir::variable)) return node.inputs[0];
+    if (node.is(prim::kDetach) || node.is(ir::kVariable)) return node.inputs[0];
     if (node.kind() != Kind::Composite) return builder.add(std::move(node));
     const Inputs inputs = builder.handles(node.inputs);
     return builder.value_of(node.op->decompose({*node.op, inputs, node.attributes}));

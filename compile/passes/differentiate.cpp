@@ -60,12 +60,12 @@ std::vector<Value> expand(Builder& builder, const Node& request) {
 Dataflow differentiate(const Dataflow& flow) {
   std::map<Value, std::vector<Value>> expansions;
   return rewrite(flow, [&](Builder& builder, Node node) {
-    if (node.is(ir::pick)) {
+    if (node.is(ir::kPick)) {
       // A node of its own, since it may be what a later gradient is taken by.
       const Value gradient = expansions.at(node.inputs[0])[node.attributes.begin];
       return builder.value_of(builder.handle(gradient).clone());
     }
-    if (!node.is(ir::gradient)) return builder.add(std::move(node));
+    if (!node.is(ir::kGradient)) return builder.add(std::move(node));
     std::vector<Value> results = expand(builder, node);
     const Value expansion = builder.add(std::move(node));
     expansions[expansion] = std::move(results);

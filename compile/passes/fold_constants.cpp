@@ -11,8 +11,8 @@ namespace {
 Tensor evaluate(const Dataflow& flow, const Node& node, Assumptions& assumptions) {
   Inputs inputs;
   for (const Value input : node.inputs) {
-    inputs.push_back(flow[input].is(ir::input) ? assumptions.fix(flow, input)
-                                               : evaluate(flow, flow[input], assumptions));
+    inputs.push_back(flow[input].is(ir::kInput) ? assumptions.fix(flow, input)
+                                                : evaluate(flow, flow[input], assumptions));
   }
   return apply(*node.op, inputs, node.attributes);
 }
@@ -80,10 +80,10 @@ Dataflow fold_constants(const Dataflow& flow, Assumptions& assumptions) {
     const TraceScope eagerly(nullptr);
     const NoGrad no_grad;
     const Tensor value = evaluate(builder.flow, node, assumptions);
-    if (node.is(prim::check)) value.device().synchronize();  // Its error must not be lost.
+    if (node.is(prim::kCheck)) value.device().synchronize();  // Its error must not be lost.
     return builder.constant(value);
   });
-  std::erase_if(folded.checks, [&](Value check) { return !folded[check].is(prim::check); });
+  std::erase_if(folded.checks, [&](Value check) { return !folded[check].is(prim::kCheck); });
   return without_dead_code(folded);
 }
 

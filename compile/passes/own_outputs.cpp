@@ -12,7 +12,7 @@ Dataflow own_outputs(const Dataflow& flow) {
   std::set<Value> taken;
   const auto own = [&](Value& output, bool must_be_fused) {
     const Value root = strip_reshapes(flow, output);
-    if (flow[root].is(ir::input) || (must_be_fused && flow[root].kind() == Kind::Library) ||
+    if (flow[root].is(ir::kInput) || (must_be_fused && flow[root].kind() == Kind::Library) ||
         !taken.insert(root).second) {
       output = builder.value_of(builder.handle(output).clone());
     }

@@ -18,8 +18,8 @@ class Reorderer {
     const Node& node = builder_.flow[rows];
     const auto part_gains = [&](Value part) { return gains(part); };
     if (kept_.contains(rows)) return false;
-    if (node.is(prim::gather)) return builder_.flow[node.inputs[0]].rows() < node.rows();
-    if (node.is(prim::concat))
+    if (node.is(prim::kGather)) return builder_.flow[node.inputs[0]].rows() < node.rows();
+    if (node.is(prim::kConcat))
       return node.attributes.dim == std::ssize(node.type.shape) - 1 &&
              std::ranges::any_of(node.inputs, part_gains);
     const auto whole_and_gains = [&](Value part) {
@@ -31,10 +31,11 @@ class Reorderer {
   Tensor product(Value rows, const Tensor& weight) {
     const Node node = builder_.flow[rows];  // A copy, since ops append to the nodes.
     if (!gains(rows))
-      return apply(prim::matmul, {builder_.handle(rows), weight}, {.transpose_b = transposed_});
+      return apply(prim::kMatmul, {builder_.handle(rows), weight}, {.transpose_b = transposed_});
     const Tensor first =
-        node.is(prim::concat) ? product_of_parts(node, weight) : product(node.inputs[0], weight);
-    if (node.is(prim::gather)) return apply(prim::gather, {first, builder_.handle(node.inputs[1])});
+        node.is(prim::kConcat) ? product_of_parts(node, weight) : product(node.inputs[0], weight);
+    if (node.is(prim::kGather))
+      return apply(prim::kGather, {first, builder_.handle(node.inputs[1])});
     if (adds(node)) return first + product(node.inputs[1], weight);
     return subtracts(node) ? first - product(node.inputs[1], weight) : first;
   }
@@ -65,14 +66,14 @@ class Reorderer {
 Dataflow reorder(const Dataflow& flow) {
   std::set<Value> variables;
   for (const Node& node : flow.nodes) {
-    if (node.is(ir::gradient))
+    if (node.is(ir::kGradient))
       variables.insert(node.inputs.begin() + 2 * node.attributes.size, node.inputs.end());
   }
   std::set<Value> kept;
   Value old = 0;
   return rewrite(flow, [&](Builder& builder, Node node) {
     Reorderer reorderer(builder, kept, node.attributes.transpose_b);
-    const bool moves = node.is(prim::matmul) && !node.attributes.transpose_a &&
+    const bool moves = node.is(prim::kMatmul) && !node.attributes.transpose_a &&
                        !node.origin.unfused && reorderer.gains(node.inputs[0]);
     const Value value =
         moves ? builder.value_of(reorderer.product(node.inputs[0], builder.handle(node.inputs[1])))

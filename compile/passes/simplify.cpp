@@ -30,7 +30,7 @@ class Simplifier {
   }
 
   Value fill(const TensorType& type, double number) {
-    return add({&prim::full,
+    return add({&prim::kFull,
                 {},
                 {.shape = type.shape, .dtype = type.dtype, .device = type.device, .number = number},
                 type});
@@ -41,14 +41,14 @@ class Simplifier {
   }
 
   bool is_filled_with(Value value, double number) const {
-    return at(value).is(prim::full) && at(value).attributes.number == number;
+    return at(value).is(prim::kFull) && at(value).attributes.number == number;
   }
 
   std::optional<Value> identity_for(Node& node) {
-    if (node.is(prim::full) || node.is(ir::input)) return std::nullopt;
+    if (node.is(prim::kFull) || node.is(ir::kInput)) return std::nullopt;
     if (is_view(node.kind())) return simplify_view(node);
     if (node.kind() == Kind::Pointwise) return simplify_pointwise(node);
-    if (node.is(prim::reduce) || node.is(prim::matmul)) {
+    if (node.is(prim::kReduce) || node.is(prim::kMatmul)) {
       return simplify_reduction(node);
     }
     return std::nullopt;
@@ -56,10 +56,10 @@ class Simplifier {
 
   std::optional<Value> simplify_view(Node& node) {
     const Node& input = at(node.inputs[0]);
-    if (input.is(prim::full)) return fill(node.type, input.attributes.number);
-    const bool repeats = node.op == input.op && (node.is(prim::reshape) || node.is(prim::expand));
+    if (input.is(prim::kFull)) return fill(node.type, input.attributes.number);
+    const bool repeats = node.op == input.op && (node.is(prim::kReshape) || node.is(prim::kExpand));
     if (repeats) node.inputs = input.inputs;
-    if (!node.is(prim::transpose) && node.type == at(node.inputs[0]).type) return node.inputs[0];
+    if (!node.is(prim::kTranspose) && node.type == at(node.inputs[0]).type) return node.inputs[0];
     return std::nullopt;
   }
 
@@ -70,20 +70,20 @@ class Simplifier {
     if (function == ScalarFn::Cast && node.type == at(first).type) return first;
     if (function == ScalarFn::Neg && at(first).op == node.op) return at(first).inputs[0];
     if ((function == ScalarFn::Mul || function == ScalarFn::Div) && is_filled_with(last, 1)) {
-      return view(prim::expand, first, node.type);
+      return view(prim::kExpand, first, node.type);
     }
     if (function == ScalarFn::Mul && is_filled_with(first, 1)) {
-      return view(prim::expand, last, node.type);
+      return view(prim::kExpand, last, node.type);
     }
     return std::nullopt;
   }
 
   std::optional<Value> simplify_reduction(Node& node) {
     const bool positions = gives_position(node.attributes.reducer);
-    if (node.is(prim::reduce) && at(node.inputs[0]).numel() == node.numel()) {
-      return positions ? fill(node.type, 0) : view(prim::reshape, node.inputs[0], node.type);
+    if (node.is(prim::kReduce) && at(node.inputs[0]).numel() == node.numel()) {
+      return positions ? fill(node.type, 0) : view(prim::kReshape, node.inputs[0], node.type);
     }
-    if (node.is(prim::matmul)) {
+    if (node.is(prim::kMatmul)) {
       absorb_transpose(node.inputs[0], node.attributes.transpose_a);
       absorb_transpose(node.inputs[1], node.attributes.transpose_b);
     }
@@ -92,7 +92,7 @@ class Simplifier {
 
   void absorb_transpose(Value& operand, bool& transposed) const {
     const Node& node = at(operand);
-    if (!node.is(prim::transpose) || node.type.shape.size() != 2 ||
+    if (!node.is(prim::kTranspose) || node.type.shape.size() != 2 ||
         node.attributes.dim == node.attributes.other_dim)
       return;
     operand = node.inputs[0];
@@ -108,10 +108,11 @@ class Simplifier {
 Dataflow remove_empties(const Dataflow& flow) {
   return rewrite(flow, [](Builder& builder, Node node) {
     const auto is_empty = [&](Value input) { return builder.flow[input].numel() == 0; };
-    if (node.is(ir::input)) return builder.add(std::move(node));
+    if (node.is(ir::kInput)) return builder.add(std::move(node));
     if (node.numel() == 0) return builder.full(node.type, 0);
     if (node.kind() == Kind::Concat) std::erase_if(node.inputs, is_empty);
-    const bool reduces = node.is(prim::reduce) || node.is(prim::segment) || node.is(prim::matmul);
+    const bool reduces =
+        node.is(prim::kReduce) || node.is(prim::kSegment) || node.is(prim::kMatmul);
     if (reduces && is_empty(node.inputs[0])) {
       return builder.full(node.type, gives_position(node.attributes.reducer) ? -1 : 0);
     }

@@ -20,7 +20,7 @@ ForwardAndBackward split_backward(const Dataflow& joint, size_t gradients) {
     if (!needed[value]) continue;
     const Node& node = joint[value];
     // An input is read where it is, unless the forward part overwrites it.
-    const bool saved = node.is(ir::input)
+    const bool saved = node.is(ir::kInput)
                            ? joint.is_written(static_cast<int>(node.attributes.begin))
                            : in_forward[value] && in_memory[value];
     if (!saved) {
@@ -30,7 +30,7 @@ ForwardAndBackward split_backward(const Dataflow& joint, size_t gradients) {
     const auto holds_it = [&](Value result) { return strip_reshapes(joint, result) == value; };
     const auto position = std::ranges::find_if(forward.results, holds_it) - forward.results.begin();
     if (position == std::ssize(forward.results)) forward.results.push_back(value);
-    backward.nodes[value] = {&ir::input, {}, {.begin = std::ssize(backward.sources)}, node.type};
+    backward.nodes[value] = {&ir::kInput, {}, {.begin = std::ssize(backward.sources)}, node.type};
     backward.sources.push_back({Source::Role::Saved, static_cast<int>(position)});
   }
   return {without_dead_code(forward), without_dead_code(backward)};

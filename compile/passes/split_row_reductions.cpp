@@ -20,7 +20,7 @@ int64_t parts_for(int64_t rows, const Target& target) {
 const Node* sweep_over(const Dataflow& flow, int64_t rows) {
   const Node* latest = nullptr;
   for (const Node& node : flow.nodes) {
-    if (!node.is(prim::segment) || flow[node.inputs[0]].rows() <= node.rows()) continue;
+    if (!node.is(prim::kSegment) || flow[node.inputs[0]].rows() <= node.rows()) continue;
     if (node.rows() == rows) return nullptr;
     if (flow[node.inputs[0]].rows() == rows) latest = &node;
   }
@@ -32,9 +32,9 @@ Value in_parts(Builder& builder, Value terms, Reducer reducer, const Target& tar
   if (const int64_t rows = type.shape.front(); rows > kSumChunk) {
     type.shape.front() = parts_for(builder.flow.expected(rows), target);
     terms = builder.add(
-        {&ir::partial, {terms}, {.size = type.shape.front(), .reducer = reducer}, type});
+        {&ir::kPartial, {terms}, {.size = type.shape.front(), .reducer = reducer}, type});
   }
-  return builder.value_of(apply(prim::reduce, {builder.handle(terms)}, {.reducer = reducer}));
+  return builder.value_of(apply(prim::kReduce, {builder.handle(terms)}, {.reducer = reducer}));
 }
 
 // The least row that equals the extreme. Both reductions read one stored copy of the terms, since
@@ -53,7 +53,7 @@ Value position_in_parts(Builder& builder, Value terms, Reducer reducer, const Ta
 
 Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
   return rewrite(flow, [&](Builder& builder, Node node) {
-    if (!node.is(prim::reduce) || node.attributes.dim != 0) return builder.add(std::move(node));
+    if (!node.is(prim::kReduce) || node.attributes.dim != 0) return builder.add(std::move(node));
     const Reducer reducer = node.attributes.reducer;
     Value terms = node.inputs[0];
     const int64_t rows = builder.flow[terms].rows();
@@ -63,7 +63,7 @@ Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
     }
     const Node* sweep = sweep_over(builder.flow, rows);
     if (sweep != nullptr && reducer == Reducer::Sum && node.numel() > 1 && !node.origin.unfused) {
-      terms = builder.value_of(apply(prim::segment, builder.handles({terms, sweep->inputs[1]}),
+      terms = builder.value_of(apply(prim::kSegment, builder.handles({terms, sweep->inputs[1]}),
                                      {.size = sweep->rows()}));
     }
     return in_parts(builder, terms, reducer, target);

@@ -166,6 +166,7 @@ void Compilation::record_backward(const Binding& binding,
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::vector<TensorType> types;
+  inputs.reserve(trace_.differentiable_sources.size());
   for (const int source : trace_.differentiable_sources) {
     inputs.push_back(traced_source(source, binding));
   }

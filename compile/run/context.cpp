@@ -158,7 +158,7 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
     step.kernel->launch(pointers, grid);
     return;
   }
-  if (step.op == &pad_rows && !pads_) return;
+  if (step.op == &kPadRows && !pads_) return;
   Inputs operands;
   for (size_t i = 0; i < step.buffers.size(); ++i) {
     const auto [storage, offset] = locate(step.buffers[i]);

@@ -4,7 +4,7 @@
 
 namespace edgefuse::detail {
 
-const Primitive pad_rows{
+const Primitive kPadRows{
     .name = "pad_rows", .kind = Kind::Library, .run = [](const Call& call, const Tensor& out) {
       backend(out.device())
           .pad_rows({.dtype = out.dtype(),

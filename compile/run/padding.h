@@ -6,6 +6,6 @@ namespace edgefuse::detail {
 
 /// count; size. Fills its result's rows from `count` on with the number `size`, and leaves the
 /// rest. It goes before a library call that would mix padding into true rows.
-extern const Primitive pad_rows;
+extern const Primitive kPadRows;
 
 }  // namespace edgefuse::detail

@@ -11,7 +11,7 @@ class ReplayRunner final : public Runner {
  public:
   explicit ReplayRunner(Dataflow flow) : flow_(std::move(flow)), last_use_(flow_.size(), -1) {
     for (Value value = 0; value < flow_.size(); ++value) {
-      if (flow_[value].is(ir::input))
+      if (flow_[value].is(ir::kInput))
         used_.push_back(static_cast<int>(flow_[value].attributes.begin));
       for (const Value input : flow_[value].inputs) last_use_[input] = value;
     }
@@ -30,8 +30,8 @@ class ReplayRunner final : public Runner {
       const Node& node = flow_[value];
       Inputs inputs;
       for (const Value input : node.inputs) inputs.push_back(values[input]);
-      values[value] = node.is(ir::input) ? sources[node.attributes.begin]
-                                         : apply(*node.op, inputs, node.attributes);
+      values[value] = node.is(ir::kInput) ? sources[node.attributes.begin]
+                                          : apply(*node.op, inputs, node.attributes);
       for (const Value input : node.inputs) {
         if (last_use_[input] == value) values[input] = {};
       }

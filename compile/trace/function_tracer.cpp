@@ -24,7 +24,8 @@ bool mentions(const std::vector<FlagValue>& flags, const std::shared_ptr<bool>& 
 
 }  // namespace
 
-FunctionTracer::FunctionTracer(const CompileOptions& options, const std::set<int64_t>& fixed_counts)
+FunctionTracer::FunctionTracer(const CompileOptions& options,
+                               const std::map<int64_t, std::string>& fixed_counts)
     : options_(options), stand_ins_(builder_, fixed_counts) {
   builder_.origin.unfused = options.opt_level == 0;
 }
@@ -80,8 +81,8 @@ Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
   bool requires_grad = false;
   for (const Tensor& input : call.in) {
     Value value = value_of(input);
-    if (input.requires_grad() && !differentiable && &call.op != &prim::detach) {
-      value = builder_.add({&prim::detach, {value}, {}, type_of(input)});
+    if (input.requires_grad() && !differentiable && &call.op != &prim::kDetach) {
+      value = builder_.add({&prim::kDetach, {value}, {}, type_of(input)});
     }
     requires_grad = requires_grad || (differentiable && input.requires_grad());
     node.inputs.push_back(value);
@@ -96,7 +97,7 @@ Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
   }
   Tensor handle = builder_.handle(builder_.add(std::move(node)));
   handle.impl().requires_grad = requires_grad;
-  if (&call.op == &prim::check) flow_.checks.push_back(handle.impl().node);
+  if (&call.op == &prim::kCheck) flow_.checks.push_back(handle.impl().node);
   return handle;
 }
 

@@ -14,7 +14,7 @@ namespace edgefuse::detail {
 /// function_tracer.cpp, and all that concerns gradients is in traced_gradients.cpp.
 class FunctionTracer final : public Tracer {
  public:
-  FunctionTracer(const CompileOptions& options, const std::set<int64_t>& fixed_counts);
+  FunctionTracer(const CompileOptions& options, const std::map<int64_t, std::string>& fixed_counts);
 
   /// May throw RowsMustBeFixed.
   Trace run(const Body& body, const std::vector<Argument>& arguments,
@@ -36,8 +36,8 @@ class FunctionTracer final : public Tracer {
   std::vector<Tensor> leaves_of(const Tensor& output) override;
   std::vector<Tensor> gradients(const Tensor& output, const std::vector<Tensor>& inputs,
                                 bool create_graph) override;
-  Tensor grad_of(const Tensor& leaf) override;
-  void set_grad(const Tensor& leaf, const Tensor& gradient) override;
+  Tensor grad_of(const Tensor& tensor) override;
+  void set_grad(const Tensor& tensor, const Tensor& gradient) override;
 
  private:
   /// A tensor that may have a gradient, and all that the function has done with that.

@@ -34,8 +34,8 @@ class Binder {
   }
 
   // A symbol takes the first count that it meets, and all its other places must agree.
-  bool match_sizes(const Shape& traced, const Shape& given) {
-    if (traced.size() != given.size()) return false;
+  std::optional<int64_t> first_misfit(const Shape& traced, const Shape& given) {
+    if (traced.size() != given.size()) return -1;
     for (size_t i = 0; i < traced.size(); ++i) {
       int64_t wanted = traced[i];
       if (const Symbol* symbol = find_symbol(signature_.symbols, wanted)) {
@@ -43,9 +43,9 @@ class Binder {
         if (count == 0) count = given[i];
         wanted = count > 0 ? count : -1;
       }
-      if (given[i] != wanted) return false;
+      if (given[i] != wanted) return given[i];
     }
-    return true;
+    return std::nullopt;
   }
 
   std::string text_of(const Shape& traced) const {
@@ -68,10 +68,11 @@ class Binder {
     if (given.requires_grad != traced.requires_grad || given.has_history != traced.has_history) {
       return Mismatch{"changed in whether it needs a gradient or has a history"};
     }
-    if (match_sizes(traced.type.shape, given.type.shape)) return std::nullopt;
+    const auto misfit = first_misfit(traced.type.shape, given.type.shape);
+    if (!misfit) return std::nullopt;
     return Mismatch{fmt::format("changed from {} to {}", text_of(traced.type.shape),
                                 edgefuse::to_string(given.type.shape)),
-                    true};
+                    misfit};
   }
 
   Outcome match_argument(size_t position) {
@@ -95,11 +96,11 @@ class Binder {
       return Mismatch{"is now on " + to_string(edges.graph.device())};
     if (edges.graph.bipartite() != kind.bipartite)
       return Mismatch{"changed in whether it is bipartite"};
-    if (match_sizes(kind.sizes, sizes_of(edges.graph)))
-      return match_tensor(kind.values, edges.values);
+    const auto misfit = first_misfit(kind.sizes, sizes_of(edges.graph));
+    if (!misfit) return match_tensor(kind.values, edges.values);
     return Mismatch{fmt::format("changed its sources, targets and edges from {} to {}",
                                 text_of(kind.sizes), edgefuse::to_string(sizes_of(edges.graph))),
-                    true};
+                    misfit};
   }
 
   const Signature& signature_;

@@ -18,7 +18,7 @@ enum class Variation : uint8_t {
 /// Why a compilation cannot serve a call.
 struct Mismatch {
   std::string reason;
-  bool of_size = false;
+  std::optional<int64_t> new_size;  ///< If it is a size that differs.
 };
 
 /// One call's arguments, matched to a signature.

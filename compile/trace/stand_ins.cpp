@@ -20,7 +20,7 @@ constexpr int64_t kSymbolSpacing = 1000;
 constexpr int64_t kLeastExpectedRows = 2048;
 
 bool takes_varying_rows(const Call& call) {
-  if (call.op.kind == Kind::Library) return &call.op == &prim::matmul || &call.op == &prim::check;
+  if (call.op.kind == Kind::Library) return &call.op == &prim::kMatmul || &call.op == &prim::kCheck;
   return (call.op.kind != Kind::Slice && call.op.kind != Kind::Concat) || call.attributes.dim != 0;
 }
 
@@ -143,7 +143,7 @@ Tensor StandIns::count_of(int64_t rows) {
   if (symbol == nullptr) return {};
   const Device device = std::ranges::find(sizes_, rows, &Size::traced)->device;
   return builder_.handle(
-      builder_.add({&ir::input, {}, {.begin = symbol->source}, {{}, DType::Int64, device}}));
+      builder_.add({&ir::kInput, {}, {.begin = symbol->source}, {{}, DType::Int64, device}}));
 }
 
 void StandIns::fix(int64_t rows, const std::string& reason) const {

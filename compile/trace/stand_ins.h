@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/trace/signature.h>
@@ -20,7 +20,7 @@ struct RowsMustBeFixed {
 class StandIns {
  public:
   /// Counts with one of the values `fixed_counts` get no symbol.
-  StandIns(Builder& builder, const std::set<int64_t>& fixed_counts)
+  StandIns(Builder& builder, const std::map<int64_t, std::string>& fixed_counts)
       : builder_(builder), fixed_counts_(fixed_counts) {}
 
   std::vector<Argument> for_arguments(const std::vector<Argument>& arguments,
@@ -61,7 +61,7 @@ class StandIns {
   Tensor add_tensor(const Tensor& now, size_t position, bool size_varies);
 
   Builder& builder_;
-  const std::set<int64_t>& fixed_counts_;
+  const std::map<int64_t, std::string>& fixed_counts_;
   Signature signature_;
   std::vector<Size> sizes_;
   std::vector<TracedGraph> graphs_;

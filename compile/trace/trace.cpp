@@ -6,24 +6,23 @@ namespace edgefuse::detail {
 
 Trace trace(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations, const CompileOptions& options) {
-  std::set<int64_t> fixed_counts;
-  std::string why_fixed;
+  std::map<int64_t, std::string> fixed_counts;
   for (;;) {
     FunctionTracer tracer(options, fixed_counts);
     try {
       Trace result = tracer.run(body, arguments, variations);
-      result.why_fixed = why_fixed;
+      result.fixed_counts = fixed_counts;
       return result;
     } catch (const RowsMustBeFixed& rows) {
-      fixed_counts.insert(rows.count);
-      why_fixed = rows.reason;
+      fixed_counts[rows.count] = rows.reason;
     } catch (const Error&) {
       // A symbol may have met a size that only its true count matches. If the error is the
       // function's own, it comes again once no symbol is left, and then names the true sizes.
       const std::vector<int64_t> suspects = tracer.stand_ins().least_likely_to_vary();
       if (suspects.empty()) throw;
-      fixed_counts.insert(suspects.begin(), suspects.end());
-      why_fixed = "an op needs it to equal a size that is fixed, such as a parameter's";
+      for (const int64_t count : suspects) {
+        fixed_counts[count] = "an op needs it to equal a size that is fixed, such as a parameter's";
+      }
     }
     tracer.undo();
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <edgefuse/compile/trace/signature.h>
 
 namespace edgefuse::detail {
@@ -34,7 +36,8 @@ struct Trace {
 
   // What was taken for granted.
   Signature signature;
-  std::string why_fixed;  ///< Why some row count that was to vary does not, if one does not.
+  std::map<int64_t, std::string>
+      fixed_counts;  ///< Row counts that were to vary, and why they cannot.
   std::vector<Closure> closures;
   std::vector<FlagValue> flags_read;
   std::vector<std::pair<int, bool>> gradients_read;  ///< A source, and whether it had a grad().

@@ -24,7 +24,7 @@ FunctionTracer::Leaf& FunctionTracer::leaf_for(const Tensor& tensor) {
 
 Value FunctionTracer::variable_of(Leaf& leaf, Value contents) {
   if (leaf.variables.empty() || flow_[leaf.variables.back()].inputs[0] != contents) {
-    leaf.variables.push_back(builder_.add({&ir::variable, {contents}, {}, flow_[contents].type}));
+    leaf.variables.push_back(builder_.add({&ir::kVariable, {contents}, {}, flow_[contents].type}));
   }
   return leaf.variables.back();
 }
@@ -42,7 +42,7 @@ std::vector<size_t> FunctionTracer::leaves_reached(const std::vector<Value>& out
   for (const Value output : outputs) reached[output] = true;
   for (Value value = flow_.size() - 1; value >= 0; --value) {
     const Node& node = flow_[value];
-    if (!reached[value] || node.is(prim::detach) || node.is(ir::variable)) continue;
+    if (!reached[value] || node.is(prim::kDetach) || node.is(ir::kVariable)) continue;
     for (const Value input : node.inputs) reached[input] = true;
   }
   std::vector<size_t> found;
@@ -70,7 +70,7 @@ std::vector<Tensor> FunctionTracer::leaves_of(const Tensor& output) {
 std::vector<Tensor> FunctionTracer::add_gradient(const std::vector<Value>& outputs,
                                                  const std::vector<Value>& seeds,
                                                  const std::vector<std::vector<Value>>& variables) {
-  Node node{&ir::gradient, outputs, {.size = std::ssize(outputs)}, {}};
+  Node node{&ir::kGradient, outputs, {.size = std::ssize(outputs)}, {}};
   for (const Value seed : seeds) node.inputs.push_back(seed);
   for (const auto& versions : variables) {
     for (const Value variable : versions) node.inputs.push_back(variable);
@@ -81,7 +81,7 @@ std::vector<Tensor> FunctionTracer::add_gradient(const std::vector<Value>& outpu
   for (size_t i = 0; i < variables.size(); ++i) {
     for (const Value variable : variables[i]) {
       const Tensor part = builder_.handle(
-          builder_.add({&ir::pick, {gradient}, {.begin = which++}, flow_[variable].type}));
+          builder_.add({&ir::kPick, {gradient}, {.begin = which++}, flow_[variable].type}));
       totals[i] = totals[i].defined() ? totals[i] + part : part;
     }
   }

@@ -11,7 +11,7 @@ enum Input : uint8_t { X, Other, Sources, Targets };
 
 Tensor weighted_sum(const Tensor& x, const Tensor& weight, const Tensor& from, const Tensor& to,
                     const Tensor& shaped_like) {
-  return apply(prim::aggregate, {x, weight, from, to}, {.size = shaped_like.shape()[0]});
+  return apply(prim::kAggregate, {x, weight, from, to}, {.size = shaped_like.shape()[0]});
 }
 
 EdgeArgs edge_args(const Call& call, const Inputs& values, const RelationView& targets,
@@ -31,7 +31,7 @@ EdgeArgs edge_args(const Call& call, const Inputs& values, const RelationView& t
 Inputs packed_values(const Call& call) { return {packed(call.in[X]), packed(call.in[Other])}; }
 
 Tensor source_values(const Call& call) {
-  return apply(prim::gather, {call.in[X], call.in[Sources]});
+  return apply(prim::kGather, {call.in[X], call.in[Sources]});
 }
 
 void run_aggregate(const Call& call, const Tensor& out) {
@@ -52,7 +52,7 @@ void run_edge_dot(const Call& call, const Tensor& out) {
 
 Tensor aggregate_gradient(const Backward& b, size_t input) {
   if (input == X) return weighted_sum(b.grad, b.in[Other], b.in[Targets], b.in[Sources], b.in[X]);
-  return apply(prim::edge_dot, {b.in[X], b.grad, b.in[Sources], b.in[Targets]});
+  return apply(prim::kEdgeDot, {b.in[X], b.grad, b.in[Sources], b.in[Targets]});
 }
 
 Tensor edge_dot_gradient(const Backward& b, size_t input) {
@@ -62,26 +62,27 @@ Tensor edge_dot_gradient(const Backward& b, size_t input) {
 
 }  // namespace
 
-const Primitive prim::aggregate{
-    .name = "aggregate",
-    .kind = Kind::FastPath,
-    .infer =
-        [](const Call& call) {
-          TensorType type = type_of(call.in[X]);
-          type.shape.front() = call.attributes.size;
-          return type;
-        },
-    .run = run_aggregate,
-    .decompose =
-        [](const Call& call) {
-          const Tensor messages = call.in[Other].unsqueeze(-1) * source_values(call);
-          return apply(prim::segment, {messages, call.in[Targets]}, {.size = call.attributes.size});
-        },
-    .gradient = aggregate_gradient,
-    .saves = Saves::Operands};
+const Primitive prim::kAggregate{.name = "aggregate",
+                                 .kind = Kind::FastPath,
+                                 .infer =
+                                     [](const Call& call) {
+                                       TensorType type = type_of(call.in[X]);
+                                       type.shape.front() = call.attributes.size;
+                                       return type;
+                                     },
+                                 .run = run_aggregate,
+                                 .decompose =
+                                     [](const Call& call) {
+                                       const Tensor messages =
+                                           call.in[Other].unsqueeze(-1) * source_values(call);
+                                       return apply(prim::kSegment, {messages, call.in[Targets]},
+                                                    {.size = call.attributes.size});
+                                     },
+                                 .gradient = aggregate_gradient,
+                                 .saves = Saves::Operands};
 
 // Only eager backward passes use it, so it is never traced.
-const Primitive prim::edge_dot{
+const Primitive prim::kEdgeDot{
     .name = "edge_dot",
     .kind = Kind::Library,
     .infer =

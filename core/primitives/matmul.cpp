@@ -10,7 +10,7 @@ namespace detail {
 namespace {
 
 Tensor product(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
-  return apply(prim::matmul, {a, b}, {.transpose_a = transpose_a, .transpose_b = transpose_b});
+  return apply(prim::kMatmul, {a, b}, {.transpose_a = transpose_a, .transpose_b = transpose_b});
 }
 
 // An operand is a matrix whose columns are its last dimension. Keeping the others apart, rather
@@ -66,12 +66,12 @@ Tensor matmul_gradient(const Backward& b, size_t input) {
 
 }  // namespace
 
-const Primitive prim::matmul{.name = "matmul",
-                             .kind = Kind::Library,
-                             .infer = infer_matmul,
-                             .run = run_matmul,
-                             .gradient = matmul_gradient,
-                             .saves = Saves::Operands};
+const Primitive prim::kMatmul{.name = "matmul",
+                              .kind = Kind::Library,
+                              .infer = infer_matmul,
+                              .run = run_matmul,
+                              .gradient = matmul_gradient,
+                              .saves = Saves::Operands};
 
 }  // namespace detail
 

@@ -23,7 +23,7 @@ void run_random(const Call& call, const Tensor& out) {
                .count = out.numel(),
                .counter = call.attributes.counter,
                .counter_base = call.in.empty() ? nullptr : address_as<int64_t>(call.in[0]),
-               .dropout = &call.op == &prim::dropout_factor,
+               .dropout = &call.op == &prim::kDropoutFactor,
                .p = static_cast<float>(call.attributes.number),
                .scale = dropout_scale(call.attributes.number),
                .out = address(out)});
@@ -45,10 +45,10 @@ Tensor draw(const Primitive& op, const Shape& shape, TensorOptions options, doub
 
 }  // namespace
 
-const Primitive prim::uniform{
+const Primitive prim::kUniform{
     .name = "rand", .kind = Kind::Random, .infer = declared_type, .run = run_random};
 
-const Primitive prim::dropout_factor{
+const Primitive prim::kDropoutFactor{
     .name = "dropout", .kind = Kind::Random, .infer = declared_type, .run = run_random};
 
 uint64_t& random_counter() {
@@ -64,7 +64,7 @@ void manual_seed(uint64_t seed) {
 }
 
 Tensor rand(const Shape& shape, TensorOptions options) {
-  return detail::draw(detail::prim::uniform, shape, options);
+  return detail::draw(detail::prim::kUniform, shape, options);
 }
 
 // Box and Muller's transform.
@@ -89,7 +89,7 @@ Tensor dropout(const Tensor& x, double p, bool training) {
     fail("dropout: the probability {} is outside the valid range [0, 1]", p);
   }
   if (!training || p == 0) return x;
-  return x * detail::draw(detail::prim::dropout_factor, x.shape(), like(x), p);
+  return x * detail::draw(detail::prim::kDropoutFactor, x.shape(), like(x), p);
 }
 
 }  // namespace edgefuse

@@ -18,7 +18,7 @@ Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer
     fail("{}: dimension {} of {} is empty", op, dim, edgefuse::to_string(x.shape()));
   }
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
-  return apply(prim::reduce, {numbers}, {.dim = dim, .reducer = reducer});
+  return apply(prim::kReduce, {numbers}, {.dim = dim, .reducer = reducer});
 }
 
 TensorType infer_reduce(const Call& call) {
@@ -71,12 +71,12 @@ Tensor shifted_to_zero(const Tensor& x, int64_t dim) {
 
 }  // namespace
 
-const Primitive prim::reduce{.name = "reduce",
-                             .kind = Kind::Reduce,
-                             .infer = infer_reduce,
-                             .run = run_reduce,
-                             .gradient = reduce_gradient,
-                             .saves = Saves::OperandsOfExtremes};
+const Primitive prim::kReduce{.name = "reduce",
+                              .kind = Kind::Reduce,
+                              .infer = infer_reduce,
+                              .run = run_reduce,
+                              .gradient = reduce_gradient,
+                              .saves = Saves::OperandsOfExtremes};
 
 // Features first and rows last, so that the work within a row can fuse.
 Tensor sum_to(Tensor gradient, const Shape& shape) {

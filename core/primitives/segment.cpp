@@ -12,10 +12,10 @@
 namespace edgefuse::detail {
 namespace {
 
-Tensor gather_by(const Tensor& x, const Tensor& index) { return apply(prim::gather, {x, index}); }
+Tensor gather_by(const Tensor& x, const Tensor& index) { return apply(prim::kGather, {x, index}); }
 
 Tensor reduce_by(const Tensor& x, const Tensor& index, int64_t segments, Reducer reducer) {
-  return apply(prim::segment, {x, index}, {.size = segments, .reducer = reducer});
+  return apply(prim::kSegment, {x, index}, {.size = segments, .reducer = reducer});
 }
 
 TensorType infer_gather(const Call& call) {
@@ -87,35 +87,35 @@ void run_offsets(const Call& call, const Tensor& out) {
 }
 
 Inverse sort_by_segment(const Tensor& index, int64_t segments) {
-  const Tensor order = apply(prim::sort_order, {index}, {.size = segments});
-  return {order, apply(prim::segment_offsets, {index, order}, {.size = segments})};
+  const Tensor order = apply(prim::kSortOrder, {index}, {.size = segments});
+  return {order, apply(prim::kSegmentOffsets, {index, order}, {.size = segments})};
 }
 
 }  // namespace
 
-const Primitive prim::gather{.name = "gather",
-                             .kind = Kind::Gather,
-                             .infer = infer_gather,
-                             .run = run_gather,
-                             .gradient = [](const Backward& b, size_t) {
-                               return reduce_by(b.grad, b.in[1], b.in[0].shape()[0], Reducer::Sum);
-                             }};
+const Primitive prim::kGather{.name = "gather",
+                              .kind = Kind::Gather,
+                              .infer = infer_gather,
+                              .run = run_gather,
+                              .gradient = [](const Backward& b, size_t) {
+                                return reduce_by(b.grad, b.in[1], b.in[0].shape()[0], Reducer::Sum);
+                              }};
 
-const Primitive prim::segment{.name = "segment",
-                              .kind = Kind::Segment,
-                              .infer = infer_segment,
-                              .run = run_segment,
-                              .gradient = segment_gradient,
-                              .saves = Saves::OperandsOfExtremes};
+const Primitive prim::kSegment{.name = "segment",
+                               .kind = Kind::Segment,
+                               .infer = infer_segment,
+                               .run = run_segment,
+                               .gradient = segment_gradient,
+                               .saves = Saves::OperandsOfExtremes};
 
-const Primitive prim::segment_softmax{.name = "segment_softmax",
+const Primitive prim::kSegmentSoftmax{.name = "segment_softmax",
                                       .kind = Kind::Composite,
                                       .infer = [](const Call& call) { return type_of(call.in[0]); },
                                       .decompose = decompose_softmax,
                                       .gradient = softmax_gradient,
                                       .saves = Saves::Result};
 
-const Primitive prim::sort_order{
+const Primitive prim::kSortOrder{
     .name = "sort_order",
     .kind = Kind::Library,
     .infer = [](const Call& call) { return index_type(call.in[0].numel(), call); },
@@ -125,7 +125,7 @@ const Primitive prim::sort_order{
               .sort_order(index_view(call.in[0], call.attributes.size), address_as<int32_t>(out));
         }};
 
-const Primitive prim::segment_offsets{
+const Primitive prim::kSegmentOffsets{
     .name = "segment_offsets",
     .kind = Kind::Library,
     .infer = [](const Call& call) { return index_type(call.attributes.size + 1, call); },

@@ -13,20 +13,20 @@ TensorType declared_type(const Call& call) {
   return {call.attributes.shape, call.attributes.dtype, call.attributes.device};
 }
 
-const Primitive prim::full{.name = "full",
-                           .kind = Kind::Full,
-                           .infer = declared_type,
-                           .run = [](const Call& call, const Tensor& out) {
-                             copy_into(out,
-                                       literal(call.attributes.number, out.dtype(), out.device()));
-                           }};
+const Primitive prim::kFull{.name = "full",
+                            .kind = Kind::Full,
+                            .infer = declared_type,
+                            .run = [](const Call& call, const Tensor& out) {
+                              copy_into(out,
+                                        literal(call.attributes.number, out.dtype(), out.device()));
+                            }};
 
-const Primitive prim::iota{.name = "iota",
-                           .kind = Kind::Iota,
-                           .infer = declared_type,
-                           .run = [](const Call&, const Tensor& out) {
-                             backend(out.device()).iota(address_as<int64_t>(out), out.numel());
-                           }};
+const Primitive prim::kIota{.name = "iota",
+                            .kind = Kind::Iota,
+                            .infer = declared_type,
+                            .run = [](const Call&, const Tensor& out) {
+                              backend(out.device()).iota(address_as<int64_t>(out), out.numel());
+                            }};
 
 Tensor positions_along(const Tensor& x, int64_t dim) {
   Shape shape(x.dim() - dim, 1);
@@ -44,7 +44,7 @@ Tensor empty(const Shape& shape, TensorOptions options) {
 
 Tensor full(const Shape& shape, double value, TensorOptions options) {
   return detail::apply(
-      detail::prim::full, {},
+      detail::prim::kFull, {},
       {.shape = shape, .dtype = options.dtype, .device = options.device, .number = value});
 }
 
@@ -53,7 +53,7 @@ Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, 
 Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }
 
 Tensor arange(int64_t count, Device device) {
-  return detail::apply(detail::prim::iota, {},
+  return detail::apply(detail::prim::kIota, {},
                        {.shape = {count}, .dtype = DType::Int64, .device = device});
 }
 

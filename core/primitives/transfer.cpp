@@ -35,7 +35,7 @@ void run_check(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-const Primitive prim::transfer{
+const Primitive prim::kTransfer{
     .name = "to",
     .kind = Kind::Library,
     .infer =
@@ -46,17 +46,17 @@ const Primitive prim::transfer{
     .gradient = [](const Backward& b, size_t) { return b.grad.to(b.in[0].device()); }};
 
 // Its result is never written or read.
-const Primitive prim::check{.name = "require",
-                            .kind = Kind::Library,
-                            .infer = [](const Call& call) { return type_of(call.in[0]); },
-                            .run = run_check};
+const Primitive prim::kCheck{.name = "require",
+                             .kind = Kind::Library,
+                             .infer = [](const Call& call) { return type_of(call.in[0]); },
+                             .run = run_check};
 
 }  // namespace detail
 
 Tensor Tensor::to(Device device) const {
   if (device == this->device()) return *this;
   detail::refuse_while_tracing("moving a tensor to another device", "move it before the call");
-  return detail::apply(detail::prim::transfer, {*this}, {.device = device});
+  return detail::apply(detail::prim::kTransfer, {*this}, {.device = device});
 }
 
 void require(const Tensor& holds, const Tensor& values, const std::string& message) {
@@ -69,7 +69,7 @@ void require(const Tensor& holds, const Tensor& values, const std::string& messa
   constexpr int64_t kNowhere = int64_t{1} << 52;
   const NoGrad no_grad;
   const Tensor first_false = where(holds, kNowhere, detail::positions_along(holds, 0)).min(0);
-  detail::apply(detail::prim::check, {first_false, values}, {.message = message});
+  detail::apply(detail::prim::kCheck, {first_false, values}, {.message = message});
 }
 
 }  // namespace edgefuse

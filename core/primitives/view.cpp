@@ -108,37 +108,38 @@ std::optional<Shape> squeezed_strides(const TensorImpl& x, const Shape& shape) {
 
 }  // namespace
 
-const Primitive prim::detach{.name = "detach", .kind = Kind::Detach, .infer = [](const Call& call) {
-                               return type_of(call.in[0]);
-                             }};
+const Primitive prim::kDetach{.name = "detach",
+                              .kind = Kind::Detach,
+                              .infer = [](const Call& call) { return type_of(call.in[0]); }};
 
-const Primitive prim::reshape{
+const Primitive prim::kReshape{
     .name = "reshape",
     .kind = Kind::Reshape,
     .infer = infer_reshape,
     .gradient = [](const Backward& b, size_t) { return b.grad.reshape(b.in[0].shape()); }};
 
 // input_gradient() sums over what was broadcast.
-const Primitive prim::expand{.name = "expand",
-                             .kind = Kind::Expand,
-                             .infer = infer_expand,
-                             .gradient = [](const Backward& b, size_t) { return b.grad; }};
+const Primitive prim::kExpand{.name = "expand",
+                              .kind = Kind::Expand,
+                              .infer = infer_expand,
+                              .gradient = [](const Backward& b, size_t) { return b.grad; }};
 
-const Primitive prim::transpose{.name = "transpose",
-                                .kind = Kind::Transpose,
-                                .infer = infer_transpose,
-                                .gradient = [](const Backward& b, size_t) {
-                                  return b.grad.transpose(b.attributes.dim, b.attributes.other_dim);
-                                }};
+const Primitive prim::kTranspose{.name = "transpose",
+                                 .kind = Kind::Transpose,
+                                 .infer = infer_transpose,
+                                 .gradient = [](const Backward& b, size_t) {
+                                   return b.grad.transpose(b.attributes.dim,
+                                                           b.attributes.other_dim);
+                                 }};
 
-const Primitive prim::slice{
+const Primitive prim::kSlice{
     .name = "slice", .kind = Kind::Slice, .infer = infer_slice, .gradient = slice_gradient};
 
-const Primitive prim::concat{.name = "cat",
-                             .kind = Kind::Concat,
-                             .infer = infer_concat,
-                             .run = run_concat,
-                             .gradient = concat_gradient};
+const Primitive prim::kConcat{.name = "cat",
+                              .kind = Kind::Concat,
+                              .infer = infer_concat,
+                              .run = run_concat,
+                              .gradient = concat_gradient};
 
 Tensor make_view(const Call& call, TensorType type) {
   const Attributes& attributes = call.attributes;

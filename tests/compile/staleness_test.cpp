@@ -120,7 +120,7 @@ TEST_P(NeverStale, DrawsTheMasksThatEagerModeDraws) {
 }
 
 TEST_P(NeverStale, KeptResultsStayValidAndSteadyStateAllocatesNothing) {
-  const Tensor count = zeros({}, {.device = device()});
+  Tensor count = zeros({}, {.device = device()});
   auto next = compile([&] {
     count.assign(count + 1);
     return count;
