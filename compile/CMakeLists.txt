@@ -42,6 +42,7 @@ edgefuse_library(
   run/compilation.cpp
   run/context.cpp
   run/padding.cpp
+  run/pending_backward.cpp
   run/program_runner.cpp
   run/replay_runner.cpp
   run/variations.cpp

@@ -12,6 +12,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
@@ -40,7 +41,8 @@ void check_name(const std::string& name) {
 }
 
 Tensor gradient_of(const Backward& backward, size_t input) {
-  const Tensor gradient =
+  const KeepRowsSymbolic users_code(false);
+  Tensor gradient =
       custom(backward.op).custom_gradient(backward.in, backward.out, backward.grad, input);
   const Tensor& wanted = backward.op.kind == Kind::Pointwise ? backward.out : backward.in[input];
   if (!gradient.defined() || type_of(gradient) != type_of(wanted)) {
@@ -140,6 +142,7 @@ OpaqueOp::OpaqueOp(const std::string& name, ShapeRule shape_rule, Kernel kernel,
       detail::new_record(name, detail::Kind::Library, std::move(gradient));
   record.shape_rule = std::move(shape_rule);
   record.kernel = std::move(kernel);
+  record.opaque = true;
   record.infer = detail::infer_opaque;
   record.run = detail::run_opaque;
   record_ = &record;

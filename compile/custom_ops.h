@@ -15,7 +15,8 @@ struct Primitive;
 }
 
 /// The gradient by the input numbered `which`, given `grad`, the gradient by `output`. Written in
-/// public ops, it is fused like the rest, and can be differentiated again.
+/// public ops, it is fused like the rest, and can be differentiated again. To be compiled, it must
+/// close over no tensor and draw no random numbers.
 using CustomGradient = std::function<Tensor(const std::vector<Tensor>& inputs, const Tensor& output,
                                             const Tensor& grad, size_t which)>;
 

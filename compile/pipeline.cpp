@@ -23,10 +23,15 @@ class Pipeline {
 
   Runners run() {
     const Dataflow flow = optimise(after("trace", trace_.flow));
-    const size_t gradients = trace_.differentiable_sources.size();
-    if (gradients == 0) return {generate(flow), nullptr};
+    if (trace_.backward_passes.empty()) return {generate(flow), {}};
+    std::vector<size_t> gradients;
+    gradients.reserve(trace_.backward_passes.size());
+    for (const History& pass : trace_.backward_passes) gradients.push_back(pass.sources.size());
     const auto [forward, backward] = split_backward(flow, gradients);
-    return {generate(after("forward", forward)), generate(after("backward", backward))};
+    Runners runners{generate(after("forward", forward)), {}};
+    for (const Dataflow& part : backward)
+      runners.backward.push_back(generate(after("backward", part)));
+    return runners;
   }
 
  private:

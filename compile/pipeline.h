@@ -8,7 +8,7 @@ namespace edgefuse::detail {
 
 struct Runners {
   std::shared_ptr<Runner> forward;
-  std::shared_ptr<Runner> backward;  ///< Only for a function that stays differentiable.
+  std::vector<std::shared_ptr<Runner>> backward;  ///< For each of the trace's backward passes.
 };
 
 /// Runs every pass, in order. What they take as constant is added to `assumptions`.

@@ -82,6 +82,11 @@ Graph detail::StandIn::graph(const Tensor& sources, int64_t num_sources, const T
   return {unchecked(sources, num_sources), unchecked(targets, num_targets), bipartite};
 }
 
+Edges detail::StandIn::derive(const Graph& graph, const std::string& key,
+                              const Derivation& derivation) {
+  return graph.derived(key, derivation);
+}
+
 int64_t Graph::num_nodes() const {
   if (bipartite()) {
     fail("num_nodes: this graph is bipartite, with {} sources and {} targets", num_sources(),
@@ -139,8 +144,8 @@ Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
       .reshape(detail::with_rows(x.shape(), num_targets()));
 }
 
-Edges Graph::derive(const std::string& key,
-                    const std::function<Edges(const Graph&)>& derivation) const {
+Edges Graph::derived(const std::string& key,
+                     const std::function<Edges(const Graph&)>& derivation) const {
   const std::scoped_lock lock(state_->derived_mutex);
   auto entry = state_->derived.find(key);
   if (entry == state_->derived.end()) {

@@ -54,10 +54,10 @@ class Graph {
   /// [edges, heads] for x of [sources, heads, channels]. Without one, edges weigh 1.
   Tensor aggregate(const Tensor& x, const Tensor& weight = {}) const;
 
-  /// What `derivation` makes of this graph, such as its edges with self loops, or their weights.
+  /// What derivation(*this, settings...) gives: Edges, such as these with self loops, or weights.
   /// It runs once for each graph and `key`, eagerly and with no history, and may read values.
-  /// A compiled function keeps it for later graphs, so it must capture nothing by reference.
-  Edges derive(const std::string& key, const std::function<Edges(const Graph&)>& derivation) const;
+  template <class Derivation, class... Settings>
+  Edges derive(const std::string& key, Derivation derivation, Settings... settings) const;
 
   /// Whether both are copies of one graph.
   bool is(const Graph& other) const { return state_ == other.state_; }
@@ -67,6 +67,7 @@ class Graph {
   struct State;
   Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets, bool bipartite);
   Graph(Relation sources, Relation targets, bool bipartite);
+  Edges derived(const std::string& key, const std::function<Edges(const Graph&)>& derivation) const;
 
   std::shared_ptr<State> state_;
 };
@@ -76,5 +77,12 @@ struct Edges {
   Graph graph;
   Tensor values;
 };
+
+template <class Derivation, class... Settings>
+Edges Graph::derive(const std::string& key, Derivation derivation, Settings... settings) const {
+  static_assert(std::is_pointer_v<Derivation> || std::is_empty_v<Derivation>,
+                "a derivation is kept for later graphs, so it must capture nothing: pass settings");
+  return derived(key, [=](const Graph& graph) { return derivation(graph, settings...); });
+}
 
 }  // namespace edgefuse

@@ -95,6 +95,8 @@ struct Primitive {
   ScalarFn function = ScalarFn::Cast;  ///< Pointwise only.
   /// For ScalarFn::Custom: the parameters and body of a function template over T.
   std::string_view definition;
+  /// A user's kernel. It may have state, so each call of it is kept, and runs every time.
+  bool opaque = false;
 };
 
 /// The one door: validates, then appends to this thread's trace, or runs and records the tape.

@@ -1,26 +1,29 @@
+#include <utility>
+
 #include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse::detail {
 namespace {
 
-thread_local int open_scopes = 0;
+thread_local bool stays_symbolic = false;
 
 }  // namespace
 
-KeepRowsSymbolic::KeepRowsSymbolic() { ++open_scopes; }
+KeepRowsSymbolic::KeepRowsSymbolic(bool promised)
+    : previous_(std::exchange(stays_symbolic, promised)) {}
 
-KeepRowsSymbolic::~KeepRowsSymbolic() { --open_scopes; }
+KeepRowsSymbolic::~KeepRowsSymbolic() { stays_symbolic = previous_; }
 
 int64_t observed(int64_t rows) {
-  if (rows < kLeastSymbol || open_scopes > 0) return rows;
-  if (Tracer* tracer = active_tracer()) tracer->rows_read(rows);
+  if (rows < kLeastSymbol || stays_symbolic) return rows;
+  if (Recorder* recorder = active_recorder()) recorder->rows_read(rows);
   return rows;
 }
 
 Operand row_count(int64_t rows) {
-  Tracer* tracer = rows < kLeastSymbol ? nullptr : active_tracer();
-  const Tensor count = tracer != nullptr ? tracer->row_count(rows) : Tensor();
+  Recorder* recorder = rows < kLeastSymbol ? nullptr : active_recorder();
+  const Tensor count = recorder != nullptr ? recorder->row_count(rows) : Tensor();
   return count.defined() ? Operand(count) : Operand(rows);
 }
 

@@ -13,10 +13,14 @@ inline constexpr int64_t kLeastSymbol = int64_t{1} << 28;
 /// it with another, as the size of an op's result, or through row_count().
 class KeepRowsSymbolic {
  public:
-  KeepRowsSymbolic();
+  /// With false, it lifts the promise again, around a call to a user's code.
+  explicit KeepRowsSymbolic(bool promised = true);
   KeepRowsSymbolic(const KeepRowsSymbolic&) = delete;
   KeepRowsSymbolic& operator=(const KeepRowsSymbolic&) = delete;
   ~KeepRowsSymbolic();
+
+ private:
+  bool previous_;
 };
 
 /// Returns `rows`, which is about to become a plain number.

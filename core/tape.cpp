@@ -175,6 +175,16 @@ std::vector<Tensor> tape_leaves(const Tensor& output) {
   return leaves;
 }
 
+bool comes_from(const Tensor& tensor, const Tensor& origin) {
+  const auto leads_to_it = [slot = slot_of(edge_to(origin))](const Edge& edge) {
+    return slot_of(edge) == slot;
+  };
+  return leads_to_it(edge_to(tensor)) ||
+         std::ranges::any_of(history_of(tensor), [&](const NodePtr& node) {
+           return std::ranges::any_of(node->edges, leads_to_it);
+         });
+}
+
 std::vector<Tensor> tape_gradients(const Tensor& output, const std::vector<Tensor>& inputs,
                                    bool create_graph) {
   const GradMode mode(create_graph);

@@ -46,6 +46,9 @@ void link_output(const Tensor& tensor, const std::shared_ptr<TapeNode>& node, in
 /// The leaves that `output` was computed from, in a repeatable order.
 std::vector<Tensor> tape_leaves(const Tensor& output);
 
+/// Whether `tensor` is `origin`, or has it in its history.
+bool comes_from(const Tensor& tensor, const Tensor& origin);
+
 /// Runs the tape back from the scalar `output`. A gradient that nothing reached is undefined.
 std::vector<Tensor> tape_gradients(const Tensor& output, const std::vector<Tensor>& inputs,
                                    bool create_graph);

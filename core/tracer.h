@@ -11,6 +11,8 @@ struct StandIn {
   /// A graph of traced endpoints, which stands for graphs that were checked when they were built.
   static Graph graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
                      int64_t num_targets, bool bipartite);
+  /// Repeats, for a true graph, what a trace derived from a stand-in.
+  static Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation);
 };
 
 /// While a thread has a recorder, its ops go there and nothing runs.
@@ -18,6 +20,10 @@ class Recorder {
  public:
   virtual ~Recorder() = default;
   virtual Tensor record(const Call& call, const TensorType& result) = 0;
+
+  // See symbolic_rows.h. If `rows` is no symbol, these do nothing and give nothing.
+  virtual void rows_read(int64_t rows) = 0;
+  virtual Tensor row_count(int64_t rows) = 0;
 };
 
 /// The recorder of a user's function, which takes its side effects too.
@@ -40,9 +46,6 @@ class Tracer : public Recorder {
   /// From now on ops come from the module of this name. Returns the name until now.
   virtual std::string enter_module(const std::string& name) = 0;
 
-  // See symbolic_rows.h. If `rows` is no symbol, these do nothing and give nothing.
-  virtual void rows_read(int64_t rows) = 0;
-  virtual Tensor row_count(int64_t rows) = 0;
   /// Graph::derive, of a traced graph.
   virtual Edges derive(const Graph& graph, const std::string& key,
                        const Derivation& derivation) = 0;

@@ -29,15 +29,17 @@ Edges adjacency(const Edges& edges, const GCNConvOptions& options) {
   return {looped.graph, options.normalize ? normalized_weights(looped) : looped.values};
 }
 
+Edges adjacency_of_ones(const Graph& graph, DType dtype, const GCNConvOptions& options) {
+  return adjacency({graph, ones({graph.num_edges()}, {dtype, graph.device()})}, options);
+}
+
 // These weights depend on the edges alone, so every layer and every call shares them.
 Edges unweighted_adjacency(const Graph& graph, DType dtype, const GCNConvOptions& options) {
   if (!options.normalize && !adds_loops(options)) return {graph, {}};
   const std::string key =
       fmt::format("GCN weights: normalize {}, loops {}, improved {}, {}", options.normalize,
                   adds_loops(options), options.improved, to_string(dtype));
-  return graph.derive(key, [dtype, options](const Graph& plain) {
-    return adjacency({plain, ones({plain.num_edges()}, {dtype, plain.device()})}, options);
-  });
+  return graph.derive(key, adjacency_of_ones, dtype, options);
 }
 
 }  // namespace

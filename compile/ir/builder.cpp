@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <atomic>
 
 #include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -58,10 +61,45 @@ Value Builder::value_of(const Tensor& tensor) {
   if (made(tensor)) return tensor.impl().node;
   if (const auto number = tensor.impl().literal) return full(type_of(tensor), *number);
   address(tensor);  // Rejects a tensor of another trace.
+  if (!tensor.impl().storage->read_only) {
+    fail(
+        "a custom op's gradient cannot be compiled if it closes over a tensor: make the {} one an "
+        "input",
+        to_string(type_of(tensor)));
+  }
   return constant(tensor);
 }
 
+bool Builder::mixes_varying_rows(const Call& call, const TensorType& result) const {
+  if (flow.symbols.empty() || &call.op == &prim::kSegmentOffsets) return false;
+  for (size_t dim = 0; dim < result.shape.size(); ++dim) {
+    if (result.shape[dim] >= kLeastSymbol && (dim > 0 || !flow.varies(result.shape[0])))
+      return true;
+  }
+  const auto has_them = [&](const Tensor& input) {
+    return input.dim() > 0 && flow.varies(input.size(0));
+  };
+  const bool cuts_rows =
+      (call.op.kind == Kind::Slice || call.op.kind == Kind::Concat) && call.attributes.dim == 0;
+  return (cuts_rows || call.op.opaque) && std::ranges::any_of(call.in, has_them);
+}
+
+void Builder::rows_read(int64_t rows) {
+  if (flow.varies(rows))
+    fail("a custom op's gradient depends on a row count that varies: compile with Dynamic::Off");
+}
+
+Tensor Builder::row_count(int64_t rows) {
+  const Symbol* symbol = find_symbol(flow.symbols, rows);
+  if (symbol == nullptr) return {};
+  return handle(
+      add({&ir::kInput, {}, {.begin = symbol->source}, {{}, DType::Int64, symbol->device}}));
+}
+
 Tensor Builder::record(const Call& call, const TensorType& result) {
+  if (call.op.kind == Kind::Random)
+    fail("a custom op's gradient cannot be compiled if it draws random numbers");
+  if (mixes_varying_rows(call, result)) rows_read(flow.symbols.front().rows);
   Node node{&call.op, {}, call.attributes, result};
   for (const Tensor& input : call.in) node.inputs.push_back(value_of(input));
   return handle(add(std::move(node)));
@@ -71,6 +109,7 @@ Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule) {
   Builder builder;
   builder.flow = flow.without_nodes();
   const TraceScope scope(&builder);
+  const KeepRowsSymbolic symbolic;
   std::vector<Value> renamed;
   for (Node node : flow.nodes) {
     for (Value& input : node.inputs) input = renamed[input];

@@ -25,10 +25,16 @@ class Builder : public Recorder {
   Tensor handle(Value value) const;
   Inputs handles(const std::vector<Value>& values) const;
   bool made(const Tensor& tensor) const { return tensor.impl().trace == trace_; }
-  /// The node of a handle, a literal or a constant.
+  /// The node of a handle, a literal or a read-only tensor.
   Value value_of(const Tensor& tensor);
 
+  /// Whether this op cannot work on the varying rows that it is given.
+  bool mixes_varying_rows(const Call& call, const TensorType& result) const;
+
+  // Only a custom op's gradient can ask a pass for what these refuse.
   Tensor record(const Call& call, const TensorType& result) override;
+  void rows_read(int64_t rows) override;
+  Tensor row_count(int64_t rows) override;
 
  private:
   uint64_t trace_;

@@ -67,6 +67,7 @@ struct Symbol {
   int64_t rows = 0;      ///< The number that stands for it in shapes.
   int64_t expected = 0;  ///< A likely count, to choose schedules by.
   int source = 0;        ///< Where a program reads the true count.
+  Device device;
 };
 
 /// The symbol that `rows` stands for, or null if it is a plain count.

@@ -18,8 +18,8 @@ Tensor evaluate(const Dataflow& flow, const Node& node, Assumptions& assumptions
 }
 
 bool is_foldable(const Dataflow& flow, const Node& node, const Assumptions& assumptions) {
-  if (node.kind() == Kind::Internal || node.kind() == Kind::Random || is_view(node.kind()) ||
-      row_width(node.type.shape) > 1 || flow.varies(node.rows())) {
+  if (node.op->opaque || node.kind() == Kind::Internal || node.kind() == Kind::Random ||
+      is_view(node.kind()) || row_width(node.type.shape) > 1 || flow.varies(node.rows())) {
     return false;
   }
   bool reads_data = false;

@@ -20,6 +20,7 @@ class Simplifier {
 
   Value add(Node node) {
     if (const auto simpler = identity_for(node)) return *simpler;
+    if (node.op->opaque) return builder_->add(std::move(node));
     auto& alike = seen_[{node.op, node.inputs}];
     for (const Value earlier : alike) {
       if (at(earlier).attributes == node.attributes &&

@@ -1,18 +1,19 @@
 #include <algorithm>
+#include <utility>
 
 #include <edgefuse/compile/fuse/anchors.h>
 #include <edgefuse/compile/passes/split_backward.h>
 
 namespace edgefuse::detail {
+namespace {
 
-ForwardAndBackward split_backward(const Dataflow& joint, size_t gradients) {
-  Dataflow forward = joint;
-  forward.results.resize(joint.results.size() - gradients);
-  const std::vector<bool> in_forward = ancestors(forward, forward.roots());
-  const std::vector<bool> in_memory = choose_anchors(joint);
-
-  Dataflow backward{.nodes = joint.nodes, .sources = joint.sources, .symbols = joint.symbols};
-  backward.results.assign(joint.results.begin() + std::ssize(forward.results), joint.results.end());
+// `kept` says which nodes the forward part has in memory.
+Dataflow backward_part(const Dataflow& joint, std::vector<Value> results,
+                       const std::vector<bool>& kept, Dataflow& forward) {
+  Dataflow backward{.nodes = joint.nodes,
+                    .sources = joint.sources,
+                    .results = std::move(results),
+                    .symbols = joint.symbols};
   std::vector<bool> needed(joint.size(), false);
   for (const Value result : backward.results) needed[result] = true;
 
@@ -22,7 +23,7 @@ ForwardAndBackward split_backward(const Dataflow& joint, size_t gradients) {
     // An input is read where it is, unless the forward part overwrites it.
     const bool saved = node.is(ir::kInput)
                            ? joint.is_written(static_cast<int>(node.attributes.begin))
-                           : in_forward[value] && in_memory[value];
+                           : kept[value];
     if (!saved) {
       for (const Value input : node.inputs) needed[input] = true;
       continue;
@@ -33,7 +34,25 @@ ForwardAndBackward split_backward(const Dataflow& joint, size_t gradients) {
     backward.nodes[value] = {&ir::kInput, {}, {.begin = std::ssize(backward.sources)}, node.type};
     backward.sources.push_back({Source::Role::Saved, static_cast<int>(position)});
   }
-  return {without_dead_code(forward), without_dead_code(backward)};
+  return without_dead_code(backward);
+}
+
+}  // namespace
+
+ForwardAndBackward split_backward(const Dataflow& joint, const std::vector<size_t>& gradients) {
+  Dataflow forward = joint;
+  for (const size_t count : gradients) forward.results.resize(forward.results.size() - count);
+  std::vector<bool> kept = ancestors(forward, forward.roots());
+  const std::vector<bool> anchors = choose_anchors(joint);
+  for (Value value = 0; value < joint.size(); ++value) kept[value] = kept[value] && anchors[value];
+
+  std::vector<Dataflow> backward;
+  auto next = joint.results.begin() + std::ssize(forward.results);
+  for (const size_t count : gradients) {
+    const auto first = std::exchange(next, next + static_cast<int64_t>(count));
+    backward.push_back(backward_part(joint, {first, next}, kept, forward));
+  }
+  return {without_dead_code(forward), std::move(backward)};
 }
 
 }  // namespace edgefuse::detail

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include <edgefuse/compile/run/compilation.h>
+#include <edgefuse/compile/run/pending_backward.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/backend.h>
-#include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/tape.h>
 
@@ -22,8 +22,8 @@ Compilation::Compilation(Trace trace, const CompileOptions& options, Assumptions
 }
 
 std::vector<const Runner*> Compilation::runners() const {
-  if (!runners_.backward) return {runners_.forward.get()};
-  return {runners_.forward.get(), runners_.backward.get()};
+  if (runners_.backward.empty()) return {runners_.forward.get()};
+  return {runners_.forward.get(), runners_.backward.front().get()};
 }
 
 std::variant<Binding, Mismatch> Compilation::match(const std::vector<Argument>& arguments) const {
@@ -69,7 +69,9 @@ std::vector<Tensor> Compilation::call(const Binding& binding) {
     if (result >= 0) traced_source(source, binding).impl().grad = results[result];
   }
   for (const auto& [flag, value] : trace_.flags_written) *flag = value;
-  if (runners_.backward) record_backward(binding, results);
+  if (!runners_.backward.empty()) record_backward(binding, results);
+  // A node with no rule makes a second backward pass the error that it is in eager mode.
+  if (!trace_.spent.results.empty()) record_history(trace_.spent, binding, results);
   results.resize(trace_.returned);
   return results;
 }
@@ -110,6 +112,13 @@ std::vector<Tensor> Compilation::sources_for(const Runner& runner, const Binding
 void Compilation::check_aliases(const Binding& binding) const {
   const std::vector<Argument>& arguments = binding.arguments;
   const std::vector<Source>& sources = trace_.flow.sources;
+  for (const auto& [reached, wanted] : trace_.independent) {
+    if (!comes_from(traced_source(reached, binding), traced_source(wanted, binding))) continue;
+    fail(
+        "a compiled function takes a gradient by a tensor that also enters it under another name, "
+        "or through "
+        "history made outside: use one name, and compute the rest inside");
+  }
   for (size_t position = 0; position < arguments.size(); ++position) {
     const auto* argument = std::get_if<Tensor>(&arguments[position]);
     if (argument == nullptr || !argument->defined()) continue;
@@ -132,9 +141,13 @@ void Compilation::check_aliases(const Binding& binding) const {
 
 std::vector<Tensor> Compilation::run_forward(const Binding& binding) {
   std::vector<Tensor> sources = sources_for(*runners_.forward, binding);
-  // The last call's gradients go first, so that their memory can take the new ones.
+  // The last call's gradients go first, so that their memory can take the new ones. One that is
+  // added to stays, lest an error lose it.
   for (const GradientEffect& effect : trace_.gradient_effects) {
-    traced_source(effect.source, binding).impl().grad = {};
+    const std::pair read{effect.source, true};
+    const bool is_read =
+        std::ranges::find(trace_.gradients_read, read) != trace_.gradients_read.end();
+    if (!is_read || effect.result < 0) traced_source(effect.source, binding).impl().grad = {};
   }
   if (trace_.draws == 0) return runners_.forward->run(std::move(sources), binding.counts);
   uint64_t& counter = random_counter();
@@ -146,50 +159,34 @@ std::vector<Tensor> Compilation::run_forward(const Binding& binding) {
   return results;
 }
 
-void Compilation::record_backward(const Binding& binding,
-                                  const std::vector<Tensor>& results) const {
-  const std::shared_ptr<Runner>& runner = runners_.backward;
-  std::vector<Tensor> sources = sources_for(*runner, binding);
-  std::vector<Tensor> watched;
-  std::vector<std::pair<int, size_t>>
-      seeds;  // A source, and which of the node's outputs it is for.
-  const std::vector<int>& positions = trace_.differentiable_results;
-  for (const int source : runner->sources_used()) {
-    const auto& [role, position, tensor] = runner->sources()[source];
-    if (role == Role::Saved) sources[source] = alias(results[position]);
-    if (role == Role::Seed) {
-      seeds.emplace_back(source, std::ranges::find(positions, position) - positions.begin());
-    } else {
-      watched.push_back(sources[source]);
-    }
-  }
+std::shared_ptr<TapeNode> Compilation::record_history(const History& history,
+                                                      const Binding& binding,
+                                                      const std::vector<Tensor>& results) const {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
-  std::vector<TensorType> types;
-  inputs.reserve(trace_.differentiable_sources.size());
-  for (const int source : trace_.differentiable_sources) {
-    inputs.push_back(traced_source(source, binding));
-  }
-  for (const int position : positions) {
-    outputs.push_back(results[position]);
-    types.push_back(type_of(results[position]));
-  }
+  inputs.reserve(history.sources.size());
+  outputs.reserve(history.results.size());
+  for (const int source : history.sources) inputs.push_back(traced_source(source, binding));
+  for (const int result : history.results) outputs.push_back(results[result]);
+  return record_node("a compiled function", inputs, outputs);
+}
 
-  const auto node = record_node("a compiled function", inputs, outputs);
-  node->watch(watched);
-  node->backward = [runner, counts = binding.counts, sources, seeds, types](
-                       const auto& /*self*/, const Inputs& grads, const auto& /*needed*/) {
-    if (grad_enabled()) {
-      fail(
-          "grad: create_graph cannot reach into a compiled function; call grad() inside it "
-          "instead");
+void Compilation::record_backward(const Binding& binding,
+                                  const std::vector<Tensor>& results) const {
+  const auto node = record_history(trace_.backward_passes.front(), binding, results);
+  PendingBackward pending{.counts = binding.counts};
+  for (size_t i = 0; i < runners_.backward.size(); ++i) {
+    const std::shared_ptr<Runner>& runner = runners_.backward[i];
+    std::vector<Tensor> sources = sources_for(*runner, binding);
+    for (const int source : runner->sources_used()) {
+      const auto& [role, position, tensor] = runner->sources()[source];
+      if (role == Role::Saved) sources[source] = alias(results[position]);
+      if (role != Role::Seed) node->watch({sources[source]});
     }
-    std::vector<Tensor> bound = sources;
-    for (const auto& [source, output] : seeds) {
-      const auto& [shape, dtype, device] = types[output];
-      bound[source] = grads[output].defined() ? grads[output] : zeros(shape, {dtype, device});
-    }
-    return runner->run(std::move(bound), counts);
+    pending.passes.push_back({trace_.backward_passes[i], runner, std::move(sources)});
+  }
+  node->backward = [pending](const auto& /*self*/, const Inputs& grads, const auto& /*needed*/) {
+    return pending.run(grads);
   };
 }
 

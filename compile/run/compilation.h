@@ -18,7 +18,7 @@ class Compilation {
 
   const Trace& trace() const { return trace_; }
   const Assumptions& assumptions() const { return assumptions_; }
-  /// The forward one, then any backward one.
+  /// The forward one, then any backward one for all results.
   std::vector<const Runner*> runners() const;
 
  private:
@@ -29,13 +29,15 @@ class Compilation {
   std::string changed_state(const Binding& binding) const;
   void check_aliases(const Binding& binding) const;
   std::vector<Tensor> run_forward(const Binding& binding);
+  std::shared_ptr<TapeNode> record_history(const History& history, const Binding& binding,
+                                           const std::vector<Tensor>& results) const;
   void record_backward(const Binding& binding, const std::vector<Tensor>& results) const;
 
   Trace trace_;
   bool grad_enabled_;
   Precision precision_;
   Assumptions assumptions_;
-  Runners runners_;  ///< The backward one is shared with the tape, which may outlive this.
+  Runners runners_;  ///< The backward ones are shared with the tape, which may outlive this.
 
   /// The generator's counter on the device, which each run advances, and its value there.
   Tensor random_counter_;

@@ -20,7 +20,7 @@ bool is_readable_in_place(const Tensor& tensor) {
   return is_contiguous(tensor) && reinterpret_cast<uintptr_t>(address(tensor)) % 16 == 0;
 }
 
-// Saved results recur at a few addresses, each of which is worth a capture of its own.
+// Saved results usually recur at a few addresses, each of which is worth a capture of its own.
 bool has_lasting_address(Source::Role role) {
   using enum Source::Role;
   return role == Closure || role == Constant || role == RandomCounter || role == Saved;
@@ -34,6 +34,7 @@ Context::Context(const Program& program, std::vector<int64_t> capacities, Mode m
       plan_(plan_memory(program, capacities_)),
       pads_(mode == Mode::Captured && program.for_gpu && !program.symbols.empty()),
       captures_(mode == Mode::Captured && program.device.is_cuda()),
+      copies_saved_(pads_),
       arena_(Storage::allocate(plan_.arena_bytes, program.device)),
       staged_(program.sources.size()),
       counts_on_device_(
@@ -62,7 +63,7 @@ void Context::stage(std::vector<Tensor>& sources) {
     if (buffer.place != Buffer::Place::Source || !sources[buffer.where].defined()) continue;
     Tensor& source = sources[buffer.where];
     const Source::Role role = program_.sources[buffer.where].role;
-    const bool moves = !has_lasting_address(role) || (pads_ && role == Source::Role::Saved);
+    const bool moves = !has_lasting_address(role) || (copies_saved_ && role == Source::Role::Saved);
     if (!((captures_ || pads_) && moves) && is_readable_in_place(source)) continue;
     std::shared_ptr<Storage>& room = staged_[buffer.where];
     if (!room) room = Storage::allocate(buffer.bytes(), program_.device);
@@ -126,7 +127,10 @@ Context::Capture& Context::capture_for(const std::vector<Tensor>& sources) {
     return recent_.front();
   }
 
-  if (recent_.size() == kMostCaptures) recent_.pop_back();
+  if (recent_.size() == kMostCaptures) {
+    recent_.pop_back();
+    copies_saved_ = true;
+  }
   // With buckets to multiply them, one capture each is enough.
   Capture fresh{std::move(addresses), allocate_results(), !pads_ && busy < kLendingCaptures, {}};
   fresh.replay = capture(plan_, [&](const Step& step) { launch(step, sources, fresh.results); });

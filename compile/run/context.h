@@ -50,6 +50,8 @@ class Context {
   Program plan_;
   bool pads_;
   bool captures_;
+  bool copies_saved_;  ///< Whether a forward pass's results lie at too many addresses to capture
+                       ///< each.
   bool warm_ = false;
   std::shared_ptr<Storage> arena_;
   Storages staged_;  ///< Where sources are copied if they cannot be read in place.

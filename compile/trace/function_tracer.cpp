@@ -33,6 +33,7 @@ FunctionTracer::FunctionTracer(const CompileOptions& options,
 Trace FunctionTracer::run(const Body& body, const std::vector<Argument>& arguments,
                           const std::vector<Variation>& variations) {
   const TraceScope scope(this);
+  const KeepRowsSymbolic users_code(false);
   const std::vector<Argument> stand_ins = stand_ins_.for_arguments(arguments, variations);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* handle = std::get_if<Tensor>(&stand_ins[i]);
@@ -217,7 +218,7 @@ void FunctionTracer::rows_read(int64_t rows) {
       "the function reads it as a number, through shape(), size(), numel() or a graph's counts");
 }
 
-Tensor FunctionTracer::row_count(int64_t rows) { return stand_ins_.count_of(rows); }
+Tensor FunctionTracer::row_count(int64_t rows) { return builder_.row_count(rows); }
 
 Edges FunctionTracer::derive(const Graph& graph, const std::string& key,
                              const Derivation& derivation) {

@@ -61,11 +61,17 @@ class FunctionTracer final : public Tracer {
 
   Leaf& leaf_for(const Tensor& tensor);
   Value variable_of(Leaf& leaf, Value contents);
+  std::vector<bool> history_of(const std::vector<Value>& outputs) const;
   std::vector<size_t> leaves_reached(const std::vector<Value>& outputs) const;
   std::vector<Tensor> add_gradient(const std::vector<Value>& outputs,
                                    const std::vector<Value>& seeds,
                                    const std::vector<std::vector<Value>>& variables);
   void finish_gradient_effects();
+  void note_independence(Value output, const std::vector<Tensor>& inputs);
+  void spend_history(Value output, const std::vector<std::vector<Value>>& variables);
+  /// The leaves outside that these results were computed from.
+  std::vector<const Leaf*> outside_leaves(const std::vector<int>& results) const;
+  void add_backward_pass(const std::vector<int>& results);
   void keep_differentiable(const std::vector<Tensor>& returned);
 
   const CompileOptions& options_;
@@ -80,7 +86,7 @@ class FunctionTracer final : public Tracer {
   std::map<Value, Value> overwritten_;  ///< From a tensor's first node to its latest contents.
   std::set<Value> superseded_;          ///< Every node whose tensor has since been written.
   std::deque<Leaf> leaves_;
-  bool history_used_ = false;
+  std::set<Value> spent_;  ///< The nodes that a backward pass has gone through.
 };
 
 }  // namespace edgefuse::detail

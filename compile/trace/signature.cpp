@@ -88,9 +88,9 @@ class Binder {
   }
 
   Outcome match_graph(const Signature::GraphKind& kind) {
-    const Edges edges = kind.parent
-                            ? binding_.graphs[*kind.parent].graph.derive(kind.key, kind.derivation)
-                            : Edges{std::get<Graph>(binding_.arguments[kind.argument]), {}};
+    const Edges edges = kind.parent ? StandIn::derive(binding_.graphs[*kind.parent].graph, kind.key,
+                                                      kind.derivation)
+                                    : Edges{std::get<Graph>(binding_.arguments[kind.argument]), {}};
     binding_.graphs.push_back(edges);
     if (edges.graph.device() != kind.device)
       return Mismatch{"is now on " + to_string(edges.graph.device())};

@@ -19,16 +19,11 @@ constexpr int64_t kSymbolSpacing = 1000;
 // A schedule for a tiny first graph would suit no later one.
 constexpr int64_t kLeastExpectedRows = 2048;
 
-bool takes_varying_rows(const Call& call) {
-  if (call.op.kind == Kind::Library) return &call.op == &prim::kMatmul || &call.op == &prim::kCheck;
-  return (call.op.kind != Kind::Slice && call.op.kind != Kind::Concat) || call.attributes.dim != 0;
-}
-
 }  // namespace
 
 int64_t StandIns::new_size(Counts counts, int64_t now, bool varies, Device device) {
   std::vector<Symbol>& symbols = builder_.flow.symbols;
-  Size& size = sizes_.emplace_back(Size{counts, now, now, device});
+  Size& size = sizes_.emplace_back(Size{counts, now, now});
   if (!varies || now == 0 || fixed_counts_.contains(now)) return now;
   size.traced = (counts == Counts::Edges ? kFirstEdgeSymbol : kFirstNodeSymbol) +
                 kSymbolSpacing * std::ssize(symbols);
@@ -37,7 +32,7 @@ int64_t StandIns::new_size(Counts counts, int64_t now, bool varies, Device devic
   std::vector<Source>& sources = builder_.flow.sources;
   sources.push_back({Role::RowCount, static_cast<int>(symbols.size())});
   symbols.push_back({size.traced, now * ceil_div(kLeastExpectedRows, nodes),
-                     static_cast<int>(sources.size()) - 1});
+                     static_cast<int>(sources.size()) - 1, device});
   return size.traced;
 }
 
@@ -129,7 +124,7 @@ Edges StandIns::for_derived(const Graph& stand_in, const std::string& key,
   }
   const size_t number = parent - graphs_.begin();
   return add_graph({signature_.graphs[number].argument, number, key, derivation},
-                   parent->now.derive(key, derivation), parent->size_varies);
+                   StandIn::derive(parent->now, key, derivation), parent->size_varies);
 }
 
 Signature StandIns::signature() const {
@@ -138,43 +133,38 @@ Signature StandIns::signature() const {
   return complete;
 }
 
-Tensor StandIns::count_of(int64_t rows) {
-  const Symbol* symbol = find_symbol(builder_.flow.symbols, rows);
-  if (symbol == nullptr) return {};
-  const Device device = std::ranges::find(sizes_, rows, &Size::traced)->device;
-  return builder_.handle(
-      builder_.add({&ir::kInput, {}, {.begin = symbol->source}, {{}, DType::Int64, device}}));
-}
-
 void StandIns::fix(int64_t rows, const std::string& reason) const {
   if (builder_.flow.varies(rows))
     throw RowsMustBeFixed{std::ranges::find(sizes_, rows, &Size::traced)->now, reason};
 }
 
 void StandIns::check(const Call& call, const TensorType& result) const {
-  const Dataflow& flow = builder_.flow;
-  if (flow.symbols.empty()) return;
-  bool fits = takes_varying_rows(call);
-  for (size_t dim = 0; dim < result.shape.size(); ++dim) {
-    fits = fits && (result.shape[dim] < kLeastSymbol || (dim == 0 && flow.varies(result.shape[0])));
-  }
-  if (fits) return;
+  if (!builder_.mixes_varying_rows(call, result)) return;
+  const std::string reason =
+      fmt::format("{} mixes those rows with one another or with features", call.op.name);
+  for (size_t dim = 1; dim < result.shape.size(); ++dim) fix(result.shape[dim], reason);
   for (const Tensor& input : call.in) {
-    if (input.dim() > 0)
-      fix(input.size(0),
-          fmt::format("{} mixes those rows with one another or with features", call.op.name));
+    if (input.dim() > 0) fix(input.size(0), reason);
   }
 }
 
-std::vector<int64_t> StandIns::least_likely_to_vary() const {
-  std::vector<int64_t> counts;
-  for (const Counts kind : {Counts::Rows, Counts::Nodes, Counts::Edges}) {
-    for (const Size& size : sizes_) {
-      if (size.counts == kind && size.traced != size.now) counts.push_back(size.now);
-    }
-    if (!counts.empty()) break;
+bool StandIns::is_a_feature_size(int64_t count) const {
+  return std::ranges::any_of(signature_.arguments, [&](const auto& argument) {
+    const auto* kind = std::get_if<Signature::TensorKind>(&argument);
+    return kind != nullptr && kind->type.shape.size() > 1 && kind->type.shape.back() == count;
+  });
+}
+
+std::optional<int64_t> StandIns::least_likely_to_vary() const {
+  const auto likelihood = [&](const Size& size) {
+    return std::pair{size.counts, !is_a_feature_size(size.now)};
+  };
+  const Size* least = nullptr;
+  for (const Size& size : sizes_) {
+    if (size.traced != size.now && (least == nullptr || likelihood(size) <= likelihood(*least)))
+      least = &size;
   }
-  return counts;
+  return least != nullptr ? std::optional(least->now) : std::nullopt;
 }
 
 }  // namespace edgefuse::detail

@@ -28,14 +28,13 @@ class StandIns {
   Edges for_derived(const Graph& stand_in, const std::string& key, const Derivation& derivation);
   Signature signature() const;
 
-  /// A symbol's count as a traced scalar; undefined for a plain count.
-  Tensor count_of(int64_t rows);
   /// Throws RowsMustBeFixed if `rows` is a symbol.
   void fix(int64_t rows, const std::string& reason) const;
   /// The same, if this op cannot work on a varying number of rows.
   void check(const Call& call, const TensorType& result) const;
-  /// The true counts of the symbols to give up first: tensors' own, then nodes, then edges.
-  std::vector<int64_t> least_likely_to_vary() const;
+  /// The true count of the symbol to give up first: a tensor's own before nodes and edges, and of
+  /// those, one that looks like a weight's.
+  std::optional<int64_t> least_likely_to_vary() const;
 
  private:
   enum class Counts : uint8_t { Rows, Nodes, Edges };
@@ -45,7 +44,6 @@ class StandIns {
     Counts counts;
     int64_t now;
     int64_t traced;
-    Device device;
   };
 
   struct TracedGraph {
@@ -54,6 +52,7 @@ class StandIns {
     bool size_varies;
   };
 
+  bool is_a_feature_size(int64_t count) const;
   int64_t new_size(Counts counts, int64_t now, bool varies, Device device);
   /// That of a known size with this count, else a new one.
   int64_t shared_size(Counts counts, int64_t now, bool varies, Device device);

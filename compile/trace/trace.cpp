@@ -18,11 +18,10 @@ Trace trace(const Body& body, const std::vector<Argument>& arguments,
     } catch (const Error&) {
       // A symbol may have met a size that only its true count matches. If the error is the
       // function's own, it comes again once no symbol is left, and then names the true sizes.
-      const std::vector<int64_t> suspects = tracer.stand_ins().least_likely_to_vary();
-      if (suspects.empty()) throw;
-      for (const int64_t count : suspects) {
-        fixed_counts[count] = "an op needs it to equal a size that is fixed, such as a parameter's";
-      }
+      const auto suspect = tracer.stand_ins().least_likely_to_vary();
+      if (!suspect) throw;
+      fixed_counts[*suspect] =
+          "an op needs it to equal a size that is fixed, such as a parameter's";
     }
     tracer.undo();
   }

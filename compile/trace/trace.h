@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include <edgefuse/compile/trace/signature.h>
 
@@ -25,10 +26,16 @@ struct GradientEffect {
   int result = -1;  ///< Which result it becomes, or -1 if it is cleared.
 };
 
+/// Some returned results, and the sources that they can be differentiated by.
+struct History {
+  std::vector<int> results;
+  std::vector<int> sources;
+};
+
 /// One run of a function's C++, recorded.
 struct Trace {
   /// Its results are those that the function returns, then the gradients that it leaves behind,
-  /// then, for a function that stays differentiable, the gradients by `differentiable_sources`.
+  /// then, for a function that stays differentiable, those of each of `backward_passes`.
   Dataflow flow;
   int returned = 0;
   Device device;
@@ -41,13 +48,18 @@ struct Trace {
   std::vector<Closure> closures;
   std::vector<FlagValue> flags_read;
   std::vector<std::pair<int, bool>> gradients_read;  ///< A source, and whether it had a grad().
+  /// Pairs of sources: the first was not computed from the second, which a gradient was taken by.
+  std::set<std::pair<int, int>> independent;
 
   // What a call must do besides running the program.
   std::vector<FlagValue> flags_written;
   std::vector<GradientEffect> gradient_effects;
 
-  std::vector<int> differentiable_results;
-  std::vector<int> differentiable_sources;
+  /// One for all the results that stay differentiable. If those are several, then one for each
+  /// alone follows, since a result that goes unused must not add even a zero times infinity.
+  std::vector<History> backward_passes;
+  /// The results whose history a backward pass inside the function has used up.
+  History spent;
 };
 
 /// Runs `body` on stand-ins for `arguments`. No tensor is computed or changed. If the function

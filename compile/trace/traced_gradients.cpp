@@ -37,7 +37,7 @@ void FunctionTracer::make_variable(const Tensor& tensor) {
   tensor.impl().node = variable_of(leaf_for(tensor), value_of(tensor));
 }
 
-std::vector<size_t> FunctionTracer::leaves_reached(const std::vector<Value>& outputs) const {
+std::vector<bool> FunctionTracer::history_of(const std::vector<Value>& outputs) const {
   std::vector<bool> reached(flow_.size(), false);
   for (const Value output : outputs) reached[output] = true;
   for (Value value = flow_.size() - 1; value >= 0; --value) {
@@ -45,6 +45,11 @@ std::vector<size_t> FunctionTracer::leaves_reached(const std::vector<Value>& out
     if (!reached[value] || node.is(prim::kDetach) || node.is(ir::kVariable)) continue;
     for (const Value input : node.inputs) reached[input] = true;
   }
+  return reached;
+}
+
+std::vector<size_t> FunctionTracer::leaves_reached(const std::vector<Value>& outputs) const {
+  const std::vector<bool> reached = history_of(outputs);
   std::vector<size_t> found;
   for (size_t i = 0; i < leaves_.size(); ++i) {
     const auto is_reached = [&](Value variable) { return reached[variable]; };
@@ -100,13 +105,47 @@ std::vector<Tensor> FunctionTracer::gradients(const Tensor& output,
   }
   std::vector<Tensor> results =
       add_gradient({start}, {builder_.full(type_of(output), 1)}, variables);
-  history_used_ = history_used_ || !create_graph;
+  note_independence(start, inputs);
+  if (!create_graph) spend_history(start, variables);
   for (Tensor& result : results) {
     if (!result.defined()) continue;
     result.impl().requires_grad = true;
     if (!create_graph) result = result.detach();
   }
   return results;
+}
+
+// Two closed-over leaves are known to differ; anything else is up to each call.
+void FunctionTracer::note_independence(Value output, const std::vector<Tensor>& inputs) {
+  for (const size_t i : leaves_reached({output})) {
+    const Leaf& reached = leaves_[i];
+    for (const Leaf& wanted : leaves_) {
+      const auto is_it = [&](const Tensor& input) { return same_handle(input, wanted.handle); };
+      if (reached.source < 0 || wanted.source < 0 || &reached == &wanted) continue;
+      const bool in_doubt = builder_.made(reached.handle) || builder_.made(wanted.handle) ||
+                            reached.outside.impl().producer;
+      if (in_doubt && std::ranges::any_of(inputs, is_it))
+        trace_.independent.emplace(reached.source, wanted.source);
+    }
+  }
+}
+
+// As in eager mode: all that lies between the output and what it is differentiated by.
+void FunctionTracer::spend_history(Value output, const std::vector<std::vector<Value>>& variables) {
+  const std::vector<bool> reached = history_of({output});
+  std::vector<bool> leads_to_one(reached.size(), false);
+  for (const auto& versions : variables) {
+    for (const Value variable : versions) leads_to_one[variable] = true;
+  }
+  for (Value value = 0; value <= output; ++value) {
+    const Node& node = flow_[value];
+    if (!reached[value] || node.is(prim::kDetach) || node.is(ir::kVariable) ||
+        std::ranges::none_of(node.inputs, [&](Value input) { return leads_to_one[input]; })) {
+      continue;
+    }
+    leads_to_one[value] = true;
+    spent_.insert(value);
+  }
 }
 
 Tensor FunctionTracer::grad_of(const Tensor& tensor) {
@@ -139,32 +178,48 @@ void FunctionTracer::finish_gradient_effects() {
   }
 }
 
-// As in eager mode, a backward pass inside the function has used up the history of its results.
-void FunctionTracer::keep_differentiable(const std::vector<Tensor>& returned) {
-  if (history_used_) return;
-  std::vector<int> positions;
+std::vector<const FunctionTracer::Leaf*> FunctionTracer::outside_leaves(
+    const std::vector<int>& results) const {
   std::vector<Value> outputs;
-  for (int i = 0; i < std::ssize(returned); ++i) {
-    if (!returned[i].requires_grad()) continue;
-    positions.push_back(i);
-    outputs.push_back(flow_.results[i]);
-  }
-  std::vector<std::vector<Value>> variables;
+  outputs.reserve(results.size());
+  for (const int result : results) outputs.push_back(flow_.results[result]);
+  std::vector<const Leaf*> found;
   for (const size_t i : leaves_reached(outputs)) {
-    if (leaves_[i].source < 0) continue;
-    trace_.differentiable_sources.push_back(leaves_[i].source);
-    variables.push_back(leaves_[i].variables);
+    if (leaves_[i].source >= 0) found.push_back(&leaves_[i]);
   }
-  if (variables.empty()) return;
-  trace_.differentiable_results = positions;
+  return found;
+}
+
+void FunctionTracer::add_backward_pass(const std::vector<int>& results) {
+  History& history = trace_.backward_passes.emplace_back(History{results, {}});
+  std::vector<std::vector<Value>> variables;
+  for (const Leaf* leaf : outside_leaves(results)) {
+    history.sources.push_back(leaf->source);
+    variables.push_back(leaf->variables);
+  }
+  std::vector<Value> outputs;
   std::vector<Value> seeds;
-  seeds.reserve(positions.size());
-  for (const int i : positions) {
-    seeds.push_back(builder_.add_source({Source::Role::Seed, i}, type_of(returned[i])));
+  for (const int result : results) {
+    outputs.push_back(flow_.results[result]);
+    seeds.push_back(builder_.add_source({Source::Role::Seed, result}, flow_[outputs.back()].type));
   }
-  for (const Tensor& gradient : add_gradient(outputs, seeds, variables)) {
+  for (const Tensor& gradient : add_gradient(outputs, seeds, variables))
     flow_.results.push_back(gradient.impl().node);
+}
+
+void FunctionTracer::keep_differentiable(const std::vector<Tensor>& returned) {
+  std::vector<int> differentiable;
+  for (int i = 0; i < std::ssize(returned); ++i) {
+    if (!returned[i].requires_grad() || outside_leaves({i}).empty()) continue;
+    const std::vector<bool> history = history_of({flow_.results[i]});
+    const bool is_spent = std::ranges::any_of(spent_, [&](Value value) { return history[value]; });
+    (is_spent ? trace_.spent.results : differentiable).push_back(i);
   }
+  for (const Leaf* leaf : outside_leaves(trace_.spent.results))
+    trace_.spent.sources.push_back(leaf->source);
+  if (!differentiable.empty()) add_backward_pass(differentiable);
+  if (differentiable.size() == 1) return;
+  for (const int result : differentiable) add_backward_pass({result});
 }
 
 }  // namespace edgefuse::detail

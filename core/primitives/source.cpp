@@ -4,6 +4,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
 namespace detail {
@@ -39,6 +40,7 @@ Tensor positions_along(const Tensor& x, int64_t dim) {
 TensorOptions like(const Tensor& tensor) { return {tensor.dtype(), tensor.device()}; }
 
 Tensor empty(const Shape& shape, TensorOptions options) {
+  if (detail::active_recorder() != nullptr) return zeros(shape, options);
   return detail::allocate({shape, options.dtype, options.device});
 }
 
@@ -61,9 +63,12 @@ Tensor copy_from_host(const void* values, int64_t count, DType dtype, const Shap
   if (count != numel(shape)) {
     fail("tensor: {} values do not fill the shape {}", count, to_string(shape));
   }
-  Tensor result = empty(shape, {.dtype = dtype});
+  Tensor result = detail::allocate({shape, dtype, Device::cpu()});
   detail::cpu_backend().upload(detail::address(result), values, count * size_of(dtype));
-  return result;
+  if (detail::active_recorder() == nullptr) return result;
+  // Each call of a compiled function starts from these values, whatever the last one wrote.
+  result.impl().storage->read_only = true;
+  return result.clone();
 }
 
 }  // namespace edgefuse

@@ -7,7 +7,7 @@ edgefuse_tests(
   compile
   SOURCES aggregation_test.cpp agreement_test.cpp kernel_cache_test.cpp
           plan_test.cpp
-          controls_test.cpp custom_ops_test.cpp dynamic_test.cpp staleness_test.cpp
+          controls_test.cpp custom_ops_test.cpp dynamic_test.cpp history_test.cpp staleness_test.cpp
   LINK edgefuse_cuda_on_host)
 if(EDGEFUSE_HAS_CUDA)
   target_sources(compile_tests PRIVATE nvrtc_test.cpp own_kernel.cu)

@@ -100,6 +100,35 @@ TEST_P(CustomOps, AKernelThatThrowsLeavesTheFunctionUsable) {
   for (int call = 0; call < 2; ++call) EXPECT_TRUE(identical(step(x * 2), x * 7));
 }
 
+TEST(OpaqueOps, MayHaveState) {
+  float calls = 0;
+  const OpaqueOp next(
+      "next", [](const Tensors&) { return OpaqueOp::Result{{1}}; },
+      [&](const Tensors&, const Tensor& out) { *out.mutable_data<float>() = ++calls; });
+  const Tensor index = arange(3);
+  auto step = compile([&] { return next({index}) + next({index}); });
+  EXPECT_EQ(step().item(), 3);
+  EXPECT_EQ(step().item(), 7);
+}
+
+TEST(CustomGradients, ThatCouldGoStaleAreRefused) {
+  const auto backward_with = [](const std::function<Tensor(const Tensor&)>& rule) {
+    const PointwiseOp op(
+        "op", {"x"}, "x",
+        [rule](const Tensors&, const Tensor&, const Tensor& grad, size_t) { return rule(grad); });
+    const auto slope = [&](const Tensor& x) { return grad(op({x}).sum(), {x})[0]; };
+    return compile(slope, {.dynamic = Dynamic::On})(ones({4}).set_requires_grad());
+  };
+  const Tensor factor = ones({});
+  EXPECT_TRUE(identical(backward_with([](const Tensor& g) { return g * g.mean(0); }), ones({4})));
+  EXPECT_TRUE(fails_with([&] { backward_with([&](const Tensor& g) { return g * factor; }); },
+                         {"closes over"}));
+  EXPECT_TRUE(fails_with([&] { backward_with([](const Tensor& g) { return dropout(g, 0.5); }); },
+                         {"random"}));
+  EXPECT_TRUE(fails_with([&] { backward_with([](const Tensor& g) { return g / g.size(0); }); },
+                         {"row count"}));
+}
+
 TEST(CustomOpErrors, NameTheirCause) {
   EXPECT_TRUE(fails_with([] { PointwiseOp("a b", {"x"}, "x"); }, {"'a b'", "identifier"}));
   EXPECT_TRUE(fails_with([] { PointwiseOp("f", {"x); //"}, "x"); }, {"identifier"}));

@@ -122,6 +122,20 @@ TEST(DynamicOption, EdgesMayBeAsManyAsNodesAndMapsMayBeByHead) {
   EXPECT_EQ(fast.report().compilations, 2);
 }
 
+TEST(DynamicOption, WeightsMayBeArguments) {
+  const auto layers = [](const Tensor& first, const Tensor& x, const Tensor& second) {
+    return linear(matmul(x, first), second);
+  };
+  auto fast = compile(layers, dynamic_options());
+  const Tensor first = rand({3, 4});
+  const Tensor second = rand({2, 4});
+  for (const int rows : {7, 9, 11}) {
+    const Tensor x = rand({rows, 3});
+    EXPECT_TRUE(agree(fast(first, x, second), layers(first, x, second)));
+  }
+  EXPECT_EQ(fast.report().compilations, 1);
+}
+
 TEST(DynamicOption, ACountThatIsReadAsANumberIsGuarded) {
   const auto branch = [](const Tensor& x) { return x.size(0) > 3 ? x / x.size(0) : -x; };
   auto fast = compile(branch, {.dynamic = Dynamic::On});

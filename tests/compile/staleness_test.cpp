@@ -201,6 +201,15 @@ TEST_P(NeverStale, SeveralForwardPassesMayWaitForOneBackwardPass) {
   EXPECT_TRUE(agree(gradients(Mode::Captured), gradients(Mode::Eager)));
 }
 
+TEST(TensorsMadeInside, StartAnewAtEachCall) {
+  auto total = compile([](const Tensor& x) {
+    Tensor sum = tensor({1.F});
+    sum.assign(sum + x.sum());
+    return sum;
+  });
+  for (int call = 0; call < 3; ++call) EXPECT_EQ(total(ones({2})).item(), 3);
+}
+
 TEST_P(NeverStale, RefusesWhatCannotBeReplayed) {
   const Tensor x = ones({2}, {.device = device()});
   const auto refused = [&](const auto& function, const std::string& fragment) {

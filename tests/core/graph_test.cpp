@@ -72,11 +72,11 @@ TEST_P(Graphs, AggregateAgreesWithItsDefinitionOnALargerGraph) {
 TEST(Derivations, RunOnceForAllCopiesOfAGraph) {
   const Graph graph = sample_graph(Device::cpu());
   int calls = 0;
-  const auto derivation = [&](const Graph& same) {
-    return Edges{same, full({same.num_edges()}, ++calls)};
+  const auto derivation = [](const Graph& same, int* count) {
+    return Edges{same, full({same.num_edges()}, ++*count)};
   };
-  EXPECT_TRUE(graph.derive("weights", derivation).graph.is(graph));
-  EXPECT_TRUE(identical(Graph(graph).derive("weights", derivation).values, ones({11})));
+  EXPECT_TRUE(graph.derive("weights", derivation, &calls).graph.is(graph));
+  EXPECT_TRUE(identical(Graph(graph).derive("weights", derivation, &calls).values, ones({11})));
   const auto too_few = [](const Graph& same) { return Edges{same, ones({3})}; };
   EXPECT_TRUE(fails_with([&] { graph.derive("bad", too_few); }, {"'bad'", "11 edges", "[3]"}));
 }
