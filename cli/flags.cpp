@@ -43,7 +43,7 @@ Words names_of(const Choices<T>& choices) {
 /// a vector. `parse` gives each one's meaning.
 template <class Target, class T, class Parse>
 CLI::Option* add_words(CLI::App& app, const std::string& flag, Target& target,
-                       const Choices<T>& shown, const std::string& help, Parse parse) {
+                       const Choices<T>& shown, const std::string& help, const Parse& parse) {
   const auto meaning_of = [parse](const std::string& word) {
     return parse(CLI::ignore_case(word));
   };
