@@ -3,7 +3,7 @@
 #include <functional>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/core/error.h>
 #include <edgefuse/core/random.h>

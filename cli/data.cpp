@@ -1,6 +1,6 @@
 // The commands `info` and `download`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/datasets/planetoid.h>
 

@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/core/error.h>
 #include <edgefuse/datasets/generate.h>

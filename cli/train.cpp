@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/core/random.h>
 #include <edgefuse/train/node_classification.h>

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <exception>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/compile/assemble.h>
 #include <edgefuse/compile/emit/emit.h>

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/compile/emit/expressions.h>
 #include <edgefuse/compile/loop/nest.h>

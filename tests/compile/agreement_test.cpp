@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd.h>

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <embedded/cuda_shim.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ucontext.h>
 
 #include <edgefuse/compile/jit/host_compiler.h>

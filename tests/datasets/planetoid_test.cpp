@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/datasets/detail/files.h>

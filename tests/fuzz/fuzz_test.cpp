@@ -8,7 +8,7 @@
 #include <csignal>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <edgefuse/core/environment.h>

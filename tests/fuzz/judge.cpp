@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/error.h>

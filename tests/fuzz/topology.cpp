@@ -1,6 +1,6 @@
 #include "fuzz/topology.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <edgefuse/core/creation.h>
 

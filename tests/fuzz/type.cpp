@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/error.h>
