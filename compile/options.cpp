@@ -7,11 +7,12 @@ Mode mode_named(std::string_view name) {
   if (name == "eager") return Mode::Eager;
   if (name == "fused" || name == "default") return Mode::Fused;
   if (name == "captured" || name == "reduce-overhead") return Mode::Captured;
-  if (name == "autotuned" || name == "max-autotune" || name == "max-autotune-no-cudagraphs") {
-    fail("the mode '{}' is not implemented yet: use captured or fused", name);
-  }
-  fail("there is no mode '{}': choose eager, fused (or default), or captured (or reduce-overhead)",
-       name);
+  if (name == "autotuned" || name == "max-autotune") return Mode::Autotuned;
+  if (name == "max-autotune-no-cudagraphs") return Mode::AutotunedFused;
+  fail(
+      "there is no mode '{}': choose eager, fused (or default), captured (or reduce-overhead), "
+      "autotuned (or max-autotune) or max-autotune-no-cudagraphs",
+      name);
 }
 
 }  // namespace edgefuse

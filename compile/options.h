@@ -13,17 +13,33 @@ enum class Mode : uint8_t {
   Eager,     ///< Calls the function as it is.
   Fused,     ///< Launches fused kernels one by one.
   Captured,  ///< Replays them as one CUDA graph. On the CPU it is the same as Fused.
+  /// Captured, after timing several schedules for each kernel. The choices are kept on disk.
+  Autotuned,
+  AutotunedFused,  ///< The same choices, launched one by one.
 };
 
-/// "eager", "fused" or "captured"; or torch.compile's "default" (fused) or "reduce-overhead"
-/// (captured). Throws for any other name.
+/// "eager", "fused", "captured" or "autotuned"; or torch.compile's names for the last four:
+/// "default", "reduce-overhead", "max-autotune" and "max-autotune-no-cudagraphs". Throws for any
+/// other name.
 Mode mode_named(std::string_view name);
+
+namespace detail {
+constexpr bool captures(Mode mode) { return mode == Mode::Captured || mode == Mode::Autotuned; }
+constexpr bool tunes(Mode mode) { return mode >= Mode::Autotuned; }
+}  // namespace detail
 
 /// Whether one compilation serves arguments with any number of rows, nodes and edges.
 enum class Dynamic : uint8_t {
   Off,   ///< A compilation for each size.
   On,    ///< One for all sizes.
   Auto,  ///< Off until a size changes, and from then on On for that size.
+};
+
+/// When a constant matrix with many zeros, such as word counts, enters products as a sparse one.
+enum class SparseFeatures : uint8_t {
+  Off,
+  On,    ///< Wherever it can.
+  Auto,  ///< Where that is faster.
 };
 
 enum class CompileBackend : uint8_t {
@@ -40,6 +56,10 @@ struct CompileOptions {
   /// common subexpressions, algebra and reordering. 3 stitches dependent reductions together, and
   /// merges independent kernels.
   int opt_level = 3;
+  /// Where only some rows of a result are read, computes only the rows that those depend on. Like
+  /// `sparse_features` it needs opt_level 2, and data that the function closes over.
+  bool prune = true;
+  SparseFeatures sparse_features = SparseFeatures::Auto;
   /// Strict mode: what would be a warning that the function is not compiled as asked is an error.
   bool fullgraph = false;
   /// Calls the function as it is, whatever the mode.
@@ -64,6 +84,9 @@ struct CompileReport {
   std::vector<std::string> kernels;
   /// How many ops other than views those compute.
   int64_t ops = 0;
+  /// Whether any rows were pruned, and whether any features were taken as sparse.
+  bool pruned = false;
+  bool sparse_features = false;
   /// The shape of each tensor that they write to memory.
   std::vector<Shape> buffers;
   /// The memory that the temporary ones share.

@@ -5,6 +5,7 @@
 
 #include <edgefuse/core/device.h>
 #include <edgefuse/core/dtype.h>
+#include <edgefuse/core/matmul_plan.h>
 #include <edgefuse/core/scalar_functions.h>
 
 namespace edgefuse::detail {
@@ -78,7 +79,8 @@ struct EdgeArgs {
   void* out = nullptr;
 };
 
-/// out [m, n] = a [m, k] times b [k, n]. An operand may be stored as its transpose.
+/// out [m, n] = a [m, k] times b [k, n], plus any bias [n]. An operand may be stored as its
+/// transpose.
 struct MatmulArgs {
   DType dtype{};
   Precision precision{};
@@ -86,7 +88,9 @@ struct MatmulArgs {
   bool transpose_a = false, transpose_b = false;
   const void* a = nullptr;
   const void* b = nullptr;
+  const void* bias = nullptr;
   void* out = nullptr;
+  MatmulPlan plan;
 };
 
 /// Fills the rows of out [capacity, width] from *count on.

@@ -45,8 +45,12 @@ struct DeviceStats {
 DeviceStats device_stats(Device device);
 void reset_peak_bytes(Device device);
 
-/// How the GPU multiplies float32 matrices. The CPU always uses Fp32.
-enum class Precision : uint8_t { Fp32, Tf32 };
+/// How the GPU treats float32 data. Sums and parameters stay float32; the CPU always uses Fp32.
+enum class Precision : uint8_t {
+  Fp32,
+  Tf32,  ///< Matrix products round their operands to 11 bits.
+  Bf16,  ///< They round them to 8, and compiled functions keep wide temporaries as bfloat16.
+};
 
 /// Sets the precision of this thread's matrix products, eager and compiled.
 void set_precision(Precision precision);

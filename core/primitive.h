@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <edgefuse/core/matmul_plan.h>
 #include <edgefuse/core/scalar_functions.h>
 #include <edgefuse/core/tensor_impl.h>
 
@@ -49,6 +50,7 @@ struct Attributes {
   bool transpose_a = false;
   bool transpose_b = false;
   Precision precision = Precision::Fp32;
+  MatmulPlan plan;
   std::string message;
 
   bool operator==(const Attributes&) const = default;

@@ -31,7 +31,7 @@ extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
 extern const Primitive kSortOrder;       ///< index; size
 extern const Primitive kSegmentOffsets;  ///< index, order; size
 
-extern const Primitive kMatmul;    ///< a, b; transpose_a, transpose_b, precision
+extern const Primitive kMatmul;    ///< a, b, [bias]; transpose_a, transpose_b, precision, plan
 extern const Primitive kTransfer;  ///< x; device
 extern const Primitive kCheck;     ///< first bad position, values; message
 

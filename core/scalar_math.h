@@ -51,6 +51,12 @@ EF_INLINE double pow(double a, double b) { return EF_LIBM(pow)(a, b); }
 EF_INLINE double exp(double x) { return EF_LIBM(exp)(x); }
 EF_INLINE double expm1(double x) { return EF_LIBM(expm1)(x); }
 EF_INLINE double tanh(double x) { return EF_LIBM(tanh)(x); }
+
+/// a * b + c, in one rounding where the processor has that.
+template <class T> EF_INLINE T multiply_add(T a, T b, T c) { return a * b + c; }
+#if defined(__CUDA_ARCH__) || defined(__FP_FAST_FMAF)
+EF_INLINE float multiply_add(float a, float b, float c) { return EF_LIBM(fmaf)(a, b, c); }
+#endif
 // clang-format on
 
 #ifdef __CUDA_ARCH__
@@ -58,6 +64,7 @@ EF_INLINE float exp(float x) { return ::expf(x); }
 EF_INLINE float expm1(float x) { return ::expm1f(x); }
 EF_INLINE float tanh(float x) { return ::tanhf(x); }
 EF_INLINE float float_from_bits(int bits) { return __int_as_float(bits); }
+EF_INLINE U32 bits_of(float value) { return __float_as_uint(value); }
 #else
 // A call to libm would keep the loop around it from being vectorised, so on the CPU the three
 // functions that attention layers apply to every edge are spelled out. Each is within 4e-7 of the
@@ -67,6 +74,12 @@ EF_INLINE float float_from_bits(int bits) {
   float value = 0;
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+EF_INLINE U32 bits_of(float value) {
+  U32 bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return bits;
 }
 
 // Taylor's series, for |x| <= ln(2) / 2.
@@ -105,6 +118,25 @@ template <class T> EF_INLINE T elu(T x, T alpha) { return where(x > T(0), x, alp
 // NVRTC has no INFINITY.
 EF_INLINE float infinity() { return float_from_bits(0x7f800000); }
 
+/// The upper half of a float: a way to store it, never to compute.
+struct Bf16 {
+  unsigned short bits;
+
+  Bf16() = default;
+  /// Rounds to the nearest, and ties to even.
+  EF_INLINE explicit Bf16(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
+    const U32 all = bits_of(value);
+    bits = is_nan(value) ? 0x7fff : (all + 0x7fff + (all >> 16 & 1)) >> 16;
+#endif
+  }
+  EF_INLINE explicit operator float() const {
+    return float_from_bits(static_cast<int>(static_cast<U32>(bits) << 16));
+  }
+};
+
 /// SplitMix64's finaliser: makes a random op's key from the generator's counter.
 EF_INLINE U64 random_key(U64 counter) {
   U64 z = counter * 0x9e3779b97f4a7c15ull;
@@ -113,24 +145,32 @@ EF_INLINE U64 random_key(U64 counter) {
   return z ^ (z >> 31);
 }
 
-/// One element's draw in [0, 1), the same on every device. It stays in 32-bit arithmetic, which
+/// One element's 24 random bits, the same on every device. It stays in 32-bit arithmetic, which
 /// vectorises; half of the key enters between the two rounds, so no op's draws are a shifted copy
 /// of another's.
 template <class Position>
-EF_INLINE float uniform(U64 key, Position position) {
+EF_INLINE int random_bits(U64 key, Position position) {
   U32 x = static_cast<U32>(position) + static_cast<U32>(key);
   x = (x ^ (x >> 16)) * 0x21f0aaadu;
   x ^= static_cast<U32>(key >> 32);
   if constexpr (sizeof(Position) > 4) x ^= static_cast<U32>(position >> 32) * 0x9e3779b9u;
   x = (x ^ (x >> 15)) * 0x735a2d97u;
   x ^= x >> 15;
-  return static_cast<float>(static_cast<int>(x >> 8)) * (1.f / 16777216);
+  return static_cast<int>(x >> 8);
 }
 
-/// What dropout multiplies an element by.
+constexpr int kDraws = 1 << 24;
+
+/// Those bits as a draw in [0, 1).
+EF_INLINE float uniform(int bits) { return static_cast<float>(bits) * (1.f / kDraws); }
+
+/// What dropout multiplies an element by: 0 if its draw is below `p`.
 template <class T>
-EF_INLINE T dropout_factor(float draw, float p, T scale) {
-  return draw < p ? T(0) : scale;
+EF_INLINE T dropout_factor(int bits, float p, T scale) {
+  // With a constant p, this bound folds, and no element's bits need converting.
+  const int whole = static_cast<int>(p * kDraws);
+  const int bound = whole + (static_cast<float>(whole) < p * kDraws ? 1 : 0);
+  return bits < bound ? T(0) : scale;
 }
 
 }  // namespace edgefuse::math

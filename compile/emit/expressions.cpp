@@ -158,7 +158,9 @@ std::string Expressions::definition(Id id) const {
     case Code::RandomKey:
       return fmt::format("ef::random_key({} + {})", read(i.arguments[0]), i.size);
     case Code::Draw:
-      return fmt::format("ef::uniform<Int>({}, {})", read(i.arguments[0]), at);
+      return fmt::format("ef::random_bits<Int>({}, {})", read(i.arguments[0]), at);
+    case Code::Uniform:
+      return fmt::format("ef::uniform({})", read(i.arguments[0]));
     case Code::Dropout:
       return fmt::format("ef::dropout_factor({}, {}, {})", read(i.arguments[0]),
                          number_text(i.number, DType::Float32),

@@ -51,7 +51,8 @@ enum class Code : uint8_t {
   Load,       ///< buffer[index]. If it serves as an index itself, it is less than `size`.
   Call,       ///< function(arguments).
   RandomKey,  ///< The key of the random op numbered `size`, from the counter.
-  Draw,       ///< The uniform draw at `index`, from a key.
+  Draw,       ///< The random bits at `index`, from a key.
+  Uniform,    ///< A number in [0, 1), from a draw.
   Dropout,    ///< Dropout's factor at probability `number`, from a draw.
   HasEdges,   ///< Whether the row has any.
   /// Reduces its first argument along the axis that is its second.

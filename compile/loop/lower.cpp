@@ -116,8 +116,12 @@ class Lowering {
                            .arguments = {element(node.inputs[0], {})},
                            .size = static_cast<int64_t>(node.attributes.counter)});
     const Id draw =
-        b_.add({.code = Code::Draw, .dtype = DType::Float32, .arguments = {key}, .index = index});
-    if (node.is(prim::kUniform)) return b_.call(ScalarFn::Cast, node.type.dtype, {draw});
+        b_.add({.code = Code::Draw, .dtype = DType::Int32, .arguments = {key}, .index = index});
+    if (node.is(prim::kUniform)) {
+      const Id number =
+          b_.add({.code = Code::Uniform, .dtype = DType::Float32, .arguments = {draw}});
+      return b_.call(ScalarFn::Cast, node.type.dtype, {number});
+    }
     return b_.add({.code = Code::Dropout,
                    .dtype = node.type.dtype,
                    .arguments = {draw},

@@ -2,10 +2,13 @@
 // on tiles that depend only on the shapes.
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/layout.h>
+#include <edgefuse/core/scalar_math.h>
 #include <edgefuse/core/storage.h>
 
 namespace edgefuse::detail {
@@ -53,6 +56,13 @@ Tile<T> tile_at(const MatmulArgs& args, int64_t i, int64_t j, int64_t first, int
 }
 
 template <class T>
+void add_bias(const Tile<T>& tile, const T* bias) {
+  for (int64_t i = 0; i < tile.m; ++i) {
+    for (int64_t j = 0; j < tile.n; ++j) tile.out[i * tile.out_stride + j] += bias[j];
+  }
+}
+
+template <class T>
 void multiply_tiles(const MatmulArgs& args) {
   const int64_t row_tiles = ceil_div(args.m, kTileRows);
   const int64_t column_tiles = ceil_div(args.n, kTileColumns);
@@ -71,7 +81,11 @@ void multiply_tiles(const MatmulArgs& args) {
     for (int64_t i = 0; i < row_tiles; ++i) {
       for (int64_t j = 0; j < column_tiles; ++j) {
         T* target = slab == 0 ? out : later_slabs + (slab - 1) * size;
-        multiply(tile_at(args, i * kTileRows, j * kTileColumns, slab * depth, depth, target));
+        const Tile<T> tile =
+            tile_at(args, i * kTileRows, j * kTileColumns, slab * depth, depth, target);
+        multiply(tile);
+        if (slab == 0 && args.bias != nullptr)
+          add_bias(tile, static_cast<const T*>(args.bias) + j * kTileColumns);
       }
     }
   }
@@ -81,9 +95,36 @@ void multiply_tiles(const MatmulArgs& args) {
   }
 }
 
+std::vector<float> widened(const void* data, int64_t count) {
+  const auto* stored = static_cast<const math::Bf16*>(data);
+  return {stored, stored + count};
+}
+
+// Only a GPU's program stores bfloat16, so this serves to run one on the host.
+void multiply_bf16(MatmulArgs args) {
+  const std::vector<float> a = widened(args.a, args.m * args.k);
+  const std::vector<float> b = widened(args.b, args.k * args.n);
+  args.a = a.data();
+  args.b = b.data();
+  if (!args.plan.bf16_result) {
+    multiply_tiles<float>(args);
+    return;
+  }
+  const std::vector<float> bias = widened(args.bias, args.bias != nullptr ? args.n : 0);
+  std::vector<float> result(args.m * args.n);
+  if (args.bias != nullptr) args.bias = bias.data();
+  auto* out = static_cast<math::Bf16*>(std::exchange(args.out, result.data()));
+  multiply_tiles<float>(args);
+  for (const float value : result) *out++ = math::Bf16(value);
+}
+
 }  // namespace
 
 void cpu_matmul(const MatmulArgs& args) {
+  if (args.plan.bf16_operands) {
+    multiply_bf16(args);
+    return;
+  }
   args.dtype == DType::Float32 ? multiply_tiles<float>(args) : multiply_tiles<double>(args);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 #include <tuple>
@@ -35,25 +36,37 @@ uint32_t alignment_of(const void* data) {
   return static_cast<uint32_t>(address & -address);
 }
 
+cublasComputeType_t compute_type(const MatmulArgs& args) {
+  if (args.dtype == DType::Float64) return CUBLAS_COMPUTE_64F;
+  if (args.precision == Precision::Fp32 || args.plan.bf16_operands) return CUBLAS_COMPUTE_32F;
+  return args.precision == Precision::Tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                           : CUBLAS_COMPUTE_32F_FAST_16BF;
+}
+
 // cuBLAS is column-major, so it is asked for the transposed result: out' = b' a'.
 class Plan {
  public:
-  Plan(const MatmulArgs& args, uint32_t alignment) {
+  Plan(const MatmulArgs& args, uint32_t alignment) : rounds_result_(args.plan.bf16_result) {
     const bool doubles = args.dtype == DType::Float64;
     const cudaDataType type = doubles ? CUDA_R_64F : CUDA_R_32F;
-    const cublasComputeType_t floats =
-        args.precision == Precision::Tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
-    check_blas(cublasLtMatmulDescInit(&product_, doubles ? CUBLAS_COMPUTE_64F : floats, type));
-    describe(CUBLASLT_MATMUL_DESC_TRANSA, args.transpose_b, args.n, args.k, type, first_);
-    describe(CUBLASLT_MATMUL_DESC_TRANSB, args.transpose_a, args.k, args.m, type, second_);
-    check_blas(cublasLtMatrixLayoutInit(&out_, type, args.n, args.m, args.n));
-    choose_algorithm(alignment);
+    const cudaDataType operands = args.plan.bf16_operands ? CUDA_R_16BF : type;
+    check_blas(cublasLtMatmulDescInit(&product_, compute_type(args), type));
+    describe(CUBLASLT_MATMUL_DESC_TRANSA, args.transpose_b, args.n, args.k, operands, first_);
+    describe(CUBLASLT_MATMUL_DESC_TRANSB, args.transpose_a, args.k, args.m, operands, second_);
+    check_blas(cublasLtMatrixLayoutInit(&out_, args.plan.bf16_result ? CUDA_R_16BF : type, args.n,
+                                        args.m, args.n));
+    if (args.bias != nullptr) {
+      set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, args.bias);
+    }
+    choose_algorithm(alignment, args.plan.algorithm);
   }
 
   template <class T>
   void run(const MatmulArgs& args) {
     const T one = 1;
     const T zero = 0;
+    if (args.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, args.bias);
     const auto workspace =
         Storage::allocate(static_cast<int64_t>(choice_.workspaceSize), Device::cuda());
     check_blas(cublasLtMatmul(handle(), &product_, &one, args.b, &first_, args.a, &second_, &zero,
@@ -62,32 +75,45 @@ class Plan {
   }
 
  private:
+  template <class T>
+  void set(cublasLtMatmulDescAttributes_t which, const T& value) {
+    check_blas(cublasLtMatmulDescSetAttribute(&product_, which, static_cast<const void*>(&value),
+                                              sizeof value));
+  }
+
   void describe(cublasLtMatmulDescAttributes_t which, bool transposed, int64_t rows,
                 int64_t columns, cudaDataType type, cublasLtMatrixLayoutOpaque_t& layout) {
-    const cublasOperation_t operation = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    check_blas(cublasLtMatmulDescSetAttribute(&product_, which, &operation, sizeof operation));
+    set(which, transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     if (transposed) std::swap(rows, columns);
     check_blas(cublasLtMatrixLayoutInit(&layout, type, rows, columns, rows));
   }
 
-  void choose_algorithm(uint32_t alignment) {
+  void choose_algorithm(uint32_t alignment, int algorithm) {
     cublasLtMatmulPreferenceOpaque_t wishes;
     check_blas(cublasLtMatmulPreferenceInit(&wishes));
     const auto wish = [&](cublasLtMatmulPreferenceAttributes_t which, const auto& value) {
       check_blas(cublasLtMatmulPreferenceSetAttribute(&wishes, which, &value, sizeof value));
     };
     wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceLimit);
+    // The other ways to split a sum keep its parts in the result's type, which may be bfloat16.
+    if (rounds_result_)
+      wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     for (const auto which :
          {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
           CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
       wish(which, alignment);
     }
+    std::array<cublasLtMatmulHeuristicResult_t, kMatmulAlgorithms> suggestions{};
     int found = 0;
     check_blas(cublasLtMatmulAlgoGetHeuristic(handle(), &product_, &first_, &second_, &out_, &out_,
-                                              &wishes, 1, &choice_, &found));
+                                              &wishes, algorithm == 0 ? 1 : kMatmulAlgorithms,
+                                              suggestions.data(), &found));
     if (found == 0) fail("matmul: cuBLASLt has no algorithm for these shapes");
+    choice_ = suggestions[algorithm < found ? algorithm : 0];
   }
 
+  bool rounds_result_;
   cublasLtMatmulDescOpaque_t product_{};
   cublasLtMatrixLayoutOpaque_t first_{};
   cublasLtMatrixLayoutOpaque_t second_{};
@@ -98,10 +124,20 @@ class Plan {
 }  // namespace
 
 void matmul(const MatmulArgs& args) {
-  const uint32_t alignment =
-      std::min({alignment_of(args.a), alignment_of(args.b), alignment_of(args.out)});
-  const std::tuple key{args.m,           args.n,     args.k,         args.transpose_a,
-                       args.transpose_b, args.dtype, args.precision, alignment};
+  const uint32_t alignment = std::min({alignment_of(args.a), alignment_of(args.b),
+                                       alignment_of(args.out), alignment_of(args.bias)});
+  const std::tuple key{args.m,
+                       args.n,
+                       args.k,
+                       args.transpose_a,
+                       args.transpose_b,
+                       args.dtype,
+                       args.precision,
+                       alignment,
+                       args.bias != nullptr,
+                       args.plan.bf16_operands,
+                       args.plan.bf16_result,
+                       args.plan.algorithm};
   thread_local std::map<std::remove_const_t<decltype(key)>, Plan> plans;
   if (plans.size() > kPlansKept) plans.clear();
   Plan& plan = plans.try_emplace(key, args, alignment).first->second;

@@ -103,8 +103,9 @@ struct Random {
     const auto scale = static_cast<T>(args.scale);
     return row_at(static_cast<T*>(args.out), 1,
                   [key, scale, p = args.p, dropout = args.dropout](int64_t column) {
-                    const float draw = math::uniform(key, column);
-                    return dropout ? math::dropout_factor(draw, p, scale) : static_cast<T>(draw);
+                    const int bits = math::random_bits(key, column);
+                    return dropout ? math::dropout_factor(bits, p, scale)
+                                   : static_cast<T>(math::uniform(bits));
                   });
   }
 

@@ -52,10 +52,13 @@ void run_matmul(const Call& call, const Tensor& out) {
                .transpose_b = call.attributes.transpose_b,
                .a = address(a),
                .b = address(b),
-               .out = address(out)});
+               .bias = call.in.size() > 2 ? address(call.in[2]) : nullptr,
+               .out = address(out),
+               .plan = call.attributes.plan});
 }
 
-// Each gradient comes out laid out as its operand is stored, so nothing is ever transposed.
+// Each gradient comes out laid out as its operand is stored, so nothing is ever transposed. A bias
+// needs none: the compiler adds it after differentiating.
 Tensor matmul_gradient(const Backward& b, size_t input) {
   const bool ta = b.attributes.transpose_a;
   const bool tb = b.attributes.transpose_b;
