@@ -1,5 +1,8 @@
 #include "arguments.h"
 
+#include <algorithm>
+
+#include <edgefuse/core/environment.h>
 #include <edgefuse/datasets/load.h>
 
 namespace edgefuse::cli {
@@ -14,14 +17,24 @@ const Choices<Architecture>& architectures() {
 }
 
 const Choices<Mode>& modes() {
-  static const Choices<Mode> choices{
-      {"eager", Mode::Eager}, {"fused", Mode::Fused}, {"captured", Mode::Captured}};
+  static const Choices<Mode> choices{{"eager", Mode::Eager},
+                                     {"fused", Mode::Fused},
+                                     {"captured", Mode::Captured},
+                                     {"autotuned", Mode::Autotuned},
+                                     {"max-autotune-no-cudagraphs", Mode::AutotunedFused}};
   return choices;
 }
 
 const Choices<Precision>& precisions() {
-  static const Choices<Precision> choices{{"fp32", Precision::Fp32}, {"tf32", Precision::Tf32}};
+  static const Choices<Precision> choices{
+      {"fp32", Precision::Fp32}, {"tf32", Precision::Tf32}, {"bf16", Precision::Bf16}};
   return choices;
+}
+
+void warn_of_ignored_precisions(Device device, const std::vector<Precision>& asked) {
+  const auto is_fp32 = [](Precision precision) { return precision == Precision::Fp32; };
+  if (device.is_cuda() || std::ranges::all_of(asked, is_fp32)) return;
+  detail::warn("--precision has no effect on the CPU, which always uses fp32");
 }
 
 Dataset DataFlags::load() const {
@@ -47,8 +60,11 @@ Device RunFlags::start() const {
   set_precision(precision);
   if (clear_cache) clear_kernel_cache();
   if (threads) set_num_threads(*threads);
-  if (device == DeviceChoice::Auto) return Device::best();
-  return device == DeviceChoice::Cuda ? Device::cuda() : Device::cpu();
+  Device chosen = Device::cpu();
+  if (device == DeviceChoice::Auto) chosen = Device::best();
+  if (device == DeviceChoice::Cuda) chosen = Device::cuda();
+  warn_of_ignored_precisions(chosen, {precision});
+  return chosen;
 }
 
 }  // namespace edgefuse::cli

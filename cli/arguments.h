@@ -31,6 +31,9 @@ std::string name_of(T value, const Choices<T>& choices) {
   return "unknown";
 }
 
+/// Prints one warning if `device` will not use every precision that was asked for.
+void warn_of_ignored_precisions(Device device, const std::vector<Precision>& asked);
+
 struct DataFlags {
   std::string dataset;
   std::string data_dir;
@@ -73,7 +76,8 @@ struct TrainFlags {
 
 struct BenchFlags {
   std::vector<std::string> only{"cora-gcn", "cora-gat", "pubmed-gat"};
-  std::vector<Mode> modes{Mode::Eager, Mode::Fused, Mode::Captured};
+  std::vector<Mode> modes{Mode::Eager, Mode::Fused, Mode::Captured, Mode::Autotuned};
+  std::vector<bool> prune{false, true};
   std::vector<Precision> precisions{Precision::Fp32};
   std::string graphs_dir;
   double seconds = 1;

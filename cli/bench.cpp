@@ -25,6 +25,7 @@ struct Case {
   std::string graph;
   Mode mode;
   Precision precision;
+  bool prune;  ///< Whether the compiler was allowed to.
   EpochCost cost;
   std::string error;  ///< Why there is no cost, if there is none.
 };
@@ -39,8 +40,9 @@ void print_as_json(const Case& result, Device device) {
                     {"graph", result.graph},
                     {"mode", name_of(result.mode, modes())},
                     {"precision", name_of(result.precision, precisions())},
-                    {"pruned", false},
-                    {"sparse_features", false}};
+                    {"prune", result.prune},
+                    {"pruned", result.cost.pruned},
+                    {"sparse_features", result.cost.sparse_features}};
   const EpochCost& cost = result.cost;
   if (result.error.empty()) {
     fields.insert(fields.end(),
@@ -59,16 +61,17 @@ void print_as_json(const Case& result, Device device) {
 }
 
 void print_table_header(Device device) {
-  fmt::print("{}\n{:<17}{:<18}{:<10}{:<10}{:>10}{:>10}{:>10}{:>9}{:>16}\n", device.description(),
-             "workload", "graph", "mode", "precision", "epoch ms", "set-up s", "peak MiB",
-             "kernels", "graph launches");
+  fmt::print("{}\n{:<17}{:<18}{:<10}{:<10}{:<7}{:<7}{:>10}{:>10}{:>10}{:>9}{:>16}\n",
+             device.description(), "workload", "graph", "mode", "precision", "pruned", "sparse",
+             "epoch ms", "set-up s", "peak MiB", "kernels", "graph launches");
 }
 
 void print_as_row(const Case& result) {
-  fmt::print("{:<16} {:<17} {:<10}{:<10}", result.workload, result.graph,
+  fmt::print("{:<16} {:<17} {:<9} {:<10}", result.workload, result.graph,
              name_of(result.mode, modes()), name_of(result.precision, precisions()));
   const EpochCost& cost = result.cost;
   if (result.error.empty()) {
+    fmt::print("{:<7}{:<7}", cost.pruned ? "yes" : "no", cost.sparse_features ? "yes" : "no");
     fmt::print("{:>10.3f}{:>10.2f}{:>10.0f}{:>9}{:>16}\n", cost.epoch_ms, cost.setup_seconds,
                static_cast<double>(cost.peak_bytes) / kMebibyte, cost.kernels, cost.graph_launches);
   } else {
@@ -89,30 +92,44 @@ std::string memory_error_of(const std::function<void()>& action) {
   return {};
 }
 
-/// Times and prints each mode and precision of one workload.
+/// The settings of each line that a workload gets.
+std::vector<RunFlags> runs_of(const Arguments& arguments) {
+  std::vector<RunFlags> runs;
+  for (const Precision precision : arguments.bench.precisions) {
+    for (const Mode mode : arguments.bench.modes) {
+      RunFlags run = arguments.run;
+      run.precision = precision;
+      run.compile.mode = mode;
+      const bool compiles = run.mode() != Mode::Eager;
+      for (const bool prune : compiles ? arguments.bench.prune : std::vector{false}) {
+        run.compile.prune = prune;
+        runs.push_back(run);
+      }
+    }
+  }
+  return runs;
+}
+
 void bench_workload(const Workload& workload, const std::function<Dataset()>& load, Device device,
                     const Arguments& arguments) {
   Dataset data{.name = workload.graph};
   const std::string load_error = memory_error_of([&] { data = load(); });
-  for (const Precision precision : arguments.bench.precisions) {
-    for (const Mode mode : arguments.bench.modes) {
-      RunFlags run = arguments.run;
-      run.compile.mode = mode;
-      Case result{workload.name, data.name, run.mode(), precision, {}, load_error};
-      const auto measure = [&] {
-        const Progress progress(
-            fmt::format("timing {}, {}", workload.name, name_of(mode, modes())));
-        set_precision(precision);
-        manual_seed(arguments.run.seed);
-        result.cost = bench_epoch(workload.recipe, data.to(device),
-                                  {.compile = run.compile, .seconds = arguments.bench.seconds});
-      };
-      if (load_error.empty()) result.error = memory_error_of(measure);
-      if (arguments.json) {
-        print_as_json(result, device);
-      } else {
-        print_as_row(result);
-      }
+  for (const RunFlags& run : runs_of(arguments)) {
+    Case result{workload.name,     data.name, run.mode(), run.precision,
+                run.compile.prune, {},        load_error};
+    const auto measure = [&] {
+      const Progress progress(
+          fmt::format("timing {}, {}", workload.name, name_of(run.mode(), modes())));
+      set_precision(run.precision);
+      manual_seed(run.seed);
+      result.cost = bench_epoch(workload.recipe, data.to(device),
+                                {.compile = run.compile, .seconds = arguments.bench.seconds});
+    };
+    if (load_error.empty()) result.error = memory_error_of(measure);
+    if (arguments.json) {
+      print_as_json(result, device);
+    } else {
+      print_as_row(result);
     }
   }
 }
@@ -142,6 +159,7 @@ void bench_named_workloads(Device device, const Arguments& arguments) {
 
 void bench(const Arguments& arguments) {
   const Device device = arguments.run.start();
+  warn_of_ignored_precisions(device, arguments.bench.precisions);
   if (arguments.data.dataset.empty()) {
     bench_named_workloads(device, arguments);
   } else {

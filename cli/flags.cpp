@@ -63,20 +63,19 @@ CLI::Option* add_words(CLI::App& app, const std::string& flag, Target& target,
   return option->type_name(fmt::format("{}", fmt::join(names_of(shown), "|")));
 }
 
-/// The same for the words of `choices`. The word `planned` is refused as a feature still to come.
+/// The same for the words of `choices`.
 template <class Target, class T>
 CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
-                        const Choices<T>& choices, const std::string& help,
-                        const std::string& planned = "") {
+                        const Choices<T>& choices, const std::string& help) {
   return add_words(app, flag, target, choices, help, [=](const std::string& word) {
     for (const auto& [name, meaning] : choices) {
       if (name == word) return meaning;
     }
-    const bool is_planned = !planned.empty() && word == planned;
-    fail("{}: '{}' is {}: choose from {}", flag, word,
-         is_planned ? "not implemented yet" : "not known", fmt::join(names_of(choices), ", "));
+    fail("{}: '{}' is not known: choose from {}", flag, word, fmt::join(names_of(choices), ", "));
   });
 }
+
+Choices<bool> on_or_off() { return {{"on", true}, {"off", false}}; }
 
 void add_data_dir(CLI::App& app, DataFlags& data) {
   app.add_option("--data-dir", data.data_dir, "Holds the Planetoid files (default: $EDGEFUSE_DATA)")
@@ -90,8 +89,7 @@ void add_data_flags(CLI::App& app, DataFlags& data) {
       ->type_name("NAME|FILE")
       ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
   add_data_dir(app, data);
-  add_choice(app, "--normalize-features", data.normalize_features,
-             Choices<bool>{{"on", true}, {"off", false}},
+  add_choice(app, "--normalize-features", data.normalize_features, on_or_off(),
              "Scale rows to sum to 1 (default: on for names, off for files)");
   app.add_flag("--undirected", data.undirected, "Add the reverse of each edge that lacks one");
 }
@@ -144,30 +142,33 @@ void add_compiler_controls(CLI::App& app, RunFlags& run) {
   app.add_flag("--clear-cache", run.clear_cache, "First delete the kernels kept on disk");
 }
 
-template <class Modes, class Precisions>
-void add_run_flags(CLI::App& app, RunFlags& run, Modes& mode, const char* default_mode,
-                   Precisions& precision) {
+/// The last three are values, or vectors for a command that tries several of each.
+template <class Modes, class Precisions, class Prune>
+void add_run_flags(CLI::App& app, RunFlags& run, Modes& mode, Precisions& precision, Prune& prune) {
+  constexpr bool kSeveral = !std::is_same_v<Modes, Mode>;
   add_device_flags(app, run);
   add_words(app, "--mode", mode, modes(),
-            fmt::format("Op by op, fused kernels, or one CUDA graph (default: {}); torch.compile's "
-                        "default and reduce-overhead are the last two",
-                        default_mode),
+            fmt::format("Op by op, fused kernels, one CUDA graph, or that with timed schedules "
+                        "(default: {}); torch.compile's names work too",
+                        kSeveral ? "the first four" : "captured"),
             mode_named);
   add_choice(app, "--precision", precision, precisions(),
-             "Of matrix products on the GPU (default: fp32)", "bf16");
-  static bool ignored = false;  // Each accepted word means what happens anyway.
-  add_choice(app, "--prune", ignored, Choices<bool>{{"off", false}},
-             "Row pruning: all rows are computed", "on");
-  add_choice(app, "--sparse-features", ignored, Choices<bool>{{"auto", false}, {"off", false}},
-             "Sparse features: they stay dense", "on");
+             "Of products and wide temporaries on the GPU (default: fp32)");
+  add_choice(app, "--prune", prune, on_or_off(),
+             fmt::format("Compute only the rows that results depend on (default: {})",
+                         kSeveral ? "both" : "on"));
+  const Choices<SparseFeatures> sparse{
+      {"auto", SparseFeatures::Auto}, {"on", SparseFeatures::On}, {"off", SparseFeatures::Off}};
+  add_choice(app, "--sparse-features", run.compile.sparse_features, sparse,
+             "Skip the zeros of constant features (default: auto, where that is faster)");
   add_compiler_controls(app, run);
 }
 
 void add_case_flags(CLI::App& app, Arguments& arguments) {
+  RunFlags& run = arguments.run;
   add_data_flags(app, arguments.data);
   add_model_flags(app, arguments.model);
-  add_run_flags(app, arguments.run, arguments.run.compile.mode, "captured",
-                arguments.run.precision);
+  add_run_flags(app, run, run.compile.mode, run.precision, run.compile.prune);
 }
 
 void add_train_flags(CLI::App& app, Arguments& arguments) {
@@ -203,7 +204,7 @@ void add_bench_flags(CLI::App& app, Arguments& arguments) {
       option->needs(dataset);
     }
   }
-  add_run_flags(app, arguments.run, flags.modes, "each", flags.precisions);
+  add_run_flags(app, arguments.run, flags.modes, flags.precisions, flags.prune);
 
   Words names;
   for (const Workload& workload : workloads()) names.push_back(workload.name);

@@ -52,14 +52,17 @@ EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOpti
   }
   const DeviceStats after = device_stats(device);
 
+  const CompileReport report = epoch.report();
   const int64_t epochs = std::ssize(times);
   return {.epoch_ms = median(std::move(times)),
           .epochs_timed = epochs,
           .setup_seconds = setup_seconds,
-          .compile_seconds = epoch.report().compile_seconds,
+          .compile_seconds = report.compile_seconds,
           .peak_bytes = after.peak_bytes,
           .kernels = (after.kernels - before.kernels) / epochs,
-          .graph_launches = (after.graph_launches - before.graph_launches) / epochs};
+          .graph_launches = (after.graph_launches - before.graph_launches) / epochs,
+          .pruned = report.pruned,
+          .sparse_features = report.sparse_features};
 }
 
 }  // namespace edgefuse

@@ -23,6 +23,9 @@ struct EpochCost {
   int64_t peak_bytes = 0;      ///< All that edgefuse held on the device, the data included.
   int64_t kernels = 0;         ///< An epoch, library calls included.
   int64_t graph_launches = 0;  ///< An epoch.
+  /// What the compiler did, which may be less than the options allowed.
+  bool pruned = false;
+  bool sparse_features = false;
 };
 
 /// Times epochs of a new model on the data's device. An epoch is one training step with Adam, one

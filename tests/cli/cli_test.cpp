@@ -70,13 +70,13 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
       {"train --seed -1", "--seed"},
       {"train --model mlp", "choose from gat, gcn"},
       {"train --dataset generated --model gcn --heads 2", "heads"},
-      {"train --mode max-autotune", "not implemented"},
+      {"train --mode fastest", "no mode 'fastest'"},
       {"train --opt-level 4", "--opt-level"},
       {"train --dataset generated --unfused convs.7", "no submodule 'convs.7'"},
-      {"train --prune on", "not implemented"},
-      {"train --sparse-features on", "not implemented"},
-      {"train --precision bf16", "not implemented"},
-      {"bench --mode eager autotuned", "not implemented"},
+      {"train --prune auto", "choose from on, off"},
+      {"train --sparse-features yes", "choose from auto, on, off"},
+      {"train --precision fp16", "choose from fp32, tf32, bf16"},
+      {"bench --prune off never", "'never'"},
       {"bench --only cora-gcn nothing", "no workload 'nothing'"},
       {"bench --only cora-gcn --graphs missing-folder", "missing-folder/cora.npz"},
       {"bench --only cora-gcn --dataset generated", "excludes"},
@@ -104,6 +104,20 @@ TEST(Cli, EveryModelTrains) {
   }
 }
 
+TEST(Cli, TheCpuWarnsOnceOfAPrecisionThatItIgnores) {
+  const std::string flags = " --dataset generated --model gcn --device cpu --mode eager --json";
+  const std::map<std::string, bool> warns{{"train --epochs 1 --runs 2 --precision bf16", true},
+                                          {"bench --seconds 0 --precision fp32 tf32 bf16", true},
+                                          {"train --epochs 1 --precision fp32", false}};
+  for (const auto& [command, expected] : warns) {
+    const Outcome outcome = run_edgefuse(command + flags);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    const std::string warning = "always uses fp32";
+    EXPECT_EQ(contains(outcome.err, warning), expected) << command;
+    EXPECT_EQ(outcome.err.find(warning), outcome.err.rfind(warning)) << outcome.err;
+  }
+}
+
 EDGEFUSE_DEVICE_SUITE(Commands);
 
 TEST_P(Commands, TrainRunsExactlyTheEpochsAskedForWithSuccessiveSeeds) {
@@ -123,31 +137,49 @@ TEST_P(Commands, TrainRunsExactlyTheEpochsAskedForWithSuccessiveSeeds) {
   EXPECT_EQ(json_of(train + " --seed 4").at(1).at("final_loss"), summary.at("final_loss"));
 }
 
-TEST_P(Commands, BenchPrintsALineForEachMode) {
+TEST_P(Commands, BenchPrintsALineForEachModeWithAndWithoutPruning) {
   const auto lines = json_of("bench --only cora-gcn --seconds 0 --device " + GetParam());
-  ASSERT_EQ(lines.size(), 3U);
-  const JsonLine shared{{"workload", "\"cora-gcn\""},
-                        {"graph", "\"generated_cora\""},
-                        {"precision", "\"fp32\""},
-                        {"pruned", "false"},
-                        {"sparse_features", "false"}};
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"eager", "false"},   {"fused", "false"},     {"fused", "true"},    {"captured", "false"},
+      {"captured", "true"}, {"autotuned", "false"}, {"autotuned", "true"}};
+  ASSERT_EQ(lines.size(), cases.size());
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const auto& [mode, prune] = cases[i];
+    EXPECT_EQ(lines[i].at("mode"), '"' + mode + '"');
+    EXPECT_EQ(lines[i].at("prune"), prune);
+    EXPECT_TRUE(prune == "true" || lines[i].at("pruned") == "false") << mode;
+  }
+  const JsonLine shared{
+      {"workload", "\"cora-gcn\""}, {"graph", "\"generated_cora\""}, {"precision", "\"fp32\""}};
   for (const JsonLine& line : lines) {
     for (const auto& [key, value] : shared) EXPECT_EQ(line.at(key), value);
     for (const char* key : {"epoch_ms", "setup_s", "kernels"}) EXPECT_GT(number(line, key), 0);
     EXPECT_GT(number(line, "peak_mib"), 14.8) << "the features alone take that much";
   }
   const JsonLine& eager = lines[0];
-  const JsonLine& captured = lines[2];
-  EXPECT_EQ(captured.at("mode"), "\"captured\"");
+  const JsonLine& captured = lines[3];
+  EXPECT_EQ(eager.at("sparse_features"), "false");
   EXPECT_LT(number(captured, "kernels"), number(eager, "kernels"));
   EXPECT_EQ(number(captured, "graph_launches"), device().is_cuda() ? 1 : 0);
+}
+
+TEST_P(Commands, BenchTimesOnlyWhatItsFlagsName) {
+  const auto lines = json_of(
+      "bench --only cora-gcn --seconds 0 --mode max-autotune-no-cudagraphs --prune off "
+      "--sparse-features off --device " +
+      GetParam());
+  ASSERT_EQ(lines.size(), 1U);
+  EXPECT_EQ(lines[0].at("mode"), "\"max-autotune-no-cudagraphs\"");
+  EXPECT_EQ(lines[0].at("pruned"), "false");
+  EXPECT_EQ(lines[0].at("sparse_features"), "false");
+  EXPECT_EQ(lines[0].at("graph_launches"), "0");
 }
 
 TEST_P(Commands, BenchGoesOnAfterACaseThatCannotFit) {
   // One weight matrix of this width is larger than a process's whole address space.
   const auto lines = json_of(
       "bench --dataset generated --model gcn --hidden 100000000000000 "
-      "--mode eager fused --device " +
+      "--mode eager fused --prune on --device " +
       GetParam());
   ASSERT_EQ(lines.size(), 2U);
   for (const JsonLine& line : lines) {

@@ -96,7 +96,8 @@ TEST_F(Controls, DisableOriginalAndReset) {
 TEST_F(Controls, ModesHaveTorchCompilesNames) {
   EXPECT_EQ(mode_named("default"), Mode::Fused);
   EXPECT_EQ(mode_named("reduce-overhead"), Mode::Captured);
-  EXPECT_TRUE(fails_with([] { mode_named("max-autotune"); }, {"not implemented"}));
+  EXPECT_EQ(mode_named("max-autotune"), Mode::Autotuned);
+  EXPECT_EQ(mode_named("max-autotune-no-cudagraphs"), Mode::AutotunedFused);
   EXPECT_TRUE(fails_with([] { mode_named("fast"); }, {"'fast'", "captured"}));
 }
 
