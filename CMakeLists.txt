@@ -4,6 +4,7 @@ project(edgefuse VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 probes with the C com
 set(EDGEFUSE_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO if nvcc is found")
 option(EDGEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(EDGEFUSE_BENCHMARKS "Build the benchmark programs" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -36,4 +37,8 @@ endif()
 
 if(EDGEFUSE_EXAMPLES)
   add_subdirectory(examples)
+endif()
+
+if(EDGEFUSE_BENCHMARKS)
+  add_subdirectory(benchmarks)
 endif()

@@ -28,6 +28,7 @@ from torch import Tensor
 from torch_geometric import nn as gnn
 from torch_geometric import utils
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from turns import pause
 from workloads import WORKLOADS, Workload, graph_file
 
 COMPILE_MODES = ("default", "reduce-overhead", "max-autotune")
@@ -115,16 +116,19 @@ def make_epoch(
         with torch.no_grad(), autocast():
             return accuracy()
 
-    return capture(epoch) if mode == "captured" else epoch
+    return epoch
 
 
-def capture(epoch: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    stream = torch.cuda.Stream()
+def run_on(stream: torch.cuda.Stream, epoch: Callable[[], Tensor], epochs: int) -> None:
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
-        for _ in range(WARM_UP_EPOCHS):
+        for _ in range(epochs):
             epoch()
     torch.cuda.synchronize()
+
+
+def capture(stream: torch.cuda.Stream, epoch: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    run_on(stream, epoch, WARM_UP_EPOCHS)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=stream):
         result = epoch()
@@ -137,23 +141,42 @@ def capture(epoch: Callable[[], Tensor]) -> Callable[[], Tensor]:
     return replay
 
 
+def release_memory() -> None:
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
 def measure(
-    work: Workload, data: dict[str, Tensor], mode: str, precision: str, seconds: float
+    work: Workload, data: dict[str, Tensor], mode: str, precision: str, args: argparse.Namespace
 ) -> dict[str, float]:
     on_gpu = data["x"].is_cuda
     torch.compiler.reset()
-    gc.collect()
+    release_memory()
     torch.set_float32_matmul_precision("highest" if precision == "fp32" else "high")
-    if on_gpu:
-        torch.cuda.empty_cache()
-        torch.cuda.reset_peak_memory_stats()
     start = time.perf_counter()
     epoch = make_epoch(work, data, mode, precision)
+    # The first epoch compiles. A capture keeps to one stream, since each has its own workspace.
+    if mode == "captured":
+        stream = torch.cuda.Stream()
+        run_on(stream, epoch, 1)
+    elif mode in COMPILE_MODES:
+        epoch().item()
+    release_memory()
+    compile_seconds = time.perf_counter() - start
+    if args.take_turns:
+        pause()
+
+    start = time.perf_counter()
+    if on_gpu:
+        torch.cuda.reset_peak_memory_stats()
+    if mode == "captured":
+        epoch = capture(stream, epoch)
     for _ in range(WARM_UP_EPOCHS):
         epoch().item()
-    result = {"setup_s": round(time.perf_counter() - start, 2)}
+    result = {"setup_s": round(compile_seconds + time.perf_counter() - start, 2)}
     times: list[float] = []
-    deadline = time.perf_counter() + seconds
+    deadline = time.perf_counter() + args.seconds
     while len(times) < 3 or time.perf_counter() < deadline:
         start = time.perf_counter()
         epoch().item()
@@ -177,6 +200,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--graphs", type=Path, default=Path("graphs"), help="folder of .npz files")
     parser.add_argument("--seconds", type=float, default=1.0, help="time spent on each case")
+    parser.add_argument("--take-turns", action="store_true", help="see turns.py")
     args = parser.parse_args()
     hardware = torch.cuda.get_device_name() if args.device == "cuda" else "cpu"
     peer = f"PyG {torch_geometric.__version__}, torch {torch.__version__}"
@@ -191,10 +215,14 @@ def main() -> None:
                     continue
                 row: dict[str, object] = {"workload": name, "mode": mode, "precision": precision}
                 try:
-                    row |= measure(work, data, mode, precision, args.seconds)
+                    row |= measure(work, data, mode, precision, args)
                 except torch.OutOfMemoryError:
                     row["error"] = "out of memory"
                 print(json.dumps(row | {"hardware": hardware, "peer": peer}), flush=True)
+    if args.take_turns:
+        torch.compiler.reset()
+        release_memory()
+        pause()
 
 
 if __name__ == "__main__":

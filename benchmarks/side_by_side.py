@@ -1,160 +1,111 @@
-"""Times workloads in edgefuse and in PyTorch Geometric, in turn, and prints a Markdown table.
+"""Times edgefuse and PyTorch Geometric on the same graphs, and writes a table and a chart.
 
-    EDGEFUSE_DATA=DATA_DIR python side_by_side.py cora-gat pubmed-gat --device cuda
+    EDGEFUSE_DATA=DATA_DIR python side_by_side.py                  every row for this machine
+    EDGEFUSE_DATA=DATA_DIR python side_by_side.py cora-gat pubmed-gat-wide:tf32 --out DIR
+    python side_by_side.py --render graphs/speed_cuda.jsonl        from saved lines alone
 
-Run it with a Python that has PyG. It exits with 1 if any case failed.
+Run it with a Python that has PyG and matplotlib. It exits with 1 if any case failed to run.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import os
-import re
-import shlex
-import subprocess
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-from workloads import WORKLOADS
+from chart import draw_chart
+from contenders import CORES, Settings, run_edgefuse, run_peer, say
+from results import Comparison
+from rows import ROWS, select_rows
+from tables import page
+from turns import Line
+from workloads import POWER_LAW, WORKLOADS
 
-Row = dict[str, Any]
-
-HERE = Path(__file__).resolve().parent
-BEST_PYG_MODE = {"cuda": "captured", "cpu": "default"}
-CORES = len(os.sched_getaffinity(0))
-
-
-def case_flags(args: argparse.Namespace) -> list[str]:
-    return ["--graphs", str(args.graphs), "--device", args.device]
+ROOT = Path(__file__).resolve().parent.parent
 
 
-def edgefuse_command(args: argparse.Namespace, workload: str) -> list[str]:
-    flags = ["--only", workload, *case_flags(args), "--precision", args.precision, "--json"]
-    return [str(args.edgefuse), "bench", *flags]
-
-
-def pyg_command(args: argparse.Namespace, workload: str, *modes: str) -> list[str]:
-    flags = [*case_flags(args), "--precisions", args.precision, "--modes", *modes]
-    return [sys.executable, str(HERE / "pyg_epoch.py"), workload, *flags]
-
-
-def write_graphs(args: argparse.Namespace) -> None:
-    graphs = sorted({WORKLOADS[workload].graph for workload in args.workloads})
-    command = [sys.executable, str(HERE / "workloads.py"), str(args.graphs), *graphs]
-    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
-        sys.exit("could not write the graphs: they need PyG, and EDGEFUSE_DATA with planetoid/")
-
-
-def warm_pyg_cache(args: argparse.Namespace) -> None:
-    """A case that fails here is compiled, or reported, by its timed run."""
-
-    def warm(workload: str) -> None:
-        command = [*pyg_command(args, workload, BEST_PYG_MODE[args.device]), "--seconds", "0"]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
-
-    print("warming torch.compile's cache", file=sys.stderr)
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(warm, args.workloads))
-
-
-def measure(contender: str, workload: str, command: list[str]) -> Iterator[Row]:
-    """The lines that `command` prints, and one more if it fails."""
-    print(shlex.join(command), file=sys.stderr)
-    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    case = {"contender": contender, "workload": workload}
-    lines = [line for line in result.stdout.splitlines() if line.startswith("{")]
-    for line in lines:
-        yield case | json.loads(line)
-    if result.returncode != 0:
-        yield case | {"error": f"exit status {result.returncode}"}
-    elif not lines:
-        yield case | {"error": "no output"}
-
-
-def figure(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def table_cells(row: Row, rows: list[Row]) -> list[str]:
-    mode = row.get("mode", "") + (", pruned" if row.get("pruned") else "")
-    cells = [row["workload"], row["contender"], mode]
-    if "error" in row:
-        return [*cells, " ".join(row["error"].replace("|", "/").split()), *[""] * 5]
-    pyg = {
-        peer["mode"]: peer["epoch_ms"]
-        for peer in rows
-        if peer["contender"] == "PyG" and peer["workload"] == row["workload"] and "epoch_ms" in peer
-    }
-    # Eager can be PyG's best, but only once the compiled mode has had its try.
-    best = min(pyg.values()) if pyg.keys() - {"eager"} else None
-    cells.append(figure(row["epoch_ms"]))
-    cells += [f"{figure(ms / row['epoch_ms'])}x" if ms else "" for ms in (pyg.get("eager"), best)]
-    return cells + [figure(row.get(key)) for key in ("setup_s", "peak_mib", "kernels")]
-
-
-def table(rows: list[Row]) -> str:
-    names = ["workload", "contender", "mode"]
-    figures = ["epoch ms", "vs PyG eager", "vs PyG best", "set-up s", "peak MiB", "kernels"]
-    lines = [names + figures, ["---"] * len(names) + ["---:"] * len(figures)]
-    lines += [table_cells(row, rows) for row in rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def caption(args: argparse.Namespace, rows: list[Row]) -> str:
-    pyg = next((row for row in rows if "peer" in row), {})
-    model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    hardware = f"{CORES} cores of {model[1] if model else 'an unknown CPU'}"
-    if args.device == "cuda":
-        hardware = f"{pyg.get('hardware', 'An unknown GPU')} with {hardware}"
-    warm = " PyG's set-up found its compile cache warm." if args.warm_cache else ""
-    return f"{hardware}; {args.precision}; {pyg.get('peer', 'PyG did not run')}.{warm}"
-
-
-def parse_arguments() -> argparse.Namespace:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("workloads", nargs="+", choices=WORKLOADS, metavar="WORKLOAD", help=", ".join(WORKLOADS))
-    add("--device", choices=BEST_PYG_MODE, required=True)
-    add("--precision", choices=("fp32", "tf32", "bf16"), default="fp32")
-    add("--edgefuse", type=Path, default=HERE.parent / "build/bin/edgefuse", help="the program")
-    add("--graphs", type=Path, default=Path("graphs"), help="folder of .npz files")
-    add("--out", type=Path, help="file for the raw lines (default: results.jsonl in --graphs)")
-    add("--warm-cache", action="store_true", help="first compile all PyG cases, in parallel")
-    args = parser.parse_args()
-    args.edgefuse = args.edgefuse.absolute()
+    add("rows", nargs="*", metavar="WORKLOAD[:PRECISION]", help=", ".join(WORKLOADS))
+    add("--device", choices=ROWS, default="cuda" if Path("/dev/nvidiactl").exists() else "cpu")
+    add("--edgefuse", type=Path, default=ROOT / "build/bin/edgefuse", help="the program")
+    add("--graphs", type=Path, default=ROOT / "graphs", help="folder of .npz files")
+    add("--out", type=Path, default=ROOT / "docs", help="folder for the table and the chart")
+    add("--raw", type=Path, help="file for the raw lines (default: speed_DEVICE.jsonl in --graphs)")
+    add("--render", type=Path, nargs="+", metavar="RAW", help="time nothing; later files prevail")
+    add("--autotuned", action="store_true", help="also time edgefuse in autotuned mode")
+    add("--pyg-eager", action="store_true", help="also time PyG in eager mode")
+    add("--pyg-big", action="store_true", help="try PyG where it is known to run out of memory")
+    add("--no-pyg", action="store_true", help="time edgefuse alone")
+    add("--seconds", type=float, default=1.0, help="time spent on each case (default: 1)")
+    add("--jobs", type=int, default=CORES, help="PyG cases that compile at once (default: cores)")
+    return parser
+
+
+def settings_of(args: argparse.Namespace) -> Settings:
     if not (args.edgefuse.is_file() and os.access(args.edgefuse, os.X_OK)):
-        parser.error(f"{args.edgefuse} is not a program: build it with ./run, or give --edgefuse")
-    args.out = args.out or args.graphs / "results.jsonl"
-    return args
+        raise ValueError(f"{args.edgefuse} is no program: build it with ./run, or give --edgefuse")
+    if args.jobs < 1 or not args.seconds >= 0:
+        raise ValueError("--jobs must be at least 1, and --seconds at least 0")
+    return Settings(
+        device=args.device,
+        graphs=args.graphs.absolute(),
+        edgefuse=args.edgefuse.absolute(),
+        seconds=args.seconds,
+        modes=("captured", "autotuned") if args.autotuned else ("captured",),
+        pyg=not args.no_pyg,
+        pyg_eager=args.pyg_eager,
+        pyg_big=args.pyg_big,
+        jobs=args.jobs,
+    )
+
+
+def measure(args: argparse.Namespace) -> list[Line]:
+    """Saves each line as it comes, so that an interrupted run keeps what it measured."""
+    rows, settings = select_rows(args.device, args.rows), settings_of(args)
+    for graph in {WORKLOADS[row.workload].graph for row in rows} - POWER_LAW.keys():
+        if "EDGEFUSE_DATA" not in os.environ and not (args.graphs / f"{graph}.npz").exists():
+            raise ValueError(f"set EDGEFUSE_DATA to a folder with planetoid/ind.{graph}.*")
+    raw = args.raw or args.graphs / f"speed_{args.device}.jsonl"
+    raw.parent.mkdir(parents=True, exist_ok=True)
+    with raw.open("w") as file:
+        for line in itertools.chain(run_peer(rows, settings), run_edgefuse(rows, settings)):
+            print(json.dumps(line | {"device": args.device}), file=file, flush=True)
+    say(f"the raw lines are in {raw}")
+    return read_lines([raw])
+
+
+def read_lines(files: list[Path]) -> list[Line]:
+    return [json.loads(text) for file in files for text in file.read_text().splitlines()]
+
+
+def render(lines: list[Line], names: list[str], out: Path) -> None:
+    comparison = Comparison(lines)
+    if not all(comparison.results(names, prune) for prune in (False, True)):
+        raise ValueError("the lines hold no times of edgefuse for these rows")
+    chart = out / f"speed_{comparison.device}.svg"
+    text = page(comparison, names, chart.name)
+    print(text, end="", flush=True)
+    out.mkdir(parents=True, exist_ok=True)
+    chart.with_suffix(".md").write_text(text, encoding="utf-8")
+    draw_chart(comparison, names, chart)
 
 
 def main() -> int:
-    args = parse_arguments()
-    write_graphs(args)
-    if args.warm_cache:
-        warm_pyg_cache(args)
-    rows = []
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    with args.out.open("w") as out:
-        for workload in args.workloads:
-            commands = {
-                "PyG": pyg_command(args, workload, "eager", BEST_PYG_MODE[args.device]),
-                "edgefuse": edgefuse_command(args, workload),
-            }
-            for contender, command in commands.items():
-                for row in measure(contender, workload, command):
-                    rows.append(row)
-                    print(json.dumps(row), file=out, flush=True)
-    print(f"{caption(args, rows)}\n\n{table(rows)}")
-    return 1 if any("error" in row for row in rows) else 0
+    parser = make_parser()
+    args = parser.parse_args()
+    try:
+        lines = read_lines(args.render) if args.render else measure(args)
+        render(lines, args.rows, args.out)
+    except (OSError, ValueError) as error:
+        parser.exit(2, f"{parser.prog}: {error}\n")
+    return 1 if not args.render and any("error" in line for line in lines) else 0
 
 
 if __name__ == "__main__":

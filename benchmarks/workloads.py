@@ -1,11 +1,15 @@
 """The benchmark workloads, and the .npz files that give every contender the same graph.
 
-EDGEFUSE_DATA=DATA_DIR python workloads.py OUT_DIR [GRAPH ...]
+    EDGEFUSE_DATA=DATA_DIR python workloads.py OUT_DIR [GRAPH ...]
+
+It prints each graph's sizes as a JSON line.
 """
 
 from __future__ import annotations
 
 import argparse
+import fcntl
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,13 +106,30 @@ def planetoid_graph(name: str) -> Arrays:
 def graph_file(directory: Path, graph: str) -> Path:
     """The graph's .npz in `directory`, written on first use. It holds no self loops."""
     path = directory / f"{graph}.npz"
-    if not path.exists():
-        directory.mkdir(parents=True, exist_ok=True)
+    if path.exists():
+        return path
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / f"{graph}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Processes that start together write it once.
+        if path.exists():
+            return path
         arrays = power_law_graph(POWER_LAW[graph]) if graph in POWER_LAW else planetoid_graph(graph)
         partial = directory / f"{graph}.partial.npz"
         np.savez(partial, **arrays)  # type: ignore[arg-type]  # no key is "allow_pickle"
         partial.rename(path)
     return path
+
+
+def graph_sizes(path: Path) -> dict[str, int]:
+    with np.load(path) as arrays:
+        x = arrays["x"]
+        return {
+            "nodes": x.shape[0],
+            "edges": arrays["edge_index"].shape[1],
+            "features": x.shape[1],
+            "nonzeros": int(np.count_nonzero(x)),
+            "classes": int(arrays["y"].max()) + 1,
+        }
 
 
 if __name__ == "__main__":
@@ -117,4 +138,4 @@ if __name__ == "__main__":
     parser.add_argument("graphs", nargs="*", default=["cora", "pubmed_standin", "mid"])
     args = parser.parse_args()
     for name in args.graphs:
-        print(graph_file(args.directory, name))
+        print(json.dumps({"graph": name} | graph_sizes(graph_file(args.directory, name))))

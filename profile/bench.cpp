@@ -18,6 +18,16 @@ constexpr size_t kLeastTimedEpochs = 3;
 }  // namespace
 
 EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOptions& options) {
+  const auto build = [&] {
+    return std::make_unique<ConvStack>(recipe.architecture, data.num_features(), data.num_classes(),
+                                       recipe.model);
+  };
+  return bench_epoch(build, recipe.adam, data, options);
+}
+
+EpochCost bench_epoch(const std::function<std::unique_ptr<Module>()>& build,
+                      const AdamOptions& adam_options, const Dataset& data,
+                      const BenchOptions& options) {
   if (!std::isfinite(options.seconds) || options.seconds < 0) {
     fail("cannot time epochs for {} seconds", options.seconds);
   }
@@ -29,14 +39,14 @@ EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOpti
   reset_peak_bytes(device);
 
   const Stopwatch setup;
-  ConvStack model(recipe.architecture, data.num_features(), data.num_classes(), recipe.model);
-  model.to(device);
-  Adam adam(model.parameters(), recipe.adam);
+  const std::unique_ptr<Module> model = build();
+  model->to(device);
+  Adam adam(model->parameters(), adam_options);
   detail::DatasetFunction epoch(
       data,
       [&](const Dataset& seen) {
-        train_step(model, adam, seen);
-        return accuracy(predict(model, seen).rows(seen.val), seen.y.rows(seen.val));
+        train_step(*model, adam, seen);
+        return accuracy(predict(*model, seen).rows(seen.val), seen.y.rows(seen.val));
       },
       options.compile);
   for (int i = 0; i < kWarmUpEpochs; ++i) epoch().item();

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 
 #include <edgefuse/compile/options.h>
 #include <edgefuse/datasets/dataset.h>
@@ -31,5 +33,10 @@ struct EpochCost {
 /// Times epochs of a new model on the data's device. An epoch is one training step with Adam, one
 /// evaluation pass, and the validation accuracy read on the host.
 EpochCost bench_epoch(const Recipe& recipe, const Dataset& data, const BenchOptions& options = {});
+
+/// The same for a model of your own, which `build` makes on the CPU.
+EpochCost bench_epoch(const std::function<std::unique_ptr<Module>()>& build,
+                      const AdamOptions& adam_options, const Dataset& data,
+                      const BenchOptions& options = {});
 
 }  // namespace edgefuse

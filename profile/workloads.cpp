@@ -16,14 +16,6 @@ constexpr CitationOptions kPubmedShape{.nodes = 19'717,
                                        .classes = 3,
                                        .train = 60};
 
-constexpr PowerLawOptions kRedditShape{.nodes = 232'965,
-                                       .pairs = 57'307'946,
-                                       .features = 602,
-                                       .classes = 41,
-                                       .skew = 1.44,
-                                       .train_share = 0.66,
-                                       .val_share = 0.10};
-
 Dataset named(const std::string& name, Dataset data) {
   data.name = name;
   return data;

@@ -6,9 +6,19 @@
 #include <vector>
 
 #include <edgefuse/datasets/dataset.h>
+#include <edgefuse/datasets/generate.h>
 #include <edgefuse/train/recipe.h>
 
 namespace edgefuse {
+
+/// The graph "big". The defaults of PowerLawOptions are the graph "mid".
+inline constexpr PowerLawOptions kRedditShape{.nodes = 232'965,
+                                              .pairs = 57'307'946,
+                                              .features = 602,
+                                              .classes = 41,
+                                              .skew = 1.44,
+                                              .train_share = 0.66,
+                                              .val_share = 0.10};
 
 /// A model on a graph, which edgefuse and its peers are timed on.
 struct Workload {

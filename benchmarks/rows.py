@@ -1,0 +1,73 @@
+"""The rows of the comparison with PyG, and the target that each must reach."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from workloads import WORKLOADS
+
+PRECISIONS = {"cuda": ("fp32", "tf32", "bf16"), "cpu": ("fp32",)}
+
+
+@dataclass(frozen=True)
+class Row:
+    workload: str
+    precision: str
+    target: float | None = None  # the speed-up over PyG best, with all rows computed
+    pruned_target: float | None = None
+    limit_ms: float | None = None  # stands for a target where PyG runs out of memory
+
+
+ROWS = {
+    "cuda": (
+        Row("cora-gcn", "fp32", 3),
+        Row("cora-gat", "fp32", 5),
+        Row("pubmed-gat", "fp32", 4),
+        Row("pubmed-gat-wide", "fp32", 1.7, pruned_target=7),
+        Row("pubmed-gat-wide", "tf32", 3, pruned_target=12),
+        Row("pubmed-gat-wide", "bf16", 5),
+        Row("mid-gcn", "tf32", 3),
+        Row("mid-gat", "tf32", 3),
+        Row("mid-gatv2", "tf32", 4),
+        Row("mid-transformer", "tf32", 3),
+        Row("big-gat", "tf32", limit_ms=50),
+    ),
+    "cpu": (
+        Row("cora-gcn", "fp32", 15),
+        Row("cora-gat", "fp32", 15),
+        Row("pubmed-gat", "fp32", 10),
+        Row("mid-gcn", "fp32", 4),
+        Row("mid-gat", "fp32", 6),
+    ),
+}
+
+
+def select_rows(device: str, names: list[str]) -> list[Row]:
+    """The rows that `names` (WORKLOAD or WORKLOAD:PRECISION) stand for, or all without names.
+
+    A case that the device's table lacks becomes a row with no target.
+    """
+    rows: list[Row] = []
+    for name in names:
+        workload, _, precision = name.partition(":")
+        if workload not in WORKLOADS:
+            raise ValueError(f"no workload '{workload}': choose from {', '.join(WORKLOADS)}")
+        if precision and precision not in PRECISIONS[device]:
+            choices = ", ".join(PRECISIONS[device])
+            raise ValueError(f"no precision '{precision}' on {device}: choose from {choices}")
+        known = [
+            r for r in ROWS[device] if r.workload == workload and precision in ("", r.precision)
+        ]
+        rows += known or [Row(workload, precision or "fp32")]
+    return list(dict.fromkeys(rows or ROWS[device]))
+
+
+def best_pyg_modes(device: str, workload: str) -> tuple[str, ...]:
+    """The modes of pyg_epoch.py among which PyG's best lies."""
+    work = WORKLOADS[workload]
+    if device == "cuda":
+        return ("captured",)
+    if work.conv != "gcn":
+        return ("default",)
+    # On a large graph the compiled scatter is far behind a sparse product, and slow to time.
+    return ("sparse",) if work.graph == "mid" else ("default", "sparse")
