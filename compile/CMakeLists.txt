@@ -3,12 +3,15 @@ edgefuse_library(
   assemble.cpp
   compile.cpp
   custom_ops.cpp
+  generate_kernels.cpp
   options.cpp
+  pack.cpp
   pipeline.cpp
   plan_memory.cpp
   target.cpp
   emit/cpp.cpp
   emit/cuda.cpp
+  emit/cuda_printer.cpp
   emit/expressions.cpp
   emit/printer.cpp
   fuse/anchors.cpp
@@ -25,20 +28,30 @@ edgefuse_library(
   jit/kernel_cache.cpp
   loop/body_builder.cpp
   loop/cuda_schedule.cpp
+  loop/edge_sums.cpp
+  loop/knobs.cpp
   loop/loop_ir.cpp
   loop/lower.cpp
   loop/nest.cpp
   loop/plan_walks.cpp
   loop/presort.cpp
+  loop/skip_dropped.cpp
   passes/attach_inverses.cpp
   passes/decompose.cpp
   passes/differentiate.cpp
   passes/fold_constants.cpp
+  passes/narrow_sums.cpp
   passes/own_outputs.cpp
+  passes/products.cpp
+  passes/prune_rows.cpp
   passes/reorder.cpp
+  passes/row_sets.cpp
   passes/simplify.cpp
+  passes/sparse_features.cpp
   passes/split_backward.cpp
   passes/split_row_reductions.cpp
+  passes/store_as_bf16.cpp
+  passes/stored_results.cpp
   run/compilation.cpp
   run/context.cpp
   run/padding.cpp
@@ -50,7 +63,9 @@ edgefuse_library(
   trace/signature.cpp
   trace/stand_ins.cpp
   trace/trace.cpp
-  trace/traced_gradients.cpp)
+  trace/traced_gradients.cpp
+  tune/autotune.cpp
+  tune/time_step.cpp)
 target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE OpenMP::OpenMP_CXX
                       ${CMAKE_DL_LIBS})
 set_source_files_properties(jit/host_compiler.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -1,10 +1,11 @@
 #include <algorithm>
-#include <exception>
 
 #include <fmt/format.h>
 
 #include <edgefuse/compile/assemble.h>
 #include <edgefuse/compile/emit/emit.h>
+#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/generate_kernels.h>
 #include <edgefuse/compile/inspect/explain.h>
 #include <edgefuse/compile/run/padding.h>
 
@@ -42,10 +43,11 @@ class Assembler {
                                   std::ssize(program_.results)};
       program_.results.push_back(flow_[result].type);
     }
+    const std::set<int64_t> edges = edge_counts(flow_);
     for (const Launch& launch : launches_.in_order) {
       launch.body ? add_kernel(launch)
                   : add_call(flow_[launch.members[0]], buffer_of(launch.members[0]));
-      annotate(program_.steps.back(), flow_, launch);
+      annotate(program_.steps.back(), flow_, edges, launch);
     }
     for (const Update& update : flow_.updates) {
       program_.written_sources.push_back(update.source);
@@ -54,7 +56,7 @@ class Assembler {
       add_call({&prim::pointwise(ScalarFn::Cast), {update.value}, {.dtype = type.dtype}, type},
                source_buffer(update.source, type));
     }
-    build_kernels();
+    generate_kernels(program_, std::move(specs_), launches_.packs, target_, dump_);
     return std::move(program_);
   }
 
@@ -68,7 +70,7 @@ class Assembler {
       return source_buffer(update->second, node.type);
     }
     const auto [entry, is_new] = value_buffers_.try_emplace(value, program_.buffers.size());
-    if (is_new) program_.buffers.push_back({node.type});
+    if (is_new) program_.buffers.push_back({.type = node.type, .bf16 = node.bf16});
     return entry->second;
   }
 
@@ -84,8 +86,9 @@ class Assembler {
   }
 
   void pad(Value operand, int64_t number) {
-    const TensorType& type = flow_[operand].type;
     if (!target_.gpu || !flow_.varies(flow_[operand].rows())) return;
+    TensorType type = flow_[operand].type;
+    if (flow_[strip_reshapes(flow_, operand)].bf16) type.shape.back() /= 2;  // Two zeros make one.
     const int count = count_buffer(flow_[operand].rows());
     const int padded = buffer_of(operand);
     program_.steps.push_back({.name = std::string(kPadRows.name),
@@ -116,14 +119,18 @@ class Assembler {
   }
 
   void add_kernel(const Launch& launch) {
-    KernelSpec spec{kernel_name(flow_, launch), *launch.body, {}};
+    KernelSpec spec{kernel_name(flow_, launch), with_expected_counts(*launch.body, flow_), {}};
     Step step{.name = spec.name};
     const auto add_parameter = [&](Value value, bool written) {
       const int buffer = buffer_of(value);
       const auto position = std::ranges::find(step.buffers, buffer) - step.buffers.begin();
       if (position == std::ssize(step.buffers)) {
         step.buffers.push_back(buffer);
-        spec.parameters.push_back({.dtype = flow_[value].type.dtype});
+        const Source* source = flow_.source_of(value);
+        spec.parameters.push_back(
+            {.dtype = flow_[value].type.dtype,
+             .bf16 = flow_[value].bf16,
+             .constant = source != nullptr && source->role == Source::Role::Constant});
       }
       spec.parameters[position].holds.push_back(value);
       spec.parameters[position].written = written;
@@ -132,50 +139,17 @@ class Assembler {
     for (const Value value : launch.reads) add_parameter(value, false);
     for (const Value value : launch.writes) add_parameter(value, true);
 
-    const int64_t rows = spec.body.frame.rows;
+    const int64_t rows = launch.body->frame.rows;
     spec.counts_rows = flow_.varies(rows);
     if (spec.counts_rows) {
       step.buffers.push_back(count_buffer(rows));
       spec.parameters.push_back({.dtype = DType::Int64});
     }
-    spec.body.frame.rows = flow_.expected(rows);
-    if (spec.body.sweep) spec.body.sweep->edges = flow_.expected(spec.body.sweep->edges);
-
-    Emitted emitted = target_.gpu ? emit_cuda(spec, target_) : emit_cpp(spec);
-    step.grid = emitted.grid;
-    if (spec.counts_rows) step.grid.rows = rows;
-    if (dump_.wanted()) {
-      dump_.write(fmt::format("kernel-{}-{}.{}", program_.steps.size() + 1, spec.name,
-                              target_.gpu ? "cu" : "cpp"),
-                  emitted.source.text);
-    }
-    auto same = std::ranges::find(pending_, emitted.source.text,
-                                  [](const Pending& pending) { return pending.source.text; });
-    if (same == pending_.end()) same = pending_.insert(same, {std::move(emitted.source), {}});
-    same->steps.push_back(program_.steps.size());
+    step.grid.rows = rows;
+    spec.fused = !flow_[launch.members[0]].origin.unfused;
+    specs_[program_.steps.size()] = std::move(spec);
     program_.steps.push_back(std::move(step));
   }
-
-  void build_kernels() {
-    std::vector<std::exception_ptr> errors(pending_.size());
-#pragma omp parallel for schedule(dynamic)
-    for (size_t i = 0; i < pending_.size(); ++i) {
-      try {
-        const auto kernel = target_.build(pending_[i].source);
-        for (const size_t step : pending_[i].steps) program_.steps[step].kernel = kernel;
-      } catch (...) {
-        errors[i] = std::current_exception();
-      }
-    }
-    for (const std::exception_ptr& error : errors) {
-      if (error) std::rethrow_exception(error);
-    }
-  }
-
-  struct Pending {
-    KernelSource source;
-    std::vector<size_t> steps;
-  };
 
   const Dataflow& flow_;
   const Launches& launches_;
@@ -184,7 +158,7 @@ class Assembler {
   Program program_;
   std::map<Value, int> value_buffers_;
   std::map<int, int> source_buffers_;
-  std::vector<Pending> pending_;
+  std::map<size_t, KernelSpec> specs_;
 };
 
 }  // namespace

@@ -115,11 +115,9 @@ std::vector<Tensor> Dispatcher::call(const Body& body, const std::vector<Argumen
 CompileReport Dispatcher::report() const {
   CompileReport report = state_->history;
   for (const Compilation& compilation : state_->recent) {
-    for (const Runner* runner : compilation.runners()) {
-      report.captures += runner->captures_made();
-      if (&compilation == &state_->recent.front()) runner->describe(report);
-    }
+    for (const Runner* runner : compilation.runners()) report.captures += runner->captures_made();
   }
+  if (!state_->recent.empty()) state_->recent.front().describe(report);
   return report;
 }
 
@@ -131,6 +129,9 @@ std::string Dispatcher::explain() const {
   for (const Runner* runner : latest.runners()) {
     text += (text.empty() ? "" : "\nBackward pass: ") + runner->explain();
   }
+  const CompileReport plan = report();
+  if (plan.pruned) text += "Rows that no result depends on are pruned.\n";
+  if (plan.sparse_features) text += "Constant features enter their products as sparse matrices.\n";
   for (const auto& [count, reason] : latest.trace().fixed_counts) {
     text += fmt::format("The row count {} cannot vary, because {}.\n", count, reason);
   }

@@ -6,12 +6,18 @@
 #include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
+#include <edgefuse/compile/passes/narrow_sums.h>
 #include <edgefuse/compile/passes/own_outputs.h>
+#include <edgefuse/compile/passes/products.h>
+#include <edgefuse/compile/passes/prune_rows.h>
 #include <edgefuse/compile/passes/reorder.h>
 #include <edgefuse/compile/passes/simplify.h>
+#include <edgefuse/compile/passes/sparse_features.h>
 #include <edgefuse/compile/passes/split_backward.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
+#include <edgefuse/compile/passes/store_as_bf16.h>
 #include <edgefuse/compile/pipeline.h>
+#include <edgefuse/compile/tune/autotune.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -23,15 +29,18 @@ class Pipeline {
 
   Runners run() {
     const Dataflow flow = optimise(after("trace", trace_.flow));
-    if (trace_.backward_passes.empty()) return {generate(flow), {}};
+    if (trace_.backward_passes.empty()) {
+      runners_.forward = generate(flow);
+      return runners_;
+    }
     std::vector<size_t> gradients;
     gradients.reserve(trace_.backward_passes.size());
     for (const History& pass : trace_.backward_passes) gradients.push_back(pass.sources.size());
     const auto [forward, backward] = split_backward(flow, gradients);
-    Runners runners{generate(after("forward", forward)), {}};
+    runners_.forward = generate(after("forward", forward));
     for (const Dataflow& part : backward)
-      runners.backward.push_back(generate(after("backward", part)));
-    return runners;
+      runners_.backward.push_back(generate(after("backward", part)));
+    return runners_;
   }
 
  private:
@@ -39,8 +48,11 @@ class Pipeline {
 
   Dataflow optimise(Dataflow flow) {
     const bool rewrites = options_.opt_level >= 2 && !replays();
-    if (rewrites) flow = after("reorder", reorder(flow));
-    flow = after("differentiate", differentiate(flow));
+    if (rewrites) {
+      flow = after("reorder", reorder(flow));
+      flow = specialise(after("narrow_sums", sum_on_the_narrow_side(flow)));
+    }
+    flow = after("differentiate", differentiate(flow, rewrites));
     flow = after("decompose", decompose(flow));
     if (replays()) return flow;
     flow = after("remove_empties", remove_empties(flow));
@@ -48,14 +60,35 @@ class Pipeline {
     return after("fold_constants", fold_constants(flow, assumptions_));
   }
 
+  // Before differentiation, so that the backward pass gains as much.
+  Dataflow specialise(Dataflow flow) {
+    if (auto sparse = use_sparse_features(flow, options_.sparse_features, target_for(trace_.device),
+                                          assumptions_)) {
+      flow = after("sparse_features", std::move(*sparse));
+      runners_.sparse_features = true;
+    }
+    if (!options_.prune) return flow;
+    flow = after("fold_indices", fold_constants(flow, assumptions_));
+    if (auto pruned = prune_rows(flow, assumptions_)) {
+      flow = after("prune_rows", std::move(*pruned));
+      runners_.pruned = true;
+    }
+    return flow;
+  }
+
   std::shared_ptr<Runner> generate(Dataflow flow) {
     if (dump_.wanted()) dump_.write("before-fusion.dot", to_dot(flow));
     if (replays()) return replay_runner(std::move(flow));
     const Target target = target_for(trace_.device);
+    if (options_.opt_level >= 3) flow = after("shape_products", shape_products(flow, target));
     flow = after("split_row_reductions", split_row_reductions(flow, target));
     flow = after("attach_inverses", attach_inverses(flow));
     flow = after("own_outputs", own_outputs(flow));
-    const Launches launches = plan_launches(flow, target, options_.opt_level, assumptions_);
+    if (target.gpu && precision() == Precision::Bf16)
+      flow = after("store_as_bf16", store_as_bf16(flow));
+    Launches launches = plan_launches(flow, target, options_.opt_level, assumptions_);
+    if (tunes(options_.mode)) autotune(flow, launches, trace_.device, target, dump_);
+    plan_walks(flow, launches, target);
     Program program = assemble(flow, launches, trace_.device, target, dump_);
     if (dump_.wanted()) dump_.write("after-fusion.dot", to_dot(program));
     return program_runner(std::move(program), options_.mode);
@@ -71,6 +104,7 @@ class Pipeline {
   const CompileOptions& options_;
   Assumptions& assumptions_;
   Dump dump_;
+  Runners runners_;
 };
 
 }  // namespace

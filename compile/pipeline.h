@@ -9,6 +9,8 @@ namespace edgefuse::detail {
 struct Runners {
   std::shared_ptr<Runner> forward;
   std::vector<std::shared_ptr<Runner>> backward;  ///< For each of the trace's backward passes.
+  bool pruned = false;
+  bool sparse_features = false;
 };
 
 /// Runs every pass, in order. What they take as constant is added to `assumptions`.

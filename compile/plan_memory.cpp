@@ -87,6 +87,9 @@ void find_dependencies(Program& program) {
       steps[later].after.push_back(earlier);
       for (int i = 0; i < earlier; ++i) waits[later][i] = waits[later][i] || waits[earlier][i];
     }
+    const bool follows_a_kernel =
+        steps[later].after == std::vector{later - 1} && steps[later - 1].kernel;
+    steps[later].grid.starts_early = steps[later].grid.starts_early && follows_a_kernel;
   }
 }
 

@@ -13,7 +13,9 @@ struct Buffer {
   Place place = Place::Arena;
   int64_t where = 0;  ///< The number of the source or the result, or the offset in the arena.
 
-  int64_t bytes() const { return numel(type.shape) * size_of(type.dtype); }
+  bool bf16 = false;  ///< Whether it holds its floats as bfloat16.
+
+  int64_t bytes() const { return numel(type.shape) * (bf16 ? 2 : size_of(type.dtype)); }
 };
 
 /// One launch.

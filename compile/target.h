@@ -22,6 +22,9 @@ struct Grid {
   int64_t column_blocks = 1;
   int64_t most_rows_alone = 0;  ///< On the CPU: up to this many are not worth waking other threads.
 
+  /// On a GPU: whether it may start early, since it waits by itself before it reads or writes.
+  bool starts_early = false;
+
   int64_t row_blocks() const {
     return parts > 0 ? parts : (rows + rows_a_block - 1) / rows_a_block;
   }
@@ -45,6 +48,9 @@ class Kernel {
 struct Target {
   bool gpu = false;
   int64_t resident_threads = 0;  ///< How many threads the GPU runs at once.
+  int64_t cache_bytes = 0;       ///< Of the cache that gathered rows should stay in.
+  /// Whether a kernel can start before the one that it depends on ends, and wait inside.
+  bool overlaps_launches = false;
   /// May be called from several threads.
   std::function<std::shared_ptr<const Kernel>(const KernelSource&)> build;
 };

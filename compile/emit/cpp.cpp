@@ -14,20 +14,19 @@ using loop::Id;
 using loop::kChannel;
 using loop::kGroup;
 
-constexpr int64_t kTileOfASweep = 512;
-constexpr int64_t kTileOtherwise = 4096;
+constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kElementsABlock = 16384;
 
 class CppPrinter final : public Printer {
  public:
   explicit CppPrinter(const KernelSpec& kernel) : Printer(kernel, kGroup | kChannel) {
-    const int64_t tile = body.sweep ? kTileOfASweep : kTileOtherwise;
+    const int64_t tile = body.knobs.slice;
     channels_ = body.reduces_across_channels() ? frame_.channels : std::min(frame_.channels, tile);
     groups_ = std::clamp<int64_t>(tile / channels_, 1, frame_.groups);
   }
 
   Emitted emit() {
-    text = expressions.preamble();
+    text = preamble({&spec, 1}) + expressions.declarations();
     line("");
     line("static inline void run_block(");
     for (const std::string& declaration : expressions.pointer_declarations())
@@ -89,7 +88,7 @@ class CppPrinter final : public Printer {
          spec.name);
     line("run_block(");
     for (size_t i = 0; i < spec.parameters.size(); ++i) {
-      line("    static_cast<{}>(buffers[{}]),", expressions.pointer_type(i), i);
+      line("    static_cast<{}>(buffers[{}]),", pointer_type(spec.parameters[i]), i);
     }
     line("    rows, row_blocks, block);");
     line("}}");
@@ -139,9 +138,8 @@ class CppPrinter final : public Printer {
     if ((run.axes & kGroup) != 0) line("}}");
   }
 
-  void accumulate_channel(Id reduction, const std::string& term) override {
-    const std::string so_far = running_total(reduction);
-    line("{} = {};", so_far, combined(body[reduction].reducer, so_far, term));
+  void accumulate_channel(Id reduction) override {
+    add_line(accumulation(reduction, running_total(reduction)));
   }
 
   // Every tile of channels computes a group's own values, and the first stores them.
@@ -176,6 +174,32 @@ class CppPrinter final : public Printer {
   }
 
   Range edge_range() const override { return {"begin", "end", "1"}; }
+
+  void open_sweep(const loop::Statement& sweep, const Range& range) override {
+    line("for (Int edge = {}; edge < {}; ++edge) {{", range.begin, range.end);
+    for (const loop::Statement& inner : sweep.body) {
+      if (body.knobs.edges_at_once > 1 && body.is_wide_gather(inner.id)) prefetch(body[inner.id]);
+    }
+  }
+
+  // Only where the row's number is one load away, as it is once a constant graph is presorted.
+  void prefetch(const loop::Instruction& gather) {
+    const int64_t width = frame_.groups * frame_.channels;
+    for (const auto& [id, factor] : gather.index.terms) {
+      const loop::Instruction& row = body[id];
+      if (row.code != loop::Code::Load || factor != width || spec.counts_rows ||
+          row.index.terms.size() != 1 || body[row.index.terms.begin()->first].axis != loop::kEdge) {
+        continue;
+      }
+      line("for (int i = 0; i < groups * channels; i += {}) {{",
+           kCacheLineBytes / size_of(gather.dtype));
+      line("const Long ahead = {}[ef::minimum<Int>(edge + {}, {})];",
+           expressions.buffer(row.buffer), body.knobs.edges_at_once, body.sweep->edges - 1);
+      line("__builtin_prefetch({} + ahead * {} + first_group * {} + first_channel + i);",
+           expressions.buffer(gather.buffer), width, frame_.channels);
+      line("}}");
+    }
+  }
 
   const loop::Frame& frame_ = body.frame;
   int64_t groups_ = 1;

@@ -1,80 +1,66 @@
-// A GPU thread takes one group of one row, and a few of its channels in registers.
+// Whole CUDA kernels: which rows each thread takes, and the entry point.
 
 #include <algorithm>
 
 #include <embedded/cuda_support.h>
+#include <fmt/ranges.h>
 
-#include <edgefuse/compile/emit/printer.h>
-#include <edgefuse/compile/loop/cuda_schedule.h>
+#include <edgefuse/compile/emit/cuda_printer.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
 namespace {
 
-using loop::Axes;
-using loop::CudaSchedule;
-using loop::Id;
-using loop::kChannel;
-using loop::Statement;
-
-const char* functor(Reducer reducer) {
-  if (reducer == Reducer::Sum) return "ef::Sum";
-  return reducer == Reducer::Max ? "ef::Max" : "ef::Min";
-}
-
-class CudaPrinter final : public Printer {
+/// Prints the device function run(buffers..., rows, row_blocks, block).
+class KernelPrinter final : public CudaPrinter {
  public:
-  CudaPrinter(const KernelSpec& kernel, const Target& target)
-      : Printer(kernel, kChannel), schedule_(choose_schedule(kernel.body, target)) {}
+  using CudaPrinter::CudaPrinter;
 
-  Emitted emit() {
-    text = expressions.preamble() + '\n' + kCudaSupport;
+  std::string emit() {
+    text = expressions.declarations();
     line("");
-    line("extern \"C\" __global__ void __launch_bounds__({}) {}(", kBlockThreads, spec.name);
+    line("__device__ __forceinline__ void run(");
     for (const std::string& declaration : expressions.pointer_declarations())
       line("    {}", declaration);
-    line("    Long rows, Long row_blocks) {{");
+    line("    Long rows, Long row_blocks, Int block) {{");
     add_line(expressions.read_row_count());
     print_thread_position();
     declare_partial_results();
-    open_row_loop();
+    open_rows();
     print(nest(body));
     line("}}");
     store_partial_results();
     line("}}");
-    return {{spec.name, std::move(text)}, grid()};
-  }
-
- private:
-  int64_t channels_a_thread() const { return schedule_.vector * schedule_.steps; }
-
-  bool is_planned() const { return body.sweep && body.sweep->plan >= 0; }
-
-  // Without a plan, the mean degree decides for every row.
-  int64_t sets_a_row() const {
-    if (!body.sweep) return 1;
-    const int64_t mean_degree = ceil_div(body.sweep->edges, body.frame.rows);
-    return schedule_.sets_for(2 * mean_degree, kWarpThreads / schedule_.width());
+    return std::move(text);
   }
 
   Grid grid() const {
     return {.rows = is_planned() ? body.sweep->planned_sets : body.frame.rows,
-            .rows_a_block = schedule_.sets_a_block() / (is_planned() ? 1 : sets_a_row()),
+            .rows_a_block = schedule.sets_a_block() / sets_a_row(),
             .parts = body.parts,
-            .column_blocks = schedule_.tiles()};
+            .column_blocks = schedule.tiles(),
+            .starts_early = spec.starts_early};
+  }
+
+ private:
+  bool is_planned() const { return body.sweep && body.sweep->plan >= 0; }
+
+  // Without a plan, the mean degree decides for every row.
+  int64_t sets_a_row() const {
+    if (!body.sweep || is_planned()) return 1;
+    const int64_t mean_degree = ceil_div(body.sweep->edges, body.frame.rows);
+    return schedule.sets_for(2 * mean_degree, kWarpThreads / schedule.width());
   }
 
   void print_thread_position() {
-    const CudaSchedule& s = schedule_;
-    if (s.tiles() == 1) {
-      line("const Int tile = 0, row_block = blockIdx.x;");
-    } else {
-      line(
-          "const Int tile = blockIdx.x / Int(row_blocks), row_block = blockIdx.x % "
-          "Int(row_blocks);");
-    }
+    const loop::CudaSchedule& s = schedule;
+    line(fmt::runtime(s.tiles() == 1 ? "const Int tile = 0, row_block = block;"
+                                     : "const Int tile = unsigned(block) / unsigned(row_blocks), "
+                                       "row_block = block - tile * Int(row_blocks);"));
     line("const ef::Lanes<Int, {}, {}, {}, {}> lanes(tile % {});", s.lanes, s.vector, s.steps,
          body.frame.channels, s.channel_tiles);
+    if (body.sweep)
+      line("using Batch = ef::Batch<Int, {}, {}>;", s.lanes, body.knobs.edges_at_once);
     line("const Int place = tile / {} * {} + threadIdx.x / {} % {};", s.channel_tiles, s.groups,
          s.lanes, s.groups);
     if (body.frame.groups % s.groups == 0) {
@@ -86,127 +72,50 @@ class CudaPrinter final : public Printer {
     }
   }
 
-  void open_row_loop() {
-    const CudaSchedule& s = schedule_;
+  // Every thread of the block makes as many trips, so that all of them reach each shuffle and
+  // merge.
+  void open_rows() {
+    if (body.parts > 0) {
+      line("for (Long first = row_block * {0}; first < rows * {1}; first += row_blocks * {0}) {{",
+           schedule.sets_a_block(), sets_a_row());
+    } else {
+      line("if (const Long first = Long(row_block) * {}; first < rows * {}) {{",
+           schedule.sets_a_block(), sets_a_row());
+    }
+    line("const Long set = first + threadIdx.x / {};", schedule.width());
     if (!body.sweep) {
-      line(
-          "for (Int row = row_block * {0} + threadIdx.x / {1}; row < rows; row += row_blocks * "
-          "{0}) {{",
-          s.sets_a_block(), s.width());
-      line("const bool stores = has_group;");
+      line("const Int row = set < rows ? set : rows - 1;");
+      line("const bool stores = has_group && set < rows;");
+      wait();
       return;
     }
-    // Every thread of the block makes as many trips, so that all of them reach each merge.
-    line("for (Long first = row_block * {0}; first < rows * {1}; first += row_blocks * {0}) {{",
-         s.sets_a_block(), is_planned() ? 1 : sets_a_row());
-    line("const Long set = first + threadIdx.x / {};", s.width());
     if (is_planned()) {
       line("const ef::Walk walk = reinterpret_cast<const ef::Walk*>({})[set];",
            expressions.buffer(body.sweep->plan));
+      wait();
     } else {
+      wait();
       line("const ef::Walk walk = ef::even_walk<{}>({}, rows, set);", sets_a_row(),
            expressions.buffer(body.sweep->offsets));
     }
     line("const Int row = walk.row < 0 ? 0 : walk.row;");
+    line("const int share = int(set) & (walk.sets - 1);");
     line("const bool has_edges = walk.begin < walk.end;");
-    line("const bool stores = has_group && walk.row >= 0 && (set & (walk.sets - 1)) == 0;");
+    line("const bool stores = has_group && walk.row >= 0 && share == 0;");
   }
 
-  std::string extents(Axes axes) const override {
-    return axes == 0 ? "" : fmt::format("[{}]", channels_a_thread());
-  }
-
-  std::string subscripts(Axes axes) const override { return axes == 0 ? "" : "[i]"; }
-
-  // What remains of an index that runs along the channels one by one, and starts on a whole vector.
-  std::optional<loop::Index> vector_base(loop::Index index) const {
-    const auto channel = std::ranges::find_if(
-        index.terms, [&](const auto& term) { return body[term.first].axis == kChannel; });
-    if (channel == index.terms.end() || channel->second != 1) return std::nullopt;
-    index.terms.erase(channel);
-    const auto is_aligned = [&](const auto& term) { return term.second % schedule_.vector == 0; };
-    if ((body.axes_of(index) & kChannel) != 0 || index.constant % schedule_.vector != 0 ||
-        !std::ranges::all_of(index.terms, is_aligned)) {
-      return std::nullopt;
-    }
-    return index;
-  }
-
-  bool is_preloaded(Id id) const override {
-    return body[id].code == loop::Code::Load && vector_base(body[id].index);
-  }
-
-  std::string vector_address(Value buffer, const loop::Index& index) const {
-    return fmt::format("{} + ({})", expressions.buffer(buffer),
-                       expressions.index(*vector_base(index)));
-  }
-
-  static std::string stored_variable(size_t store) { return fmt::format("stored{}", store); }
-
-  bool is_plain_store(const Statement& statement) const {
-    return statement.kind == Statement::Kind::Store && !body.stores[statement.id].partial;
-  }
-
-  void open_run(const Run& run) override {
-    if (run.axes == 0) return;
-    for (const Statement* statement : run.statements) {
-      const Id id = statement->id;
-      if (statement->kind == Statement::Kind::Compute && is_preloaded(id)) {
-        line("lanes.load({}, {});", variable(id), vector_address(body[id].buffer, body[id].index));
-      } else if (is_plain_store(*statement)) {
-        line("{} {}{};", type_name(body[body.stores[id].value].dtype), stored_variable(id),
-             extents(run.axes));
-      }
-    }
-    line("#pragma unroll");
-    line("for (int i = 0; i < {}; ++i) {{", channels_a_thread());
-    if (!run.statements.empty()) line("const Int channel = lanes.channel(i);");
-  }
-
-  void close_run(const Run& run) override {
-    if (run.axes == 0) return;
-    line("}}");
-    for (const Id id : run.channel_reductions) {
-      line("{0} = lanes.reduce<{1}>({0});", variable(id), functor(body[id].reducer));
-    }
-    for (const Statement* statement : run.statements) {
-      if (!is_plain_store(*statement)) continue;
-      const loop::Store& target = body.stores[statement->id];
-      line("if (stores) lanes.store({}, {});", vector_address(target.buffer, target.index),
-           stored_variable(statement->id));
-    }
-  }
-
-  void accumulate_channel(Id reduction, const std::string& term) override {
-    const std::string so_far = variable(reduction);
-    line("if (lanes.has(i)) {} = {};", so_far, combined(body[reduction].reducer, so_far, term));
-  }
-
-  void store(size_t number, const std::string& value) override {
-    const loop::Store& target = body.stores[number];
-    if (target.partial) {
-      const std::string so_far = partial_variable(number) + subscripts(tile_axes_of(target));
-      line("if (stores) {} = {};", so_far, combined(*target.partial, so_far, value));
-    } else if (target.wide) {
-      line("{}[i] = {};", stored_variable(number), value);
-    } else {
-      line("if (stores && lanes.first == 0) {}[{}] = {};", expressions.buffer(target.buffer),
-           expressions.index(target.index), value);
-    }
-  }
-
-  void merge(Reducer reducer, const std::string& name, Axes axes, const std::string& sets) {
-    line("ef::merge<{}, {}, {}>({}{}, {});", functor(reducer), schedule_.width(),
-         axes == 0 ? 1 : channels_a_thread(), axes == 0 ? "&" : "", name, sets);
+  void wait() {
+    if (spec.starts_early) line("ef::wait_for_earlier_kernels();");
   }
 
   void store_partial_results() {
+    if (body.parts > 0) wait();  // This block may have had no rows.
     for (size_t i = 0; i < body.stores.size(); ++i) {
       const loop::Store& result = body.stores[i];
       if (!result.partial) continue;
       const std::string name = partial_variable(i);
-      merge(*result.partial, name, tile_axes_of(result), std::to_string(schedule_.sets_a_block()));
-      line("if (has_group && threadIdx.x < {}) {{", schedule_.width());
+      merge(*result.partial, name, tile_axes_of(result), std::to_string(schedule.sets_a_block()));
+      line("if (has_group && threadIdx.x < {}) {{", schedule.width());
       if (result.wide) {
         line("lanes.store({} + row_block * {}, {});", vector_address(result.buffer, result.index),
              body.frame.groups * body.frame.channels, name);
@@ -217,31 +126,70 @@ class CudaPrinter final : public Printer {
       line("}}");
     }
   }
+};
 
-  Range edge_range() const override { return {"walk.begin", "walk.end", "walk.sets"}; }
+/// Collects the source of one launch, whose parts each have a namespace.
+class LaunchSource {
+ public:
+  explicit LaunchSource(std::span<const KernelSpec> parts) : parts_(parts) {}
 
-  // As far as registers allow.
-  int64_t steps_at_once(const Statement& loop) const override {
-    const auto is_wide_load = [&](const Statement& inner) {
-      return inner.kind == Statement::Kind::Compute && is_preloaded(inner.id);
-    };
-    if (std::ranges::find(loop.body, Statement::Kind::Loop, &Statement::kind) != loop.body.end())
-      return 1;
-    const int64_t registers = std::ranges::count_if(loop.body, is_wide_load) * channels_a_thread();
-    return std::clamp<int64_t>(32 / std::max<int64_t>(registers, 1), 1, 4);
+  /// Gives the part's grid, and the start of a call to it.
+  std::pair<Grid, std::string> add(const KernelSpec& part) {
+    const auto number = &part - parts_.data();
+    KernelPrinter printer(part);
+    functions_ +=
+        fmt::format("\n// {}\nnamespace part{} {{\n{}}}\n", part.name, number, printer.emit());
+    std::string call = fmt::format("part{}::run(", number);
+    for (const Parameter& parameter : part.parameters) {
+      call += fmt::format("p{}, ", pointers_.size());
+      pointers_.push_back(fmt::format("{}{} p{}", pointer_type(parameter),
+                                      part.may_reorder(parameter) ? " __restrict__" : "",
+                                      pointers_.size()));
+    }
+    return {printer.grid(), call};
   }
 
-  void finish_sweep(Id reduction) override {
-    merge(body[reduction].reducer, variable(reduction), tile_axes_of(reduction), "walk.sets");
+  KernelSource finish(const std::string& name, const std::string& statements) const {
+    int64_t resident_blocks = INT64_MAX;
+    for (const KernelSpec& part : parts_)
+      resident_blocks = std::min(resident_blocks, part.body.knobs.resident_blocks);
+    return {name,
+            fmt::format("{}\n{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    "
+                        "{},\n    Long rows, Long row_blocks) {{\n{}{}}}\n",
+                        preamble(parts_), kCudaSupport, functions_, kBlockThreads,
+                        resident_blocks > 1 ? fmt::format(", {}", resident_blocks) : "", name,
+                        fmt::join(pointers_, ",\n    "),
+                        parts_.front().starts_early ? "  ef::let_the_next_kernel_start();\n" : "",
+                        statements)};
   }
 
-  CudaSchedule schedule_;
+ private:
+  std::span<const KernelSpec> parts_;
+  std::string functions_;
+  std::vector<std::string> pointers_;
 };
 
 }  // namespace
 
-Emitted emit_cuda(const KernelSpec& spec, const Target& target) {
-  return CudaPrinter(spec, target).emit();
+Emitted emit_cuda(const KernelSpec& spec) {
+  LaunchSource source({&spec, 1});
+  const auto [grid, call] = source.add(spec);
+  return {source.finish(spec.name, fmt::format("  {}rows, row_blocks, blockIdx.x);\n", call)),
+          grid};
+}
+
+Emitted emit_cuda_pack(const std::string& name, std::span<const KernelSpec> parts) {
+  LaunchSource source(parts);
+  std::string statements;
+  int64_t blocks = 0;
+  for (const KernelSpec& part : parts) {
+    const auto [grid, call] = source.add(part);
+    statements += fmt::format("  if (blockIdx.x < {}) return {}{}, {}, blockIdx.x - {});\n",
+                              blocks + grid.blocks(), call, grid.rows, grid.row_blocks(), blocks);
+    blocks += grid.blocks();
+  }
+  return {source.finish(name, statements),
+          {.rows = blocks, .starts_early = parts.front().starts_early}};
 }
 
 }  // namespace edgefuse::detail

@@ -12,6 +12,30 @@ constexpr int kWarps = kThreads / 32;
 struct Sum { template <class T> __device__ static T of(T a, T b) { return a + b; } };
 struct Max { template <class T> __device__ static T of(T a, T b) { return maximum(a, b); } };
 struct Min { template <class T> __device__ static T of(T a, T b) { return minimum(a, b); } };
+template <bool kFirst, class A, class B> struct Choose { using Type = A; };
+template <class A, class B> struct Choose<false, A, B> { using Type = B; };
+// clang-format on
+
+/// Reduces among the lanes whose numbers differ in the bits from kFrom to below kTo. Whole warps
+/// take every branch together, so that all lanes reach each shuffle.
+template <class Reducer, int kFrom, int kTo, class T>
+__device__ __forceinline__ T butterfly(T value) {
+#pragma unroll
+  for (int distance = kFrom; distance < kTo; distance *= 2) {
+    value = Reducer::of(value, __shfl_xor_sync(~0U, value, distance));
+  }
+  return value;
+}
+
+// Programmatic dependent launch: the next kernel starts now, and waits for this one by itself.
+// clang-format off
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+__device__ inline void let_the_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }
+__device__ inline void wait_for_earlier_kernels() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+#else
+__device__ inline void let_the_next_kernel_start() {}
+__device__ inline void wait_for_earlier_kernels() {}
+#endif
 // clang-format on
 
 /// The channels of one thread. kLanes neighbouring threads share a tile of them, in kSteps steps of
@@ -21,10 +45,22 @@ struct Lanes {
   static constexpr int kStep = kLanes * kVector;
   static constexpr bool kExact = kChannels % (kStep * kSteps) == 0;
 
+  // Pairs of bfloat16 travel as whole words, and each is then one instruction from a float.
   template <class T>
   struct alignas(sizeof(T) * kVector < 16 ? sizeof(T) * kVector : 16) Pack {
-    T values[kVector];
+    static constexpr bool kPairs = sizeof(T) == 2 && kVector > 1;
+    typename Choose<kPairs, U32, T>::Type values[kPairs ? kVector / 2 : kVector];
   };
+
+  template <class T, class Stored>
+  __device__ static T element(const Pack<Stored>& pack, int k) {
+    if constexpr (Pack<Stored>::kPairs) {
+      const U32 pair = pack.values[k / 2];
+      return float_from_bits(static_cast<int>(k % 2 == 0 ? pair << 16 : pair & 0xffff0000U));
+    } else {
+      return static_cast<T>(pack.values[k]);
+    }
+  }
 
   __device__ explicit Lanes(Int tile)
       : first(tile * (kStep * kSteps) + static_cast<int>(threadIdx.x % kLanes) * kVector) {}
@@ -35,39 +71,106 @@ struct Lanes {
     return (has(i) ? first + i / kVector * kStep : kChannels - kVector) + i % kVector;
   }
 
-  template <class T>
-  __device__ void load(T (&to)[kSteps * kVector], const T* from) const {
+  /// Gives zeros unless `wanted`.
+  template <class T, class Stored>
+  __device__ void load(T (&to)[kSteps * kVector], const Stored* from, bool wanted = true) const {
 #pragma unroll
     for (int i = 0; i < kSteps * kVector; i += kVector) {
-      const Pack<T> pack = *reinterpret_cast<const Pack<T>*>(from + channel(i));
+      Pack<Stored> pack = {};
+      if (wanted) pack = *reinterpret_cast<const Pack<Stored>*>(from + channel(i));
 #pragma unroll
-      for (int k = 0; k < kVector; ++k) to[i + k] = pack.values[k];
+      for (int k = 0; k < kVector; ++k) to[i + k] = element<T>(pack, k);
     }
   }
 
-  template <class T>
-  __device__ void store(T* to, const T (&from)[kSteps * kVector]) const {
+  template <class T, class Stored>
+  __device__ void store(Stored* to, const T (&from)[kSteps * kVector]) const {
 #pragma unroll
     for (int i = 0; i < kSteps * kVector; i += kVector) {
-      Pack<T> pack;
+      Stored values[kVector];
 #pragma unroll
-      for (int k = 0; k < kVector; ++k) pack.values[k] = from[i + k];
-      if (has(i)) *reinterpret_cast<Pack<T>*>(to + channel(i)) = pack;
+      for (int k = 0; k < kVector; ++k) values[k] = static_cast<Stored>(from[i + k]);
+      Pack<Stored> pack;
+      memcpy(&pack, values, sizeof pack);
+      if (has(i)) *reinterpret_cast<Pack<Stored>*>(to + channel(i)) = pack;
     }
   }
 
-  /// The rest of the warp may be on other rows, so only these lanes take part.
   template <class Reducer, class T>
   __device__ static T reduce(T value) {
-    const unsigned lanes = (~0U >> (32 - kLanes)) << (threadIdx.x % 32 / kLanes * kLanes);
-#pragma unroll
-    for (int distance = 1; distance < kLanes; distance *= 2) {
-      value = Reducer::of(value, __shfl_xor_sync(lanes, value, distance));
-    }
-    return value;
+    return butterfly<Reducer, 1, kLanes>(value);
   }
 
   Int first;
+};
+
+/// kEdges edges of a row, from `next` on. What differs between edges but not between channels is
+/// computed once, each lane taking other edges for its own, and then spread to the rest.
+template <class Int, int kLanes, int kEdges>
+struct Batch {
+  static constexpr int kOwners = kLanes < kEdges ? kLanes : kEdges;
+  static constexpr int kOwn = kEdges / kOwners;
+
+  __device__ Batch(Int next, Int end) : left(end - next) {
+#pragma unroll
+    for (int u = 0; u < kOwn; ++u) edge[u] = owns(u) ? next + place(u) : 0;
+  }
+
+  __device__ static int place(int u) {
+    return u * kOwners + static_cast<int>(threadIdx.x % kOwners);
+  }
+  __device__ bool has(int e) const { return e < left; }
+  __device__ bool owns(int u) const { return has(place(u)); }
+
+  template <class T>
+  __device__ static void spread(T (&all)[kEdges], const T (&own)[kOwn]) {
+#pragma unroll
+    for (int e = 0; e < kEdges; ++e) {
+      all[e] =
+          kOwners == 1 ? own[e / kOwners] : __shfl_sync(~0U, own[e / kOwners], e % kOwners, kLanes);
+    }
+  }
+
+  /// Reduces each edge's parts across the lanes, for its owner. Each exchange halves the edges that
+  /// a lane is concerned with, so all of them take about as many shuffles as one.
+  template <class Reducer, class T>
+  __device__ static void reduce_each(T (&own)[kOwn], T (&parts)[kEdges]) {
+#pragma unroll
+    for (int u = 0; u < kOwn; ++u) {
+      T* part = parts + u * kOwners;
+#pragma unroll
+      for (int half = kOwners / 2; half > 0; half /= 2) {
+        const bool upper = (threadIdx.x & half) != 0;
+#pragma unroll
+        for (int e = 0; e < half; ++e) {
+          const T low = part[e];
+          const T high = part[e + half];
+          part[e] = Reducer::of(upper ? high : low, __shfl_xor_sync(~0U, upper ? low : high, half));
+        }
+      }
+      own[u] = butterfly<Reducer, kOwners, kLanes>(part[0]);
+    }
+  }
+
+  template <class Reducer, class T>
+  __device__ static T among_owners(T value) {
+    return butterfly<Reducer, 1, kOwners>(value);
+  }
+
+  /// Raises `peak` to the largest score, and gives the factor that corrects sums relative to it.
+  template <class T>
+  __device__ T raise(T& peak, const T (&scores)[kOwn]) const {
+    const T before = peak;
+#pragma unroll
+    for (int u = 0; u < kOwn; ++u) {
+      if (owns(u)) peak = Max::of(peak, scores[u]);
+    }
+    peak = among_owners<Max>(peak);
+    return exp(before - peak);
+  }
+
+  Int left;
+  Int edge[kOwn];  // Past the end it is 0, which exists if any row has edges.
 };
 
 constexpr int kScratchBytes = 32 * kThreads;
@@ -115,8 +218,8 @@ __device__ __forceinline__ void merge(T* values, int sets) {
   }
 }
 
-/// What one set of threads does: the edges begin, begin + sets, ... of a row. This is also the
-/// layout of a plan's entries.
+/// What one set of threads does: its share of the edges of a row that `sets` work on. This is also
+/// the layout of a plan's entries.
 struct alignas(16) Walk {
   int row;  // -1 for a set that only keeps the others company.
   int begin;
@@ -129,8 +232,7 @@ template <int kSets, class Int>
 __device__ Walk even_walk(const int* offsets, Int rows, Int set) {
   const Int row = set / kSets;
   if (row >= rows) return {-1, 0, 0, kSets};
-  return {static_cast<int>(row), offsets[row] + static_cast<int>(set % kSets), offsets[row + 1],
-          kSets};
+  return {static_cast<int>(row), offsets[row], offsets[row + 1], kSets};
 }
 
 }  // namespace edgefuse::math

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include <edgefuse/compile/loop/loop_ir.h>
 #include <edgefuse/compile/target.h>
 
@@ -9,6 +11,8 @@ namespace edgefuse::detail {
 struct Parameter {
   std::vector<Value> holds;  ///< Two, if the kernel updates it in place.
   DType dtype = DType::Float32;
+  bool bf16 = false;
+  bool constant = false;
   bool written = false;
 };
 
@@ -19,6 +23,12 @@ struct KernelSpec {
   std::vector<Parameter> parameters;
   /// Whether its rows vary. The frame then has a likely count, and the last parameter the true one.
   bool counts_rows = false;
+  bool fused = true;  ///< False if the user asked for it to stand alone.
+  /// Whether it may start while earlier kernels still run, and must wait for them itself.
+  bool starts_early = false;
+
+  /// Whether the compiler may move its accesses, which it would do across such a wait too.
+  bool may_reorder(const Parameter& parameter) const { return !starts_early || parameter.constant; }
 };
 
 struct Emitted {
@@ -30,6 +40,10 @@ struct Emitted {
 Emitted emit_cpp(const KernelSpec& spec);
 
 /// Header-free CUDA. The entry point is (each buffer..., rows, row_blocks).
-Emitted emit_cuda(const KernelSpec& spec, const Target& target);
+Emitted emit_cuda(const KernelSpec& spec);
+
+/// One launch of several independent kernels, whose rows do not vary. It takes the buffers of each
+/// in turn.
+Emitted emit_cuda_pack(const std::string& name, std::span<const KernelSpec> parts);
 
 }  // namespace edgefuse::detail

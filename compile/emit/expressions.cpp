@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 
 #include <embedded/scalar_math.h>
 
@@ -18,6 +19,11 @@ std::string axis_name(loop::Axes axis) {
     return fmt::format("k{}", std::countr_zero(axis / loop::kFirstLoop));
   constexpr const char* kNames[] = {"row", "group", "channel", "edge"};
   return kNames[std::countr_zero(axis)];
+}
+
+// Two ops may share a name.
+std::string custom_name(const Primitive& op) {
+  return fmt::format("custom_{}_{:x}", op.name, std::hash<std::string_view>{}(op.definition));
 }
 
 const char* operator_of(ScalarFn function) {
@@ -67,28 +73,25 @@ Expressions::Expressions(const KernelSpec& spec)
     : spec_(spec),
       body_(spec.body),
       wide_indices_(spec.body.largest_index > INT32_MAX / 2),
-      names_(spec.body.instructions.size()) {
-  for (const loop::Instruction& instruction : body_.instructions) {
-    if (instruction.custom != nullptr &&
-        std::ranges::find(custom_, instruction.custom) == custom_.end()) {
-      custom_.push_back(instruction.custom);
+      names_(spec.body.instructions.size()) {}
+
+std::string preamble(std::span<const KernelSpec> kernels) {
+  std::string text = kScalarMath;
+  std::set<std::string> defined;
+  for (const KernelSpec& kernel : kernels) {
+    for (const loop::Instruction& instruction : kernel.body.instructions) {
+      const Primitive* op = instruction.custom;
+      if (op == nullptr || !defined.insert(custom_name(*op)).second) continue;
+      text +=
+          fmt::format("\nnamespace edgefuse::math {{\ntemplate <class T>\nEF_INLINE T {}{}\n}}\n",
+                      custom_name(*op), op->definition);
     }
   }
+  return text + "\nnamespace ef = edgefuse::math;\nusing Long = long long;\n";
 }
 
-std::string Expressions::custom_name(const Primitive* op) const {
-  return fmt::format("custom{}_{}", std::ranges::find(custom_, op) - custom_.begin(), op->name);
-}
-
-std::string Expressions::preamble() const {
-  std::string text = kScalarMath;
-  for (const Primitive* op : custom_) {
-    text += fmt::format("\nnamespace edgefuse::math {{\ntemplate <class T>\nEF_INLINE T {}{}\n}}\n",
-                        custom_name(op), op->definition);
-  }
-  return text +
-         fmt::format("\nnamespace ef = edgefuse::math;\nusing Long = long long;\nusing Int = {};\n",
-                     wide_indices_ ? "Long" : "int");
+std::string Expressions::declarations() const {
+  return fmt::format("using Int = {};\n", wide_indices_ ? "Long" : "int");
 }
 
 std::string Expressions::read_row_count() const {
@@ -98,14 +101,15 @@ std::string Expressions::read_row_count() const {
 
 std::string Expressions::read(Id id) const {
   const loop::Instruction& instruction = body_[id];
-  if (instruction.code == Code::Axis) return axis_name(instruction.axis);
+  if (instruction.code == Code::Axis && names_[id].empty()) return axis_name(instruction.axis);
   if (instruction.code == Code::Constant) return number_text(instruction.number, instruction.dtype);
   return names_[id];
 }
 
 std::string_view Expressions::type_of(Id id) const {
   const Code code = body_[id].code;
-  const bool is_index = code == Code::Quotient || code == Code::Remainder || code == Code::Clamp;
+  const bool is_index = code == Code::Quotient || code == Code::Remainder || code == Code::Clamp ||
+                        code == Code::Axis;
   return is_index ? "Int" : type_name(body_[id].dtype);
 }
 
@@ -132,7 +136,7 @@ std::string Expressions::call(const loop::Instruction& instruction) const {
   std::string list;
   for (const Id argument : arguments) list += (list.empty() ? "" : ", ") + read(argument);
   if (instruction.custom != nullptr)
-    return fmt::format("ef::{}({})", custom_name(instruction.custom), list);
+    return fmt::format("ef::{}({})", custom_name(*instruction.custom), list);
   if (instruction.function == ScalarFn::Cast) {
     return fmt::format("{}({})", type_name(instruction.dtype), list);
   }
@@ -152,7 +156,7 @@ std::string Expressions::definition(Id id) const {
     case Code::Clamp:
       return fmt::format("ef::minimum<Int>(ef::maximum<Int>({}, 0), {})", at, i.size - 1);
     case Code::Load:
-      return fmt::format("{}[{}]", buffer(i.buffer), at);
+      return fmt::format(fmt::runtime(i.bf16 ? "float({}[{}])" : "{}[{}]"), buffer(i.buffer), at);
     case Code::Call:
       return call(i);
     case Code::RandomKey:
@@ -176,23 +180,32 @@ std::string Expressions::parameter_name(size_t parameter) const {
   return fmt::format("{}{}", spec_.parameters[parameter].written ? "out" : "in", parameter);
 }
 
-std::string Expressions::buffer(Value value) const {
+size_t Expressions::parameter_of(Value value) const {
   const auto holder = std::ranges::find_if(spec_.parameters, [&](const Parameter& parameter) {
     return std::ranges::find(parameter.holds, value) != parameter.holds.end();
   });
-  return parameter_name(holder - spec_.parameters.begin());
+  return holder - spec_.parameters.begin();
 }
 
-std::string Expressions::pointer_type(size_t parameter) const {
-  const Parameter& pointer = spec_.parameters[parameter];
-  return fmt::format("{}{}*", pointer.written ? "" : "const ", type_name(pointer.dtype));
+std::string Expressions::buffer(Value value) const { return parameter_name(parameter_of(value)); }
+
+std::string Expressions::stored(Value buffer, const std::string& value) const {
+  return spec_.parameters[parameter_of(buffer)].bf16 ? fmt::format("ef::Bf16({})", value) : value;
+}
+
+std::string pointer_type(const Parameter& parameter) {
+  return fmt::format("{}{}*", parameter.written ? "" : "const ",
+                     parameter.bf16 ? "ef::Bf16" : type_name(parameter.dtype));
 }
 
 std::vector<std::string> Expressions::pointer_declarations() const {
   std::vector<std::string> declarations;
   declarations.reserve(spec_.parameters.size());
   for (size_t i = 0; i < spec_.parameters.size(); ++i) {
-    declarations.push_back(fmt::format("{} __restrict__ {},", pointer_type(i), parameter_name(i)));
+    const Parameter& parameter = spec_.parameters[i];
+    declarations.push_back(fmt::format("{}{} {},", pointer_type(parameter),
+                                       spec_.may_reorder(parameter) ? " __restrict__" : "",
+                                       parameter_name(i)));
   }
   return declarations;
 }

@@ -7,16 +7,20 @@ namespace edgefuse::detail {
 /// As generated code spells it.
 std::string_view type_name(DType dtype);
 std::string number_text(double number, DType dtype);
+std::string pointer_type(const Parameter& parameter);
 /// `a` and `b`, combined by a reducer.
 std::string combined(Reducer reducer, const std::string& a, const std::string& b);
+
+/// What all kernels' expressions rely on.
+std::string preamble(std::span<const KernelSpec> kernels);
 
 /// Spells a kernel's instructions as expressions, which are the same in C++ and in CUDA.
 class Expressions {
  public:
   explicit Expressions(const KernelSpec& spec);
 
-  /// The declarations that the expressions rely on.
-  std::string preamble() const;
+  /// What this kernel's expressions rely on, after the preamble.
+  std::string declarations() const;
   /// The statement, if any is needed, that corrects `rows` from the capacity to the true count.
   std::string read_row_count() const;
 
@@ -29,20 +33,21 @@ class Expressions {
   std::string index(const loop::Index& index) const;
 
   std::string buffer(Value value) const;
+  /// `value` as the buffer stores it.
+  std::string stored(Value buffer, const std::string& value) const;
   /// The declarations of the kernel's pointers, each followed by a comma.
   std::vector<std::string> pointer_declarations() const;
-  std::string pointer_type(size_t parameter) const;
 
  private:
   std::string call(const loop::Instruction& instruction) const;
-  std::string custom_name(const Primitive* op) const;
+
   std::string parameter_name(size_t parameter) const;
+  size_t parameter_of(Value value) const;
 
   const KernelSpec& spec_;
   const loop::Body& body_;
   bool wide_indices_;
   std::vector<std::string> names_;
-  std::vector<const Primitive*> custom_;
 };
 
 }  // namespace edgefuse::detail

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <bit>
+#include <limits>
 
 #include <edgefuse/compile/emit/printer.h>
 #include <edgefuse/compile/loop/body_builder.h>
+#include <edgefuse/core/fail.h>
 
 namespace edgefuse::detail {
 
@@ -23,6 +26,10 @@ void Printer::add_line(const std::string& content) {
   if (content.ends_with('{')) ++depth_;
 }
 
+Axes Printer::tile_axes_of(Id id) const {
+  return body[id].code == loop::Code::Peak ? 0 : body.axes[id] & tile_axes_;
+}
+
 Axes Printer::tile_axes_of(const loop::Store& store) const {
   return (store.wide ? kGroup | kChannel : kGroup) & tile_axes_;
 }
@@ -34,7 +41,8 @@ bool Printer::reduces_channels(const Statement& statement) const {
 
 Axes Printer::run_axes(const Statement& statement) const {
   if (statement.kind == Statement::Kind::Store) return tile_axes_of(body.stores[statement.id]);
-  return tile_axes_of(statement.id) | (reduces_channels(statement) ? kChannel : 0);
+  const bool reduces = statement.kind == Statement::Kind::Accumulate;
+  return tile_axes_of(statement.id) | (reduces ? body.reduced_axis(statement.id) & tile_axes_ : 0);
 }
 
 // Stages cycle through the four sets of axes. Each statement takes the first stage of its set in
@@ -49,7 +57,7 @@ std::vector<Printer::Run> Printer::runs_of(std::span<const Statement> statements
       if (ready.contains(operand)) stage = std::max(stage, ready[operand]);
     }
     const Axes axes = run_axes(statement);
-    while (stage % kSets != static_cast<int>(axes / kGroup)) ++stage;
+    while (stage % kSets != static_cast<int>(axes >> std::countr_zero(tile_axes_))) ++stage;
     stages[stage].axes = axes;
     stages[stage].statements.push_back(&statement);
     if (statement.kind == Statement::Kind::Compute) ready[statement.id] = stage;
@@ -107,13 +115,13 @@ void Printer::print_statement(const Statement& statement, bool keeps_array) {
   if (statement.kind == Statement::Kind::Store) {
     store(id, expressions.read(body.stores[id].value));
   } else if (reduces_channels(statement)) {
-    accumulate_channel(id, expressions.read(body[id].arguments[0]));
+    accumulate_channel(id);
   } else if (statement.kind == Statement::Kind::Accumulate) {
-    const std::string total = expressions.read(id);
-    const std::string updated =
-        combined(body[id].reducer, total, expressions.read(body[id].arguments[0]));
-    line("{} = {};", total,
-         guarded_ ? fmt::format("ef::where(counts, {}, {})", updated, total) : updated);
+    const bool on_edges = body.reduced_axis(id) == loop::kEdge;
+    add_line((on_edges ? if_edge_counts(run_axes(statement)) : "") +
+             accumulation(id, expressions.read(id)));
+  } else if (body[id].code == loop::Code::Peak) {
+    rescale(id, raise(id));
   } else if (keeps_array) {
     expressions.bind(id, variable(id) + subscripts(tile_axes_of(id)));
     if (!is_preloaded(id)) line("{} = {};", expressions.read(id), expressions.definition(id));
@@ -123,69 +131,107 @@ void Printer::print_statement(const Statement& statement, bool keeps_array) {
   }
 }
 
-void Printer::print_loop(const Statement& statement) {
-  const loop::Instruction& axis = body[statement.id];
-  const bool sweep = axis.axis == loop::kEdge;
-  std::vector<Id> reductions;
-  std::vector<Id> chunked;
-  for (const Statement& inner : statement.body) {
-    if (inner.kind != Statement::Kind::Accumulate || reduces_channels(inner)) continue;
-    reductions.push_back(inner.id);
-    declare_accumulator(inner.id, variable(inner.id));
-    const bool rounds =
-        body[inner.id].reducer == Reducer::Sum && body[inner.id].dtype == DType::Float32;
-    if (rounds && (sweep || axis.size > kSumChunk)) chunked.push_back(inner.id);
-  }
-  const auto element = [&](Id id, const char* suffix = "") {
-    return variable(id) + suffix + subscripts(tile_axes_of(id));
-  };
-  for (const Id id : reductions) expressions.bind(id, element(id));
+std::string Printer::accumulation(Id reduction, const std::string& total) const {
+  const std::vector<Id> inputs = body.inputs_of_step(reduction);
+  const std::string first = expressions.read(inputs.front());
+  if (inputs.size() == 1)
+    return fmt::format("{} = {};", total, combined(body[reduction].reducer, total, first));
+  return fmt::format("{0} = ef::multiply_add({1}, {2}, {0});", total, first,
+                     expressions.read(inputs.back()));
+}
 
-  Range range = sweep ? edge_range() : Range{"0", std::to_string(axis.size), "1"};
-  if (!chunked.empty()) {
-    line("for (Int chunk{0} = {1}; chunk{0} < {2}; chunk{0} += {3} * {4}) {{", statement.id,
-         range.begin, range.end, kSumChunk, range.step);
-    line("const Int stop{0} = ef::minimum<Int>({1}, chunk{0} + {2} * {3});", statement.id,
-         range.end, kSumChunk, range.step);
-    range = {fmt::format("chunk{}", statement.id), fmt::format("stop{}", statement.id), range.step};
-    for (const Id id : chunked) {
-      declare_accumulator(id, variable(id) + "_chunk");
-      expressions.bind(id, element(id, "_chunk"));
-    }
-  }
-  print_steps(statement, range);
-  for (const Id id : chunked) {
-    for_tile(tile_axes_of(id), [&] { line("{} += {};", element(id), element(id, "_chunk")); });
-    expressions.bind(id, element(id));
-  }
-  if (!chunked.empty()) line("}}");
-  for (const Id id : reductions) {
-    if (sweep) finish_sweep(id);
+std::string Printer::raise(Id /*peak*/) {
+  fail("internal error: {} has an online softmax, which its target lacks", spec.name);
+}
+
+void Printer::rescale(Id peak, const std::string& factor) {
+  for (const auto& sum : edge_sums_) {
+    if (body[sum.first].arguments.back() != peak) continue;
+    const Axes axes = tile_axes_of(sum.first);
+    for_tile(axes, [&] { line("{}{} *= {};", sum.second, subscripts(axes), factor); });
   }
 }
 
-// A step past the end repeats an earlier one and adds nothing. Most rows are short, and a loop for
-// the remainder would wait for each of their loads in turn.
-void Printer::print_steps(const Statement& statement, const Range& range) {
-  const std::string axis = expressions.read(statement.id);
-  const int64_t together = steps_at_once(statement);
-  if (together == 1) {
-    line("for (Int {0} = {1}; {0} < {2}; {0} += {3}) {{", axis, range.begin, range.end, range.step);
-    print(statement.body);
-    line("}}");
-    return;
+std::vector<Id> Printer::reductions_of(const Statement& loop) const {
+  std::vector<Id> reductions;
+  for (const Statement& inner : loop.body) {
+    if (inner.kind == Statement::Kind::Accumulate && !reduces_channels(inner))
+      reductions.push_back(inner.id);
   }
-  line("for (Int next = {}; next < {}; next += {} * {}) {{", range.begin, range.end, together,
+  return reductions;
+}
+
+std::vector<Id> Printer::peaks_of(const Statement& loop) const {
+  std::vector<Id> peaks;
+  for (const Statement& inner : loop.body) {
+    if (inner.kind == Statement::Kind::Compute && body[inner.id].code == loop::Code::Peak)
+      peaks.push_back(inner.id);
+  }
+  return peaks;
+}
+
+bool Printer::needs_chunks(Id reduction) const {
+  const loop::Instruction& sum = body[reduction];
+  const int64_t terms = body.reduced_axis(reduction) == loop::kEdge ? body.sweep->longest_walk
+                                                                    : body[sum.arguments[1]].size;
+  return sum.reducer == Reducer::Sum && sum.dtype == DType::Float32 && terms > 2 * kSumChunk;
+}
+
+Printer::Range Printer::open_chunk(const Statement& statement, const Range& range) {
+  Range chunk{fmt::format("chunk{}", statement.id), fmt::format("stop{}", statement.id),
+              range.step};
+  const bool sweep = body[statement.id].axis == loop::kEdge;
+  line("for (Int {0} = {1}; {2}; {0} += {3} * {4}) {{", chunk.begin, range.begin,
+       sweep ? sweeps_on(chunk.begin, range.end) : chunk.begin + " < " + range.end, kSumChunk,
        range.step);
-  line("#pragma unroll");
-  line("for (int ahead = 0; ahead < {}; ++ahead) {{", together);
-  line("const bool counts = next + ahead * {} < {};", range.step, range.end);
-  line("const Int {} = counts ? next + ahead * {} : next;", axis, range.step);
-  guarded_ = true;
+  line("const Int {} = ef::minimum<Int>({}, {} + {} * {});", chunk.end, range.end, chunk.begin,
+       kSumChunk, range.step);
+  return chunk;
+}
+
+void Printer::print_loop(const Statement& statement) {
+  const loop::Instruction& axis = body[statement.id];
+  const bool sweep = axis.axis == loop::kEdge;
+  const auto start_total = [&](Id id, const std::string& name) {
+    declare_accumulator(id, name);
+    expressions.bind(id, name + subscripts(tile_axes_of(id)));
+    if (sweep) edge_sums_.emplace_back(id, name);
+  };
+  std::vector<Id> chunked = reductions_of(statement);
+  for (const Id id : chunked) start_total(id, variable(id));
+  std::erase_if(chunked, [&](Id id) { return !needs_chunks(id); });
+  for (const Id peak : peaks_of(statement)) {
+    const bool doubles = body[peak].dtype == DType::Float64;
+    const double lowest =
+        doubles ? std::numeric_limits<double>::lowest() : std::numeric_limits<float>::lowest();
+    expressions.bind(peak,
+                     fmt::format("peak{}_{}", peak, body.sweeps[reductions_of(statement).front()]));
+    line("auto {} = {};", expressions.read(peak), number_text(lowest, body[peak].dtype));
+  }
+
+  Range range = sweep ? edge_range() : Range{"0", std::to_string(axis.size), "1"};
+  if (!chunked.empty()) range = open_chunk(statement, range);
+  for (const Id id : chunked) start_total(id, variable(id) + "_chunk");
+  if (sweep) {
+    open_sweep(statement, range);
+  } else {
+    before_serial_loop(axis.size);
+    line("for (Int {0} = {1}; {0} < {2}; ++{0}) {{", expressions.read(statement.id), range.begin,
+         range.end);
+  }
   print(statement.body);
-  guarded_ = false;
   line("}}");
-  line("}}");
+
+  for (const Id id : chunked) {
+    const std::string total = variable(id) + subscripts(tile_axes_of(id));
+    for_tile(tile_axes_of(id), [&] { line("{} += {};", total, expressions.read(id)); });
+    expressions.bind(id, total);
+  }
+  if (!chunked.empty()) line("}}");
+  if (!sweep) return;
+  std::erase_if(edge_sums_, [](const auto& sum) { return sum.second != variable(sum.first); });
+  finish_sweep(statement);
+  edge_sums_.clear();
 }
 
 void Printer::for_tile(Axes axes, const std::function<void()>& inside) {

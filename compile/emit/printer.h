@@ -39,15 +39,24 @@ class Printer {
   /// Opens and closes the loops of a run, with whatever goes around them.
   virtual void open_run(const Run& run) = 0;
   virtual void close_run(const Run& run) = 0;
-  /// Adds `term` to a reduction over channels, within its run.
-  virtual void accumulate_channel(loop::Id reduction, const std::string& term) = 0;
+  /// Adds to a reduction over channels, within its run.
+  virtual void accumulate_channel(loop::Id reduction) = 0;
   /// Within a run over the store's axes.
   virtual void store(size_t number, const std::string& value) = 0;
   virtual Range edge_range() const = 0;
-  /// How many steps of a loop should have their loads in flight together. 1 if it holds a loop.
-  virtual int64_t steps_at_once(const loop::Statement& /*loop*/) const { return 1; }
-  /// Called for each reduction after its sweep.
-  virtual void finish_sweep(loop::Id /*reduction*/) {}
+  /// The condition on which a sweep goes on from `next`.
+  virtual std::string sweeps_on(const std::string& next, const std::string& end) const {
+    return next + " < " + end;
+  }
+  /// Opens the loop over a range of edges, or over a range of features.
+  virtual void open_sweep(const loop::Statement& sweep, const Range& range) = 0;
+  virtual void before_serial_loop(int64_t /*steps*/) {}
+  /// What goes before a statement that adds to a reduction over edges, in a run over these axes.
+  virtual std::string if_edge_counts(loop::Axes /*axes*/) const { return ""; }
+  /// Raises a Peak to the present edges' scores, and gives the factor that corrects its sums.
+  virtual std::string raise(loop::Id peak);
+  /// Called after a sweep.
+  virtual void finish_sweep(const loop::Statement& /*sweep*/) {}
   /// Whether open_run() loads this instruction into its array ahead of the loop.
   virtual bool is_preloaded(loop::Id /*id*/) const { return false; }
 
@@ -57,7 +66,15 @@ class Printer {
   /// Opens a run with no statements, has `inside` print in it, and closes it.
   void for_tile(loop::Axes axes, const std::function<void()>& inside);
   void declare_partial_results();
-  loop::Axes tile_axes_of(loop::Id id) const { return body.axes[id] & tile_axes_; }
+  void declare_total(DType dtype, const std::string& name, loop::Axes axes, Reducer reducer);
+  /// The statement that adds a reduction's term to `total`.
+  std::string accumulation(loop::Id reduction, const std::string& total) const;
+  /// The reductions that a loop is for, and the Peaks that it keeps.
+  std::vector<loop::Id> reductions_of(const loop::Statement& loop) const;
+  std::vector<loop::Id> peaks_of(const loop::Statement& loop) const;
+  /// Multiplies by `factor` the sums of the present sweep that are relative to `peak`.
+  void rescale(loop::Id peak, const std::string& factor);
+  loop::Axes tile_axes_of(loop::Id id) const;
   loop::Axes tile_axes_of(const loop::Store& store) const;
   static std::string variable(loop::Id id) { return fmt::format("v{}", id); }
   static std::string partial_variable(size_t store) { return fmt::format("partial{}", store); }
@@ -81,13 +98,14 @@ class Printer {
   void print_run(const Run& run, const loop::Block& block);
   void print_statement(const loop::Statement& statement, bool keeps_array);
   void print_loop(const loop::Statement& statement);
-  void print_steps(const loop::Statement& statement, const Range& range);
-  void declare_total(DType dtype, const std::string& name, loop::Axes axes, Reducer reducer);
+  bool needs_chunks(loop::Id reduction) const;
+  Range open_chunk(const loop::Statement& statement, const Range& range);
   void declare_accumulator(loop::Id reduction, const std::string& name);
 
   loop::Axes tile_axes_;
   int depth_ = 0;
-  bool guarded_ = false;  ///< Whether the step being printed may lie past the end of its loop.
+  /// The variables that hold the sums of the present sweep.
+  std::vector<std::pair<loop::Id, std::string>> edge_sums_;
 };
 
 }  // namespace edgefuse::detail

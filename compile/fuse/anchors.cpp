@@ -10,6 +10,12 @@ namespace {
 constexpr size_t kMostInlinedOps = 256;
 constexpr size_t kMostOpsInABroadcast = 2;
 
+// Each of them many times, so that a copy with adjacent features pays.
+bool gathers_columns(const Dataflow& flow, const Node& gather) {
+  const Node& x = flow[strip_reshapes(flow, gather.inputs[0])];
+  return x.is(prim::kTranspose) && x.numel() < gather.numel();
+}
+
 void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
   for (const Value root : flow.roots()) anchors[strip_reshapes(flow, root)] = true;
   for (Value value = 0; value < flow.size(); ++value) {
@@ -23,13 +29,16 @@ void mark_required(const Dataflow& flow, std::vector<bool>& anchors) {
       for (const Value input : node.inputs) anchors[strip_reshapes(flow, input)] = true;
     }
     const bool alone = node.origin.unfused && node.computes();
-    if (alone) anchors[value] = true;
-    if (node.is(prim::kGather) || alone) {
-      for (const Value input : node.inputs) {
-        const Value root = strip_views(flow, input);
-        if (!flow[root].is_a_formula()) anchors[root] = true;
-      }
+    if (alone || node.stored) anchors[value] = true;
+    if (!alone && !node.is(prim::kGather)) continue;
+    for (const Value input : node.inputs) {
+      const Value root = strip_views(flow, input);
+      // A draw, too, follows from its position.
+      if (!flow[root].is_a_formula() && (alone || flow[root].kind() != Kind::Random))
+        anchors[root] = true;
     }
+    if (node.is(prim::kGather) && gathers_columns(flow, node))
+      anchors[strip_reshapes(flow, node.inputs[0])] = true;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <edgefuse/compile/fuse/launches.h>
 #include <edgefuse/compile/loop/plan_walks.h>
 #include <edgefuse/compile/loop/presort.h>
+#include <edgefuse/compile/loop/skip_dropped.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -113,15 +114,16 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   drop_unread_stores(flow, launches, order_of(groups));
 
   loop::Presorter presorter(flow, assumptions);
-  loop::WalkPlanner walks(flow, target);
+
   for (Launch& launch : launches) {
     if (!launch.body || launch.writes.empty()) continue;
     presorter.apply_to(*launch.body);
-    walks.apply_to(*launch.body);
+    if (target.gpu && opt_level >= 2) skip_dropped_gathers(*launch.body);
+    launch.body->knobs = default_knobs(with_expected_counts(*launch.body, flow), target);
     launch.reads = launch.body->reads();
   }
 
-  Launches plan;
+  Launches plan{.packs = opt_level >= 3};
   for (const Update& update : flow.updates) {
     if (write_in_place(flow, update, launches, groups)) {
       plan.in_place[strip_reshapes(flow, update.value)] = update.source;
@@ -131,6 +133,24 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
     if (!launches[number].writes.empty()) plan.in_order.push_back(std::move(launches[number]));
   }
   return plan;
+}
+
+void plan_walks(Dataflow& flow, Launches& launches, const Target& target) {
+  loop::WalkPlanner walks(flow);
+  for (Launch& launch : launches.in_order) {
+    if (!target.gpu || !launch.body) continue;
+    walks.apply_to(*launch.body);
+    launch.reads = launch.body->reads();
+  }
+}
+
+loop::Body with_expected_counts(loop::Body body, const Dataflow& flow) {
+  body.frame.rows = flow.expected(body.frame.rows);
+  if (body.sweep) body.sweep->edges = flow.expected(body.sweep->edges);
+  for (loop::Instruction& load : body.instructions) {
+    if (load.code == loop::Code::Load) load.size = flow.expected(load.size);
+  }
+  return body;
 }
 
 }  // namespace edgefuse::detail

@@ -24,10 +24,18 @@ struct Launches {
   /// For each update that a kernel writes straight into its source: its node, and the source.
   /// The rest must be copied once all launches are done.
   std::map<Value, int> in_place;
+  bool packs = false;  ///< Whether small independent kernels may share a launch.
 };
 
 /// Fuses a dataflow, and orders its launches. It may add constants to `flow`.
 Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
                        Assumptions& assumptions);
+
+/// Once their knobs are final, shares out the edges of the launches' constant graphs. It adds
+/// constants to `flow`.
+void plan_walks(Dataflow& flow, Launches& launches, const Target& target);
+
+/// The body, with likely counts in place of symbols.
+loop::Body with_expected_counts(loop::Body body, const Dataflow& flow);
 
 }  // namespace edgefuse::detail

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <edgefuse/compile/fuse/anchors.h>
 #include <edgefuse/compile/inspect/explain.h>
 #include <edgefuse/compile/inspect/print.h>
 #include <edgefuse/core/layout.h>
@@ -54,13 +53,16 @@ std::string step_text(const Program& plan, const Step& step) {
     if (!value.empty()) text += fmt::format("     {:<7} {}\n", name, value);
   };
   int64_t read = 0;
-  for (const int buffer : step.buffers) {
+  for (const int buffer : std::set(step.buffers.begin(), step.buffers.end())) {
     if (std::ranges::find(step.writes, buffer) == step.writes.end())
       read += plan.buffers[buffer].bytes();
   }
   std::vector<std::string> written;
   written.reserve(step.writes.size());
-  for (const int buffer : step.writes) written.push_back(to_string(plan.buffers[buffer].type));
+  for (const int buffer : step.writes) {
+    const Buffer& result = plan.buffers[buffer];
+    written.push_back(to_string(result.type) + (result.bf16 ? " as bfloat16" : ""));
+  }
   field("from", fmt::format("{}", fmt::join(step.modules, ", ")));
   if (step.kernel) field("ops", counted(step.ops));
   field("memory", fmt::format("reads {}; writes {}", bytes_text(read), counted(written)));
@@ -71,16 +73,18 @@ std::string step_text(const Program& plan, const Step& step) {
 
 }  // namespace
 
-void annotate(Step& step, const Dataflow& flow, const Launch& launch) {
+void annotate(Step& step, const Dataflow& flow, const std::set<int64_t>& edge_counts,
+              const Launch& launch) {
   for (const Value op : launch.ops) {
     step.ops.push_back(op_name(flow[op]));
     add_once(step.modules, origin_text(flow[op].origin));
   }
   step.why_apart = launch.why_apart;
-  const std::set<int64_t> edges = edge_counts(flow);
+
   for (const Value value : launch.writes) {
     const Node& node = flow[value];
-    if (row_width(node.type.shape) > 1 && edges.contains(node.rows()) && !node.is(ir::kPartial)) {
+    if (row_width(node.type.shape) > 1 && edge_counts.contains(node.rows()) &&
+        !node.is(ir::kPartial)) {
       step.notes.push_back(fmt::format("{} is kept for each edge or gathered row, because {}",
                                        type_text(node.type, flow.symbols),
                                        why_stored(flow, value)));

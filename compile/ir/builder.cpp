@@ -122,4 +122,13 @@ Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule) {
   return without_dead_code(builder.flow);
 }
 
+Dataflow replace(const Dataflow& flow, const std::function<Tensor(Value, const Rebuilt&)>& rule) {
+  std::vector<Value> renamed;
+  return rewrite(flow, [&](Builder& builder, Node node) {
+    const Tensor other = rule(static_cast<Value>(renamed.size()), {builder, renamed});
+    return renamed.emplace_back(other.defined() ? builder.value_of(other)
+                                                : builder.add(std::move(node)));
+  });
+}
+
 }  // namespace edgefuse::detail

@@ -47,4 +47,16 @@ using RewriteRule = std::function<Value(Builder& builder, Node node)>;
 /// Applies `rule` to each node in order, and drops what is then dead.
 Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule);
 
+/// Gives a handle on what an earlier value of the old dataflow has become.
+struct Rebuilt {
+  Builder& builder;
+  const std::vector<Value>& renamed;
+
+  Tensor operator()(Value old) const { return builder.handle(renamed[old]); }
+};
+
+/// Like rewrite(), for a rule that looks for patterns in the old dataflow. To keep a node, the rule
+/// returns an undefined tensor.
+Dataflow replace(const Dataflow& flow, const std::function<Tensor(Value, const Rebuilt&)>& rule);
+
 }  // namespace edgefuse::detail

@@ -64,6 +64,15 @@ std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& root
   return reached;
 }
 
+std::vector<int> use_counts(const Dataflow& flow) {
+  std::vector<int> uses(flow.size(), 0);
+  for (const Value root : flow.roots()) ++uses[root];
+  for (const Node& node : flow.nodes) {
+    for (const Value input : node.inputs) ++uses[input];
+  }
+  return uses;
+}
+
 Dataflow without_dead_code(const Dataflow& flow) {
   const std::vector<bool> live = ancestors(flow, flow.roots());
   Dataflow kept = flow.without_nodes();

@@ -23,6 +23,8 @@ struct Node {
   Attributes attributes;
   TensorType type;
   Origin origin;
+  bool stored = false;  ///< Whether a pass wants it in memory, rather than computed at each use.
+  bool bf16 = false;    ///< Whether memory holds its float32 elements as bfloat16.
 
   Kind kind() const { return op->kind; }
   bool is(const Primitive& primitive) const { return op == &primitive; }
@@ -122,6 +124,9 @@ Value strip_reshapes(const Dataflow& flow, Value value);
 
 /// For each node, whether one of `roots` is it or depends on it.
 std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& roots);
+
+/// For each node, how many times it is an input or a root.
+std::vector<int> use_counts(const Dataflow& flow);
 
 /// Drops the nodes and constants that no root depends on.
 Dataflow without_dead_code(const Dataflow& flow);

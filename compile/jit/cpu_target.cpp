@@ -44,7 +44,10 @@ class CpuKernel final : public Kernel {
 }  // namespace
 
 Target cpu_target() {
-  return {.build = [](const KernelSource& source) { return std::make_shared<CpuKernel>(source); }};
+  // Not read from the processor, so that kernels and their cache entries are the same on all.
+  constexpr int64_t kCacheBytes = 4 << 20;
+  return {.cache_bytes = kCacheBytes,
+          .build = [](const KernelSource& source) { return std::make_shared<CpuKernel>(source); }};
 }
 
 }  // namespace edgefuse::detail

@@ -55,7 +55,7 @@ class CudaKernel final : public Kernel {
   }
 
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
-    static const auto launch_kernel = EDGEFUSE_DRIVER(cuLaunchKernel);
+    static const auto launch_kernel = EDGEFUSE_DRIVER(cuLaunchKernelEx);
     std::vector<void*> pointers(buffers.begin(), buffers.end());
     int64_t sizes[] = {grid.rows, grid.row_blocks()};
     std::vector<void*> arguments;
@@ -63,10 +63,12 @@ class CudaKernel final : public Kernel {
     for (void*& pointer : pointers) arguments.push_back(static_cast<void*>(&pointer));
     for (int64_t& size : sizes) arguments.push_back(&size);
     bind_context();
-    const auto blocks = static_cast<unsigned>(grid.blocks());
-    check(launch_kernel(function_, blocks, 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(),
-                        arguments.data(), nullptr),
-          "launching", name_);
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config{
+        static_cast<unsigned>(grid.blocks()), 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(), &early,
+        grid.starts_early ? 1U : 0U};
+    check(launch_kernel(&config, function_, arguments.data(), nullptr), "launching", name_);
   }
 
  private:
@@ -81,8 +83,13 @@ class CudaKernel final : public Kernel {
 
 Target cuda_target() {
   const cudaDeviceProp& card = cuda::properties();
+  int driver = 0;
+  cuda::check(cudaDriverGetVersion(&driver), "reading the driver's version");
   return {.gpu = true,
           .resident_threads = int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
+          .cache_bytes = card.l2CacheSize,
+          // A graph can hold such launches from CUDA 12.3 on.
+          .overlaps_launches = card.major >= 9 && driver >= 12030 && !getenv("EF_NO_PDL"),
           .build = [](const KernelSource& source) { return std::make_shared<CudaKernel>(source); }};
 }
 

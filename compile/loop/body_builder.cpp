@@ -37,12 +37,18 @@ Id BodyBuilder::add(Instruction instruction) {
   if (!is_new) return entry->second;
 
   Axes axes = i.code == Code::HasEdges ? kRow : i.axis;
-  for (const Id operand : i.operands()) axes |= body.axes[operand];
+  int sweeps = 0;
+  for (const Id operand : i.operands()) {
+    axes |= body.axes[operand];
+    sweeps = std::max(sweeps, body.sweeps[operand]);
+  }
   if (i.code == Code::Reduce) {
     const Axes along = body[i.arguments[1]].axis;
     axes = (axes & ~along) | (along == kEdge ? kRow : 0);
+    if (along == kEdge) ++sweeps;
   }
   body.axes.push_back(axes);
+  body.sweeps.push_back(sweeps);
   largest_.push_back(i.code == Code::Quotient ? largest(i.index) / i.size : i.size - 1);
   body.largest_index = std::max(body.largest_index, largest(i.index));
   body.instructions.push_back(std::move(instruction));
@@ -77,44 +83,11 @@ Id BodyBuilder::unless_empty(Id value, double number) {
   return select(has_edges, value, constant(number, body[value].dtype));
 }
 
-void BodyBuilder::collect_factors(Id product, std::vector<Id>& factors) const {
-  constexpr size_t kMostFactors = 16;  // Repeated squaring would otherwise unfold without end.
-  const Instruction& instruction = body[product];
-  if (instruction.code != Code::Call || instruction.function != ScalarFn::Mul ||
-      (body.axes[product] & kEdge) == 0 || factors.size() > kMostFactors) {
-    factors.push_back(product);
-    return;
-  }
-  for (const Id factor : instruction.arguments) collect_factors(factor, factors);
-}
-
-// Those with one value for all channels go first, so that their product is taken once.
-Id BodyBuilder::multiply(std::vector<Id> factors, DType dtype) {
-  if (factors.empty()) return constant(1, dtype);
-  std::ranges::stable_sort(factors, {}, [&](Id id) { return body.axes[id] & kChannel; });
-  return std::accumulate(factors.begin() + 1, factors.end(), factors.front(),
-                         [&](Id a, Id b) { return call(ScalarFn::Mul, dtype, {a, b}); });
-}
-
 Id BodyBuilder::reduce(Reducer reducer, Id term, Id along) {
-  const DType dtype = body[term].dtype;
-  const auto plain = [&](Id terms) {
-    return add(
-        {.code = Code::Reduce, .dtype = dtype, .arguments = {terms, along}, .reducer = reducer});
-  };
-  if (reducer != Reducer::Sum || body[along].axis != kEdge) return plain(term);
-
-  std::vector<Id> varying;
-  std::vector<Id> fixed;
-  collect_factors(term, varying);
-  const auto is_fixed = [&](Id id) { return (body.axes[id] & kEdge) == 0; };
-  std::ranges::copy_if(varying, std::back_inserter(fixed), is_fixed);
-  std::erase_if(varying, is_fixed);
-  const Id sum = plain(multiply(varying, dtype));
-  if (fixed.empty()) return sum;
-  fixed.push_back(sum);
-  // A row with no edges never reads its factors, which may be infinite there.
-  return unless_empty(multiply(fixed, dtype), 0);
+  return add({.code = Code::Reduce,
+              .dtype = body[term].dtype,
+              .arguments = {term, along},
+              .reducer = reducer});
 }
 
 Index BodyBuilder::along(Axes which, int64_t size) {

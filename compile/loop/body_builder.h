@@ -18,7 +18,6 @@ class BodyBuilder {
   Id position(const Index& index);
   Id call(ScalarFn function, DType dtype, std::vector<Id> arguments);
   Id select(Id condition, Id if_true, Id if_false);
-  /// Factors of a sum over edges that are the same for all of them move out of it.
   Id reduce(Reducer reducer, Id term, Id along);
   /// `value` where the row has edges, else `number`.
   Id unless_empty(Id value, double number);
@@ -39,8 +38,6 @@ class BodyBuilder {
   int64_t largest(const Index& index) const;
   /// A divisor of `divisor` at which `index` splits with no carry, or 1.
   int64_t clean_cut(const Index& index, int64_t divisor) const;
-  void collect_factors(Id product, std::vector<Id>& factors) const;
-  Id multiply(std::vector<Id> factors, DType dtype);
 
   std::map<Key, Id> known_;
   std::vector<int64_t> largest_;  ///< Of each instruction that may be part of an index.

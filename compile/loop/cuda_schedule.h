@@ -16,9 +16,9 @@ struct CudaSchedule {
   int64_t groups = 1;
   int64_t channel_tiles = 1;
   int64_t group_tiles = 1;
-  /// A row with more edges than this is split among several sets.
   int64_t edges_a_set = 0;
 
+  int64_t channels_a_thread() const { return vector * steps; }
   int64_t width() const { return lanes * groups; }
   int64_t sets_a_block() const { return kBlockThreads / width(); }
   int64_t tiles() const { return channel_tiles * group_tiles; }
@@ -26,6 +26,9 @@ struct CudaSchedule {
   int64_t sets_for(int64_t degree, int64_t most) const;
 };
 
-CudaSchedule choose_schedule(const Body& body, const Target& target);
+CudaSchedule schedule_of(const Body& body, const Knobs& knobs);
+
+/// The least one that is at least `count`.
+int64_t power_of_two_above(int64_t count);
 
 }  // namespace edgefuse::detail::loop

@@ -29,6 +29,25 @@ Axes Body::axes_of(const Index& index) const {
   return all;
 }
 
+bool Body::is_wide_gather(Id id) const {
+  return instructions[id].code == Code::Load && is_floating(instructions[id].dtype) &&
+         (axes[id] & kEdge) != 0 && (axes[id] & kChannel) != 0;
+}
+
+int64_t Body::gathered_rows(Id id) const {
+  int64_t rows = 1;
+  for (const auto& term : instructions[id].index.terms) {
+    if ((axes[term.first] & kEdge) != 0) rows = std::max(rows, instructions[term.first].size);
+  }
+  return rows;
+}
+
+std::vector<Id> Body::inputs_of_step(Id id) const {
+  const Id term = instructions[id].arguments[0];
+  const bool sums_products = instructions[id].reducer == Reducer::Sum && calls(term, ScalarFn::Mul);
+  return sums_products ? instructions[term].arguments : std::vector{term};
+}
+
 std::vector<bool> Body::live() const {
   std::vector<bool> used(instructions.size(), false);
   for (const Store& store : stores) used[store.value] = true;

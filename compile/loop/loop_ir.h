@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/compile/loop/knobs.h>
 
 /// A fused kernel as scalar instructions. Each is a pure function of some axes, and no order or
 /// nesting is fixed yet: an instruction belongs wherever its axes are known.
@@ -48,14 +49,20 @@ enum class Code : uint8_t {
   Quotient,   ///< index / size.
   Remainder,  ///< index % size.
   Clamp,      ///< `index`, brought into [0, size).
-  Load,       ///< buffer[index]. If it serves as an index itself, it is less than `size`.
+  /// buffer[index]. If it serves as an index itself, it is less than `size`. If it has an argument,
+  /// which may come after it, any finite number will do where that is 0.
+  Load,
   Call,       ///< function(arguments).
   RandomKey,  ///< The key of the random op numbered `size`, from the counter.
   Draw,       ///< The random bits at `index`, from a key.
   Uniform,    ///< A number in [0, 1), from a draw.
   Dropout,    ///< Dropout's factor at probability `number`, from a draw.
   HasEdges,   ///< Whether the row has any.
-  /// Reduces its first argument along the axis that is its second.
+  /// The largest value that its argument has had in this sweep so far, and at least the lowest
+  /// finite number. It may look a few edges ahead.
+  Peak,
+  /// Reduces its first argument along the axis that is its second. A third is a Peak: the terms
+  /// then have the factor exp(−peak), and the sum so far is corrected whenever that changes.
   Reduce,
 };
 
@@ -71,6 +78,7 @@ struct Instruction {
   const Primitive* custom = nullptr;  ///< If the function is a user's.
   Reducer reducer = Reducer::Sum;
   Axes axis = 0;
+  bool bf16 = false;  ///< Whether the buffer holds its floats as bfloat16.
 
   /// The instructions that it reads, those of its index included.
   std::vector<Id> operands() const;
@@ -94,18 +102,30 @@ struct Sweep {
   int64_t edges = 0;
   Value plan = -1;  ///< If there is one, it replaces the offsets: see WalkPlanner.
   int64_t planned_sets = 0;
+  int64_t longest_walk = INT64_MAX;  ///< The most edges that one thread sums, if that is known.
 };
 
 struct Body {
   Frame frame;
   std::vector<Instruction> instructions;  ///< Each after its operands.
   std::vector<Axes> axes;                 ///< Those that each depends on.
+  std::vector<int> sweeps;                ///< How many sweeps must end before each is known.
   std::vector<Store> stores;
   std::optional<Sweep> sweep;
   int64_t parts = 0;          ///< The rows of each partial result, if there are any.
   int64_t largest_index = 0;  ///< Decides whether 32 bits can hold every index.
+  Knobs knobs;
 
   const Instruction& operator[](Id id) const { return instructions[id]; }
+  bool calls(Id id, ScalarFn function) const {
+    return instructions[id].code == Code::Call && instructions[id].function == function;
+  }
+  /// Whether it loads floats that differ for each edge and each channel.
+  bool is_wide_gather(Id id) const;
+  /// The number of rows among which such a load picks.
+  int64_t gathered_rows(Id id) const;
+  /// What a Reduce takes in at each step: its term, or the two factors of a product that it sums.
+  std::vector<Id> inputs_of_step(Id id) const;
   Axes axes_of(const Index& index) const;
   /// The axis along which a Reduce runs.
   Axes reduced_axis(Id id) const { return instructions[instructions[id].arguments[1]].axis; }

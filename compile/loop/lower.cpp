@@ -2,6 +2,7 @@
 #include <bit>
 
 #include <edgefuse/compile/loop/body_builder.h>
+#include <edgefuse/compile/loop/edge_sums.h>
 #include <edgefuse/compile/loop/lower.h>
 #include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/core/fail.h>
@@ -43,6 +44,7 @@ class Lowering {
     body_.largest_index = std::max({body_.largest_index, covered.numel(), node.numel()});
 
     if (node.is(ir::kPartial)) {
+      if (body_.parts != 0 && body_.parts != node.rows()) return false;
       body_.parts = node.rows();
       body_.stores.push_back(
           {member, within_row, element(node.inputs[0], index), wide, node.attributes.reducer});
@@ -70,8 +72,11 @@ class Lowering {
       return store->value;
     }
     if (anchors_[value]) {
-      return b_.add(
-          {.code = Code::Load, .dtype = flow_[value].type.dtype, .index = index, .buffer = value});
+      return b_.add({.code = Code::Load,
+                     .dtype = flow_[value].type.dtype,
+                     .index = index,
+                     .buffer = value,
+                     .bf16 = flow_[value].bf16});
     }
     const auto known = computed_.find({value, index});
     if (known != computed_.end()) return known->second;
@@ -205,9 +210,10 @@ class Lowering {
     const Id term = element(node.inputs[SegmentTerms], edge_ * width + b_.remainder(index, width));
     const Reducer reducer = node.attributes.reducer;
     const Id along = b_.axis(kEdge, body_.sweep->edges);
+    if (reducer == Reducer::Sum) return sum_over_edges(b_, term, along, /*online=*/target_.gpu);
     const Id result = fold(reducer, term, edge_,
                            [&](Reducer plain, Id terms) { return b_.reduce(plain, terms, along); });
-    if (reducer == Reducer::Sum) return result;
+
     return b_.unless_empty(result, gives_position(reducer) ? -1 : 0);
   }
 

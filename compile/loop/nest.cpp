@@ -31,15 +31,11 @@ class Nester {
   // The reductions of each sweep. One goes in the first sweep after all those that it depends on.
   std::vector<std::vector<Id>> sweeps() const {
     const std::vector<bool> live = body_.live();
-    std::vector<size_t> sweeps_before(live.size(), 0);
     std::vector<std::vector<Id>> all;
     for (Id id = 0; id < std::ssize(live); ++id) {
-      if (!live[id]) continue;
-      size_t& level = sweeps_before[id];
-      for (const Id operand : body_[id].operands()) level = std::max(level, sweeps_before[operand]);
-      if (body_[id].code != Code::Reduce || body_.reduced_axis(id) != kEdge) continue;
-      if (level == all.size()) all.emplace_back();
-      all[level++].push_back(id);
+      if (!live[id] || body_[id].code != Code::Reduce || body_.reduced_axis(id) != kEdge) continue;
+      all.resize(std::max<size_t>(all.size(), body_.sweeps[id]));
+      all[body_.sweeps[id] - 1].push_back(id);
     }
     return all;
   }
@@ -55,16 +51,19 @@ class Nester {
       add_loop({id}, *scope);
       return;
     }
-    for (const Id operand : instruction.operands()) place(operand, *scope);
-    scope->block.push_back(
-        {reduces ? Statement::Kind::Accumulate : Statement::Kind::Compute, id, {}});
+    const Statement statement{
+        reduces ? Statement::Kind::Accumulate : Statement::Kind::Compute, id, {}};
+    for (const Id operand : operands_of(body_, statement)) place(operand, *scope);
+    scope->block.push_back(statement);
     scope->placed.insert(id);
   }
 
   void add_loop(const std::vector<Id>& reductions, Scope& outer) {
     const Id axis = body_[reductions.front()].arguments[1];
     Scope inner{.outer = &outer, .axis = body_[axis].axis};
-    for (const Id reduction : reductions) place(body_[reduction].arguments[0], inner);
+    for (const Id reduction : reductions) {
+      for (const Id input : body_.inputs_of_step(reduction)) place(input, inner);
+    }
     for (const Id reduction : reductions) {
       inner.block.push_back({Statement::Kind::Accumulate, reduction, {}});
       outer.placed.insert(reduction);
@@ -81,7 +80,8 @@ Block nest(const Body& body) { return Nester(body).run(); }
 
 std::vector<Id> operands_of(const Body& body, const Statement& statement) {
   if (statement.kind == Statement::Kind::Store) return {body.stores[statement.id].value};
-  if (statement.kind != Statement::Kind::Loop) return body[statement.id].operands();
+  if (statement.kind == Statement::Kind::Accumulate) return body.inputs_of_step(statement.id);
+  if (statement.kind == Statement::Kind::Compute) return body[statement.id].operands();
   std::vector<Id> all;
   for (const Statement& inner : statement.body) {
     for (const Id operand : operands_of(body, inner)) all.push_back(operand);

@@ -9,18 +9,19 @@ namespace edgefuse::detail::loop {
 /// skewed, and a block is as slow as its longest row. So rows go in order of falling degree, and
 /// each gets as many sets of threads as its degree deserves, up to a whole block for a hub.
 ///
-/// A plan has four int32 for each set: its row (-1 for none), its first edge, the end of the row's
-/// edges, and how many sets share the row. That last number is the same throughout a block.
+/// A plan has four int32 for each set: its row (-1 for none), where the row's edges begin
+/// and end, and how many sets share the row. That last number is the same throughout a block.
 class WalkPlanner {
  public:
-  WalkPlanner(Dataflow& flow, const Target& target) : flow_(flow), target_(target) {}
+  explicit WalkPlanner(Dataflow& flow) : flow_(flow) {}
 
   void apply_to(Body& body);
 
  private:
   Dataflow& flow_;
-  const Target& target_;
-  std::map<std::tuple<Value, int64_t, int64_t>, Value> plans_;
+
+  std::map<std::tuple<Value, int64_t, int64_t>, std::pair<Value, int64_t>>
+      plans_;  ///< With its longest walk.
 };
 
 }  // namespace edgefuse::detail::loop

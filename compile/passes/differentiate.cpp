@@ -4,6 +4,7 @@
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/differentiate.h>
+#include <edgefuse/compile/passes/stored_results.h>
 #include <edgefuse/core/ops.h>
 
 namespace edgefuse::detail {
@@ -23,7 +24,7 @@ std::vector<bool> dependents_of(const Dataflow& flow, std::span<const Value> var
   return depends;
 }
 
-std::vector<Value> expand(Builder& builder, const Node& request) {
+std::vector<Value> expand(Builder& builder, const Node& request, bool recovers) {
   const auto outputs = static_cast<size_t>(request.attributes.size);
   const auto variables = std::span(request.inputs).subspan(2 * outputs);
   const std::vector<bool> depends = dependents_of(builder.flow, variables);
@@ -35,15 +36,19 @@ std::vector<Value> expand(Builder& builder, const Node& request) {
     add(request.inputs[i], builder.handle(request.inputs[outputs + i]));
   }
 
+  StoredResults stored(builder);
   for (auto value = static_cast<Value>(depends.size()) - 1; value >= 0; --value) {
     if (!gradients[value].defined() || !passes_gradients(builder.flow[value])) continue;
     const Node node = builder.flow[value];  // A copy: the rule appends to the nodes.
     builder.origin = {node.origin.module, true, node.origin.unfused};
-    const Inputs inputs = builder.handles(node.inputs);
-    const Tensor out = builder.handle(value);
+    Inputs inputs = builder.handles(node.inputs);
+    Tensor out = builder.handle(value);
+    if (recovers) stored.substitute(value, inputs, out);
     const Backward backward{{*node.op, inputs, node.attributes}, out, gradients[value]};
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (depends[node.inputs[i]]) add(node.inputs[i], input_gradient(backward, i));
+      if (!depends[node.inputs[i]]) continue;
+      stored.note_use(node.inputs[i], value, !gradients[node.inputs[i]].defined());
+      add(node.inputs[i], input_gradient(backward, i));
     }
   }
 
@@ -57,7 +62,7 @@ std::vector<Value> expand(Builder& builder, const Node& request) {
 
 }  // namespace
 
-Dataflow differentiate(const Dataflow& flow) {
+Dataflow differentiate(const Dataflow& flow, bool recovers_activations) {
   std::map<Value, std::vector<Value>> expansions;
   return rewrite(flow, [&](Builder& builder, Node node) {
     if (node.is(ir::kPick)) {
@@ -66,7 +71,7 @@ Dataflow differentiate(const Dataflow& flow) {
       return builder.value_of(builder.handle(gradient).clone());
     }
     if (!node.is(ir::kGradient)) return builder.add(std::move(node));
-    std::vector<Value> results = expand(builder, node);
+    std::vector<Value> results = expand(builder, node, recovers_activations);
     const Value expansion = builder.add(std::move(node));
     expansions[expansion] = std::move(results);
     return expansion;

@@ -6,6 +6,7 @@ namespace edgefuse::detail {
 
 /// Expands each gradient node through the primitives' gradient rules. They go in order, so a later
 /// one differentiates the ops that an earlier one became.
-Dataflow differentiate(const Dataflow& flow);
+/// See StoredResults for the second argument.
+Dataflow differentiate(const Dataflow& flow, bool recovers_activations);
 
 }  // namespace edgefuse::detail

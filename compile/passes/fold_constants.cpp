@@ -36,15 +36,20 @@ bool is_foldable(const Dataflow& flow, const Node& node, const Assumptions& assu
 }  // namespace
 
 bool Assumptions::could_fix(const Dataflow& flow, Value input) const {
+  if (!is_unchanging(flow, input)) return false;
+  const Node& node = flow[input];
+  if (flow.source_of(input)->role == Source::Role::Constant) return true;
+  return !node.type.shape.empty() &&
+         (!is_floating(node.type.dtype) || (node.rows() > 1 && node.numel() == node.rows()));
+}
+
+bool Assumptions::is_unchanging(const Dataflow& flow, Value input) const {
   const Source* source = flow.source_of(input);
   if (source == nullptr) return false;
   if (source->role == Source::Role::Constant) return true;
-  const Node& node = flow[input];
-  if (source->role != Source::Role::Closure || node.type.shape.empty() ||
-      flow.is_written(static_cast<int>(node.attributes.begin)) ||
-      (is_floating(node.type.dtype) && (node.rows() == 1 || node.numel() != node.rows()))) {
+  if (source->role != Source::Role::Closure ||
+      flow.is_written(static_cast<int>(flow[input].attributes.begin)))
     return false;
-  }
   const auto& storage = source->tensor.impl().storage;
   const auto is_learned = [&](const Source& other) {
     return other.tensor.defined() && other.tensor.impl().storage == storage &&

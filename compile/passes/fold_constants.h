@@ -14,7 +14,9 @@ class Assumptions {
   explicit Assumptions(std::vector<std::weak_ptr<Storage>> changeable = {})
       : changeable_(std::move(changeable)) {}
 
-  /// Whether an input could be taken as constant: indices, and vectors such as edge weights.
+  /// Whether it is an input that the function neither writes nor learns, and that has not changed.
+  bool is_unchanging(const Dataflow& flow, Value input) const;
+  /// Whether it is also worth folding: indices are, and vectors such as edge weights.
   bool could_fix(const Dataflow& flow, Value input) const;
   /// The input's data, which from now on must not change.
   Tensor fix(const Dataflow& flow, Value input);

@@ -12,8 +12,8 @@ namespace {
 // It depends on the rows alone, so that all the partial results of a kernel have as many.
 int64_t parts_for(int64_t rows, const Target& target) {
   if (!target.gpu) return std::min<int64_t>(1024, ceil_div(rows, 128));
-  // As many blocks as the GPU holds at once, given a fused kernel's usual registers.
-  return std::min(target.resident_threads / (2 * kBlockThreads), ceil_div(rows, 16));
+  // As many blocks as the GPU holds at once.
+  return std::min(target.resident_threads / kBlockThreads, ceil_div(rows, 8));
 }
 
 // The latest reduction that groups these rows, if they are edges and not nodes.

@@ -44,11 +44,14 @@ class Recording {
     cudaGetLastError();
   }
 
-  // A stream for each step lets events spell out exactly its dependencies.
+  // A new stream for each branch lets events spell out exactly its dependencies.
   void add(const Step& step, const std::function<void(const Step&)>& launch) {
-    const Owned<cudaStream_t>& stream = streams_.emplace_back(new_stream());
-    if (step.after.empty()) wait(stream, mark(origin_));
-    for (const int earlier : step.after) wait(stream, done_[earlier]);
+    if (step.after != std::vector{static_cast<int>(done_.size()) - 1}) {
+      streams_.push_back(new_stream());
+      if (step.after.empty()) wait(streams_.back(), mark(origin_));
+      for (const int earlier : step.after) wait(streams_.back(), done_[earlier]);
+    }
+    const Owned<cudaStream_t>& stream = streams_.back();
     const cuda::StreamScope scope(stream.get());
     launch(step);
     done_.push_back(mark(stream));

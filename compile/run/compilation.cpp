@@ -26,6 +26,12 @@ std::vector<const Runner*> Compilation::runners() const {
   return {runners_.forward.get(), runners_.backward.front().get()};
 }
 
+void Compilation::describe(CompileReport& report) const {
+  report.pruned = runners_.pruned;
+  report.sparse_features = runners_.sparse_features;
+  for (const Runner* runner : runners()) runner->describe(report);
+}
+
 std::variant<Binding, Mismatch> Compilation::match(const std::vector<Argument>& arguments) const {
   auto outcome = trace_.signature.bind(arguments);
   if (const auto* binding = std::get_if<Binding>(&outcome)) {

@@ -16,6 +16,8 @@ class Compilation {
 
   std::vector<Tensor> call(const Binding& binding);
 
+  /// Fills in the parts of a report that describe the plan of the latest call.
+  void describe(CompileReport& report) const;
   const Trace& trace() const { return trace_; }
   const Assumptions& assumptions() const { return assumptions_; }
   /// The forward one, then any backward one for all results.

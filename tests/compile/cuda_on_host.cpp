@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <span>
 #include <utility>
 
 #include <embedded/cuda_shim.h>
@@ -32,7 +33,7 @@ class Block {
 
   void run(unsigned number, std::function<void(const ShimThread*)> kernel) {
     kernel_ = std::move(kernel);
-    view_ = {{0}, {number}, shuffle, barrier};
+    view_ = {{0}, {number}, shuffle, any, barrier};
     for (Fiber& fiber : fibers_) {
       fiber.state = State::Ready;
       getcontext(&fiber.context);
@@ -52,14 +53,13 @@ class Block {
   }
 
  private:
-  enum class State : uint8_t { Ready, AtShuffle, AtBarrier, Done };
+  enum class State : uint8_t { Ready, AtShuffle, AtVote, AtBarrier, Done };
 
   struct Fiber {
     ucontext_t context{};
     std::vector<char> stack = std::vector<char>(size_t{1} << 17);
     State state = State::Ready;
-    unsigned mask = 0;
-    int distance = 0;
+    unsigned lane = 0;
     uint64_t sent = 0;
     uint64_t received = 0;
   };
@@ -78,44 +78,42 @@ class Block {
     return self.received;
   }
 
-  static unsigned long long shuffle(unsigned mask, unsigned long long bits, int distance) {
-    Block& block = instance();
-    Fiber& self = block.current();
-    self.state = State::AtShuffle;
-    self.mask = mask;
-    self.distance = distance;
-    self.sent = bits;
-    Fiber* warp = &block.fibers_[block.view_.thread.x & ~31U];
-    unsigned arrived = 0;
-    for (int lane = 0; lane < 32; ++lane) {
-      const Fiber& other = warp[lane];
-      const bool partner_takes_part = (mask >> (lane ^ distance) & 1U) != 0;
-      if (other.state == State::AtShuffle && other.mask == mask && other.distance == distance &&
-          partner_takes_part) {
-        arrived |= 1U << lane;
-      }
-    }
-    for (int lane = 0; lane < 32 && arrived == mask; ++lane) {
-      if ((mask >> lane & 1U) == 0) continue;
-      warp[lane].received = warp[lane ^ distance].sent;
-      warp[lane].state = State::Ready;
-    }
-    return block.yield();
-  }
-
-  static bool barrier(bool vote) {
-    Block& block = instance();
-    block.current().state = State::AtBarrier;
-    block.any_vote_ = block.any_vote_ || vote;
-    if (++block.at_barrier_ == kBlockThreads) {
-      for (Fiber& fiber : block.fibers_) {
-        fiber.received = block.any_vote_ ? 1 : 0;
+  // Once the whole warp has arrived, each fiber receives what `exchange` gives it.
+  template <class Exchange>
+  uint64_t meet_the_warp(State at, uint64_t sent, const Exchange& exchange) {
+    current().state = at;
+    current().sent = sent;
+    const std::span warp = std::span(fibers_).subspan(view_.thread.x & ~31U, 32);
+    if (std::ranges::count(warp, at, &Fiber::state) == 32) {
+      for (Fiber& fiber : warp) {
+        fiber.received = exchange(fiber, warp);
         fiber.state = State::Ready;
       }
-      block.at_barrier_ = 0;
-      block.any_vote_ = false;
     }
-    return block.yield() != 0;
+    return yield();
+  }
+
+  static unsigned long long shuffle(unsigned long long bits, unsigned lane) {
+    instance().current().lane = lane;
+    return instance().meet_the_warp(State::AtShuffle, bits, [](const Fiber& fiber, auto warp) {
+      return warp[fiber.lane].sent;
+    });
+  }
+
+  static bool any(bool vote) {
+    return instance().meet_the_warp(State::AtVote, vote ? 1 : 0, [](const Fiber&, auto warp) {
+      return std::ranges::count(warp, 1U, &Fiber::sent);
+    }) != 0;
+  }
+
+  static void barrier() {
+    Block& block = instance();
+    block.current().state = State::AtBarrier;
+    if (++block.at_barrier_ == kBlockThreads) {
+      for (Fiber& fiber : block.fibers_) fiber.state = State::Ready;
+      block.at_barrier_ = 0;
+    }
+    block.yield();
   }
 
   std::array<Fiber, kBlockThreads> fibers_;
@@ -123,16 +121,14 @@ class Block {
   ShimThread view_{};
   std::function<void(const ShimThread*)> kernel_;
   int at_barrier_ = 0;
-  bool any_vote_ = false;
 };
 
 std::string with_shim(const detail::KernelSource& source) {
-  const std::string_view signature =
-      std::string_view(source.text).substr(source.text.find("__global__"));
+  const size_t entry = source.text.find("__global__");
+  const std::string signature = source.text.substr(entry, source.text.find('{', entry) - entry);
   std::string arguments;
-  int count = 0;
-  for (size_t at = 0; (at = signature.find("__restrict__", at + 1)) != std::string_view::npos;) {
-    arguments += fmt::format("AnyPointer{{buffers[{}]}}, ", count++);
+  for (int64_t i = 0; i < std::ranges::count(signature, '*'); ++i) {
+    arguments += fmt::format("AnyPointer{{buffers[{}]}}, ", i);
   }
   return fmt::format(R"(#define EDGEFUSE_SHIM_KERNEL
 {}
@@ -174,7 +170,11 @@ class ShimKernel final : public detail::Kernel {
 }  // namespace
 
 detail::Target cuda_on_host() {
-  return {.gpu = true, .resident_threads = 4096, .build = [](const detail::KernelSource& source) {
+  return {.gpu = true,
+          .resident_threads = 4096,
+          .cache_bytes = 1 << 16,
+          .overlaps_launches = true,
+          .build = [](const detail::KernelSource& source) {
             return std::make_shared<ShimKernel>(source);
           }};
 }

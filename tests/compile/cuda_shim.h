@@ -8,15 +8,18 @@ struct ShimThread {
   struct {
     unsigned x;
   } thread, block;
-  unsigned long long (*shuffle)(unsigned mask, unsigned long long bits, int distance);
-  bool (*barrier)(bool vote);
+  /// The whole warp takes part, and each lane gets the bits of the lane that it names.
+  unsigned long long (*shuffle)(unsigned long long bits, unsigned lane);
+  bool (*any)(bool vote);
+  void (*barrier)();
 };
 
 #ifdef EDGEFUSE_SHIM_KERNEL
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
+#define memcpy __builtin_memcpy
 #define __shared__ static
 #define threadIdx shim->thread
 #define blockIdx shim->block
@@ -24,16 +27,26 @@ struct ShimThread {
 static const ShimThread* shim;
 
 template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int distance) {
+T from_lane(T value, unsigned lane) {
   unsigned long long bits = 0;
-  __builtin_memcpy(&bits, &value, sizeof value);
-  bits = shim->shuffle(mask, bits, distance);
-  __builtin_memcpy(&value, &bits, sizeof value);
+  memcpy(&bits, &value, sizeof value);
+  bits = shim->shuffle(bits, lane);
+  memcpy(&value, &bits, sizeof value);
   return value;
 }
 
-static int __syncthreads_or(int vote) { return shim->barrier(vote != 0); }
-static void __syncthreads() { shim->barrier(false); }
+template <class T>
+T __shfl_xor_sync(unsigned /*all*/, T value, int distance) {
+  return from_lane(value, threadIdx.x % 32 ^ distance);
+}
+
+template <class T>
+T __shfl_sync(unsigned /*all*/, T value, int lane, int width) {
+  return from_lane(value, threadIdx.x % 32 / width * width + lane);
+}
+
+static bool __any_sync(unsigned /*all*/, bool vote) { return shim->any(vote); }
+static void __syncthreads() { shim->barrier(); }
 #endif
 
 #endif

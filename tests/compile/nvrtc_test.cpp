@@ -22,8 +22,11 @@ TEST_P(Nvrtc, CompilesTheKernelsOfEveryCase) {
     ++kernels;
     return std::make_shared<NeverRuns>();
   };
-  const detail::TargetOverride as_for_a_gpu(
-      {.gpu = true, .resident_threads = 4096, .build = build});
+  const detail::TargetOverride as_for_a_gpu({.gpu = true,
+                                             .resident_threads = 4096,
+                                             .cache_bytes = 1 << 16,
+                                             .overlaps_launches = GetParam() >= 90,
+                                             .build = build});
   const Graph graph = sample_graph({});
   for (const Case& test_case : cases()) {
     // These two sort an index that a kernel must first have checked.

@@ -55,6 +55,8 @@ struct Tally {
   int64_t ill_conditioned = 0;
   int64_t dynamic = 0;
   int64_t recompiled = 0;
+  int64_t pruned = 0;
+  int64_t sparse = 0;
 };
 
 uint64_t setting(const char* name, uint64_t otherwise) {
@@ -62,14 +64,13 @@ uint64_t setting(const char* name, uint64_t otherwise) {
   return text ? std::stoull(*text) : otherwise;
 }
 
-void check_seed(uint64_t seed, Device device, Tally& tally) {
-  const Program program = random_program(seed);
+void check(const Program& program, uint64_t seed, int lowest_level, Device device, Tally& tally) {
   ++tally.programs;
   tally.float32 += program.dtype == DType::Float32;
   tally.ill_conditioned += fair_dtype(program) != program.dtype;
   tally.dynamic += program.passing == Passing::Dynamic;
 
-  for (int level = 0; level <= kHighestLevel; ++level) {
+  for (int level = lowest_level; level <= kHighestLevel; ++level) {
     const std::string title = fmt::format("seed {} at opt_level {}", seed, level);
     const auto verdict_on = [&](const Program& candidate) {
       const LastWords last_words(fmt::format("{} crashed:\n{}", title, to_string(candidate)));
@@ -77,6 +78,8 @@ void check_seed(uint64_t seed, Device device, Tally& tally) {
     };
     const Verdict verdict = verdict_on(program);
     tally.recompiled += level == kHighestLevel && verdict.compilations > 1;
+    tally.pruned += level == kHighestLevel && verdict.pruned;
+    tally.sparse += level == kHighestLevel && verdict.sparse_features;
     if (!verdict.fault) continue;
 
     const Program small =
@@ -89,15 +92,13 @@ void check_seed(uint64_t seed, Device device, Tally& tally) {
   }
 }
 
-EDGEFUSE_BACKEND_SUITE(Fuzz);
-
-TEST_P(Fuzz, RandomProgramsAgreeAtEveryLevel) {
+Tally fuzz(Program (*generate)(uint64_t), uint64_t usual_count, int lowest_level, Device device) {
   const uint64_t first = setting("EDGEFUSE_FUZZ_SEED", 0);
-  const uint64_t count = setting("EDGEFUSE_FUZZ_COUNT", GetParam() == "cpu" ? 12 : 5);
+  const uint64_t count = setting("EDGEFUSE_FUZZ_COUNT", usual_count);
   const auto start = std::chrono::steady_clock::now();
   Tally tally;
   for (uint64_t seed = first; seed < first + count && tally.failed < kMostFailures; ++seed) {
-    check_seed(seed, device(), tally);
+    check(generate(seed), seed, lowest_level, device, tally);
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   fmt::print("{} programs from seed {} in {:.1f} s: {} failed\n", tally.programs, first,
@@ -105,6 +106,21 @@ TEST_P(Fuzz, RandomProgramsAgreeAtEveryLevel) {
   fmt::print("{} of {} in float32 were ill-conditioned, and ran in float64 instead\n",
              tally.ill_conditioned, tally.float32);
   fmt::print("{} were dynamic; {} compiled more than once\n", tally.dynamic, tally.recompiled);
+  fmt::print("{} were pruned; {} had sparse features\n", tally.pruned, tally.sparse);
+  return tally;
+}
+
+EDGEFUSE_BACKEND_SUITE(Fuzz);
+
+TEST_P(Fuzz, RandomProgramsAgreeAtEveryLevel) {
+  EXPECT_EQ(fuzz(random_program, GetParam() == "cpu" ? 12 : 5, 0, device()).failed, 0);
+}
+
+TEST_P(Fuzz, PrunedAndSparseClassifiersAgree) {
+  const Tally tally =
+      fuzz(random_classifier, GetParam() == "cpu" ? 16 : 8, kHighestLevel, device());
+  EXPECT_GT(tally.pruned, 0);
+  EXPECT_GT(tally.sparse, 0);
 }
 
 }  // namespace

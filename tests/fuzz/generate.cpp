@@ -32,7 +32,24 @@ class Author {
     if (dice_.percent(10)) program_.outputs.push_back(dice_.below(x + 1));
   }
 
+  void write_classifier() {
+    Value x = input({source_rows(), {dice_.pick<int64_t>({3, 8, 41})}});
+    program_.steps[x].sparse = program_.steps[x].constant = dice_.percent(70);
+    for (int left = dice_.pick<int>({1, 2, 2, 3}); left > 0; --left) {
+      if (dice_.percent(75)) x = add(Family::Dropout, {x});
+      if (dice_.percent(80)) x = attempt(&Author::linear_map, x);
+      x = layer(x);
+      if (dice_.percent(60))
+        x = add(
+            dice_.pick<std::string_view>({"elu(a)", "relu(a)", "tanh(a)", "leaky_relu(a, 0.2)"}),
+            {x});
+    }
+    program_.outputs = {attempt(&Author::pick, x)};
+  }
+
  private:
+  Value pick(Value x) { return add(Family::Pick, {x}); }
+
   Value layer(Value x) {
     if (dice_.percent(20)) x = attempt(&Author::transform, x);
     if (dice_.percent(8)) {
@@ -187,6 +204,16 @@ class Author {
   Program& program_;
 };
 
+// Only the steps are drawn again, so that awkward graphs keep their share.
+Program well_posed(const Program& blank, Dice& dice, void (Author::*write)()) {
+  for (int drafts = 0; drafts < 1000; ++drafts) {
+    Program draft = blank;
+    (Author(dice, draft).*write)();
+    if (const auto program = tidied(draft); program && is_well_posed(*program)) return *program;
+  }
+  throw std::logic_error("no program is well posed on " + to_string(blank.graphs.front()));
+}
+
 }  // namespace
 
 Program random_program(uint64_t seed) {
@@ -199,13 +226,19 @@ Program random_program(uint64_t seed) {
   blank.graphs = {random_topology(dice, bipartite)};
   if (blank.passing == Passing::Dynamic) blank.graphs.push_back(random_topology(dice, bipartite));
 
-  // Only the steps are drawn again, so that awkward graphs keep their share.
-  for (int drafts = 0; drafts < 1000; ++drafts) {
-    Program draft = blank;
-    Author(dice, draft).write();
-    if (const auto program = tidied(draft); program && is_well_posed(*program)) return *program;
-  }
-  throw std::logic_error("no well-posed program for the seed " + std::to_string(seed));
+  return well_posed(blank, dice, &Author::write);
+}
+
+Program random_classifier(uint64_t seed) {
+  Dice dice(seed);
+  Program blank;
+  blank.whole_step = dice.percent(70);
+  blank.dtype = dice.percent(60) ? DType::Float32 : DType::Float64;
+  blank.graphs = {random_topology(dice, dice.percent(10))};
+  std::vector<int64_t>& picked = blank.graphs.front().picked;
+  picked.resize(std::min<size_t>(picked.size(), dice.between(1, 4)));
+  if (picked.empty() && blank.graphs.front().targets > 0) picked.push_back(0);
+  return well_posed(blank, dice, &Author::write_classifier);
 }
 
 }  // namespace edgefuse::fuzz

@@ -8,4 +8,8 @@ namespace edgefuse::fuzz {
 /// depends on nothing but the seed.
 Program random_program(uint64_t seed);
 
+/// The same in the shape of a node classifier, which the compiler can specialise: it closes over
+/// its data, often sparse, applies dropout, and reads few rows of its result.
+Program random_classifier(uint64_t seed);
+
 }  // namespace edgefuse::fuzz

@@ -20,6 +20,8 @@ struct Verdict {
   /// What was thrown, or how an output or a gradient failed to agree with float64 eager on the CPU.
   std::optional<std::string> fault;
   int64_t compilations = 0;
+  bool pruned = false;
+  bool sparse_features = false;
 };
 
 /// Runs a well-posed program compiled, in its fair dtype.

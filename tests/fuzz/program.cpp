@@ -26,7 +26,8 @@ std::vector<std::string> names_of(const std::vector<Value>& values) {
 
 std::string expression_of(const Step& step) {
   if (step.op == nullptr) {
-    return fmt::format("{}({});", step.constant ? "constant" : "variable", to_string(step.type));
+    const char* kind = step.constant ? "constant" : "variable";
+    return fmt::format("{}({});", step.sparse ? "sparse" : kind, to_string(step.type));
   }
   return fmt::format("{};  // {}", step.op->spelled(names_of(step.operands)), to_string(step.type));
 }

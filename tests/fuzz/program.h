@@ -20,6 +20,8 @@ struct Step {
   bool constant = false;
   /// Of an input: seeds its elements, which so stay as they are when other steps go.
   uint64_t seed = 0;
+  /// Of a constant: whether most of its elements are 0.
+  bool sparse = false;
 };
 
 /// How tensors and the graph reach the compiled function.

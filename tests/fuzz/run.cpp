@@ -88,15 +88,16 @@ Tensors spread(Function& function, std::span<Tensor* const> rest, const Given&..
 std::vector<Data> make_data(const Program& program, DType dtype, Device device) {
   std::vector<Data> all;
   for (const Topology& topology : program.graphs) {
-    const auto make = [&](const Type& type, uint64_t seed) {
-      return draw(type, topology, seed + all.size()).to(dtype).to(device);
+    const auto make = [&](const Type& type, uint64_t seed, bool sparse = false) {
+      const Tensor values = draw(type, topology, seed + all.size());
+      return (sparse ? dropout(values, 0.7) : values).to(dtype).to(device);
     };
     Data data{make_graph(topology, device), make_picked(topology, device), {}, {}};
     for (const Step& input : inputs_of(program)) {
       const bool shared = !all.empty() && input.type.rows == Rows::None;
-      data.inputs.push_back(shared
-                                ? all.front().inputs[data.inputs.size()]
-                                : make(input.type, input.seed).set_requires_grad(!input.constant));
+      data.inputs.push_back(
+          shared ? all.front().inputs[data.inputs.size()]
+                 : make(input.type, input.seed, input.sparse).set_requires_grad(!input.constant));
     }
     for (const Value output : program.outputs) {
       const Type& type = program.steps[output].type;
@@ -130,6 +131,7 @@ CompiledRun run_compiled(const Program& program, const std::vector<Data>& data, 
   CompileOptions options;
   options.opt_level = opt_level;
   options.fullgraph = true;
+  options.sparse_features = SparseFeatures::On;
   if (program.passing == Passing::Dynamic) options.dynamic = Dynamic::On;
   auto closed = compile([&] { return body(data.front()); }, options);
   auto open =
@@ -148,6 +150,8 @@ CompiledRun run_compiled(const Program& program, const std::vector<Data>& data, 
         split(program, program.whole_step ? results : with_gradients(results, given)));
   }
   run.compilations = closed.report().compilations + open.report().compilations;
+  run.pruned = closed.report().pruned;
+  run.sparse_features = closed.report().sparse_features;
   return run;
 }
 

@@ -37,6 +37,8 @@ struct CompiledRun {
   /// Call i ran on graph i modulo their number.
   std::vector<Results> calls;
   int64_t compilations = 0;
+  bool pruned = false;
+  bool sparse_features = false;
 };
 
 /// Compiles the program in its form, and calls it on each graph and then on the first again, which

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <edgefuse/compile/emit/printer.h>
+#include <edgefuse/compile/loop/cuda_schedule.h>
+
+namespace edgefuse::detail {
+
+/// Prints what a GPU thread does for one row. It has one group, a few of its channels in registers,
+/// and in a sweep a batch of edges: see Lanes and Batch in cuda_support.cuh.
+class CudaPrinter : public Printer {
+ public:
+  explicit CudaPrinter(const KernelSpec& kernel);
+
+ protected:
+  /// Merges a total among neighbouring sets of threads.
+  void merge(Reducer reducer, const std::string& name, loop::Axes axes, const std::string& sets);
+  /// Where a lane's vector accesses to buffer[index] are counted from.
+  std::string vector_address(Value buffer, const loop::Index& index) const;
+
+  const loop::CudaSchedule schedule;
+
+ private:
+  std::string extents(loop::Axes axes) const override;
+  std::string subscripts(loop::Axes axes) const override;
+  void open_run(const Run& run) override;
+  void close_run(const Run& run) override;
+  void accumulate_channel(loop::Id reduction) override;
+  void store(size_t number, const std::string& value) override;
+  bool is_preloaded(loop::Id id) const override;
+
+  Range edge_range() const override;
+  std::string sweeps_on(const std::string& next, const std::string& end) const override;
+  void open_sweep(const loop::Statement& sweep, const Range& range) override;
+  void before_serial_loop(int64_t steps) override;
+  std::string if_edge_counts(loop::Axes axes) const override;
+  std::string raise(loop::Id peak) override;
+  void finish_sweep(const loop::Statement& sweep) override;
+
+  std::optional<loop::Index> vector_base(loop::Index index) const;
+  void open_loop(std::string_view counter, const std::string& count);
+  void spread_operands(const Run& run);
+  void preload(const Run& run);
+
+  /// The values that are spread for the present run, and how they are read outside it.
+  std::map<loop::Id, std::string> spread_;
+  int spreads_ = 0;
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <exception>
+
+#include <fmt/format.h>
+
+#include <edgefuse/compile/generate_kernels.h>
+#include <edgefuse/compile/pack.h>
+
+namespace edgefuse::detail {
+namespace {
+
+struct Pending {
+  KernelSource source;
+  std::vector<size_t> steps;
+};
+
+void build_all(const std::vector<Pending>& kernels, const Target& target,
+               std::vector<Step>& steps) {
+  std::vector<std::exception_ptr> errors(kernels.size());
+#pragma omp parallel for schedule(dynamic)
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    try {
+      const auto kernel = target.build(kernels[i].source);
+      for (const size_t step : kernels[i].steps) steps[step].kernel = kernel;
+    } catch (...) {
+      errors[i] = std::current_exception();
+    }
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+bool is_small(const KernelSpec& spec, const Target& target) {
+  return target.gpu && spec.fused && !spec.counts_rows && loop::is_small(spec.body, target);
+}
+
+Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target) {
+  if (!target.gpu) return emit_cpp(parts.front());
+  for (KernelSpec& part : parts)
+    part.starts_early = target.overlaps_launches && is_small(part, target);
+  return parts.size() == 1 ? emit_cuda(parts.front()) : emit_cuda_pack(name, parts);
+}
+
+}  // namespace
+
+void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool packs,
+                      const Target& target, Dump& dump) {
+  std::vector<bool> small(program.steps.size(), false);
+  for (const auto& [step, spec] : specs) small[step] = packs && is_small(spec, target);
+
+  std::vector<Step> steps;
+  std::vector<Pending> pending;
+  for (std::vector<int> numbers : pack_small_steps(program.steps, small)) {
+    // Blocks start in order, and sweeps take longest.
+    std::ranges::stable_partition(
+        numbers, [&](int step) { return small[step] && specs.at(step).body.sweep; });
+    Step& step = steps.emplace_back(merged_step(program.steps, numbers));
+    if (!specs.contains(numbers.front())) continue;
+    std::vector<KernelSpec> parts;
+    parts.reserve(numbers.size());
+    for (const int number : numbers) parts.push_back(std::move(specs.at(number)));
+
+    const bool counts_rows = parts.front().counts_rows;
+    Emitted emitted = emit(step.name, std::move(parts), target);
+    if (counts_rows) emitted.grid.rows = step.grid.rows;
+    step.grid = emitted.grid;
+    if (dump.wanted()) {
+      dump.write(fmt::format("kernel-{}-{}.{}", steps.size(), step.name, target.gpu ? "cu" : "cpp"),
+                 emitted.source.text);
+    }
+    auto same = std::ranges::find_if(
+        pending, [&](const Pending& other) { return other.source.text == emitted.source.text; });
+    if (same == pending.end()) same = pending.insert(same, {std::move(emitted.source), {}});
+    same->steps.push_back(steps.size() - 1);
+  }
+  build_all(pending, target, steps);
+  program.steps = std::move(steps);
+}
+
+}  // namespace edgefuse::detail

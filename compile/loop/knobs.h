@@ -1,0 +1,38 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include <edgefuse/compile/target.h>
+
+namespace edgefuse::detail::loop {
+
+struct Body;
+
+/// The free choices in a kernel's schedule. They change the order of its sums, and nothing else.
+/// Each is a power of two. The CPU uses only `slice` and `edges_at_once`.
+struct Knobs {
+  int64_t channels_a_lane = 0;
+  /// The columns that are finished for all rows before the next, and so stay in the cache.
+  int64_t slice = 0;
+  /// How many of a row's edges have their loads in flight together.
+  int64_t edges_at_once = 0;
+  /// A row with more edges than this is split among several sets of threads.
+  int64_t edges_a_set = 0;
+  /// So many blocks must fit on a multiprocessor, which caps each thread's registers.
+  int64_t resident_blocks = 0;
+
+  auto operator<=>(const Knobs&) const = default;
+};
+
+/// Chosen by rules of thumb. The body's counts must be plain, not symbols.
+Knobs default_knobs(const Body& body, const Target& target);
+
+/// The settings that differ from `centre` in one choice.
+std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Target& target);
+
+/// Whether starting the kernel costs a GPU about as much as running it.
+bool is_small(const Body& body, const Target& target);
+
+}  // namespace edgefuse::detail::loop

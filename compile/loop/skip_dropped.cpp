@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include <edgefuse/compile/loop/skip_dropped.h>
+
+namespace edgefuse::detail::loop {
+namespace {
+
+bool calls(const Body& body, Id id, std::initializer_list<ScalarFn> functions) {
+  return std::ranges::any_of(functions,
+                             [&](ScalarFn function) { return body.calls(id, function); });
+}
+
+// For each instruction, whether it is 0 wherever `factor` is.
+std::vector<bool> zero_with(const Body& body, Id factor) {
+  using enum ScalarFn;
+  std::vector<bool> zero(body.instructions.size(), false);
+  zero[factor] = true;
+  const auto is_zero = [&](Id id) { return zero[id]; };
+  for (Id id = factor + 1; id < std::ssize(zero); ++id) {
+    const std::vector<Id>& arguments = body[id].arguments;
+    if (calls(body, id, {Mul, Neg})) zero[id] = std::ranges::any_of(arguments, is_zero);
+    if (calls(body, id, {Add, Sub})) zero[id] = std::ranges::all_of(arguments, is_zero);
+  }
+  return zero;
+}
+
+// Whether it gives a finite number for any finite operands.
+bool is_tame(const Body& body, Id id) {
+  using enum ScalarFn;
+  return calls(body, id, {Add, Sub, Mul, Neg, Maximum, LeakyRelu, Elu, Tanh, Sigmoid}) ||
+         (body[id].code == Code::Reduce && body.reduced_axis(id) != kEdge);
+}
+
+// For each instruction, whether its value matters where `factor` is 0.
+std::vector<bool> needed_without(const Body& body, Id factor, const std::vector<bool>& live) {
+  const std::vector<bool> zero = zero_with(body, factor);
+  std::vector<bool> needed(live.size(), false);
+  for (const Store& store : body.stores) needed[store.value] = true;
+  for (auto id = static_cast<Id>(live.size()) - 1; id >= 0; --id) {
+    if (!live[id] || (is_tame(body, id) && (zero[id] || !needed[id]))) continue;
+    for (const Id operand : body[id].operands()) needed[operand] = true;
+  }
+  return needed;
+}
+
+}  // namespace
+
+void skip_dropped_gathers(Body& body) {
+  const std::vector<bool> live = body.live();
+  for (Id factor = 0; factor < std::ssize(live); ++factor) {
+    const bool one_an_edge = (body.axes[factor] & ~(kRow | kGroup)) == kEdge;
+    if (!live[factor] || body[factor].code != Code::Dropout || !one_an_edge) continue;
+    const std::vector<bool> needed = needed_without(body, factor, live);
+    for (Id id = 0; id < std::ssize(live); ++id) {
+      if (live[id] && !needed[id] && body.is_wide_gather(id))
+        body.instructions[id].arguments = {factor};
+    }
+  }
+}
+
+}  // namespace edgefuse::detail::loop

@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include <edgefuse/compile/pack.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// CUDA allows 4 KiB of parameters.
+constexpr size_t kMostPointers = 500;
+
+bool disturbs(const Step& writer, const Step& other) {
+  return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
+}
+
+template <class T>
+void append(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> pack_small_steps(const std::vector<Step>& steps,
+                                               const std::vector<bool>& small) {
+  std::vector<bool> done(steps.size(), false);
+  const auto is_ready = [&](int step) {
+    for (int earlier = 0; earlier < step; ++earlier) {
+      if (done[earlier]) continue;
+      if (disturbs(steps[earlier], steps[step]) || disturbs(steps[step], steps[earlier]))
+        return false;
+    }
+    return true;
+  };
+
+  std::vector<std::vector<int>> launches;
+  for (int first = 0; first < std::ssize(steps); ++first) {
+    if (done[first]) continue;
+    std::vector<int>& parts = launches.emplace_back(1, first);
+    size_t pointers = steps[first].buffers.size();
+    for (int other = first + 1; small[first] && other < std::ssize(steps); ++other) {
+      if (done[other] || !small[other] || pointers + steps[other].buffers.size() > kMostPointers ||
+          !is_ready(other))
+        continue;
+      parts.push_back(other);
+      pointers += steps[other].buffers.size();
+    }
+    for (const int part : parts) done[part] = true;
+  }
+  return launches;
+}
+
+Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) {
+  if (parts.size() == 1) return steps[parts.front()];
+  Step merged{.name = fmt::format("{}_and_{}_more", steps[parts.front()].name, parts.size() - 1),
+              .why_apart = steps[parts.front()].why_apart};
+  std::vector<std::string> names;
+  for (const int number : parts) {
+    const Step& part = steps[number];
+    names.push_back(part.name);
+    append(merged.buffers, part.buffers);
+    append(merged.writes, part.writes);
+    append(merged.ops, part.ops);
+    append(merged.notes, part.notes);
+    for (const std::string& module : part.modules) {
+      if (std::ranges::find(merged.modules, module) == merged.modules.end())
+        merged.modules.push_back(module);
+    }
+  }
+  merged.notes.push_back(
+      fmt::format("small independent kernels share it: {}", fmt::join(names, ", ")));
+  return merged;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include <edgefuse/compile/program.h>
+
+namespace edgefuse::detail {
+
+/// Orders steps into launches, each a list of their numbers. One that is `small` takes along all
+/// other small ones that could run by then. On a small graph that leaves one straight line of
+/// launches, which a GPU runs sooner than branches, and an optimiser's kernels become one.
+std::vector<std::vector<int>> pack_small_steps(const std::vector<Step>& steps,
+                                               const std::vector<bool>& small);
+
+/// The step that launches several together.
+Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts);
+
+}  // namespace edgefuse::detail

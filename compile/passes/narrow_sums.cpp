@@ -1,0 +1,123 @@
+#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/narrow_sums.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
+
+namespace edgefuse::detail {
+namespace {
+
+/// Σ weight · x[source] over the edges of each target.
+struct NeighbourSum {
+  Value x = 0;
+  std::optional<Value> weight;
+  const Node* gather = nullptr;
+  const Node* sum = nullptr;
+};
+
+class Narrower {
+ public:
+  explicit Narrower(const Dataflow& flow) : flow_(flow), uses_(use_counts(flow)) {}
+
+  Tensor operator()(Value value, const Rebuilt& now) const {
+    if (flow_[value].is(prim::kSegment)) return sum_first(value, now);
+    return is_a_map(flow_[value]) ? map_first(flow_[value], now) : Tensor();
+  }
+
+ private:
+  bool is_a_map(const Node& node) const {
+    return node.is(prim::kMatmul) && !node.attributes.transpose_a && !node.origin.unfused &&
+           node.type.shape.size() == 2 && node.numel() > 0 && flow_[node.inputs[0]].numel() > 0;
+  }
+
+  int64_t width(Value value) const { return row_width(flow_[value].type.shape); }
+
+  // Looks through the reshapes that keep rows, and that nothing else uses.
+  Value behind(Value value) const {
+    while (uses_[value] == 1 && flow_[value].is(prim::kReshape) &&
+           !flow_[flow_[value].inputs[0]].type.shape.empty() &&
+           flow_[flow_[value].inputs[0]].rows() == flow_[value].rows()) {
+      value = flow_[value].inputs[0];
+    }
+    return value;
+  }
+
+  bool is_only_for_this(Value value, const Primitive& op) const {
+    return uses_[value] == 1 && flow_[value].is(op);
+  }
+
+  // Whether the operand is one number for each row of the result, and the other has all the rest.
+  bool scales_rows(const Node& result, size_t operand) const {
+    const Node& scale = flow_[result.inputs[operand]];
+    return scale.type.shape.size() == result.type.shape.size() && scale.rows() == result.rows() &&
+           row_width(scale.type.shape) == 1 &&
+           flow_[result.inputs[1 - operand]].type == result.type;
+  }
+
+  std::optional<NeighbourSum> match(Value value) const {
+    NeighbourSum found{.sum = &flow_[value]};
+    if (found.sum->attributes.reducer != Reducer::Sum || found.sum->origin.unfused)
+      return std::nullopt;
+    Value messages = behind(found.sum->inputs[0]);
+    if (is_only_for_this(messages, prim::pointwise(ScalarFn::Mul))) {
+      const Node& product = flow_[messages];
+      const size_t weight = scales_rows(product, 0) ? 0 : 1;
+      if (!scales_rows(product, weight)) return std::nullopt;
+      found.weight = product.inputs[weight];
+      messages = behind(product.inputs[1 - weight]);
+    }
+    if (!is_only_for_this(messages, prim::kGather)) return std::nullopt;
+    found.gather = &flow_[messages];
+    found.x = behind(found.gather->inputs[0]);
+    // With other counts, the map would have more rows to work on, or the sum too few to matter.
+    const int64_t nodes = flow_.expected(flow_[found.x].rows());
+    const bool gains =
+        nodes == flow_.expected(found.sum->rows()) && nodes < flow_.expected(found.gather->rows());
+    return gains ? std::optional(found) : std::nullopt;
+  }
+
+  static Tensor as_matrix(const Tensor& x) {
+    return x.reshape({x.shape().front(), row_width(x.shape())});
+  }
+
+  static Tensor sum_of(const Tensor& x, const NeighbourSum& pattern, const Rebuilt& now) {
+    Tensor messages = apply(prim::kGather, {x, now(pattern.gather->inputs[1])});
+    if (pattern.weight) messages = as_matrix(now(*pattern.weight)) * messages;
+    return apply(prim::kSegment, {messages, now(pattern.sum->inputs[1])}, pattern.sum->attributes);
+  }
+
+  Tensor sum_first(Value value, const Rebuilt& now) const {
+    const std::optional<NeighbourSum> pattern = match(value);
+    if (!pattern || uses_[pattern->x] != 1) return {};
+    const Node& map = flow_[pattern->x];
+    if (!is_a_map(map) || width(map.inputs[0]) >= width(pattern->x)) return {};
+    const Tensor sum = sum_of(now(map.inputs[0]), *pattern, now);
+    return apply(prim::kMatmul, {sum, now(map.inputs[1])}, map.attributes)
+        .reshape(flow_[value].type.shape);
+  }
+
+  Tensor map_first(const Node& map, const Rebuilt& now) const {
+    Value sum = behind(map.inputs[0]);
+    std::optional<Value> count;
+    if (is_only_for_this(sum, prim::pointwise(ScalarFn::Div)) && scales_rows(flow_[sum], 1)) {
+      count = flow_[sum].inputs[1];
+      sum = behind(flow_[sum].inputs[0]);
+    }
+    if (!is_only_for_this(sum, prim::kSegment) || row_width(map.type.shape) >= width(sum))
+      return {};
+    const std::optional<NeighbourSum> pattern = match(sum);
+    if (!pattern) return {};
+    const Tensor mapped =
+        apply(prim::kMatmul, {as_matrix(now(pattern->x)), now(map.inputs[1])}, map.attributes);
+    const Tensor total = sum_of(mapped, *pattern, now);
+    return count ? total / as_matrix(now(*count)) : total;
+  }
+
+  const Dataflow& flow_;
+  std::vector<int> uses_;
+};
+
+}  // namespace
+
+Dataflow sum_on_the_narrow_side(const Dataflow& flow) { return replace(flow, Narrower(flow)); }
+
+}  // namespace edgefuse::detail

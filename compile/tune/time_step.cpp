@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <chrono>
+
+#include <edgefuse/compile/run/context.h>
+#include <edgefuse/compile/tune/time_step.h>
+#include <edgefuse/core/creation.h>
+
+namespace edgefuse::detail {
+namespace {
+
+constexpr int kTimings = 3;
+// Long enough that starting and waiting for the device do not decide.
+constexpr double kLeastSeconds = 2e-4;
+constexpr int kRepeatsOfAShortStep = 32;
+
+Program with_only(const Program& program, const Step& step) {
+  Program alone{.device = program.device, .for_gpu = program.for_gpu};
+  Step& copy = alone.steps.emplace_back(step);
+  for (int& number : copy.buffers) {
+    const Buffer& buffer = program.buffers[number];
+    const bool constant = buffer.place == Buffer::Place::Source &&
+                          program.sources[buffer.where].role == Source::Role::Constant;
+    const Tensor data = constant ? program.sources[buffer.where].tensor
+                                 : ones(buffer.type.shape, {buffer.type.dtype, program.device});
+    number = static_cast<int>(alone.buffers.size());
+    alone.buffers.push_back({buffer.type, Buffer::Place::Source, number});
+    alone.sources.push_back({.role = Source::Role::Constant, .tensor = data});
+  }
+  copy.writes = copy.buffers;  // So that each repeat waits for the last.
+  return alone;
+}
+
+double least_seconds(const Program& program) {
+  std::vector<Tensor> sources;
+  sources.reserve(program.sources.size());
+  for (const Source& source : program.sources) sources.push_back(source.tensor);
+  Context context(program, {}, program.steps.size() > 1 ? Mode::Captured : Mode::Fused);
+  double least = 1e9;
+  for (int run = 0; run <= kTimings; ++run) {
+    program.device.synchronize();
+    const auto start = std::chrono::steady_clock::now();
+    context.run(sources, {});
+    program.device.synchronize();
+    least = std::min(
+        least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  return least / static_cast<double>(program.steps.size());
+}
+
+}  // namespace
+
+double time_step(const Program& program, const Step& step) {
+  Program alone = with_only(program, step);
+  const double seconds = least_seconds(alone);
+  if (seconds >= kLeastSeconds) return seconds;
+  alone.steps.resize(kRepeatsOfAShortStep, Step(alone.steps.front()));
+  return least_seconds(alone);
+}
+
+}  // namespace edgefuse::detail
