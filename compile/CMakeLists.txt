@@ -40,6 +40,8 @@ edgefuse_library(
   passes/decompose.cpp
   passes/differentiate.cpp
   passes/fold_constants.cpp
+  passes/fold_projections.cpp
+  passes/merge_products.cpp
   passes/narrow_sums.cpp
   passes/own_outputs.cpp
   passes/products.cpp

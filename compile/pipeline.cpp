@@ -6,6 +6,8 @@
 #include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
+#include <edgefuse/compile/passes/fold_projections.h>
+#include <edgefuse/compile/passes/merge_products.h>
 #include <edgefuse/compile/passes/narrow_sums.h>
 #include <edgefuse/compile/passes/own_outputs.h>
 #include <edgefuse/compile/passes/products.h>
@@ -50,7 +52,9 @@ class Pipeline {
     const bool rewrites = options_.opt_level >= 2 && !replays();
     if (rewrites) {
       flow = after("reorder", reorder(flow));
-      flow = specialise(after("narrow_sums", sum_on_the_narrow_side(flow)));
+      flow = after("narrow_sums", sum_on_the_narrow_side(flow));
+      flow = specialise(after("fold_projections", fold_projections(flow)));
+      flow = after("merge_products", merge_products(flow, Merge::Narrow));
     }
     flow = after("differentiate", differentiate(flow, rewrites));
     flow = after("decompose", decompose(flow));

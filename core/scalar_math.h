@@ -61,7 +61,15 @@ EF_INLINE float multiply_add(float a, float b, float c) { return EF_LIBM(fmaf)(a
 
 #ifdef __CUDA_ARCH__
 EF_INLINE float exp(float x) { return ::expf(x); }
-EF_INLINE float expm1(float x) { return ::expm1f(x); }
+// Under half the instructions of expm1f, which would bound a kernel that ends in ELU.
+EF_INLINE float expm1(float x) {
+  float series = fmaf(x, 1.f / 5040, 1.f / 720);
+  series = fmaf(x, fmaf(x, series, 1.f / 120), 1.f / 24);
+  series = fmaf(x, fmaf(x, series, 1.f / 6), 1.f / 2);
+  float power = 0;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504f));
+  return fabsf(x) < 0.5f ? fmaf(x * x, series, x) : power - 1.f;
+}
 EF_INLINE float tanh(float x) { return ::tanhf(x); }
 EF_INLINE float float_from_bits(int bits) { return __int_as_float(bits); }
 EF_INLINE U32 bits_of(float value) { return __float_as_uint(value); }

@@ -150,14 +150,17 @@ class LaunchSource {
   }
 
   KernelSource finish(const std::string& name, const std::string& statements) const {
-    int64_t resident_blocks = INT64_MAX;
-    for (const KernelSpec& part : parts_)
-      resident_blocks = std::min(resident_blocks, part.body.knobs.resident_blocks);
+    int64_t resident_blocks = 0;
+    for (const KernelSpec& part : parts_) {
+      const int64_t wanted = part.body.knobs.resident_blocks;
+      if (wanted > 0 && (resident_blocks == 0 || wanted < resident_blocks))
+        resident_blocks = wanted;
+    }
     return {name,
             fmt::format("{}\n{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    "
                         "{},\n    Long rows, Long row_blocks) {{\n{}{}}}\n",
                         preamble(parts_), kCudaSupport, functions_, kBlockThreads,
-                        resident_blocks > 1 ? fmt::format(", {}", resident_blocks) : "", name,
+                        resident_blocks > 0 ? fmt::format(", {}", resident_blocks) : "", name,
                         fmt::join(pointers_, ",\n    "),
                         parts_.front().starts_early ? "  ef::let_the_next_kernel_start();\n" : "",
                         statements)};
@@ -174,8 +177,9 @@ class LaunchSource {
 Emitted emit_cuda(const KernelSpec& spec) {
   LaunchSource source({&spec, 1});
   const auto [grid, call] = source.add(spec);
-  return {source.finish(spec.name, fmt::format("  {}rows, row_blocks, blockIdx.x);\n", call)),
-          grid};
+  const std::string counts =
+      spec.counts_rows ? "rows, row_blocks" : fmt::format("{}, {}", grid.rows, grid.row_blocks());
+  return {source.finish(spec.name, fmt::format("  {}{}, blockIdx.x);\n", call, counts)), grid};
 }
 
 Emitted emit_cuda_pack(const std::string& name, std::span<const KernelSpec> parts) {

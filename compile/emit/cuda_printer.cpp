@@ -57,7 +57,21 @@ std::optional<loop::Index> CudaPrinter::vector_base(loop::Index index) const {
 }
 
 bool CudaPrinter::is_preloaded(Id id) const {
-  return body[id].code == loop::Code::Load && vector_base(body[id].index);
+  return body[id].code == loop::Code::Load && (is_read_ahead(id) || vector_base(body[id].index));
+}
+
+// An edge's other loads wait for these, so they start one batch early.
+bool CudaPrinter::is_read_ahead(Id id) const {
+  const loop::Index& index = body[id].index;
+  if (body[id].code != loop::Code::Load || body[id].bf16 || index.terms.size() != 1 ||
+      index.constant != 0)
+    return false;
+  const auto [axis, factor] = *index.terms.begin();
+  return factor == 1 && body[axis].axis == kEdge;
+}
+
+std::string CudaPrinter::waiting_variable(Id id) const {
+  return fmt::format("{}_next{}", variable(id), sweeps_);
 }
 
 std::string CudaPrinter::vector_address(Value buffer, const loop::Index& index) const {
@@ -87,6 +101,11 @@ void CudaPrinter::preload(const Run& run) {
   for (const Statement* statement : run.statements) {
     if (statement->kind != Statement::Kind::Compute || !is_preloaded(statement->id)) continue;
     const loop::Instruction& load = body[statement->id];
+    if (run.axes == kEdge) {
+      line("ahead.refill({}, {}, {});", variable(statement->id), waiting_variable(statement->id),
+           expressions.buffer(load.buffer));
+      continue;
+    }
     const std::string address = vector_address(load.buffer, load.index);
     if (run.axes == kChannel) {
       line("lanes.load({}, {});", variable(statement->id), address);
@@ -102,10 +121,10 @@ void CudaPrinter::preload(const Run& run) {
 }
 
 void CudaPrinter::open_run(const Run& run) {
-  if (run.axes == kEdge) open_loop("u", "Batch::kOwn");
-  if ((run.axes & kChannel) == 0) return;
   if (run.axes == kBoth) spread_operands(run);
   preload(run);
+  if (run.axes == kEdge) open_loop("u", "Batch::kOwn");
+  if ((run.axes & kChannel) == 0) return;
   for (const Statement* statement : run.statements) {
     if (statement->kind != Statement::Kind::Store || body.stores[statement->id].partial) continue;
     line("{} {}{};", type_name(body[body.stores[statement->id].value].dtype),
@@ -172,9 +191,17 @@ std::string CudaPrinter::sweeps_on(const std::string& next, const std::string& e
 }
 
 void CudaPrinter::open_sweep(const Statement& sweep, const Range& range) {
+  ++sweeps_;
+  for (const Statement& inner : sweep.body) {
+    if (inner.kind != Statement::Kind::Compute || !is_read_ahead(inner.id)) continue;
+    line("{} {}[Batch::kOwn];", expressions.type_of(inner.id), waiting_variable(inner.id));
+    line("Batch({}, {}).load({}, {});", range.begin, range.end, waiting_variable(inner.id),
+         expressions.buffer(body[inner.id].buffer));
+  }
   line("for (Int next = {}; {}; next += {} * {}) {{", range.begin, sweeps_on("next", range.end),
        body.knobs.edges_at_once, range.step);
-  line("const Batch batch(next, {});", range.end);
+  line("const Batch batch(next, {0}), ahead(next + {1} * {2}, {0});", range.end,
+       body.knobs.edges_at_once, range.step);
   expressions.bind(sweep.id, "batch.edge[u]");
 }
 

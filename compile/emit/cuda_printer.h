@@ -27,6 +27,9 @@ class CudaPrinter : public Printer {
   void accumulate_channel(loop::Id reduction) override;
   void store(size_t number, const std::string& value) override;
   bool is_preloaded(loop::Id id) const override;
+  bool loads_first() const override { return true; }
+  bool is_read_ahead(loop::Id id) const;
+  std::string waiting_variable(loop::Id id) const;
 
   Range edge_range() const override;
   std::string sweeps_on(const std::string& next, const std::string& end) const override;
@@ -44,6 +47,7 @@ class CudaPrinter : public Printer {
   /// The values that are spread for the present run, and how they are read outside it.
   std::map<loop::Id, std::string> spread_;
   int spreads_ = 0;
+  int sweeps_ = 0;
 };
 
 }  // namespace edgefuse::detail

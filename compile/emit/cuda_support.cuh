@@ -12,6 +12,9 @@ constexpr int kWarps = kThreads / 32;
 struct Sum { template <class T> __device__ static T of(T a, T b) { return a + b; } };
 struct Max { template <class T> __device__ static T of(T a, T b) { return maximum(a, b); } };
 struct Min { template <class T> __device__ static T of(T a, T b) { return minimum(a, b); } };
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+template <> __device__ inline float Max::of(float a, float b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+#endif
 template <bool kFirst, class A, class B> struct Choose { using Type = A; };
 template <class A, class B> struct Choose<false, A, B> { using Type = B; };
 // clang-format on
@@ -121,6 +124,20 @@ struct Batch {
   }
   __device__ bool has(int e) const { return e < left; }
   __device__ bool owns(int u) const { return has(place(u)); }
+
+  template <class T>
+  __device__ void load(T (&own)[kOwn], const T* from) const {
+#pragma unroll
+    for (int u = 0; u < kOwn; ++u) own[u] = owns(u) ? from[edge[u]] : T(0);
+  }
+
+  /// Hands over what was loaded for the batch before this one, and loads this one's in its place.
+  template <class T>
+  __device__ void refill(T (&own)[kOwn], T (&waiting)[kOwn], const T* from) const {
+#pragma unroll
+    for (int u = 0; u < kOwn; ++u) own[u] = waiting[u];
+    load(waiting, from);
+  }
 
   template <class T>
   __device__ static void spread(T (&all)[kEdges], const T (&own)[kOwn]) {

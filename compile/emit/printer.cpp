@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <ranges>
 
 #include <edgefuse/compile/emit/printer.h>
 #include <edgefuse/compile/loop/body_builder.h>
@@ -47,11 +48,12 @@ Axes Printer::run_axes(const Statement& statement) const {
 
 // Stages cycle through the four sets of axes. Each statement takes the first stage of its set in
 // which its operands are ready, so the runs are few and long.
-std::vector<Printer::Run> Printer::runs_of(std::span<const Statement> statements) const {
+std::vector<Printer::Run> Printer::runs_of(const std::vector<const Statement*>& statements) const {
   constexpr int kSets = 4;
   std::map<int, Run> stages;
   std::map<Id, int> ready;
-  for (const Statement& statement : statements) {
+  for (const Statement* next : statements) {
+    const Statement& statement = *next;
     int stage = 0;
     for (const Id operand : operands_of(body, statement)) {
       if (ready.contains(operand)) stage = std::max(stage, ready[operand]);
@@ -59,7 +61,7 @@ std::vector<Printer::Run> Printer::runs_of(std::span<const Statement> statements
     const Axes axes = run_axes(statement);
     while (stage % kSets != static_cast<int>(axes >> std::countr_zero(tile_axes_))) ++stage;
     stages[stage].axes = axes;
-    stages[stage].statements.push_back(&statement);
+    stages[stage].statements.push_back(next);
     if (statement.kind == Statement::Kind::Compute) ready[statement.id] = stage;
     if (reduces_channels(statement)) {
       ready[statement.id] = stage + 1;
@@ -72,11 +74,33 @@ std::vector<Printer::Run> Printer::runs_of(std::span<const Statement> statements
   return runs;
 }
 
+std::set<Id> Printer::edge_loads_and_their_operands(std::span<const Statement> statements) const {
+  std::set<Id> found;
+  for (const Statement& statement : statements | std::views::reverse) {
+    if (statement.kind != Statement::Kind::Compute) continue;
+    const Id id = statement.id;
+    if (body[id].code == loop::Code::Load && (body.axes[id] & loop::kEdge) != 0) found.insert(id);
+    if (!found.contains(id)) continue;
+    for (const Id operand : body[id].operands()) found.insert(operand);
+  }
+  return found;
+}
+
 void Printer::print(const loop::Block& block) {
   for (auto first = block.begin(); first != block.end();) {
     const auto next_loop =
         std::ranges::find(first, block.end(), Statement::Kind::Loop, &Statement::kind);
-    for (const Run& run : runs_of({first, next_loop})) print_run(run, block);
+    const std::set<Id> early =
+        loads_first() ? edge_loads_and_their_operands({first, next_loop}) : std::set<Id>{};
+    std::vector<const Statement*> phases[2];
+    for (const Statement& statement : std::span(first, next_loop)) {
+      const bool is_early =
+          statement.kind == Statement::Kind::Compute && early.contains(statement.id);
+      phases[is_early ? 0 : 1].push_back(&statement);
+    }
+    for (const auto& phase : phases) {
+      for (const Run& run : runs_of(phase)) print_run(run, block);
+    }
     if (next_loop == block.end()) break;
     print_loop(*next_loop);
     first = next_loop + 1;

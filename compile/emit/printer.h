@@ -60,6 +60,9 @@ class Printer {
   /// Whether open_run() loads this instruction into its array ahead of the loop.
   virtual bool is_preloaded(loop::Id /*id*/) const { return false; }
 
+  /// Whether a sweep should start all its loads before it computes with any, so that they overlap.
+  virtual bool loads_first() const { return false; }
+
   // What a target may use.
 
   void print(const loop::Block& block);
@@ -94,7 +97,9 @@ class Printer {
  private:
   loop::Axes run_axes(const loop::Statement& statement) const;
   bool reduces_channels(const loop::Statement& statement) const;
-  std::vector<Run> runs_of(std::span<const loop::Statement> statements) const;
+  std::vector<Run> runs_of(const std::vector<const loop::Statement*>& statements) const;
+  std::set<loop::Id> edge_loads_and_their_operands(
+      std::span<const loop::Statement> statements) const;
   void print_run(const Run& run, const loop::Block& block);
   void print_statement(const loop::Statement& statement, bool keeps_array);
   void print_loop(const loop::Statement& statement);

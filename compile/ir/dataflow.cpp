@@ -73,15 +73,22 @@ std::vector<int> use_counts(const Dataflow& flow) {
   return uses;
 }
 
-Dataflow without_dead_code(const Dataflow& flow) {
-  const std::vector<bool> live = ancestors(flow, flow.roots());
+std::set<Value> variables_of(const Dataflow& flow) {
+  std::set<Value> variables;
+  for (const Node& node : flow.nodes) {
+    if (node.is(ir::kGradient))
+      variables.insert(node.inputs.begin() + 2 * node.attributes.size, node.inputs.end());
+  }
+  return variables;
+}
+
+Dataflow in_order(const Dataflow& flow, const std::vector<Value>& values) {
   Dataflow kept = flow.without_nodes();
   for (Source& source : kept.sources) {
     if (source.role == Source::Role::Constant) source.tensor = {};
   }
   std::vector<Value> renamed(flow.size(), -1);
-  for (Value value = 0; value < flow.size(); ++value) {
-    if (!live[value]) continue;
+  for (const Value value : values) {
     renamed[value] = kept.size();
     Node& node = kept.nodes.emplace_back(flow[value]);
     for (Value& input : node.inputs) input = renamed[input];
@@ -91,6 +98,15 @@ Dataflow without_dead_code(const Dataflow& flow) {
   for (Update& update : kept.updates) update.value = renamed[update.value];
   for (Value& check : kept.checks) check = renamed[check];
   return kept;
+}
+
+Dataflow without_dead_code(const Dataflow& flow) {
+  const std::vector<bool> live = ancestors(flow, flow.roots());
+  std::vector<Value> values;
+  for (Value value = 0; value < flow.size(); ++value) {
+    if (live[value]) values.push_back(value);
+  }
+  return in_order(flow, values);
 }
 
 void verify(const Dataflow& flow, std::string_view pass) {

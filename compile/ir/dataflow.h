@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -127,6 +128,12 @@ std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& root
 
 /// For each node, how many times it is an input or a root.
 std::vector<int> use_counts(const Dataflow& flow);
+
+/// The values that gradients are taken by. A pass before differentiation must not bypass them.
+std::set<Value> variables_of(const Dataflow& flow);
+
+/// With only these nodes, and only their constants. Each must still come after its inputs.
+Dataflow in_order(const Dataflow& flow, const std::vector<Value>& values);
 
 /// Drops the nodes and constants that no root depends on.
 Dataflow without_dead_code(const Dataflow& flow);

@@ -89,7 +89,7 @@ Target cuda_target() {
           .resident_threads = int64_t{card.multiProcessorCount} * card.maxThreadsPerMultiProcessor,
           .cache_bytes = card.l2CacheSize,
           // A graph can hold such launches from CUDA 12.3 on.
-          .overlaps_launches = card.major >= 9 && driver >= 12030 && !getenv("EF_NO_PDL"),
+          .overlaps_launches = card.major >= 9 && driver >= 12030,
           .build = [](const KernelSource& source) { return std::make_shared<CudaKernel>(source); }};
 }
 

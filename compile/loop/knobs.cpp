@@ -40,28 +40,50 @@ Knobs for_the_cpu(const Body& body, const Target& target) {
 // On a small graph a kernel takes as long as its longest walk, so walks are cut short. On a large
 // one the GPU is full anyway, and each cut only adds a merge.
 int64_t edges_a_set(const Body& body, const Knobs& knobs, const Target& target) {
-  const int64_t steps = visits(body) / knobs.channels_a_lane;
-  if (steps <= 2 * target.resident_threads) return 4;
-  return std::clamp<int64_t>(power_of_two_above(steps / (4 * target.resident_threads)), 8,
-                             kSumChunk);
+  const CudaSchedule schedule = schedule_of(body, knobs);
+  const int64_t steps = (body.frame.rows + body.sweep->edges) * schedule.width();
+  if (steps * schedule.tiles() <= 2 * target.resident_threads) return 4;
+  const bool has_many_rows = 2 * body.frame.rows * schedule.width() >= target.resident_threads;
+  return std::clamp<int64_t>(power_of_two_above(steps / target.resident_threads),
+                             has_many_rows ? 16 : 8, 128);
+}
+
+// As many as leave each thread room for a batch of loads and for the row's own features.
+int64_t resident_blocks(const Body& body, const Knobs& knobs) {
+  constexpr int64_t kRegistersAThread = 256;  // If one block had them all.
+  constexpr int64_t kOtherRegisters = 32;
+  const std::vector<bool> live = body.live();
+  int64_t arrays = knobs.edges_at_once * std::max<int64_t>(gathers_of(body).count, 1);
+  for (Id id = 0; id < std::ssize(live); ++id) {
+    const bool held = body[id].code == Code::Reduce || body[id].code == Code::Load;
+    if (live[id] && held && (body.axes[id] & (kRow | kChannel | kEdge)) == (kRow | kChannel))
+      ++arrays;
+  }
+  // A partial result brings a loop over rows, and what the assembler hoists out of it.
+  if (body.parts > 0) arrays += 2;
+  const int64_t registers = arrays * schedule_of(body, knobs).channels_a_thread() + kOtherRegisters;
+  return std::clamp<int64_t>(kRegistersAThread / registers, 2, 4);
 }
 
 Knobs for_a_gpu(const Body& body, const Target& target) {
-  const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
   if (!body.sweep) {
-    return {.channels_a_lane = reads_bf16 ? 8 : 4, .slice = 4096, .resident_blocks = 1};
+    const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
+    return {.channels_a_lane = reads_bf16 || body.reduces_across_channels() ? 8 : 4, .slice = 4096};
   }
-  constexpr int64_t kRegistersForLoads = 32;
+  constexpr int64_t kMostRegistersForLoads = 64;
   const Gathers gathers = gathers_of(body);
   const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
-  Knobs knobs{.channels_a_lane = fills_the_gpu ? 8 : 4, .slice = 512, .resident_blocks = 1};
-  while (knobs.slice > 64 && knobs.slice * gathers.bytes_a_column > target.cache_bytes) {
+  Knobs knobs{.channels_a_lane = fills_the_gpu ? 8 : 4, .slice = 512, .edges_at_once = 4};
+  const int64_t width = body.frame.groups * body.frame.channels;
+  while (knobs.slice > 32 &&
+         std::min(knobs.slice, width) * gathers.bytes_a_column > target.cache_bytes) {
     knobs.slice /= 2;
   }
   const int64_t registers = schedule_of(body, knobs).channels_a_thread() * gathers.count;
-  knobs.edges_at_once = std::clamp<int64_t>(
-      power_of_two_above(kRegistersForLoads / std::max<int64_t>(registers, 1)), 1, 4);
+  while (knobs.edges_at_once > 1 && knobs.edges_at_once * registers > kMostRegistersForLoads)
+    knobs.edges_at_once /= 2;
   knobs.edges_a_set = edges_a_set(body, knobs, target);
+  knobs.resident_blocks = resident_blocks(body, knobs);
   return knobs;
 }
 
@@ -83,13 +105,20 @@ std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Targe
     if (body.sweep) vary(&Knobs::edges_at_once, {1, 8});
     return all;
   }
-  vary(&Knobs::channels_a_lane, {2, 4, 8, 16});
+  vary(&Knobs::channels_a_lane, {4, 8, 16});
   if (!body.sweep) return all;
   vary(&Knobs::slice, {32, 64, 128, 512});
   vary(&Knobs::edges_at_once, {2, 4, 8});
   vary(&Knobs::edges_a_set, {std::max<int64_t>(centre.edges_a_set / 2, 2),
                              std::min<int64_t>(centre.edges_a_set * 2, kSumChunk)});
-  vary(&Knobs::resident_blocks, {1, 3, 4, 6});
+  vary(&Knobs::resident_blocks, {2, 3, 4, 5});
+  // More channels or edges at once pay only with the registers for them.
+  for (Knobs& other : all) {
+    if (other.resident_blocks == centre.resident_blocks &&
+        (other.channels_a_lane != centre.channels_a_lane ||
+         other.edges_at_once != centre.edges_at_once))
+      other.resident_blocks = resident_blocks(body, other);
+  }
   return all;
 }
 

@@ -11,7 +11,7 @@ namespace edgefuse::detail::loop {
 struct Body;
 
 /// The free choices in a kernel's schedule. They change the order of its sums, and nothing else.
-/// Each is a power of two. The CPU uses only `slice` and `edges_at_once`.
+///  The CPU uses only `slice` and `edges_at_once`.
 struct Knobs {
   int64_t channels_a_lane = 0;
   /// The columns that are finished for all rows before the next, and so stay in the cache.
@@ -20,7 +20,8 @@ struct Knobs {
   int64_t edges_at_once = 0;
   /// A row with more edges than this is split among several sets of threads.
   int64_t edges_a_set = 0;
-  /// So many blocks must fit on a multiprocessor, which caps each thread's registers.
+  /// So many blocks must fit on a multiprocessor, which caps each thread's registers. Told nothing,
+  /// by 0, the assembler saves registers by waiting for one load at a time.
   int64_t resident_blocks = 0;
 
   auto operator<=>(const Knobs&) const = default;

@@ -12,6 +12,12 @@ class Nester {
 
   Block run() {
     Scope top;
+    // A row's few numbers are asked for early, and arrive during its sweeps.
+    const std::vector<bool> live = body_.live();
+    for (Id id = 0; body_.sweep && id < std::ssize(live); ++id) {
+      if (live[id] && body_[id].code == Code::Load && (body_.axes[id] & ~(kRow | kGroup)) == 0)
+        place(id, top);
+    }
     for (const std::vector<Id>& reductions : sweeps()) add_loop(reductions, top);
     for (const Store& store : body_.stores) place(store.value, top);
     for (int store = 0; store < std::ssize(body_.stores); ++store) {

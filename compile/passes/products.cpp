@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/merge_products.h>
 #include <edgefuse/compile/passes/products.h>
 #include <edgefuse/compile/passes/simplify.h>
 #include <edgefuse/core/layout.h>
@@ -26,7 +27,7 @@ std::optional<Sides> sides_of(const Dataflow& flow, const Node& node) {
 // A library's fixed costs then outweigh its better use of registers.
 bool is_small(const Dataflow& flow, const Node& node, const Sides& sides, const Target& target) {
   constexpr int64_t kLargestWeight = 4096;
-  constexpr int64_t kMostTermsOnAGpu = int64_t{1} << 25;
+  constexpr int64_t kMostTermsOnAGpu = int64_t{1} << 23;
   const bool sums_rows = node.attributes.transpose_a;
   const int64_t rows = sums_rows ? sides.k : sides.m;
   const int64_t width = sums_rows ? sides.m : sides.k;
@@ -116,11 +117,30 @@ Dataflow pad_products(const Dataflow& flow) {
   });
 }
 
+// Tensor cores read tf32 only along the terms, and the library would transpose each tile anew.
+Dataflow transpose_weights(const Dataflow& flow) {
+  return replace(flow, [&](Value value, const Rebuilt& now) -> Tensor {
+    const Node& node = flow[value];
+    const std::optional<Sides> sides = sides_of(flow, node);
+    Attributes flags = node.attributes;
+    if (!sides || flags.precision != Precision::Tf32 || flags.transpose_a || flags.transpose_b ||
+        flow.expected(sides->m) < 64 * std::max(sides->n, sides->k)) {
+      return {};
+    }
+    Inputs inputs;
+    for (const Value input : node.inputs) inputs.push_back(now(input));
+    inputs[1] = inputs[1].transpose();
+    flags.transpose_b = true;
+    return apply(prim::kMatmul, inputs, flags);
+  });
+}
+
 }  // namespace
 
 Dataflow shape_products(const Dataflow& flow, const Target& target) {
-  const Dataflow biased = fold_biases(spell_out_small_products(flow, target));
-  return target.gpu ? simplify(pad_products(biased)) : biased;
+  const Dataflow biased =
+      fold_biases(merge_products(spell_out_small_products(flow, target), Merge::All));
+  return target.gpu ? transpose_weights(simplify(pad_products(biased))) : biased;
 }
 
 }  // namespace edgefuse::detail

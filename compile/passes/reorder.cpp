@@ -64,11 +64,7 @@ class Reorderer {
 }  // namespace
 
 Dataflow reorder(const Dataflow& flow) {
-  std::set<Value> variables;
-  for (const Node& node : flow.nodes) {
-    if (node.is(ir::kGradient))
-      variables.insert(node.inputs.begin() + 2 * node.attributes.size, node.inputs.end());
-  }
+  const std::set<Value> variables = variables_of(flow);
   std::set<Value> kept;
   Value old = 0;
   return rewrite(flow, [&](Builder& builder, Node node) {

@@ -12,8 +12,10 @@ namespace {
 // It depends on the rows alone, so that all the partial results of a kernel have as many.
 int64_t parts_for(int64_t rows, const Target& target) {
   if (!target.gpu) return std::min<int64_t>(1024, ceil_div(rows, 128));
-  // As many blocks as the GPU holds at once.
-  return std::min(target.resident_threads / kBlockThreads, ceil_div(rows, 8));
+  // As many blocks as the GPU holds at once; and for many rows, more, which even out skewed
+  // degrees.
+  const int64_t most = target.resident_threads / kBlockThreads;
+  return std::min(ceil_div(rows, 8), std::clamp(rows / 128, most * 3 / 8, most));
 }
 
 // The latest reduction that groups these rows, if they are edges and not nodes.

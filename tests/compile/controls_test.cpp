@@ -112,9 +112,9 @@ TEST_F(Controls, ExplainNamesOpsModulesMemoryAndReasons) {
   auto edge_mlp = compile([&] { return graph.sum(matmul(tanh(graph.src(x)), ones({4, 3}))); });
   EXPECT_TRUE(mentions(edge_mlp.explain(), "Not compiled yet"));
   edge_mlp();
-  EXPECT_TRUE(
-      mentions(edge_mlp.explain(),
-               "float32[11, 4] is kept for each edge or gathered row, because matmul reads it"));
+  EXPECT_TRUE(mentions(edge_mlp.explain(),
+                       "float32[11, 4] is kept for each edge or gathered row, because a small "
+                       "matrix product reads"));
 }
 
 TEST_F(Controls, ADumpHoldsEveryStage) {
