@@ -37,8 +37,10 @@ bool is_small(const KernelSpec& spec, const Target& target) {
 
 Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target) {
   if (!target.gpu) return emit_cpp(parts.front());
-  for (KernelSpec& part : parts)
+  for (KernelSpec& part : parts) {
     part.starts_early = target.overlaps_launches && is_small(part, target);
+    part.exceeds_cache = part.body.sweep && !loop::is_small(part.body, target);
+  }
   return parts.size() == 1 ? emit_cuda(parts.front()) : emit_cuda_pack(name, parts);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include <fmt/ranges.h>
 
@@ -24,18 +25,22 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
 std::vector<std::vector<int>> pack_small_steps(const std::vector<Step>& steps,
                                                const std::vector<bool>& small) {
   std::vector<bool> done(steps.size(), false);
+  const auto waits_for = [&](int step, int earlier) {
+    return disturbs(steps[earlier], steps[step]) || disturbs(steps[step], steps[earlier]);
+  };
+  std::optional<int> still_running;  // A large step that the pack being formed could overlap.
   const auto is_ready = [&](int step) {
     for (int earlier = 0; earlier < step; ++earlier) {
-      if (done[earlier]) continue;
-      if (disturbs(steps[earlier], steps[step]) || disturbs(steps[step], steps[earlier]))
-        return false;
+      if ((!done[earlier] || earlier == still_running) && waits_for(step, earlier)) return false;
     }
     return true;
   };
-
   std::vector<std::vector<int>> launches;
   for (int first = 0; first < std::ssize(steps); ++first) {
     if (done[first]) continue;
+    const int previous = launches.empty() ? first : launches.back().front();
+    still_running =
+        !small[previous] && !waits_for(first, previous) ? std::optional(previous) : std::nullopt;
     std::vector<int>& parts = launches.emplace_back(1, first);
     size_t pointers = steps[first].buffers.size();
     for (int other = first + 1; small[first] && other < std::ssize(steps); ++other) {

@@ -27,6 +27,7 @@ class KernelPrinter final : public CudaPrinter {
     print_thread_position();
     declare_partial_results();
     open_rows();
+    if (body.knobs.prefetches != 0) prefetch_next_tile();
     print(nest(body));
     line("}}");
     store_partial_results();
@@ -60,7 +61,9 @@ class KernelPrinter final : public CudaPrinter {
     line("const ef::Lanes<Int, {}, {}, {}, {}> lanes(tile % {});", s.lanes, s.vector, s.steps,
          body.frame.channels, s.channel_tiles);
     if (body.sweep)
-      line("using Batch = ef::Batch<Int, {}, {}>;", s.lanes, body.knobs.edges_at_once);
+      line("using Batch = ef::Batch<Int, {}, {}, {}>;",
+           body.groups_share_edges() ? s.width() : s.lanes, body.knobs.edges_at_once,
+           getenv("EF_IDX") != nullptr && body.sweep->edges > 500000);
     line("const Int place = tile / {} * {} + threadIdx.x / {} % {};", s.channel_tiles, s.groups,
          s.lanes, s.groups);
     if (body.frame.groups % s.groups == 0) {
@@ -102,6 +105,25 @@ class KernelPrinter final : public CudaPrinter {
     line("const int share = int(set) & (walk.sets - 1);");
     line("const bool has_edges = walk.begin < walk.end;");
     line("const bool stores = has_group && walk.row >= 0 && share == 0;");
+  }
+
+  // Each row fetches its own part of what the next tile will gather, which then never waits for
+  // DRAM.
+  void prefetch_next_tile() {
+    const loop::Frame& frame = body.frame;
+    const int64_t columns = schedule.width() * schedule.channels_a_thread();
+    if (schedule.tiles() == 1 || columns * schedule.tiles() != frame.groups * frame.channels)
+      return;
+    const std::vector<bool> live = body.live();
+    for (loop::Id id = 0; id < std::ssize(live); ++id) {
+      if (!live[id] || !body.is_wide_gather(id) || body.gathered_rows(id) != frame.rows) continue;
+      for (const auto& [term, stride] : body[id].index.terms) {
+        if ((body.axes[term] & loop::kEdge) == 0) continue;
+        line("if (stores && tile < {}) lanes.prefetch({} + (row * {} + group * {} + {}));",
+             schedule.tiles() - 1, expressions.buffer(body[id].buffer), stride, frame.channels,
+             body[id].index.constant + columns);
+      }
+    }
   }
 
   void wait() {

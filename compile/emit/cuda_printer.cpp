@@ -79,6 +79,11 @@ std::string CudaPrinter::vector_address(Value buffer, const loop::Index& index) 
                      expressions.index(*vector_base(index)));
 }
 
+bool CudaPrinter::stores_a_vector(const Statement& statement) const {
+  return statement.kind == Statement::Kind::Store && body.stores[statement.id].wide &&
+         !body.stores[statement.id].partial;
+}
+
 void CudaPrinter::open_loop(std::string_view counter, const std::string& count) {
   line("#pragma unroll");
   line("for (int {0} = 0; {0} < {1}; ++{0}) {{", counter, count);
@@ -97,6 +102,14 @@ void CudaPrinter::spread_operands(const Run& run) {
   }
 }
 
+std::string_view CudaPrinter::streaming(const loop::Instruction& load) const {
+  if (!spec.exceeds_cache || (body.axes_of(load.index) & loop::kRow) == 0) return "";
+  for (Id id = 0; id < std::ssize(body.instructions); ++id) {
+    if (body.is_wide_gather(id) && body[id].buffer == load.buffer) return "";
+  }
+  return "<true>";
+}
+
 void CudaPrinter::preload(const Run& run) {
   for (const Statement* statement : run.statements) {
     if (statement->kind != Statement::Kind::Compute || !is_preloaded(statement->id)) continue;
@@ -108,7 +121,7 @@ void CudaPrinter::preload(const Run& run) {
     }
     const std::string address = vector_address(load.buffer, load.index);
     if (run.axes == kChannel) {
-      line("lanes.load({}, {});", variable(statement->id), address);
+      line("lanes.load{}({}, {});", streaming(load), variable(statement->id), address);
       continue;
     }
     const std::string kept = load.arguments.empty()
@@ -126,7 +139,7 @@ void CudaPrinter::open_run(const Run& run) {
   if (run.axes == kEdge) open_loop("u", "Batch::kOwn");
   if ((run.axes & kChannel) == 0) return;
   for (const Statement* statement : run.statements) {
-    if (statement->kind != Statement::Kind::Store || body.stores[statement->id].partial) continue;
+    if (!stores_a_vector(*statement)) continue;
     line("{} {}{};", type_name(body[body.stores[statement->id].value].dtype),
          stored_variable(statement->id), extents(run.axes));
   }
@@ -155,10 +168,10 @@ void CudaPrinter::close_run(const Run& run) {
          variable(id), functor(body[id].reducer));
   }
   for (const Statement* statement : run.statements) {
-    if (statement->kind != Statement::Kind::Store || body.stores[statement->id].partial) continue;
+    if (!stores_a_vector(*statement)) continue;
     const loop::Store& target = body.stores[statement->id];
-    line("if (stores) lanes.store({}, {});", vector_address(target.buffer, target.index),
-         stored_variable(statement->id));
+    line("if (stores) lanes.store{}({}, {});", spec.exceeds_cache ? "<true>" : "",
+         vector_address(target.buffer, target.index), stored_variable(statement->id));
   }
 }
 
@@ -175,7 +188,12 @@ void CudaPrinter::store(size_t number, const std::string& value) {
   } else if (target.wide) {
     line("{}[i] = {};", stored_variable(number), value);
   } else {
-    line("if (stores && lanes.first == 0) {}[{}] = {};", expressions.buffer(target.buffer),
+    const std::string writes =
+        target.along
+            ? fmt::format("has_group && batch.owns(u) && lanes.first < Batch::kOwners * {}",
+                          schedule.vector)
+            : "stores && lanes.first == 0";
+    line("if ({}) {}[{}] = {};", writes, expressions.buffer(target.buffer),
          expressions.index(target.index), expressions.stored(target.buffer, value));
   }
 }

@@ -29,6 +29,8 @@ class CudaPrinter : public Printer {
   bool is_preloaded(loop::Id id) const override;
   bool loads_first() const override { return true; }
   bool is_read_ahead(loop::Id id) const;
+  bool stores_a_vector(const loop::Statement& statement) const;
+  std::string_view streaming(const loop::Instruction& load) const;
   std::string waiting_variable(loop::Id id) const;
 
   Range edge_range() const override;

@@ -41,6 +41,34 @@ __device__ inline void wait_for_earlier_kernels() {}
 #endif
 // clang-format on
 
+// What passes by only once is marked to leave the cache first, so that gathered rows can stay.
+template <bool kOnce, class T>
+__device__ __forceinline__ T read(const T* from) {
+#ifdef __CUDA_ARCH__
+  using Bits = typename Choose<sizeof(T) == sizeof(uint4), uint4, U32>::Type;
+  if constexpr (kOnce && sizeof(T) == sizeof(Bits)) {
+    const Bits bits = __ldcs(reinterpret_cast<const Bits*>(from));
+    T value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+  }
+#endif
+  return *from;
+}
+
+template <bool kOnce, class T>
+__device__ __forceinline__ void write(T* to, const T& value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (kOnce && sizeof(T) == sizeof(uint4)) {
+    uint4 bits;
+    memcpy(&bits, &value, sizeof bits);
+    __stcs(reinterpret_cast<uint4*>(to), bits);
+    return;
+  }
+#endif
+  *to = value;
+}
+
 /// The channels of one thread. kLanes neighbouring threads share a tile of them, in kSteps steps of
 /// kVector adjacent ones. A thread that is past the end repeats the last, and stores nothing.
 template <class Int, int kLanes, int kVector, int kSteps, Int kChannels>
@@ -75,18 +103,27 @@ struct Lanes {
   }
 
   /// Gives zeros unless `wanted`.
-  template <class T, class Stored>
+  template <bool kOnce = false, class T, class Stored>
   __device__ void load(T (&to)[kSteps * kVector], const Stored* from, bool wanted = true) const {
 #pragma unroll
     for (int i = 0; i < kSteps * kVector; i += kVector) {
       Pack<Stored> pack = {};
-      if (wanted) pack = *reinterpret_cast<const Pack<Stored>*>(from + channel(i));
+      if (wanted) pack = read<kOnce>(reinterpret_cast<const Pack<Stored>*>(from + channel(i)));
 #pragma unroll
       for (int k = 0; k < kVector; ++k) to[i + k] = element<T>(pack, k);
     }
   }
 
-  template <class T, class Stored>
+  template <class Stored>
+  __device__ void prefetch(const Stored* from) const {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+    for (int i = 0; i < kSteps * kVector; i += kVector)
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(from + channel(i)));
+#endif
+  }
+
+  template <bool kOnce = false, class T, class Stored>
   __device__ void store(Stored* to, const T (&from)[kSteps * kVector]) const {
 #pragma unroll
     for (int i = 0; i < kSteps * kVector; i += kVector) {
@@ -95,7 +132,7 @@ struct Lanes {
       for (int k = 0; k < kVector; ++k) values[k] = static_cast<Stored>(from[i + k]);
       Pack<Stored> pack;
       memcpy(&pack, values, sizeof pack);
-      if (has(i)) *reinterpret_cast<Pack<Stored>*>(to + channel(i)) = pack;
+      if (has(i)) write<kOnce>(reinterpret_cast<Pack<Stored>*>(to + channel(i)), pack);
     }
   }
 
@@ -109,7 +146,7 @@ struct Lanes {
 
 /// kEdges edges of a row, from `next` on. What differs between edges but not between channels is
 /// computed once, each lane taking other edges for its own, and then spread to the rest.
-template <class Int, int kLanes, int kEdges>
+template <class Int, int kLanes, int kEdges, bool kOnce>
 struct Batch {
   static constexpr int kOwners = kLanes < kEdges ? kLanes : kEdges;
   static constexpr int kOwn = kEdges / kOwners;
@@ -128,7 +165,7 @@ struct Batch {
   template <class T>
   __device__ void load(T (&own)[kOwn], const T* from) const {
 #pragma unroll
-    for (int u = 0; u < kOwn; ++u) own[u] = owns(u) ? from[edge[u]] : T(0);
+    for (int u = 0; u < kOwn; ++u) own[u] = owns(u) ? read<kOnce>(from + edge[u]) : T(0);
   }
 
   /// Hands over what was loaded for the batch before this one, and loads this one's in its place.

@@ -32,7 +32,7 @@ Axes Printer::tile_axes_of(Id id) const {
 }
 
 Axes Printer::tile_axes_of(const loop::Store& store) const {
-  return (store.wide ? kGroup | kChannel : kGroup) & tile_axes_;
+  return (kGroup | (store.wide ? kChannel : 0) | (store.along ? loop::kEdge : 0)) & tile_axes_;
 }
 
 bool Printer::reduces_channels(const Statement& statement) const {

@@ -2,6 +2,7 @@
 #include <set>
 
 #include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -62,6 +63,22 @@ std::vector<Usage> usage_of(const Dataflow& flow) {
   return usage;
 }
 
+// Whether a value on edges sums up so many channels that it is small beside the nodes' features.
+// Keeping it then spares whole sweeps over those. A larger one would crowd them out of the cache.
+bool condenses_features(const Dataflow& flow, const Node& node, const Expression& expression) {
+  constexpr int64_t kLeastRatio = 16;
+  int64_t terms = 0;
+  for (const Value op : expression.ops) {
+    if (flow[op].is(prim::kReduce))
+      terms = std::max(terms, row_width(flow[flow[op].inputs[0]].type.shape));
+  }
+  return !flow.varies(node.rows()) && std::ranges::any_of(expression.reads, [&](Value read) {
+    const int64_t nodes = flow[read].rows();
+    return nodes < node.rows() &&
+           std::min(nodes * terms, flow[read].numel()) >= kLeastRatio * node.numel();
+  });
+}
+
 }  // namespace
 
 std::set<int64_t> edge_counts(const Dataflow& flow) {
@@ -109,7 +126,10 @@ std::vector<bool> choose_anchors(const Dataflow& flow) {
                                  (usage[value].repeated_for_each_row && !expression.reads.empty() &&
                                   expression.ops.size() > kMostOpsInABroadcast);
     const bool on_edges = !node.type.shape.empty() && edges.contains(node.rows());
-    anchors[value] = (cheaper_to_keep && !on_edges) || expression.ops.size() > kMostInlinedOps;
+    const bool worth_it = on_edges
+                              ? usage[value].users > 1 && condenses_features(flow, node, expression)
+                              : cheaper_to_keep;
+    anchors[value] = worth_it || expression.ops.size() > kMostInlinedOps;
   }
   return anchors;
 }

@@ -10,7 +10,7 @@ namespace edgefuse::detail {
 /// other kernel that needs it. Every other node is computed again wherever it is used.
 ///
 /// A value with one row an edge is an anchor only if it must be: as an output, or as the operand of
-/// a library call or a gather.
+/// a library call or a gather. The exception is a few numbers that sum up very wide features.
 std::vector<bool> choose_anchors(const Dataflow& flow);
 
 /// The row counts that are edges: some relation maps from them, and none groups more into them.

@@ -61,8 +61,10 @@ Hints hints_for(const Dataflow& flow, const std::vector<bool>& anchors,
   return hints;
 }
 
-std::vector<Frame> candidates(const Dataflow& flow, const std::vector<Value>& members,
+std::vector<Frame> candidates(const Dataflow& flow, std::vector<Value> members,
                               const Hints& hints) {
+  const Node* sweep = loop::first_segment(flow, members);
+  std::erase_if(members, [&](Value member) { return loop::is_on_edges(flow, member, sweep); });
   const auto size = [&](Value member) { return loop::covered_by(flow, member).numel(); };
   const auto fixes_rows = [&](Value member) {
     return flow[member].is(prim::kSegment) || flow[member].is(ir::kPartial);

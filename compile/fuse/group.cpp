@@ -75,16 +75,29 @@ class Grouper {
     });
   }
 
+  bool may_share_rows(std::vector<Value> members, Value newcomer) const {
+    members.push_back(newcomer);
+    const Node* sweep = loop::first_segment(flow_, members);
+    std::erase_if(members, [&](Value member) { return loop::is_on_edges(flow_, member, sweep); });
+    const Node& first = loop::covered_by(flow_, members.front());
+    const Node& last = loop::covered_by(flow_, members.back());
+    return (first.rows() == last.rows() && first.rows() > 1) || first.numel() == last.numel();
+  }
+
+  // Two unrelated wide results would share a kernel only by cutting one into tiny groups.
+  static bool fragments(const loop::Frame& together, const loop::Frame& a, const loop::Frame& b) {
+    return together.channels < 8 && together.groups >= 64 && std::min(a.channels, b.channels) >= 64;
+  }
+
   // What rules a union out without lowering it, if anything.
   std::string_view obstacle_to(int number, const Group& alone) const {
     const Group& group = groups_[number];
-    const Node& first = loop::covered_by(flow_, group.members[0]);
-    const Node& next = loop::covered_by(flow_, alone.members[0]);
+
     if (!group.kernel) return "it reads the result of a library call";
     if (flow_[group.members[0]].origin.unfused || flow_[alone.members[0]].origin.unfused) {
       return "fusion is switched off here";
     }
-    if ((first.rows() != next.rows() || first.rows() == 1) && first.numel() != next.numel()) {
+    if (!may_share_rows(group.members, alone.members[0])) {
       return "it runs over other rows than the kernel before it";
     }
     const auto comes_between = [&](int parent) { return runs_after(groups_, parent, number); };
@@ -112,7 +125,8 @@ class Grouper {
     }
     const Cost &a = group.kernel->cost, &b = alone.kernel->cost;
     if (together->cost.serial_steps > a.serial_steps + b.serial_steps ||
-        together->cost.divisions > a.divisions + b.divisions) {
+        together->cost.divisions > a.divisions + b.divisions ||
+        fragments(together->body.frame, group.kernel->body.frame, alone.kernel->body.frame)) {
       return "it splits the features differently from the kernel before it";
     }
     group.members = std::move(members);

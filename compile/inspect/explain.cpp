@@ -28,7 +28,7 @@ std::string why_stored(const Dataflow& flow, Value value) {
     if (strip_reshapes(flow, root) == value)
       return "the function returns it, writes it or saves it";
   }
-  return "it would take too many ops to compute again";
+  return "it would take too much work to compute again";
 }
 
 std::string bytes_text(int64_t bytes) {

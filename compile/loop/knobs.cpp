@@ -11,13 +11,19 @@ namespace {
 struct Gathers {
   int64_t count = 0;
   int64_t bytes_a_column = 0;
+  int64_t narrow = 0;  ///< Numbers that it reads for each edge and group.
 };
 
 Gathers gathers_of(const Body& body) {
   Gathers gathers;
   const std::vector<bool> live = body.live();
   for (Id id = 0; id < std::ssize(live); ++id) {
-    if (!live[id] || !body.is_wide_gather(id)) continue;
+    if (!live[id]) continue;
+    const Axes axes = body.axes[id];
+    if (body[id].code == Code::Load && (axes & (kEdge | kGroup | kChannel)) == (kEdge | kGroup))
+      ++gathers.narrow;
+
+    if (!body.is_wide_gather(id)) continue;
     ++gathers.count;
     gathers.bytes_a_column +=
         body.gathered_rows(id) * (body[id].bf16 ? 2 : size_of(body[id].dtype));
@@ -29,6 +35,8 @@ int64_t visits(const Body& body) {
   const Frame& frame = body.frame;
   return (frame.rows + (body.sweep ? body.sweep->edges : 0)) * frame.groups * frame.channels;
 }
+
+int64_t mean_degree(const Body& body) { return body.sweep->edges / body.frame.rows; }
 
 Knobs for_the_cpu(const Body& body, const Target& target) {
   if (!body.sweep) return {.slice = 4096};
@@ -43,9 +51,22 @@ int64_t edges_a_set(const Body& body, const Knobs& knobs, const Target& target) 
   const CudaSchedule schedule = schedule_of(body, knobs);
   const int64_t steps = (body.frame.rows + body.sweep->edges) * schedule.width();
   if (steps * schedule.tiles() <= 2 * target.resident_threads) return 4;
-  const bool has_many_rows = 2 * body.frame.rows * schedule.width() >= target.resident_threads;
-  return std::clamp<int64_t>(power_of_two_above(steps / target.resident_threads),
-                             has_many_rows ? 16 : 8, 128);
+  const int64_t row_threads = body.frame.rows * schedule.width();
+  int64_t least = 8;
+  if (2 * row_threads >= target.resident_threads)
+    least = std::max<int64_t>(16, 2 * mean_degree(body));
+  if (row_threads * schedule.tiles() >= 4 * target.resident_threads)
+    least = std::max<int64_t>(least, 32);
+  return std::min<int64_t>(power_of_two_above(std::max(steps / target.resident_threads, least)),
+                           128);
+}
+
+// A narrower slice than two cache lines would read each group's own numbers in parts of a sector.
+int64_t slice(const Body& body, const Gathers& gathers, const Target& target) {
+  if (body.frame.groups * body.frame.channels * gathers.bytes_a_column <= target.cache_bytes)
+    return 512;
+  return 64 * gathers.bytes_a_column > target.cache_bytes && gathers.narrow <= gathers.count ? 32
+                                                                                             : 64;
 }
 
 // As many as leave each thread room for a batch of loads and for the row's own features.
@@ -62,28 +83,54 @@ int64_t resident_blocks(const Body& body, const Knobs& knobs) {
   // A partial result brings a loop over rows, and what the assembler hoists out of it.
   if (body.parts > 0) arrays += 2;
   const int64_t registers = arrays * schedule_of(body, knobs).channels_a_thread() + kOtherRegisters;
-  return std::clamp<int64_t>(kRegistersAThread / registers, 2, 4);
+  // Short sweeps spend their time between rows, where only more warps hide the waiting.
+  const int64_t extra = mean_degree(body) < 2 * knobs.edges_at_once && body.parts == 0 ? 1 : 0;
+  return std::clamp<int64_t>(kRegistersAThread / registers + extra, 2, 4);
+}
+
+// Two loads of 16 bytes share the work on each edge between more channels. They pay once the GPU is
+// full, unless lanes then interleave within cache lines for no such gain.
+int64_t channels_a_lane(const Body& body, const Target& target) {
+  const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
+  const int64_t one_load = reads_bf16 ? 8 : 4;
+  if (!body.sweep) return body.reduces_across_channels() ? 8 : one_load;
+  const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
+  const bool interleaves = body.frame.channels <= 2 * one_load && body.groups_share_edges();
+  if (!fills_the_gpu || interleaves) return 4;
+  return reads_bf16 && mean_degree(body) < 8 && body.parts == 0 ? 16 : 8;
+}
+
+int64_t edges_at_once(const Body& body, const Knobs& knobs, const Gathers& gathers,
+                      const Target& target) {
+  // A persistent kernel that also gathers several numbers for each edge would spill at the most.
+  const bool crowded = body.parts > 0 && gathers.narrow > gathers.count;
+  const int64_t registers = crowded ? 48 : 64;
+  const int64_t an_edge = schedule_of(body, knobs).channels_a_thread() * gathers.count;
+  // Few long rows cannot fill the GPU with warps, so each keeps more loads in flight.
+  const bool few_long_rows = mean_degree(body) > std::max<int64_t>(body.frame.rows, 256);
+  const bool cheap_edges = mean_degree(body) >= 32 && an_edge <= 4;
+  int64_t edges = few_long_rows || cheap_edges ? 8 : 4;
+  // On a sparse graph that fills the GPU, the empty places in a batch cost more than waiting.
+  const bool fills_the_gpu =
+      2 * body.frame.rows * schedule_of(body, knobs).width() >= target.resident_threads;
+  if (fills_the_gpu && mean_degree(body) < 8 && gathers.narrow > 0 && is_small(body, target))
+    edges = 2;
+  while (edges > 1 && edges * an_edge > registers) edges /= 2;
+  return edges;
 }
 
 Knobs for_a_gpu(const Body& body, const Target& target) {
-  if (!body.sweep) {
-    const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
-    return {.channels_a_lane = reads_bf16 || body.reduces_across_channels() ? 8 : 4, .slice = 4096};
-  }
-  constexpr int64_t kMostRegistersForLoads = 64;
+  Knobs knobs{.channels_a_lane = channels_a_lane(body, target), .slice = 4096};
+  if (!body.sweep) return knobs;
   const Gathers gathers = gathers_of(body);
-  const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
-  Knobs knobs{.channels_a_lane = fills_the_gpu ? 8 : 4, .slice = 512, .edges_at_once = 4};
-  const int64_t width = body.frame.groups * body.frame.channels;
-  while (knobs.slice > 32 &&
-         std::min(knobs.slice, width) * gathers.bytes_a_column > target.cache_bytes) {
-    knobs.slice /= 2;
-  }
-  const int64_t registers = schedule_of(body, knobs).channels_a_thread() * gathers.count;
-  while (knobs.edges_at_once > 1 && knobs.edges_at_once * registers > kMostRegistersForLoads)
-    knobs.edges_at_once /= 2;
+  knobs.slice = slice(body, gathers, target) * (knobs.channels_a_lane > 8 ? 2 : 1);
+  knobs.edges_at_once = edges_at_once(body, knobs, gathers, target);
   knobs.edges_a_set = edges_a_set(body, knobs, target);
   knobs.resident_blocks = resident_blocks(body, knobs);
+  const CudaSchedule schedule = schedule_of(body, knobs);
+  const int64_t slice_bytes =
+      schedule.width() * schedule.channels_a_thread() * gathers.bytes_a_column;
+  knobs.prefetches = 8 * slice_bytes <= target.cache_bytes ? 1 : 0;
   return knobs;
 }
 
@@ -108,6 +155,7 @@ std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Targe
   vary(&Knobs::channels_a_lane, {4, 8, 16});
   if (!body.sweep) return all;
   vary(&Knobs::slice, {32, 64, 128, 512});
+  if (!is_small(body, target)) vary(&Knobs::prefetches, {0, 1});
   vary(&Knobs::edges_at_once, {2, 4, 8});
   vary(&Knobs::edges_a_set, {std::max<int64_t>(centre.edges_a_set / 2, 2),
                              std::min<int64_t>(centre.edges_a_set * 2, kSumChunk)});

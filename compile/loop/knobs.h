@@ -24,6 +24,9 @@ struct Knobs {
   /// by 0, the assembler saves registers by waiting for one load at a time.
   int64_t resident_blocks = 0;
 
+  /// Whether each row fetches ahead what the next slice will gather from it: 0 or 1.
+  int64_t prefetches = 0;
+
   auto operator<=>(const Knobs&) const = default;
 };
 

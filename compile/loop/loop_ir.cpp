@@ -23,6 +23,12 @@ std::vector<Id> Instruction::operands() const {
   return all;
 }
 
+std::vector<Id> Store::operands() const {
+  std::vector<Id> all{value};
+  for (const auto& term : index.terms) all.push_back(term.first);
+  return all;
+}
+
 Axes Body::axes_of(const Index& index) const {
   Axes all = 0;
   for (const auto& term : index.terms) all |= axes[term.first];
@@ -50,7 +56,9 @@ std::vector<Id> Body::inputs_of_step(Id id) const {
 
 std::vector<bool> Body::live() const {
   std::vector<bool> used(instructions.size(), false);
-  for (const Store& store : stores) used[store.value] = true;
+  for (const Store& store : stores) {
+    for (const Id operand : store.operands()) used[operand] = true;
+  }
   for (auto id = static_cast<Id>(used.size()) - 1; id >= 0; --id) {
     if (!used[id]) continue;
     for (const Id operand : instructions[id].operands()) used[operand] = true;
@@ -65,6 +73,17 @@ bool Body::reduces_across_channels() const {
       return true;
   }
   return false;
+}
+
+bool Body::groups_share_edges() const {
+  const std::vector<bool> used = live();
+  for (Id id = 0; id < std::ssize(used); ++id) {
+    if (!used[id] || (axes[id] & kEdge) == 0) continue;
+    const bool across_channels =
+        instructions[id].code == Code::Reduce && reduced_axis(id) == kChannel;
+    if (across_channels || (axes[id] & (kGroup | kChannel)) == kGroup) return false;
+  }
+  return std::ranges::none_of(stores, [](const Store& store) { return store.along.has_value(); });
 }
 
 std::vector<Value> Body::reads() const {

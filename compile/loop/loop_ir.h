@@ -92,6 +92,10 @@ struct Store {
   Id value = -1;
   bool wide = false;  ///< Whether it has an element for each channel, or one for each group.
   std::optional<Reducer> partial;
+  /// The axis of edges, if it has an element for each edge and group, written by the first sweep.
+  std::optional<Id> along;
+
+  std::vector<Id> operands() const;
 };
 
 /// The relation whose edges a kernel walks for each row.
@@ -133,6 +137,8 @@ struct Body {
   std::vector<bool> live() const;
   /// If so, one thread or one team must hold all the channels of a group.
   bool reduces_across_channels() const;
+  /// Whether what it computes for an edge, channels apart, is the same for all groups.
+  bool groups_share_edges() const;
   /// The buffers that it reads, in the order of first use.
   std::vector<Value> reads() const;
 };

@@ -20,8 +20,11 @@ class Lowering {
   std::optional<Body> run(const std::vector<Value>& members, const Frame& frame) {
     body_.frame = frame;
     row_ = b_.along(kRow, frame.rows);
+    const Node* sweep = first_segment(flow_, members);
+    if (sweep != nullptr) walks(*sweep);
     for (const Value member : members) {
-      if (!add_store(member)) return std::nullopt;
+      if (!(is_on_edges(flow_, member, sweep) ? add_edge_store(member) : add_store(member)))
+        return std::nullopt;
     }
     return std::move(body_);
   }
@@ -52,6 +55,18 @@ class Lowering {
       body_.stores.push_back({member, index, compute(member, index), wide, std::nullopt});
     }
     return !out_of_reach_;
+  }
+
+  bool add_edge_store(Value member) {
+    const Node& node = flow_[member];
+    const int64_t groups = body_.frame.groups;
+    if (row_width(node.type.shape) != groups) return false;
+    const Index index = edge_ * groups + b_.along(kGroup, groups);
+    const Id value = compute(member, index);
+    body_.largest_index = std::max(body_.largest_index, node.numel());
+    body_.stores.push_back(
+        {member, index, value, false, std::nullopt, b_.axis(kEdge, node.rows())});
+    return !out_of_reach_ && body_.sweeps[value] == 0;
   }
 
   // Adopts the reduction's relation, unless the kernel already walks another.
@@ -275,6 +290,19 @@ std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& anchors
                           const std::vector<Value>& members, const Frame& frame,
                           const Target& target) {
   return Lowering(flow, anchors, target).run(members, frame);
+}
+
+const Node* first_segment(const Dataflow& flow, const std::vector<Value>& members) {
+  const auto found =
+      std::ranges::find_if(members, [&](Value member) { return flow[member].is(prim::kSegment); });
+  return found == members.end() ? nullptr : &flow[*found];
+}
+
+bool is_on_edges(const Dataflow& flow, Value member, const Node* segment) {
+  const Node& node = flow[member];
+  return segment != nullptr && node.rows() > 1 && node.rows() != segment->rows() &&
+         node.rows() == flow[segment->inputs[SegmentIndex]].rows() &&
+         (node.kind() == Kind::Pointwise || (node.is(prim::kReduce) && node.attributes.dim > 0));
 }
 
 const Node& covered_by(const Dataflow& flow, Value member) {

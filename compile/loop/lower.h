@@ -20,4 +20,9 @@ std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& anchors
 /// The node whose elements a kernel goes over to compute `member`.
 const Node& covered_by(const Dataflow& flow, Value member);
 
+/// The first of the members that reduces over edges, or null.
+const Node* first_segment(const Dataflow& flow, const std::vector<Value>& members);
+/// Whether a member has a row for each edge of that reduction, whose sweep could then write it.
+bool is_on_edges(const Dataflow& flow, Value member, const Node* segment);
+
 }  // namespace edgefuse::detail::loop

@@ -18,11 +18,14 @@ class Nester {
       if (live[id] && body_[id].code == Code::Load && (body_.axes[id] & ~(kRow | kGroup)) == 0)
         place(id, top);
     }
-    for (const std::vector<Id>& reductions : sweeps()) add_loop(reductions, top);
-    for (const Store& store : body_.stores) place(store.value, top);
+    Block on_edges;
+    Block last;
     for (int store = 0; store < std::ssize(body_.stores); ++store) {
-      top.block.push_back({Statement::Kind::Store, store, {}});
+      (body_.stores[store].along ? on_edges : last).push_back({Statement::Kind::Store, store, {}});
     }
+    for (const Block& totals : sweeps(on_edges)) add_loop(totals, top);
+    for (const Statement& store : last) place(body_.stores[store.id].value, top);
+    top.block.insert(top.block.end(), last.begin(), last.end());
     return std::move(top.block);
   }
 
@@ -34,14 +37,15 @@ class Nester {
     std::set<Id> placed;
   };
 
-  // The reductions of each sweep. One goes in the first sweep after all those that it depends on.
-  std::vector<std::vector<Id>> sweeps() const {
+  // What each sweep is for. A reduction goes in the first after all those that it depends on.
+  std::vector<Block> sweeps(const Block& stores) const {
     const std::vector<bool> live = body_.live();
-    std::vector<std::vector<Id>> all;
+    std::vector<Block> all;
+    if (!stores.empty()) all.push_back(stores);
     for (Id id = 0; id < std::ssize(live); ++id) {
       if (!live[id] || body_[id].code != Code::Reduce || body_.reduced_axis(id) != kEdge) continue;
       all.resize(std::max<size_t>(all.size(), body_.sweeps[id]));
-      all[body_.sweeps[id] - 1].push_back(id);
+      all[body_.sweeps[id] - 1].push_back({Statement::Kind::Accumulate, id, {}});
     }
     return all;
   }
@@ -54,7 +58,7 @@ class Nester {
     if (scope->placed.contains(id)) return;
     const bool reduces = instruction.code == Code::Reduce;
     if (reduces && body_.reduced_axis(id) != kChannel) {
-      add_loop({id}, *scope);
+      add_loop({{Statement::Kind::Accumulate, id, {}}}, *scope);
       return;
     }
     const Statement statement{
@@ -64,15 +68,17 @@ class Nester {
     scope->placed.insert(id);
   }
 
-  void add_loop(const std::vector<Id>& reductions, Scope& outer) {
-    const Id axis = body_[reductions.front()].arguments[1];
+  void add_loop(const Block& purposes, Scope& outer) {
+    const Statement& first = purposes.front();
+    const Id axis = first.kind == Statement::Kind::Store ? body_.stores[first.id].along.value_or(-1)
+                                                         : body_[first.id].arguments[1];
     Scope inner{.outer = &outer, .axis = body_[axis].axis};
-    for (const Id reduction : reductions) {
-      for (const Id input : body_.inputs_of_step(reduction)) place(input, inner);
+    for (const Statement& purpose : purposes) {
+      for (const Id input : operands_of(body_, purpose)) place(input, inner);
     }
-    for (const Id reduction : reductions) {
-      inner.block.push_back({Statement::Kind::Accumulate, reduction, {}});
-      outer.placed.insert(reduction);
+    for (const Statement& purpose : purposes) {
+      inner.block.push_back(purpose);
+      if (purpose.kind == Statement::Kind::Accumulate) outer.placed.insert(purpose.id);
     }
     outer.block.push_back({Statement::Kind::Loop, axis, std::move(inner.block)});
   }
@@ -85,7 +91,7 @@ class Nester {
 Block nest(const Body& body) { return Nester(body).run(); }
 
 std::vector<Id> operands_of(const Body& body, const Statement& statement) {
-  if (statement.kind == Statement::Kind::Store) return {body.stores[statement.id].value};
+  if (statement.kind == Statement::Kind::Store) return body.stores[statement.id].operands();
   if (statement.kind == Statement::Kind::Accumulate) return body.inputs_of_step(statement.id);
   if (statement.kind == Statement::Kind::Compute) return body[statement.id].operands();
   std::vector<Id> all;

@@ -78,12 +78,29 @@ Dataflow fold_biases(const Dataflow& flow) {
   });
 }
 
-// Copying an operand is cheap beside the product only if both other sides are long.
-int64_t padded_side(int64_t side, int64_t other, int64_t third) {
+int64_t aligned(int64_t width) {
   constexpr int64_t kAligned = 64;
+  return ceil_div(width, kAligned) * kAligned;
+}
+
+// The operands that are worth a copy with longer rows: the product's other two sides are long, and
+// the rows grow by little. A number of rows never matters, since it does not run along memory.
+std::set<Value> worth_padding(const Dataflow& flow) {
   constexpr int64_t kLong = 1024;
-  const int64_t padded = ceil_div(side, kAligned) * kAligned;
-  return std::min(other, third) >= kLong && (padded - side) * 8 <= side ? padded : side;
+  std::set<Value> operands;
+  for (const Node& node : flow.nodes) {
+    const std::optional<Sides> sides = sides_of(flow, node);
+    if (!sides || node.attributes.precision == Precision::Fp32 || node.type.dtype != DType::Float32)
+      continue;
+    const auto offer = [&](Value operand, int64_t width, int64_t other, int64_t third) {
+      if (std::min(flow.expected(other), flow.expected(third)) >= kLong &&
+          (aligned(width) - width) * 8 <= width)
+        operands.insert(operand);
+    };
+    if (!node.attributes.transpose_a) offer(node.inputs[0], sides->k, sides->m, sides->n);
+    if (!node.attributes.transpose_b) offer(node.inputs[1], sides->n, sides->m, sides->k);
+  }
+  return operands;
 }
 
 Tensor with_zeros(const Tensor& x, int64_t dim, int64_t size, Builder& builder) {
@@ -92,19 +109,19 @@ Tensor with_zeros(const Tensor& x, int64_t dim, int64_t size, Builder& builder) 
   return zeros.shape[dim] == 0 ? x : cat({x, builder.handle(builder.full(zeros, 0))}, dim);
 }
 
-// Only a side that runs along memory matters, so a number of rows is never padded.
 Dataflow pad_products(const Dataflow& flow) {
+  const std::set<Value> padded = worth_padding(flow);
   return replace(flow, [&](Value value, const Rebuilt& now) -> Tensor {
     const Node& node = flow[value];
     const Attributes& flags = node.attributes;
     const std::optional<Sides> sides = sides_of(flow, node);
-    if (!sides || flags.precision == Precision::Fp32 || node.type.dtype != DType::Float32)
-      return {};
+    if (!sides) return {};
     const auto [m, n, k] = *sides;
-    const int64_t new_k = flags.transpose_a ? k : padded_side(k, flow.expected(m), n);
-    const int64_t new_n = flags.transpose_b || node.inputs.size() > 2
-                              ? n
-                              : padded_side(n, flow.expected(m), flow.expected(k));
+    const int64_t new_k = !flags.transpose_a && padded.contains(node.inputs[0]) ? aligned(k) : k;
+    const int64_t new_n =
+        !flags.transpose_b && padded.contains(node.inputs[1]) && node.inputs.size() == 2
+            ? aligned(n)
+            : n;
     if (new_k == k && new_n == n) return {};
     Inputs inputs;
     for (const Value input : node.inputs) inputs.push_back(now(input));

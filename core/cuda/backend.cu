@@ -59,6 +59,10 @@ __global__ void fold_kernel(Fold fold, int64_t results, int64_t columns, int tea
   if (result < results && member == 0) out[result] = total.result();
 }
 
+__global__ void copy_kernel(std::byte* to, const std::byte* from, size_t bytes) {
+  if (threadIdx.x < bytes) to[threadIdx.x] = from[threadIdx.x];
+}
+
 unsigned blocks_for(int64_t threads) { return static_cast<unsigned>(ceil_div(threads, kBlock)); }
 
 struct CudaLauncher {
@@ -110,14 +114,18 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
                 "copying to the GPU");
   }
 
-  // A loss or an accuracy comes back sooner through pinned memory.
+  // A loss or an accuracy comes back sooner if a kernel writes it to pinned memory.
   void download(void* to, const void* from, size_t bytes) override {
     const std::scoped_lock lock(staging_mutex_);
-    void* first_stop = bytes <= kStagingBytes ? staging_ : to;
-    cuda::check(cudaMemcpyAsync(first_stop, from, bytes, cudaMemcpyDeviceToHost, cuda::stream()),
+    const bool small = bytes > 0 && bytes <= kStagingBytes;
+    if (small)
+      copy_kernel<<<1, kStagingBytes, 0, cuda::stream()>>>(
+          staging_, static_cast<const std::byte*>(from), bytes);
+    cuda::check(small ? cudaGetLastError()
+                      : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cuda::stream()),
                 "copying from the GPU");
     synchronize();
-    if (first_stop != to && bytes > 0) std::memcpy(to, first_stop, bytes);
+    if (small) std::memcpy(to, staging_, bytes);
   }
 
   void synchronize() override {
@@ -149,7 +157,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   void check(const CheckArgs& args) override { raise_if_failed(args, fault_); }
 
  private:
-  static constexpr size_t kStagingBytes = 4096;
+  static constexpr size_t kStagingBytes = 256;
 
   // Kernels write it in host memory, so that looking at it costs nothing.
   Fault* fault_ = allocate_pinned<Fault>(1);
