@@ -10,6 +10,7 @@ edgefuse_library(
   plan_memory.cpp
   target.cpp
   emit/cpp.cpp
+  emit/cpp_printer.cpp
   emit/cuda.cpp
   emit/cuda_printer.cpp
   emit/expressions.cpp
@@ -73,6 +74,7 @@ target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE OpenMP::Ope
 set_source_files_properties(jit/host_compiler.cpp PROPERTIES COMPILE_DEFINITIONS
                             EDGEFUSE_BUILD_COMPILER="${CMAKE_CXX_COMPILER}")
 edgefuse_embed(edgefuse_compile scalar_math kScalarMath ${PROJECT_SOURCE_DIR}/core/scalar_math.h)
+edgefuse_embed(edgefuse_compile cpp_support kCppSupport ${CMAKE_CURRENT_SOURCE_DIR}/emit/cpp_support.h)
 edgefuse_embed(edgefuse_compile cuda_support kCudaSupport
                ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_support.cuh)
 

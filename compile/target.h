@@ -48,7 +48,7 @@ class Kernel {
 struct Target {
   bool gpu = false;
   int64_t resident_threads = 0;  ///< How many threads the GPU runs at once.
-  int64_t cache_bytes = 0;       ///< Of the cache that gathered rows should stay in.
+  int64_t cache_bytes = 0;       ///< Of the GPU's cache that gathered rows should stay in.
   /// Whether a kernel can start before the one that it depends on ends, and wait inside.
   bool overlaps_launches = false;
   /// May be called from several threads.

@@ -90,25 +90,37 @@ EF_INLINE U32 bits_of(float value) {
   return bits;
 }
 
-// Taylor's series, for |x| <= ln(2) / 2.
-EF_INLINE float small_expm1(float x) {
-  const float tail = 1.f / 120 + x * (1.f / 720 + x * (1.f / 5040));
-  return x + x * x * (1.f / 2 + x * (1.f / 6 + x * (1.f / 24 + x * tail)));
-}
+// exp(x) is 2^n (1 + rest), for x from -86.5 on. 2^128 is no float, so `scale` is 2^(n - 1).
+struct Exponential {
+  float scale;
+  float rest;
 
-// 2^n exp(r), where x = n ln(2) + r. Results too small to be normal become 0.
+  EF_INLINE explicit Exponential(float x) {
+    const float bounded = x > 89.f ? 89.f : x;
+    const float rounder = 12582912.f;  // 1.5 * 2^23: adding it leaves n in the lowest bits.
+    const float shifted = multiply_add(bounded, 1.44269504f, rounder);
+    const float n = shifted - rounder;
+    // ln(2) comes in two parts, and then Taylor's series for |r| <= ln(2) / 2.
+    const float r = multiply_add(n, 2.12194440e-4f, multiply_add(n, -0.693359375f, bounded));
+    const float square = r * r;
+    const float high = multiply_add(square, multiply_add(r, 1.f / 5040, 1.f / 720),
+                                    multiply_add(r, 1.f / 120, 1.f / 24));
+    rest = multiply_add(square, multiply_add(square, high, multiply_add(r, 1.f / 6, 1.f / 2)), r);
+    scale = float_from_bits(static_cast<int>((bits_of(shifted) + 126) << 23));
+  }
+};
+
+// Results too small to be normal become 0.
 EF_INLINE float exp(float x) {
-  const float bounded = x > -87.f ? (x < 89.f ? x : 89.f) : -87.f;
-  const float rounder = 12582912.f;  // 1.5 * 2^23: adding it leaves no fraction.
-  const float n = (bounded * 1.44269504f + rounder) - rounder;
-  const float r = (bounded - n * 0.693359375f) + n * 2.12194440e-4f;  // ln(2), in two parts.
-  const int half = static_cast<int>(n) >> 1;  // 2^128 is no float, so scale twice.
-  const float result = (1.f + small_expm1(r)) * float_from_bits((half + 127) << 23) *
-                       float_from_bits((static_cast<int>(n) - half + 127) << 23);
-  return x > -87.f ? result : (is_nan(x) ? x : 0.f);
+  const Exponential parts(x);
+  const float result = multiply_add(parts.rest, parts.scale, parts.scale) * 2.f;
+  return x < -86.5f ? 0.f : result;
 }
 
-EF_INLINE float expm1(float x) { return where(abs(x) < 0.34f, small_expm1(x), exp(x) - 1.f); }
+EF_INLINE float expm1(float x) {
+  const Exponential parts(x < -86.5f ? -86.5f : x);
+  return multiply_add(parts.rest, parts.scale, parts.scale - 0.5f) * 2.f;
+}
 
 EF_INLINE float tanh(float x) {
   const float grown = expm1(2.f * minimum(abs(x), 10.f));
@@ -178,7 +190,12 @@ EF_INLINE T dropout_factor(int bits, float p, T scale) {
   // With a constant p, this bound folds, and no element's bits need converting.
   const int whole = static_cast<int>(p * kDraws);
   const int bound = whole + (static_cast<float>(whole) < p * kDraws ? 1 : 0);
+#ifdef __CUDA_ARCH__
   return bits < bound ? T(0) : scale;
+#else
+  // A comparison would become a branch, and no processor can predict this one.
+  return static_cast<T>(static_cast<int>(static_cast<U32>(bound - 1 - bits) >> 31)) * scale;
+#endif
 }
 
 }  // namespace edgefuse::math

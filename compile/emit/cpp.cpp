@@ -1,9 +1,11 @@
-// A CPU thread takes a block of rows, and a tile of groups x channels that stays in registers or
-// the L1 cache. The loops over a tile have constant bounds, and the compiler vectorises them.
+// Whole C++ kernels: the block of rows that a thread takes, its sweeps, and the entry point.
 
 #include <algorithm>
 
-#include <edgefuse/compile/emit/printer.h>
+#include <embedded/cpp_support.h>
+
+#include <edgefuse/compile/emit/cpp_printer.h>
+#include <edgefuse/compile/loop/skip_dropped.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -16,19 +18,16 @@ using loop::kGroup;
 
 constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kElementsABlock = 16384;
+constexpr int64_t kSmallTableBytes = 256 << 10;  // It stays in any L2 cache.
 
-class CppPrinter final : public Printer {
+class KernelPrinter final : public CppPrinter {
  public:
-  explicit CppPrinter(const KernelSpec& kernel) : Printer(kernel, kGroup | kChannel) {
-    const int64_t tile = body.knobs.slice;
-    channels_ = body.reduces_across_channels() ? frame_.channels : std::min(frame_.channels, tile);
-    groups_ = std::clamp<int64_t>(tile / channels_, 1, frame_.groups);
-  }
+  using CppPrinter::CppPrinter;
 
   Emitted emit() {
-    text = preamble({&spec, 1}) + expressions.declarations();
+    text = preamble({&spec, 1}) + kCppSupport + expressions.declarations();
     line("");
-    line("static inline void run_block(");
+    line("static EF_INLINE void run_block(");
     for (const std::string& declaration : expressions.pointer_declarations())
       line("    {}", declaration);
     line("    Long rows, Long row_blocks, Long block) {{");
@@ -50,14 +49,14 @@ class CppPrinter final : public Printer {
   }
 
  private:
-  int64_t channel_tiles() const { return ceil_div(frame_.channels, channels_); }
+  int64_t channel_tiles() const { return ceil_div(frame_.channels, tile_channels); }
 
   Grid grid() const {
     const int64_t visits_a_row = 1 + (body.sweep ? body.sweep->edges / frame_.rows : 0);
     return {.rows = frame_.rows,
-            .rows_a_block = ceil_div(kElementsABlock, visits_a_row * groups_ * channels_),
+            .rows_a_block = ceil_div(kElementsABlock, visits_a_row * tile_groups * tile_channels),
             .parts = body.parts,
-            .column_blocks = ceil_div(frame_.groups, groups_) * channel_tiles(),
+            .column_blocks = ceil_div(frame_.groups, tile_groups) * channel_tiles(),
             .most_rows_alone = kElementsABlock / (visits_a_row * frame_.groups * frame_.channels)};
   }
 
@@ -66,8 +65,9 @@ class CppPrinter final : public Printer {
     line("const Long share = (rows + row_blocks - 1) / row_blocks;");
     line("const Int first_row = row_block * share;");
     line("const Int last_row = ef::minimum(rows, first_row + share);");
-    print_tile_bounds("group", frame_.groups, groups_, fmt::format("tile / {}", channel_tiles()));
-    print_tile_bounds("channel", frame_.channels, channels_,
+    print_tile_bounds("group", frame_.groups, tile_groups,
+                      fmt::format("tile / {}", channel_tiles()));
+    print_tile_bounds("channel", frame_.channels, tile_channels,
                       fmt::format("tile % {}", channel_tiles()));
   }
 
@@ -92,54 +92,6 @@ class CppPrinter final : public Printer {
     }
     line("    rows, row_blocks, block);");
     line("}}");
-  }
-
-  std::string extents(Axes axes) const override {
-    return ((axes & kGroup) != 0 ? fmt::format("[{}]", groups_) : "") +
-           ((axes & kChannel) != 0 ? fmt::format("[{}]", channels_) : "");
-  }
-
-  std::string subscripts(Axes axes) const override {
-    return std::string((axes & kGroup) != 0 ? "[j]" : "") + ((axes & kChannel) != 0 ? "[i]" : "");
-  }
-
-  // OpenMP's reduction clause takes a plain variable, so each group's total passes through one.
-  static std::string running_total(Id reduction) { return variable(reduction) + "_lanes"; }
-
-  std::string total(Id reduction) const {
-    return variable(reduction) + subscripts(tile_axes_of(reduction));
-  }
-
-  void open_run(const Run& run) override {
-    if ((run.axes & kGroup) != 0) {
-      if ((run.axes & kChannel) == 0) line("#pragma omp simd");
-      line("for (int j = 0; j < groups; ++j) {{");
-      if (!run.statements.empty()) line("const Int group = first_group + j;");
-    }
-    if ((run.axes & kChannel) == 0) return;
-    std::string pragma = "#pragma omp simd";
-    bool only_sums = true;
-    for (const Id reduction : run.channel_reductions) {
-      line("{} {} = {};", expressions.type_of(reduction), running_total(reduction),
-           total(reduction));
-      pragma += fmt::format(" reduction(+ : {})", running_total(reduction));
-      only_sums = only_sums && body[reduction].reducer == Reducer::Sum;
-    }
-    if (only_sums) add_line(pragma);
-    line("for (int i = 0; i < channels; ++i) {{");
-    if (!run.statements.empty()) line("const Int channel = first_channel + i;");
-  }
-
-  void close_run(const Run& run) override {
-    if ((run.axes & kChannel) != 0) line("}}");
-    for (const Id reduction : run.channel_reductions) {
-      line("{} = {};", total(reduction), running_total(reduction));
-    }
-    if ((run.axes & kGroup) != 0) line("}}");
-  }
-
-  void accumulate_channel(Id reduction) override {
-    add_line(accumulation(reduction, running_total(reduction)));
   }
 
   // Every tile of channels computes a group's own values, and the first stores them.
@@ -176,38 +128,85 @@ class CppPrinter final : public Printer {
   Range edge_range() const override { return {"begin", "end", "1"}; }
 
   void open_sweep(const loop::Statement& sweep, const Range& range) override {
+    const bool stores = std::ranges::any_of(
+        body.stores, [](const loop::Store& store) { return store.along.has_value(); });
+    const std::optional<Id> factor =
+        stores ? std::nullopt : common_dropout_factor(body, reductions_of(sweep));
+    sifts_ = factor.has_value();
+    if (factor) {
+      open_kept_edges(sweep, range, *factor);
+      return;
+    }
     line("for (Int edge = {}; edge < {}; ++edge) {{", range.begin, range.end);
+    prefetch(sweep, fmt::format("ef::minimum<Int>(edge + {}, {})", body.knobs.edges_at_once,
+                                body.sweep->edges - 1));
+  }
+
+  // Lists the edges that dropout keeps without a branch, which could not be predicted.
+  void open_kept_edges(const loop::Statement& sweep, const Range& range, Id factor) {
+    constexpr int kBatch = 64;
+    line("for (Int batch = {}; batch < {}; batch += {}) {{", range.begin, range.end, kBatch);
+    line("const int size = ef::minimum<Int>({} - batch, {});", range.end, kBatch);
+    line("int keeps[{}];", kBatch);
+    line("#pragma omp simd");
+    line("for (int place = 0; place < size; ++place) {{");
+    line("const Int edge = batch + place;");
+    print(needed_for(body, sweep.body, factor));
+    line("keeps[place] = {} != 0;", expressions.read(factor));
+    line("}}");
+    line("Int kept[{}];", kBatch);
+    line("int count = 0;");
+    line("for (int place = 0; place < size; count += keeps[place++]) kept[count] = batch + place;");
+    expressions.take_as_kept(factor);
+    line("for (int place = 0; place < count; ++place) {{");
+    prefetch(sweep, "kept[place]");
+    line("}}");
+    line("for (int place = 0; place < count; ++place) {{");
+    line("const Int edge = kept[place];");
+  }
+
+  void close_sweep() override {
+    line("}}");
+    if (sifts_) line("}}");
+    expressions.take_as_kept(std::nullopt);
+  }
+
+  void prefetch(const loop::Statement& sweep, const std::string& edge) {
     for (const loop::Statement& inner : sweep.body) {
-      if (body.knobs.edges_at_once > 1 && body.is_wide_gather(inner.id)) prefetch(body[inner.id]);
+      const bool loads =
+          inner.kind == loop::Statement::Kind::Compute && body[inner.id].code == loop::Code::Load;
+      if (loads && body.knobs.edges_at_once > 1) prefetch(inner.id, edge);
     }
   }
 
   // Only where the row's number is one load away, as it is once a constant graph is presorted.
-  void prefetch(const loop::Instruction& gather) {
-    const int64_t width = frame_.groups * frame_.channels;
-    for (const auto& [id, factor] : gather.index.terms) {
+  void prefetch(Id load, const std::string& edge) {
+    const loop::Instruction& gather = body[load];
+    const bool wide = (body.axes[load] & kChannel) != 0;
+    const int64_t size = size_of(gather.dtype);
+    for (const auto& [id, stride] : gather.index.terms) {
       const loop::Instruction& row = body[id];
-      if (row.code != loop::Code::Load || factor != width || spec.counts_rows ||
-          row.index.terms.size() != 1 || body[row.index.terms.begin()->first].axis != loop::kEdge) {
+      if (row.code != loop::Code::Load || spec.counts_rows || row.index.terms.size() != 1 ||
+          body[row.index.terms.begin()->first].axis != loop::kEdge ||
+          row.size * stride * size < kSmallTableBytes) {
         continue;
       }
-      line("for (int i = 0; i < groups * channels; i += {}) {{",
-           kCacheLineBytes / size_of(gather.dtype));
-      line("const Long ahead = {}[ef::minimum<Int>(edge + {}, {})];",
-           expressions.buffer(row.buffer), body.knobs.edges_at_once, body.sweep->edges - 1);
-      line("__builtin_prefetch({} + ahead * {} + first_group * {} + first_channel + i);",
-           expressions.buffer(gather.buffer), width, frame_.channels);
+      const int64_t count = std::min(stride, wide ? tile_groups * tile_channels : tile_groups);
+      line("for (int i = 0; i < {}; i += {}) {{", count, kCacheLineBytes / size);
+      line("const Long ahead = {}[{}];", expressions.buffer(row.buffer), edge);
+      line("__builtin_prefetch({} + ahead * {} + {} + {} + i);", expressions.buffer(gather.buffer),
+           stride, gather.index.constant,
+           wide ? fmt::format("first_group * {} + first_channel", frame_.channels) : "first_group");
       line("}}");
     }
   }
 
   const loop::Frame& frame_ = body.frame;
-  int64_t groups_ = 1;
-  int64_t channels_ = 1;
+  bool sifts_ = false;  ///< Whether the present sweep visits only the edges that dropout keeps.
 };
 
 }  // namespace
 
-Emitted emit_cpp(const KernelSpec& spec) { return CppPrinter(spec).emit(); }
+Emitted emit_cpp(const KernelSpec& spec) { return KernelPrinter(spec).emit(); }
 
 }  // namespace edgefuse::detail

@@ -166,6 +166,7 @@ std::string Expressions::definition(Id id) const {
     case Code::Uniform:
       return fmt::format("ef::uniform({})", read(i.arguments[0]));
     case Code::Dropout:
+      if (id == kept_) return number_text(dropout_scale(i.number), i.dtype);
       return fmt::format("ef::dropout_factor({}, {}, {})", read(i.arguments[0]),
                          number_text(i.number, DType::Float32),
                          number_text(dropout_scale(i.number), i.dtype));

@@ -38,6 +38,9 @@ class Expressions {
   /// The declarations of the kernel's pointers, each followed by a comma.
   std::vector<std::string> pointer_declarations() const;
 
+  /// From now on, this dropout factor is known not to be 0.
+  void take_as_kept(std::optional<loop::Id> factor) { kept_ = factor; }
+
  private:
   std::string call(const loop::Instruction& instruction) const;
 
@@ -47,6 +50,7 @@ class Expressions {
   const KernelSpec& spec_;
   const loop::Body& body_;
   bool wide_indices_;
+  std::optional<loop::Id> kept_;
   std::vector<std::string> names_;
 };
 

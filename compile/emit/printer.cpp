@@ -244,7 +244,7 @@ void Printer::print_loop(const Statement& statement) {
          range.end);
   }
   print(statement.body);
-  line("}}");
+  sweep ? close_sweep() : line("}}");
 
   for (const Id id : chunked) {
     const std::string total = variable(id) + subscripts(tile_axes_of(id));
@@ -267,8 +267,8 @@ void Printer::for_tile(Axes axes, const std::function<void()>& inside) {
 
 void Printer::declare_total(DType dtype, const std::string& name, Axes axes, Reducer reducer) {
   const std::string start = number_text(loop::identity_of(reducer), dtype);
-  if (axes == 0 || reducer == Reducer::Sum) {
-    line("{} {}{} = {};", type_name(dtype), name, extents(axes), axes == 0 ? start : "{}");
+  if (axes == 0) {
+    line("{} {} = {};", type_name(dtype), name, start);
     return;
   }
   line("{} {}{};", type_name(dtype), name, extents(axes));

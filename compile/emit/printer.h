@@ -50,6 +50,7 @@ class Printer {
   }
   /// Opens the loop over a range of edges, or over a range of features.
   virtual void open_sweep(const loop::Statement& sweep, const Range& range) = 0;
+  virtual void close_sweep() { line("}}"); }
   virtual void before_serial_loop(int64_t /*steps*/) {}
   /// What goes before a statement that adds to a reduction over edges, in a run over these axes.
   virtual std::string if_edge_counts(loop::Axes /*axes*/) const { return ""; }

@@ -118,7 +118,7 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   for (Launch& launch : launches) {
     if (!launch.body || launch.writes.empty()) continue;
     presorter.apply_to(*launch.body);
-    if (target.gpu && opt_level >= 2) skip_dropped_gathers(*launch.body);
+    if (opt_level >= 2) skip_dropped_gathers(*launch.body);
     launch.body->knobs = default_knobs(with_expected_counts(*launch.body, flow), target);
     launch.reads = launch.body->reads();
   }
@@ -138,8 +138,8 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
 void plan_walks(Dataflow& flow, Launches& launches, const Target& target) {
   loop::WalkPlanner walks(flow);
   for (Launch& launch : launches.in_order) {
-    if (!target.gpu || !launch.body) continue;
-    walks.apply_to(*launch.body);
+    if (!launch.body) continue;
+    target.gpu ? walks.apply_to(*launch.body) : walks.measure(*launch.body);
     launch.reads = launch.body->reads();
   }
 }

@@ -1,3 +1,5 @@
+#include <omp.h>
+
 #include <edgefuse/compile/jit/host_compiler.h>
 #include <edgefuse/compile/target.h>
 
@@ -12,6 +14,7 @@ const std::vector<std::string> kFlags{
     "-fpeel-loops",
     "-fopenmp-simd",
     "-ffp-contract=off",
+    "-fno-builtin",  // Clearing a short array must not become a call to memset.
     "-fno-math-errno",
     "-fno-trapping-math",
     "-nostdlib",  // Linking takes longer than compiling, and the process already has libm.
@@ -31,7 +34,10 @@ class CpuKernel final : public Kernel {
     using Entry = void (*)(void* const*, long long, long long, long long);
     const auto run_block = reinterpret_cast<Entry>(code_.get());
     const int64_t blocks = grid.blocks();
-#pragma omp parallel for schedule(guided) if (grid.rows > grid.most_rows_alone && blocks > 1)
+    // Many shares a thread, since degrees are skewed and cores may differ in speed.
+    const int64_t share = 1 + blocks / (int64_t{16} * omp_get_max_threads());
+#pragma omp parallel for schedule(dynamic, \
+                                      share) if (grid.rows > grid.most_rows_alone && blocks > 1)
     for (int64_t block = 0; block < blocks; ++block) {
       run_block(buffers.data(), grid.rows, grid.row_blocks(), block);
     }
@@ -44,10 +50,7 @@ class CpuKernel final : public Kernel {
 }  // namespace
 
 Target cpu_target() {
-  // Not read from the processor, so that kernels and their cache entries are the same on all.
-  constexpr int64_t kCacheBytes = 4 << 20;
-  return {.cache_bytes = kCacheBytes,
-          .build = [](const KernelSource& source) { return std::make_shared<CpuKernel>(source); }};
+  return {.build = [](const KernelSource& source) { return std::make_shared<CpuKernel>(source); }};
 }
 
 }  // namespace edgefuse::detail

@@ -38,11 +38,8 @@ int64_t visits(const Body& body) {
 
 int64_t mean_degree(const Body& body) { return body.sweep->edges / body.frame.rows; }
 
-Knobs for_the_cpu(const Body& body, const Target& target) {
-  if (!body.sweep) return {.slice = 4096};
-  const int64_t gathered =
-      gathers_of(body).bytes_a_column * body.frame.groups * body.frame.channels;
-  return {.slice = 512, .edges_at_once = gathered > target.cache_bytes ? 8 : 1};
+Knobs for_the_cpu(const Body& body) {
+  return body.sweep ? Knobs{.slice = 512, .edges_at_once = 8} : Knobs{.slice = 4096};
 }
 
 // On a small graph a kernel takes as long as its longest walk, so walks are cut short. On a large
@@ -137,7 +134,7 @@ Knobs for_a_gpu(const Body& body, const Target& target) {
 }  // namespace
 
 Knobs default_knobs(const Body& body, const Target& target) {
-  return target.gpu ? for_a_gpu(body, target) : for_the_cpu(body, target);
+  return target.gpu ? for_a_gpu(body, target) : for_the_cpu(body);
 }
 
 std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Target& target) {
@@ -149,7 +146,7 @@ std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Targe
   };
   if (!target.gpu) {
     if (body.sweep) vary(&Knobs::slice, {64, 512});
-    if (body.sweep) vary(&Knobs::edges_at_once, {1, 8});
+    if (body.sweep) vary(&Knobs::edges_at_once, {1, 4, 8, 16});
     return all;
   }
   vary(&Knobs::channels_a_lane, {4, 8, 16});

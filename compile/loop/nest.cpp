@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <edgefuse/compile/loop/nest.h>
@@ -89,6 +90,17 @@ class Nester {
 }  // namespace
 
 Block nest(const Body& body) { return Nester(body).run(); }
+
+Block needed_for(const Body& body, const Block& block, Id id) {
+  std::set<Id> wanted{id};
+  Block needed;
+  for (const Statement& statement : block | std::views::reverse) {
+    if (statement.kind != Statement::Kind::Compute || !wanted.contains(statement.id)) continue;
+    needed.insert(needed.begin(), statement);
+    for (const Id operand : body[statement.id].operands()) wanted.insert(operand);
+  }
+  return needed;
+}
 
 std::vector<Id> operands_of(const Body& body, const Statement& statement) {
   if (statement.kind == Statement::Kind::Store) return body.stores[statement.id].operands();

@@ -24,6 +24,9 @@ using Block = std::vector<Statement>;
 /// Reductions over edges that do not depend on one another share one sweep.
 Block nest(const Body& body);
 
+/// The statements of a block that compute an instruction and its operands.
+Block needed_for(const Body& body, const Block& block, Id id);
+
 /// The instructions that a statement reads, within any loop too.
 std::vector<Id> operands_of(const Body& body, const Statement& statement);
 

@@ -40,6 +40,14 @@ std::pair<Tensor, int64_t> make_plan(const std::vector<int32_t>& offsets,
 
 }  // namespace
 
+void WalkPlanner::measure(Body& body) const {
+  const Source* source = body.sweep ? flow_.source_of(body.sweep->offsets) : nullptr;
+  if (source == nullptr || !body.sweep) return;
+  std::vector<int32_t> degrees = source->tensor.to_vector<int32_t>();
+  std::adjacent_difference(degrees.begin(), degrees.end(), degrees.begin());
+  body.sweep->longest_walk = std::ranges::max(degrees);
+}
+
 void WalkPlanner::apply_to(Body& body) {
   if (!body.sweep) return;
   const Source* offsets = flow_.source_of(body.sweep->offsets);

@@ -16,6 +16,8 @@ class WalkPlanner {
   explicit WalkPlanner(Dataflow& flow) : flow_(flow) {}
 
   void apply_to(Body& body);
+  /// On the CPU a thread walks a whole row, and this only notes how long the longest is.
+  void measure(Body& body) const;
 
  private:
   Dataflow& flow_;

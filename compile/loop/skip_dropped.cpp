@@ -45,6 +45,20 @@ std::vector<bool> needed_without(const Body& body, Id factor, const std::vector<
 
 }  // namespace
 
+std::optional<Id> common_dropout_factor(const Body& body, const std::vector<Id>& sums) {
+  for (const Instruction& load : body.instructions) {
+    if (load.code != Code::Load || load.arguments.empty() ||
+        (body.axes[load.arguments[0]] & kGroup) != 0)
+      continue;
+    const std::vector<bool> zero = zero_with(body, load.arguments[0]);
+    const auto gains_nothing = [&](Id sum) {
+      return body[sum].reducer == Reducer::Sum && zero[body[sum].arguments[0]];
+    };
+    if (std::ranges::all_of(sums, gains_nothing)) return load.arguments[0];
+  }
+  return std::nullopt;
+}
+
 void skip_dropped_gathers(Body& body) {
   const std::vector<bool> live = body.live();
   for (Id factor = 0; factor < std::ssize(live); ++factor) {

@@ -8,4 +8,8 @@ namespace edgefuse::detail::loop {
 /// lets it leave them unread where that is 0. This changes no result, unless they are not finite.
 void skip_dropped_gathers(Body& body);
 
+/// A dropout factor, one for each edge, by which such a gather may be skipped and which all these
+/// sums have too. An edge where it is 0 then adds nothing at all.
+std::optional<Id> common_dropout_factor(const Body& body, const std::vector<Id>& sums);
+
 }  // namespace edgefuse::detail::loop

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <vector>
 
+#include <sys/mman.h>
+
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
@@ -81,7 +83,15 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
     return "CPU";
   }
 
-  void* allocate(size_t bytes) override { return std::aligned_alloc(64, bytes); }
+  // With small pages, nearly every row that an edge gathers from a large tensor misses the TLB.
+  void* allocate(size_t bytes) override {
+    constexpr size_t kHugePage = size_t{2} << 20;
+    const bool large = bytes >= 2 * kHugePage;
+    void* data = nullptr;
+    if (posix_memalign(&data, large ? kHugePage : 64, bytes) != 0) return nullptr;
+    if (large) madvise(data, bytes, MADV_HUGEPAGE);
+    return data;
+  }
   void release(void* data) override { std::free(data); }
   void upload(void* to, const void* from, size_t bytes) override { download(to, from, bytes); }
   void download(void* to, const void* from, size_t bytes) override {

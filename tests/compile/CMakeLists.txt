@@ -5,9 +5,9 @@ edgefuse_embed(edgefuse_cuda_on_host cuda_shim kCudaShim ${CMAKE_CURRENT_SOURCE_
 
 edgefuse_tests(
   compile
-  SOURCES aggregation_test.cpp agreement_test.cpp kernel_cache_test.cpp
-          plan_test.cpp
-          controls_test.cpp custom_ops_test.cpp dynamic_test.cpp history_test.cpp staleness_test.cpp
+  SOURCES aggregation_test.cpp agreement_test.cpp autotune_test.cpp controls_test.cpp
+          custom_ops_test.cpp dynamic_test.cpp history_test.cpp kernel_cache_test.cpp plan_test.cpp
+          precision_test.cpp rewrites_test.cpp specialise_test.cpp staleness_test.cpp
   LINK edgefuse_cuda_on_host)
 if(EDGEFUSE_HAS_CUDA)
   target_sources(compile_tests PRIVATE nvrtc_test.cpp own_kernel.cu)

@@ -1,0 +1,109 @@
+// Each rewrite of products and sums, at sizes that set it off: it must show, and change no result.
+
+#include <algorithm>
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/ops.h>
+
+#include "compile/backends.h"
+#include "support/cases.h"
+#include "support/checks.h"
+
+namespace edgefuse::testing {
+namespace {
+
+constexpr int64_t kNodes = 800;
+constexpr int64_t kEdges = 1701;
+
+CompileReport checked_plan(const Case& layer, Device device, int opt_level = 3) {
+  manual_seed(1);
+  const Graph graph((rand({2, kEdges}) * kNodes).to(DType::Int64).to(device), kNodes);
+  const Tensors x = make_inputs(layer.inputs, DType::Float64, device);
+  auto step = compile([&] { return output_and_gradients(layer.function, x, graph); },
+                      {.opt_level = opt_level});
+  manual_seed(2);
+  const Tensors actual = step();
+  manual_seed(2);
+  EXPECT_TRUE(agree_in_output_and_gradients(actual, output_and_gradients(layer.function, x, graph)))
+      << layer.name;
+  return step.report();
+}
+
+int64_t buffers_of(const CompileReport& report, int64_t rows, int64_t width) {
+  return std::ranges::count_if(report.buffers, [&](const Shape& shape) {
+    return !shape.empty() && shape[0] == rows && numel(shape) == rows * width;
+  });
+}
+
+EDGEFUSE_BACKEND_SUITE(Rewrites);
+
+TEST_P(Rewrites, NeighboursAreSummedOnTheNarrowSide) {
+  const Case widens{
+      "widens", {{kNodes, 5}, {120, 5}, {kEdges}}, [](const Tensors& x, const Graph& g) {
+        return g.aggregate(linear(x[0], x[1]), x[2]);
+      }};
+  const Case narrows{"narrows", {{kNodes, 120}, {5, 120}}, [](const Tensors& x, const Graph& g) {
+                       return linear(g.mean(g.src(x[0])), x[1]);
+                     }};
+  for (const Case& layer : {widens, narrows}) {
+    EXPECT_LT(buffers_of(checked_plan(layer, device()), kNodes, 120),
+              buffers_of(checked_plan(layer, device(), 1), kNodes, 120))
+        << layer.name;
+  }
+}
+
+TEST_P(Rewrites, AProjectionOfAWideMapNeedsNoWideResult) {
+  const Case scores{
+      "scores", {{kNodes, 6}, {48, 6}, {1, 3, 16}}, [](const Tensors& x, const Graph&) {
+        return (linear(x[0], x[1]).unflatten(1, {3, 16}) * x[2]).sum(-1);
+      }};
+  EXPECT_EQ(buffers_of(checked_plan(scores, device()), kNodes, 48), 0);
+}
+
+TEST_P(Rewrites, MapsOfOneInputAreOneProductWithItsBias) {
+  for (const int64_t width : {16, 48}) {
+    const Case pair{"pair",
+                    {{kNodes, 40}, {width, 40}, {width}, {width, 40}, {width}},
+                    [](const Tensors& x, const Graph& g) {
+                      const Tensor near = linear(x[0], x[1], x[2]);
+                      return g.sum(g.src(near) * g.dst(linear(x[0], x[3], x[4])));
+                    }};
+    EXPECT_GT(buffers_of(checked_plan(pair, device()), kNodes, 2 * width), 0);
+  }
+}
+
+TEST_P(Rewrites, AnActivationsInputIsNotKeptForBackward) {
+  const auto network = [](const Tensors& x, const Graph& g) {
+    const Tensor first = dropout(elu(g.sum(g.src(x[0]))), 0.5);
+    const Tensor second = relu(g.sum(g.src(linear(first, x[1]))));
+    return tanh(linear(second, x[2]));
+  };
+  const Case layers{"layers", {{kNodes, 90}, {90, 90}, {70, 90}}, network};
+  EXPECT_EQ(buffers_of(checked_plan(layers, device()), kNodes, 90) + 2,
+            buffers_of(checked_plan(layers, device(), 1), kNodes, 90));
+}
+
+TEST_P(Rewrites, WideHeadsKeepOneNumberAnEdge) {
+  const Case attention{
+      "attention", {{kNodes, 3, 72}, {kNodes, 3}}, [](const Tensors& x, const Graph& g) {
+        return g.aggregate(x[0], dropout(g.softmax(g.src(x[1]) * g.dst(x[1])), 0.4));
+      }};
+  const Case dot_product{"dot product", {{kNodes, 3, 72}}, [](const Tensors& x, const Graph& g) {
+                           return g.aggregate(x[0],
+                                              g.softmax((g.src(x[0]) * g.dst(x[0])).mean(-1)));
+                         }};
+  EXPECT_EQ(buffers_of(checked_plan(attention, device()), kEdges, 3), 1);
+  EXPECT_EQ(buffers_of(checked_plan(dot_product, device()), kEdges, 3), 2);
+}
+
+TEST_P(Rewrites, OnAGpuSmallIndependentKernelsShareALaunch) {
+  const Tensors x = make_inputs({{5}, {7, 3}, {11}}, DType::Float32, device());
+  const NoGrad no_grad;
+  auto waves = compile([&] { return Tensors{sin(x[0]), cos(x[1]), tanh(x[2])}; });
+  EXPECT_TRUE(agree(waves(), {sin(x[0]), cos(x[1]), tanh(x[2])}));
+  EXPECT_EQ(waves.report().kernels.size(), GetParam() == "cpu" ? 3 : 1);
+}
+
+}  // namespace
+}  // namespace edgefuse::testing
