@@ -61,9 +61,8 @@ class KernelPrinter final : public CudaPrinter {
     line("const ef::Lanes<Int, {}, {}, {}, {}> lanes(tile % {});", s.lanes, s.vector, s.steps,
          body.frame.channels, s.channel_tiles);
     if (body.sweep)
-      line("using Batch = ef::Batch<Int, {}, {}, {}>;",
-           body.groups_share_edges() ? s.width() : s.lanes, body.knobs.edges_at_once,
-           getenv("EF_IDX") != nullptr && body.sweep->edges > 500000);
+      line("using Batch = ef::Batch<Int, {}, {}>;", body.groups_share_edges() ? s.width() : s.lanes,
+           body.knobs.edges_at_once);
     line("const Int place = tile / {} * {} + threadIdx.x / {} % {};", s.channel_tiles, s.groups,
          s.lanes, s.groups);
     if (body.frame.groups % s.groups == 0) {

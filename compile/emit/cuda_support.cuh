@@ -45,9 +45,8 @@ __device__ inline void wait_for_earlier_kernels() {}
 template <bool kOnce, class T>
 __device__ __forceinline__ T read(const T* from) {
 #ifdef __CUDA_ARCH__
-  using Bits = typename Choose<sizeof(T) == sizeof(uint4), uint4, U32>::Type;
-  if constexpr (kOnce && sizeof(T) == sizeof(Bits)) {
-    const Bits bits = __ldcs(reinterpret_cast<const Bits*>(from));
+  if constexpr (kOnce && sizeof(T) == sizeof(uint4)) {
+    const uint4 bits = __ldcs(reinterpret_cast<const uint4*>(from));
     T value;
     memcpy(&value, &bits, sizeof value);
     return value;
@@ -146,7 +145,7 @@ struct Lanes {
 
 /// kEdges edges of a row, from `next` on. What differs between edges but not between channels is
 /// computed once, each lane taking other edges for its own, and then spread to the rest.
-template <class Int, int kLanes, int kEdges, bool kOnce>
+template <class Int, int kLanes, int kEdges>
 struct Batch {
   static constexpr int kOwners = kLanes < kEdges ? kLanes : kEdges;
   static constexpr int kOwn = kEdges / kOwners;
@@ -165,7 +164,7 @@ struct Batch {
   template <class T>
   __device__ void load(T (&own)[kOwn], const T* from) const {
 #pragma unroll
-    for (int u = 0; u < kOwn; ++u) own[u] = owns(u) ? read<kOnce>(from + edge[u]) : T(0);
+    for (int u = 0; u < kOwn; ++u) own[u] = owns(u) ? from[edge[u]] : T(0);
   }
 
   /// Hands over what was loaded for the batch before this one, and loads this one's in its place.

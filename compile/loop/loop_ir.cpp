@@ -78,10 +78,9 @@ bool Body::reduces_across_channels() const {
 bool Body::groups_share_edges() const {
   const std::vector<bool> used = live();
   for (Id id = 0; id < std::ssize(used); ++id) {
-    if (!used[id] || (axes[id] & kEdge) == 0) continue;
-    const bool across_channels =
-        instructions[id].code == Code::Reduce && reduced_axis(id) == kChannel;
-    if (across_channels || (axes[id] & (kGroup | kChannel)) == kGroup) return false;
+    const Axes along = instructions[id].code == Code::Reduce ? reduced_axis(id) : 0;
+    if (!used[id] || ((axes[id] | along) & kEdge) == 0) continue;
+    if (along == kChannel || (axes[id] & (kGroup | kChannel)) == kGroup) return false;
   }
   return std::ranges::none_of(stores, [](const Store& store) { return store.along.has_value(); });
 }

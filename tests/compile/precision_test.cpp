@@ -57,9 +57,10 @@ TEST_P(LowPrecision, Bf16RoundsTemporariesAndKeepsResultsInFloat32) {
 TEST_P(LowPrecision, AnOddWidthIsPaddedForTensorCores) {
   const Tensors x = make_inputs({{1024, 60}, {1024, 60}}, DType::Float32, device());
   const auto product = [](const Tensors& v, const Graph&) { return linear(v[0], v[1]); };
-  const Tensors exact = output_and_gradients(product, x, {});
+  const Graph unused = sample_graph(device());
+  const Tensors exact = output_and_gradients(product, x, unused);
   set_precision(Precision::Tf32);
-  auto step = compile([&] { return output_and_gradients(product, x, {}); });
+  auto step = compile([&] { return output_and_gradients(product, x, unused); });
   const Tensors padded = step();
   for (size_t i = 0; i < exact.size(); ++i)
     EXPECT_LT(relative_error(padded[i], exact[i]), 3e-3) << i;

@@ -97,6 +97,13 @@ TEST_P(Rewrites, WideHeadsKeepOneNumberAnEdge) {
   EXPECT_EQ(buffers_of(checked_plan(dot_product, device()), kEdges, 3), 2);
 }
 
+TEST_P(Rewrites, HeadsThatShareTheirEdgesKeepTheirOwnExtremes) {
+  const Case own_row{"own row", {{kNodes, 2, 8}}, [](const Tensors& x, const Graph& g) {
+                       return g.min(g.dst(x[0].sum(-1)));
+                     }};
+  checked_plan(own_row, device());
+}
+
 TEST_P(Rewrites, OnAGpuSmallIndependentKernelsShareALaunch) {
   const Tensors x = make_inputs({{5}, {7, 3}, {11}}, DType::Float32, device());
   const NoGrad no_grad;
