@@ -55,9 +55,12 @@ class KernelPrinter final : public CudaPrinter {
 
   void print_thread_position() {
     const loop::CudaSchedule& s = schedule;
-    line(fmt::runtime(s.tiles() == 1 ? "const Int tile = 0, row_block = block;"
-                                     : "const Int tile = unsigned(block) / unsigned(row_blocks), "
-                                       "row_block = block - tile * Int(row_blocks);"));
+    if (s.tiles() == 1 || body.knobs.interleaves != 0) {
+      line("const Int tile = unsigned(block) % {0}, row_block = unsigned(block) / {0};", s.tiles());
+    } else {
+      line("const Int tile = unsigned(block) / unsigned(row_blocks);");
+      line("const Int row_block = block - tile * Int(row_blocks);");
+    }
     line("const ef::Lanes<Int, {}, {}, {}, {}> lanes(tile % {});", s.lanes, s.vector, s.steps,
          body.frame.channels, s.channel_tiles);
     if (body.sweep)

@@ -91,7 +91,10 @@ void CudaPrinter::open_loop(std::string_view counter, const std::string& count) 
 
 void CudaPrinter::spread_operands(const Run& run) {
   for (const Statement* statement : run.statements) {
+    const bool loads =
+        statement->kind == Statement::Kind::Compute && body[statement->id].code == loop::Code::Load;
     for (const Id operand : operands_of(body, *statement)) {
+      if (loads && !body[statement->id].index.terms.contains(operand)) continue;  // See preload().
       if (tile_axes_of(operand) != kEdge || spread_.contains(operand)) continue;
       const std::string all = fmt::format("{}_all{}", variable(operand), spreads_++);
       spread_[operand] = expressions.read(operand);
@@ -124,11 +127,16 @@ void CudaPrinter::preload(const Run& run) {
       line("lanes.load{}({}, {});", streaming(load), variable(statement->id), address);
       continue;
     }
-    const std::string kept = load.arguments.empty()
-                                 ? ""
-                                 : fmt::format(" && {} != 0", expressions.read(load.arguments[0]));
+    // Past its end a batch repeats a valid edge. In long rows that is rare, and cheaper than a
+    // test.
+    std::string wanted = body.sweep->edges >= 32 * body.frame.rows ? "true" : "batch.has(e)";
+    if (!load.arguments.empty()) {
+      const Id factor = load.arguments[0];
+      line("const auto {}_kept = batch.kept({});", variable(statement->id), variable(factor));
+      wanted = fmt::format("({}_kept >> e & 1) != 0", variable(statement->id));
+    }
     open_loop("e", std::to_string(body.knobs.edges_at_once));
-    line("lanes.load({}[e], {}, batch.has(e){});", variable(statement->id), address, kept);
+    line("lanes.load({}[e], {}, {});", variable(statement->id), address, wanted);
     line("}}");
   }
 }

@@ -184,6 +184,20 @@ struct Batch {
     }
   }
 
+  /// A bit for each edge that exists and whose factor is not 0.
+  template <class T>
+  __device__ U32 kept(const T (&factors)[kOwn]) const {
+    U32 bits = 0;
+#pragma unroll
+    for (int u = 0; u < kOwn; ++u) {
+      const bool keeps = owns(u) && factors[u] != 0;
+      const U32 votes =
+          kOwners == 1 ? keeps : __ballot_sync(~0U, keeps) >> (threadIdx.x % 32 / kLanes * kLanes);
+      bits |= (votes & ((1U << kOwners) - 1)) << (u * kOwners);
+    }
+    return bits;
+  }
+
   /// Reduces each edge's parts across the lanes, for its owner. Each exchange halves the edges that
   /// a lane is concerned with, so all of them take about as many shuffles as one.
   template <class Reducer, class T>

@@ -38,6 +38,11 @@ int64_t visits(const Body& body) {
 
 int64_t mean_degree(const Body& body) { return body.sweep->edges / body.frame.rows; }
 
+// They cannot fill a GPU with warps, and the longest decides the time.
+bool has_few_long_rows(const Body& body) {
+  return mean_degree(body) > std::max<int64_t>(body.frame.rows, 256);
+}
+
 Knobs for_the_cpu(const Body& body) {
   return body.sweep ? Knobs{.slice = 512, .edges_at_once = 8} : Knobs{.slice = 4096};
 }
@@ -103,10 +108,8 @@ int64_t edges_at_once(const Body& body, const Knobs& knobs, const Gathers& gathe
   const bool crowded = body.parts > 0 && gathers.narrow > gathers.count;
   const int64_t registers = crowded ? 48 : 64;
   const int64_t an_edge = schedule_of(body, knobs).channels_a_thread() * gathers.count;
-  // Few long rows cannot fill the GPU with warps, so each keeps more loads in flight.
-  const bool few_long_rows = mean_degree(body) > std::max<int64_t>(body.frame.rows, 256);
   const bool cheap_edges = mean_degree(body) >= 32 && an_edge <= 4;
-  int64_t edges = few_long_rows || cheap_edges ? 8 : 4;
+  int64_t edges = has_few_long_rows(body) || cheap_edges ? 8 : 4;
   // On a sparse graph that fills the GPU, the empty places in a batch cost more than waiting.
   const bool fills_the_gpu =
       2 * body.frame.rows * schedule_of(body, knobs).width() >= target.resident_threads;
@@ -121,13 +124,20 @@ Knobs for_a_gpu(const Body& body, const Target& target) {
   if (!body.sweep) return knobs;
   const Gathers gathers = gathers_of(body);
   knobs.slice = slice(body, gathers, target) * (knobs.channels_a_lane > 8 ? 2 : 1);
+  if (knobs.slice > 128 && has_few_long_rows(body)) {
+    knobs.slice = 32;
+    knobs.interleaves = 1;
+  }
   knobs.edges_at_once = edges_at_once(body, knobs, gathers, target);
   knobs.edges_a_set = edges_a_set(body, knobs, target);
   knobs.resident_blocks = resident_blocks(body, knobs);
   const CudaSchedule schedule = schedule_of(body, knobs);
   const int64_t slice_bytes =
       schedule.width() * schedule.channels_a_thread() * gathers.bytes_a_column;
-  knobs.prefetches = 8 * slice_bytes <= target.cache_bytes ? 1 : 0;
+  knobs.prefetches =
+      !is_small(body, target) && knobs.interleaves == 0 && 8 * slice_bytes <= target.cache_bytes
+          ? 1
+          : 0;
   return knobs;
 }
 
@@ -151,7 +161,7 @@ std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Targe
   }
   vary(&Knobs::channels_a_lane, {4, 8, 16});
   if (!body.sweep) return all;
-  vary(&Knobs::slice, {32, 64, 128, 512});
+  vary(&Knobs::slice, {centre.interleaves != 0 ? 16 : 512, 32, 64, 128});
   if (!is_small(body, target)) vary(&Knobs::prefetches, {0, 1});
   vary(&Knobs::edges_at_once, {2, 4, 8});
   vary(&Knobs::edges_a_set, {std::max<int64_t>(centre.edges_a_set / 2, 2),

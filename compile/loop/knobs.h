@@ -27,6 +27,9 @@ struct Knobs {
   /// Whether each row fetches ahead what the next slice will gather from it: 0 or 1.
   int64_t prefetches = 0;
 
+  /// Whether all slices of a row start together instead, 0 or 1. A hub then gets a block for each.
+  int64_t interleaves = 0;
+
   auto operator<=>(const Knobs&) const = default;
 };
 

@@ -29,7 +29,7 @@ template <class C>
 auto fields_of(C& choice) {
   auto& k = choice.knobs;
   return std::tie(k.channels_a_lane, k.slice, k.edges_at_once, k.edges_a_set, k.resident_blocks,
-                  k.prefetches, choice.algorithm);
+                  k.prefetches, k.interleaves, choice.algorithm);
 }
 
 std::string to_text(const std::vector<Choice>& choices) {

@@ -46,6 +46,11 @@ T __shfl_sync(unsigned /*all*/, T value, int lane, int width) {
 }
 
 static bool __any_sync(unsigned /*all*/, bool vote) { return shim->any(vote); }
+static unsigned __ballot_sync(unsigned all, bool vote) {
+  unsigned bits = vote ? 1U << threadIdx.x % 32 : 0;
+  for (int distance = 1; distance < 32; distance *= 2) bits |= __shfl_xor_sync(all, bits, distance);
+  return bits;
+}
 static void __syncthreads() { shim->barrier(); }
 #endif
 

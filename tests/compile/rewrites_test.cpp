@@ -98,10 +98,10 @@ TEST_P(Rewrites, WideHeadsKeepOneNumberAnEdge) {
 }
 
 TEST_P(Rewrites, HeadsThatShareTheirEdgesKeepTheirOwnExtremes) {
-  const Case own_row{"own row", {{kNodes, 2, 8}}, [](const Tensors& x, const Graph& g) {
-                       return g.min(g.dst(x[0].sum(-1)));
-                     }};
-  checked_plan(own_row, device());
+  const Graph graph = sample_graph(device());
+  const Tensor x = rand({graph.num_nodes(), 2, 8}, {.device = device()});
+  const auto least = [&] { return graph.min(graph.dst(x.sum(-1))); };
+  EXPECT_TRUE(agree(compile(least)(), least()));
 }
 
 TEST_P(Rewrites, OnAGpuSmallIndependentKernelsShareALaunch) {
