@@ -74,10 +74,11 @@ def page(comparison: Comparison, names: list[str], chart_file: str) -> str:
         "cuda": "`torch.compile` with the whole epoch in one CUDA graph",
         "cpu": "`torch.compile` or, for GCN where that is faster, a sparse product",
     }[comparison.device]
+    tuned = " --autotuned" if "autotuned" in comparison.modes else ""
     return f"""\
 # Beside PyG on {comparison.hardware}
 
-`python benchmarks/side_by_side.py --device {comparison.device}` writes this page.
+`python benchmarks/side_by_side.py --device {comparison.device}{tuned}` writes this page.
 Times are medians for one epoch: a training step, an evaluation pass, and the accuracy read on the
 host. edgefuse is in {" and ".join(comparison.modes)} mode.
 The peer is {comparison.peer or "PyG"}, on the same graph files, and "PyG best" is

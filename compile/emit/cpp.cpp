@@ -34,6 +34,8 @@ class KernelPrinter final : public CppPrinter {
     add_line(expressions.read_row_count());
     print_block_bounds();
     declare_partial_results();
+    if (body.sweep)
+      line("const Int last_edge = {}[rows] - 1;", expressions.buffer(body.sweep->offsets));
     line("for (Int row = first_row; row < last_row; ++row) {{");
     if (body.sweep) {
       line("const Int begin = {0}[row], end = {0}[row + 1];",
@@ -138,8 +140,8 @@ class KernelPrinter final : public CppPrinter {
       return;
     }
     line("for (Int edge = {}; edge < {}; ++edge) {{", range.begin, range.end);
-    prefetch(sweep, fmt::format("ef::minimum<Int>(edge + {}, {})", body.knobs.edges_at_once,
-                                body.sweep->edges - 1));
+    prefetch(sweep,
+             fmt::format("ef::minimum<Int>(edge + {}, last_edge)", body.knobs.edges_at_once));
   }
 
   // Lists the edges that dropout keeps without a branch, which could not be predicted.
@@ -186,7 +188,7 @@ class KernelPrinter final : public CppPrinter {
     const int64_t size = size_of(gather.dtype);
     for (const auto& [id, stride] : gather.index.terms) {
       const loop::Instruction& row = body[id];
-      if (row.code != loop::Code::Load || spec.counts_rows || row.index.terms.size() != 1 ||
+      if (row.code != loop::Code::Load || row.index.terms.size() != 1 ||
           body[row.index.terms.begin()->first].axis != loop::kEdge ||
           row.size * stride * size < kSmallTableBytes) {
         continue;
