@@ -18,7 +18,8 @@ using loop::kGroup;
 
 constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kElementsABlock = 16384;
-constexpr int64_t kSmallTableBytes = 256 << 10;  // It stays in any L2 cache.
+// So few rows soon all stand in this core's cache. Others may lie in another core's, however small.
+constexpr int64_t kFewRows = 1024;
 
 class KernelPrinter final : public CppPrinter {
  public:
@@ -188,9 +189,9 @@ class KernelPrinter final : public CppPrinter {
     const int64_t size = size_of(gather.dtype);
     for (const auto& [id, stride] : gather.index.terms) {
       const loop::Instruction& row = body[id];
-      if (row.code != loop::Code::Load || row.index.terms.size() != 1 ||
-          body[row.index.terms.begin()->first].axis != loop::kEdge ||
-          row.size * stride * size < kSmallTableBytes) {
+      if (row.code != loop::Code::Load || (stride == 1 && row.size == body.sweep->edges) ||
+          row.index.terms.size() != 1 || body[row.index.terms.begin()->first].axis != loop::kEdge ||
+          row.size < kFewRows) {
         continue;
       }
       const int64_t count = std::min(stride, wide ? tile_groups * tile_channels : tile_groups);

@@ -41,6 +41,13 @@ std::string CppPrinter::total(Id reduction) const {
   return variable(reduction) + subscripts(tile_axes_of(reduction));
 }
 
+// A load down a column would keep the whole loop around it from being vectorised.
+bool CppPrinter::loads_early(Id load) const {
+  return std::ranges::any_of(body[load].index.terms, [&](const auto& term) {
+    return body[term.first].axis == kChannel && term.second > kLanes;
+  });
+}
+
 bool CppPrinter::only_sums(const Run& run) const {
   return std::ranges::all_of(run.channel_reductions,
                              [&](Id id) { return body[id].reducer == Reducer::Sum; });

@@ -17,6 +17,8 @@ class CppPrinter : public Printer {
   void close_run(const Run& run) override;
   void accumulate_channel(loop::Id reduction) override;
 
+  bool loads_early(loop::Id load) const override;
+
   int64_t tile_channels;
   int64_t tile_groups;
 

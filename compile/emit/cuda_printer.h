@@ -27,7 +27,8 @@ class CudaPrinter : public Printer {
   void accumulate_channel(loop::Id reduction) override;
   void store(size_t number, const std::string& value) override;
   bool is_preloaded(loop::Id id) const override;
-  bool loads_first() const override { return true; }
+  // All of a batch's loads then overlap.
+  bool loads_early(loop::Id load) const override { return (body.axes[load] & loop::kEdge) != 0; }
   bool is_read_ahead(loop::Id id) const;
   bool stores_a_vector(const loop::Statement& statement) const;
   std::string_view streaming(const loop::Instruction& load) const;

@@ -74,12 +74,12 @@ std::vector<Printer::Run> Printer::runs_of(const std::vector<const Statement*>& 
   return runs;
 }
 
-std::set<Id> Printer::edge_loads_and_their_operands(std::span<const Statement> statements) const {
+std::set<Id> Printer::early_loads_and_their_operands(std::span<const Statement> statements) const {
   std::set<Id> found;
   for (const Statement& statement : statements | std::views::reverse) {
     if (statement.kind != Statement::Kind::Compute) continue;
     const Id id = statement.id;
-    if (body[id].code == loop::Code::Load && (body.axes[id] & loop::kEdge) != 0) found.insert(id);
+    if (body[id].code == loop::Code::Load && loads_early(id)) found.insert(id);
     if (!found.contains(id)) continue;
     for (const Id operand : body[id].operands()) found.insert(operand);
   }
@@ -90,8 +90,7 @@ void Printer::print(const loop::Block& block) {
   for (auto first = block.begin(); first != block.end();) {
     const auto next_loop =
         std::ranges::find(first, block.end(), Statement::Kind::Loop, &Statement::kind);
-    const std::set<Id> early =
-        loads_first() ? edge_loads_and_their_operands({first, next_loop}) : std::set<Id>{};
+    const std::set<Id> early = early_loads_and_their_operands({first, next_loop});
     std::vector<const Statement*> phases[2];
     for (const Statement& statement : std::span(first, next_loop)) {
       const bool is_early =

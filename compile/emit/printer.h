@@ -61,8 +61,8 @@ class Printer {
   /// Whether open_run() loads this instruction into its array ahead of the loop.
   virtual bool is_preloaded(loop::Id /*id*/) const { return false; }
 
-  /// Whether a sweep should start all its loads before it computes with any, so that they overlap.
-  virtual bool loads_first() const { return false; }
+  /// Whether this load, with its operands, should go in runs ahead of the other statements.
+  virtual bool loads_early(loop::Id load) const = 0;
 
   // What a target may use.
 
@@ -99,7 +99,7 @@ class Printer {
   loop::Axes run_axes(const loop::Statement& statement) const;
   bool reduces_channels(const loop::Statement& statement) const;
   std::vector<Run> runs_of(const std::vector<const loop::Statement*>& statements) const;
-  std::set<loop::Id> edge_loads_and_their_operands(
+  std::set<loop::Id> early_loads_and_their_operands(
       std::span<const loop::Statement> statements) const;
   void print_run(const Run& run, const loop::Block& block);
   void print_statement(const loop::Statement& statement, bool keeps_array);

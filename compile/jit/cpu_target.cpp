@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <atomic>
+
 #include <omp.h>
 
 #include <edgefuse/compile/jit/host_compiler.h>
@@ -24,6 +27,28 @@ const std::vector<std::string> kFlags{
 #endif
 };
 
+// Each thread starts on the same part of the rows in every kernel, which its cache still holds. It
+// then helps the others, since degrees are skewed and cores may differ in speed.
+template <class Run>
+void share_out(int64_t blocks, const Run& run) {
+  struct alignas(128) Part {
+    std::atomic<int64_t> taken = 0;
+  };
+  const int64_t threads = omp_get_max_threads();
+  const int64_t at_once = 1 + blocks / (32 * threads);
+  std::vector<Part> parts(threads);
+#pragma omp parallel
+  for (int64_t turn = 0; turn < threads; ++turn) {
+    const int64_t part = (omp_get_thread_num() + turn) % threads;
+    const int64_t begin = blocks * part / threads;
+    const int64_t end = blocks * (part + 1) / threads;
+    for (std::atomic<int64_t>& taken = parts[part].taken; begin + taken < end;) {
+      const int64_t first = begin + taken.fetch_add(at_once);
+      for (int64_t block = first; block < std::min(end, first + at_once); ++block) run(block);
+    }
+  }
+}
+
 class CpuKernel final : public Kernel {
  public:
   explicit CpuKernel(const KernelSource& source)
@@ -34,13 +59,14 @@ class CpuKernel final : public Kernel {
     using Entry = void (*)(void* const*, long long, long long, long long);
     const auto run_block = reinterpret_cast<Entry>(code_.get());
     const int64_t blocks = grid.blocks();
-    // Many shares a thread, since degrees are skewed and cores may differ in speed.
-    const int64_t share = 1 + blocks / (int64_t{16} * omp_get_max_threads());
-#pragma omp parallel for schedule(dynamic, \
-                                      share) if (grid.rows > grid.most_rows_alone && blocks > 1)
-    for (int64_t block = 0; block < blocks; ++block) {
+    const auto run = [&](int64_t block) {
       run_block(buffers.data(), grid.rows, grid.row_blocks(), block);
+    };
+    if (grid.rows > grid.most_rows_alone && blocks > 1) {
+      share_out(blocks, run);
+      return;
     }
+    for (int64_t block = 0; block < blocks; ++block) run(block);
   }
 
  private:
