@@ -10,6 +10,7 @@ edgefuse_library(
   graph.cpp
   layout.cpp
   module.cpp
+  module_outputs.cpp
   ops.cpp
   primitive.cpp
   relation.cpp

@@ -3,18 +3,23 @@
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/module.h>
+#include <edgefuse/core/module_outputs.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
 
-Module::Scope::Scope(const Module& module) {
-  auto* tracer = detail::active_tracer();
-  if (tracer == nullptr) return;
-  std::string path = module.name_;
-  for (const Module* above = module.parent_; above != nullptr; above = above->parent_) {
-    if (above->parent_ != nullptr) path = fmt::format("{}.{}", above->name_, path);
-  }
-  outer_ = tracer->enter_module(path);
+std::string Module::path() const {
+  if (parent_ == nullptr || parent_->parent_ == nullptr) return name_;
+  return fmt::format("{}.{}", parent_->path(), name_);
+}
+
+Module::Scope::Scope(const Module& module) : module_(module) {
+  if (auto* tracer = detail::active_tracer()) outer_ = tracer->enter_module(module.path());
+}
+
+Tensor Module::Scope::output(Tensor result) const {
+  if (auto* outputs = detail::ModuleOutputs::active()) outputs->add(module_.path(), result);
+  return result;
 }
 
 Module::Scope::~Scope() {
@@ -23,12 +28,12 @@ Module::Scope::~Scope() {
 
 Tensor Module::operator()(const Tensor& x) {
   const Scope scope(*this);
-  return forward(x);
+  return scope.output(forward(x));
 }
 
 Tensor Module::operator()(const Tensor& x, const Graph& graph) {
   const Scope scope(*this);
-  return forward(x, graph);
+  return scope.output(forward(x, graph));
 }
 
 Tensor Module::forward(const Tensor& /*x*/) {

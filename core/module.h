@@ -56,7 +56,11 @@ class Module {
     Scope& operator=(const Scope&) = delete;
     ~Scope();
 
+    /// Returns the module's output, having shown it to check_precision() if that is watching.
+    Tensor output(Tensor result) const;
+
    private:
+    const Module& module_;
     std::string outer_;
   };
   /// Registers `value` as a learnable tensor, and returns the handle to keep.
@@ -74,6 +78,8 @@ class Module {
   }
 
  private:
+  /// As in "convs.0.lin"; empty for a module with no parent.
+  std::string path() const;
   void adopt(const std::string& name, std::unique_ptr<Module> module);
   void claim(const std::string& name) const;
   std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::* tensors) const;

@@ -18,7 +18,11 @@ Attention AttentionConv::attend(const NodeFeatures& x, const Graph& graph,
                                 const Tensor& edge_attr) {
   const Scope scope(*this);
   detail::check_features(layout_.name, x, layout_.in_channels);
-  if (!edge_attr.defined()) return compute(x, graph, {});
+  const auto finish = [&](Attention result) {
+    result.out = scope.output(result.out);
+    return result;
+  };
+  if (!edge_attr.defined()) return finish(compute(x, graph, {}));
 
   if (layout_.edge_dim == 0) {
     fail("{}: edge features were given, but the layer was built without edge_dim", layout_.name);
@@ -30,7 +34,7 @@ Attention AttentionConv::attend(const NodeFeatures& x, const Graph& graph,
     fail("{}: expected features of [{}, {}] for the edges, got {}", layout_.name, graph.num_edges(),
          layout_.edge_dim, to_string(edge_attr.shape()));
   }
-  return compute(x, graph, matrix);
+  return finish(compute(x, graph, matrix));
 }
 
 Tensor AttentionConv::split_heads(const Tensor& x) const {

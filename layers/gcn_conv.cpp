@@ -65,7 +65,7 @@ Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_
                           ? adjacency({graph, edge_weight.to(h.dtype())}, options_)
                           : unweighted_adjacency(graph, h.dtype(), options_);
   const Tensor out = edges.graph.aggregate(h, edges.values);
-  return bias_.defined() ? out + bias_ : out;
+  return scope.output(bias_.defined() ? out + bias_ : out);
 }
 
 }  // namespace edgefuse

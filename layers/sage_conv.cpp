@@ -36,7 +36,7 @@ Tensor SAGEConv::compute(const NodeFeatures& x, const Graph& graph) {
          to_string(x.target.shape()));
   }
   if (options_.root_weight && x.target.defined()) out = out + (*lin_r_)(x.target);
-  return options_.normalize ? unit_rows(out) : out;
+  return scope.output(options_.normalize ? unit_rows(out) : out);
 }
 
 }  // namespace edgefuse

@@ -13,7 +13,7 @@ namespace edgefuse {
 namespace {
 
 constexpr int kWarmUpEpochs = 4;
-constexpr size_t kLeastTimedEpochs = 3;
+constexpr int64_t kLeastTimedEpochs = 3;
 
 }  // namespace
 
@@ -53,18 +53,13 @@ EpochCost bench_epoch(const std::function<std::unique_ptr<Module>()>& build,
   const double setup_seconds = setup.seconds();
 
   const DeviceStats before = device_stats(device);
-  std::vector<double> times;
-  const Stopwatch budget;
-  while (times.size() < kLeastTimedEpochs || budget.seconds() < options.seconds) {
-    const Stopwatch stopwatch;
-    epoch().item();
-    times.push_back(stopwatch.milliseconds());
-  }
+  const Timings times =
+      detail::time_calls(kLeastTimedEpochs, options.seconds, [&] { epoch().item(); });
   const DeviceStats after = device_stats(device);
 
   const CompileReport report = epoch.report();
-  const int64_t epochs = std::ssize(times);
-  return {.epoch_ms = median(std::move(times)),
+  const int64_t epochs = std::ssize(times.milliseconds);
+  return {.epoch_ms = times.median_ms(),
           .epochs_timed = epochs,
           .setup_seconds = setup_seconds,
           .compile_seconds = report.compile_seconds,

@@ -8,5 +8,6 @@ edgefuse_library(
   optimizer.cpp
   recipe.cpp
   sgd.cpp
+  snapshot.cpp
   timing.cpp)
 target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::datasets)

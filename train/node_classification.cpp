@@ -11,39 +11,13 @@
 #include <edgefuse/train/early_stopping.h>
 #include <edgefuse/train/metrics.h>
 #include <edgefuse/train/node_classification.h>
+#include <edgefuse/train/snapshot.h>
 #include <edgefuse/train/timing.h>
 
 namespace edgefuse {
 namespace {
 
 bool has_nodes(const Tensor& split) { return split.defined() && split.numel() > 0; }
-
-/// A copy of a model's parameters and buffers.
-class Snapshot {
- public:
-  explicit Snapshot(const Module& model) {
-    for (const auto& group : {model.named_parameters(), model.named_buffers()}) {
-      for (const auto& [name, live] : group) entries_.push_back({live, live.detach().clone()});
-    }
-  }
-
-  void save() const {
-    const NoGrad no_grad;
-    for (const auto& [live, copy] : entries_) copy.assign(live);
-  }
-
-  void restore() const {
-    const NoGrad no_grad;
-    for (const auto& [live, copy] : entries_) live.assign(copy);
-  }
-
- private:
-  struct Entry {
-    Tensor live;
-    Tensor copy;
-  };
-  std::vector<Entry> entries_;
-};
 
 Tensor as_figure(const Tensor& scalar) { return scalar.to(DType::Float64).unsqueeze(0); }
 
@@ -108,14 +82,14 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
       options.compile);
 
   EarlyStopping stopping(options.patience);
-  const Snapshot best_weights(model);
+  const detail::Snapshot best_weights({model.named_parameters(), model.named_buffers()});
   std::vector<double> epoch_times;
   FitResult result;
   for (int64_t epoch = 1; epoch <= options.max_epochs && !stopping.should_stop(); ++epoch) {
-    const Stopwatch stopwatch;
-    const auto figures = run_epoch().to_vector<double>();
-    EpochStats stats{
-        .epoch = epoch, .train_loss = figures[0], .milliseconds = stopwatch.milliseconds()};
+    std::vector<double> figures;
+    const double milliseconds =
+        detail::time_call([&] { figures = run_epoch().to_vector<double>(); });
+    EpochStats stats{.epoch = epoch, .train_loss = figures[0], .milliseconds = milliseconds};
     if (validates) stats.val = {.loss = figures[1], .accuracy = figures[2]};
     check_finite(stats);
     if (!stats.val || stopping.record(stats.val->loss, stats.val->accuracy)) {

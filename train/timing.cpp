@@ -11,4 +11,29 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+double Timings::spread_ms() const {
+  std::vector<double> sorted = milliseconds;
+  std::ranges::sort(sorted);
+  const auto half = (std::ssize(sorted) + 1) / 2;
+  return median({sorted.end() - half, sorted.end()}) -
+         median({sorted.begin(), sorted.begin() + half});
+}
+
+double detail::time_call(const std::function<void()>& call) {
+  const Stopwatch stopwatch;
+  call();
+  return stopwatch.milliseconds();
+}
+
+Timings detail::time_calls(int64_t calls, double seconds, const std::function<void()>& call,
+                           const std::function<void()>& prepare) {
+  Timings timings;
+  const Stopwatch budget;
+  while (std::ssize(timings.milliseconds) < calls || budget.seconds() < seconds) {
+    if (prepare) prepare();
+    timings.milliseconds.push_back(time_call(call));
+  }
+  return timings;
+}
+
 }  // namespace edgefuse

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <vector>
 
 namespace edgefuse {
@@ -18,5 +19,26 @@ class Stopwatch {
 
 /// The middle value, or the mean of the middle two. Throws if there is none.
 double median(std::vector<double> values);
+
+/// How long each of several calls took.
+struct Timings {
+  std::vector<double> milliseconds;
+
+  double median_ms() const { return median(milliseconds); }
+  /// The range of the middle half, which a few stray calls do not widen.
+  double spread_ms() const;
+};
+
+namespace detail {
+
+/// In milliseconds. The call must wait for any work that it queues, as reading a result does.
+double time_call(const std::function<void()>& call);
+
+/// Times at least `calls` calls, and goes on until `seconds` have passed. `prepare`, if given,
+/// runs untimed before each.
+Timings time_calls(int64_t calls, double seconds, const std::function<void()>& call,
+                   const std::function<void()>& prepare = {});
+
+}  // namespace detail
 
 }  // namespace edgefuse

@@ -31,6 +31,8 @@
 #include <edgefuse/layers/self_loops.h>
 #include <edgefuse/layers/transformer_conv.h>
 #include <edgefuse/profile/bench.h>
+#include <edgefuse/profile/bench_model.h>
+#include <edgefuse/profile/compare.h>
 #include <edgefuse/profile/workloads.h>
 #include <edgefuse/train/adam.h>
 #include <edgefuse/train/early_stopping.h>

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include <edgefuse/compile/options.h>
+#include <edgefuse/core/module.h>
+#include <edgefuse/train/timing.h>
+
+namespace edgefuse {
+
+/// What a model is called with. One that takes no graph needs none.
+struct ModelInput {
+  Tensor x;
+  Graph graph;
+};
+
+/// A model, and how to run it.
+struct Contender {
+  Module& model;
+  CompileOptions compile = {.mode = Mode::Eager};
+};
+
+struct TimingOptions {
+  int64_t warmup = 4;  ///< Untimed calls of each phase, which compile and capture.
+  int64_t iterations = 20;
+  /// Runs the forward pass alone, with no history, as inference does.
+  bool forward_only = false;
+};
+
+/// The time of each phase. With forward_only, or with no parameter to learn, only the first is set.
+struct PhaseTimes {
+  Timings forward;
+  std::optional<Timings> backward;
+  std::optional<Timings> both;
+  std::optional<Timings> optimizer;  ///< A step of Adam.
+};
+
+/// Times a model in the mode, training or evaluation, that it is in. Its weights, gradients and
+/// buffers, and the random generator, are left as they were.
+PhaseTimes bench(const Contender& contender, const ModelInput& input,
+                 const TimingOptions& options = {});
+
+/// A table of medians and spreads.
+std::string to_string(const PhaseTimes& times);
+
+}  // namespace edgefuse

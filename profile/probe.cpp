@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <map>
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/module_outputs.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
+#include <edgefuse/profile/probe.h>
+#include <edgefuse/train/snapshot.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// Weighs every element differently, so that no gradient can hide. A plain sum would hide all that
+// lies before a softmax.
+Tensor weighted_total(const Tensor& output) {
+  const Tensor steps = arange(output.numel(), output.device()).to(DType::Float64);
+  return (output * cos(steps * 2.4).to(output.dtype()).reshape(output.shape())).sum();
+}
+
+std::vector<NamedTensor> outputs_of(Module& model, const ModelInput& input, Detail detail) {
+  const ModuleOutputs seen;
+  std::vector<NamedTensor> outputs;
+  const Tensor result = model(input.x, input.graph);
+  if (!result.defined()) fail("the model returned an undefined tensor");
+  std::map<std::string, int> calls;
+  for (size_t i = 0; detail == Detail::EachModule && i + 1 < seen.all().size(); ++i) {
+    const auto& [module, output] = seen.all()[i];
+    const int call = ++calls[module];
+    outputs.push_back(
+        {fmt::format("output of {}{}", module.empty() ? "a module that is no child" : module,
+                     call > 1 ? fmt::format(", call {}", call) : ""),
+         output});
+  }
+  outputs.push_back({"output", result});
+  return outputs;
+}
+
+}  // namespace
+
+void without_side_effects(const Module& model, const std::function<void()>& action) {
+  const Snapshot buffers({model.named_buffers()});
+  const uint64_t counter = random_counter();
+  const auto restore = [&] {
+    random_counter() = counter;
+    buffers.restore();
+  };
+  try {
+    action();
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
+}
+
+std::vector<NamedTensor> learned_parameters(const Module& model) {
+  std::vector<NamedTensor> parameters = model.named_parameters();
+  std::erase_if(parameters, [](const NamedTensor& named) { return !named.tensor.requires_grad(); });
+  return parameters;
+}
+
+std::vector<Tensor> tensors_of(const std::vector<NamedTensor>& named) {
+  std::vector<Tensor> tensors(named.size());
+  std::ranges::transform(named, tensors.begin(), &NamedTensor::tensor);
+  return tensors;
+}
+
+Observations observe(const Contender& contender, const ModelInput& input, Detail detail,
+                     bool forward_only) {
+  Observations seen;
+  if (!forward_only) seen.gradients = learned_parameters(contender.model);
+  std::ranges::reverse(seen.gradients);
+  const GradMode history(!seen.gradients.empty());
+  auto call = compile(
+      [&] {
+        seen.outputs = outputs_of(contender.model, input, detail);
+        std::vector<Tensor> all = tensors_of(seen.outputs);
+        for (Tensor& output : all) output = output.detach().clone();
+        if (seen.gradients.empty()) return all;
+        const std::vector<Tensor> gradients =
+            grad(weighted_total(seen.outputs.back().tensor), tensors_of(seen.gradients));
+        all.insert(all.end(), gradients.begin(), gradients.end());
+        return all;
+      },
+      contender.compile);
+  std::vector<Tensor> results;
+  without_side_effects(contender.model, [&] { results = call(); });
+  auto next = results.begin();
+  for (NamedTensor& output : seen.outputs) output.tensor = *next++;
+  for (NamedTensor& gradient : seen.gradients) gradient = {"gradient of " + gradient.name, *next++};
+  return seen;
+}
+
+std::array<std::pair<const char*, std::optional<Timings>>, 4> phases_of(const PhaseTimes& times) {
+  return {{{"forward", times.forward},
+           {"backward", times.backward},
+           {"both", times.both},
+           {"optimizer", times.optimizer}}};
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,1 @@
+edgefuse_tests(profile SOURCES compare_test.cpp LINK edgefuse::edgefuse)

@@ -1,0 +1,22 @@
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/train/snapshot.h>
+
+namespace edgefuse::detail {
+
+Snapshot::Snapshot(std::initializer_list<std::vector<NamedTensor>> groups) {
+  for (const auto& group : groups) {
+    for (const auto& [name, live] : group) entries_.push_back({live, live.detach().clone()});
+  }
+}
+
+void Snapshot::save() const {
+  const NoGrad no_grad;
+  for (const auto& [live, copy] : entries_) copy.assign(live);
+}
+
+void Snapshot::restore() const {
+  const NoGrad no_grad;
+  for (const auto& [live, copy] : entries_) live.assign(copy);
+}
+
+}  // namespace edgefuse::detail

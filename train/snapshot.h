@@ -1,0 +1,23 @@
+#pragma once
+
+#include <edgefuse/core/module.h>
+
+namespace edgefuse::detail {
+
+/// A copy of some of a model's tensors.
+class Snapshot {
+ public:
+  explicit Snapshot(std::initializer_list<std::vector<NamedTensor>> groups);
+
+  void save() const;
+  void restore() const;
+
+ private:
+  struct Entry {
+    Tensor live;
+    Tensor copy;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace edgefuse::detail
