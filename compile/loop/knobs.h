@@ -11,7 +11,7 @@ namespace edgefuse::detail::loop {
 struct Body;
 
 /// The free choices in a kernel's schedule. They change the order of its sums, and nothing else.
-///  The CPU uses only `slice` and `edges_at_once`.
+/// The CPU uses only `slice` and `edges_at_once`.
 struct Knobs {
   int64_t channels_a_lane = 0;
   /// The columns that are finished for all rows before the next, and so stay in the cache.
