@@ -154,7 +154,12 @@ class KernelPrinter final : public CppPrinter {
     line("#pragma omp simd");
     line("for (int place = 0; place < size; ++place) {{");
     line("const Int edge = batch + place;");
-    print(needed_for(body, sweep.body, factor));
+    const std::set<Id> needed = with_operands(body, sweep.body, {factor});
+    loop::Block draws = sweep.body;
+    std::erase_if(draws, [&](const loop::Statement& statement) {
+      return !statement.computes_one_of(needed);
+    });
+    print(draws);
     line("keeps[place] = {} != 0;", expressions.read(factor));
     line("}}");
     line("Int kept[{}];", kBatch);

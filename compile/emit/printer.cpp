@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <ranges>
 
 #include <edgefuse/compile/emit/printer.h>
 #include <edgefuse/compile/loop/body_builder.h>
@@ -75,15 +74,14 @@ std::vector<Printer::Run> Printer::runs_of(const std::vector<const Statement*>& 
 }
 
 std::set<Id> Printer::early_loads_and_their_operands(std::span<const Statement> statements) const {
-  std::set<Id> found;
-  for (const Statement& statement : statements | std::views::reverse) {
-    if (statement.kind != Statement::Kind::Compute) continue;
+  std::set<Id> loads;
+  for (const Statement& statement : statements) {
     const Id id = statement.id;
-    if (body[id].code == loop::Code::Load && loads_early(id)) found.insert(id);
-    if (!found.contains(id)) continue;
-    for (const Id operand : body[id].operands()) found.insert(operand);
+    if (statement.kind == Statement::Kind::Compute && body[id].code == loop::Code::Load &&
+        loads_early(id))
+      loads.insert(id);
   }
-  return found;
+  return with_operands(body, statements, std::move(loads));
 }
 
 void Printer::print(const loop::Block& block) {
@@ -93,9 +91,7 @@ void Printer::print(const loop::Block& block) {
     const std::set<Id> early = early_loads_and_their_operands({first, next_loop});
     std::vector<const Statement*> phases[2];
     for (const Statement& statement : std::span(first, next_loop)) {
-      const bool is_early =
-          statement.kind == Statement::Kind::Compute && early.contains(statement.id);
-      phases[is_early ? 0 : 1].push_back(&statement);
+      phases[statement.computes_one_of(early) ? 0 : 1].push_back(&statement);
     }
     for (const auto& phase : phases) {
       for (const Run& run : runs_of(phase)) print_run(run, block);

@@ -48,7 +48,7 @@ class Printer {
   virtual std::string sweeps_on(const std::string& next, const std::string& end) const {
     return next + " < " + end;
   }
-  /// Opens the loop over a range of edges, or over a range of features.
+  /// Opens the loop over a range of edges.
   virtual void open_sweep(const loop::Statement& sweep, const Range& range) = 0;
   virtual void close_sweep() { line("}}"); }
   virtual void before_serial_loop(int64_t /*steps*/) {}

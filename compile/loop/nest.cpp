@@ -91,15 +91,13 @@ class Nester {
 
 Block nest(const Body& body) { return Nester(body).run(); }
 
-Block needed_for(const Body& body, const Block& block, Id id) {
-  std::set<Id> wanted{id};
-  Block needed;
-  for (const Statement& statement : block | std::views::reverse) {
-    if (statement.kind != Statement::Kind::Compute || !wanted.contains(statement.id)) continue;
-    needed.insert(needed.begin(), statement);
+std::set<Id> with_operands(const Body& body, std::span<const Statement> statements,
+                           std::set<Id> wanted) {
+  for (const Statement& statement : statements | std::views::reverse) {
+    if (!statement.computes_one_of(wanted)) continue;
     for (const Id operand : body[statement.id].operands()) wanted.insert(operand);
   }
-  return needed;
+  return wanted;
 }
 
 std::vector<Id> operands_of(const Body& body, const Statement& statement) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <span>
+
 #include <edgefuse/compile/loop/loop_ir.h>
 
 namespace edgefuse::detail::loop {
@@ -16,6 +19,10 @@ struct Statement {
   Kind kind = Kind::Compute;
   int id = -1;
   std::vector<Statement> body;
+
+  bool computes_one_of(const std::set<Id>& ids) const {
+    return kind == Kind::Compute && ids.contains(id);
+  }
 };
 
 using Block = std::vector<Statement>;
@@ -24,8 +31,9 @@ using Block = std::vector<Statement>;
 /// Reductions over edges that do not depend on one another share one sweep.
 Block nest(const Body& body);
 
-/// The statements of a block that compute an instruction and its operands.
-Block needed_for(const Body& body, const Block& block, Id id);
+/// These instructions, and whatever the statements compute on the way to them.
+std::set<Id> with_operands(const Body& body, std::span<const Statement> statements,
+                           std::set<Id> wanted);
 
 /// The instructions that a statement reads, within any loop too.
 std::vector<Id> operands_of(const Body& body, const Statement& statement);
