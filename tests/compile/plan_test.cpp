@@ -98,13 +98,16 @@ TEST_P(Plan, ALinearMapOfEndpointsMovesAheadOfTheGather) {
 }
 
 TEST_P(Plan, AnEdgeMlpKeepsOnlyItsMatmulsOperandsAndResults) {
-  const Case mlp{
-      "mlp", {{kNodes, 5}, {40, 10}, {36, 40}, {36}}, [](const Tensors& x, const Graph& g) {
-        const Tensor hidden = tanh(linear(cat({g.dst(x[0]), g.src(x[0])}, 1), x[1]));
-        return g.sum(sigmoid(linear(hidden, x[2], x[3])));
-      }};
+  const auto mlp = [](const Tensors& x, const Graph& g) {
+    const Tensor hidden = tanh(linear(cat({g.dst(x[0]), g.src(x[0])}, 1), x[1]));
+    return g.sum(sigmoid(linear(hidden, x[2], x[3])));
+  };
   // The second layer's input and output, and the gradient by each.
-  EXPECT_EQ(edge_buffers(mlp, device()), (std::multiset<int64_t>{36, 36, 40, 40}));
+  const Case wide{"wide", {{kNodes, 5}, {40, 10}, {36, 40}, {36}}, mlp};
+  EXPECT_EQ(edge_buffers(wide, device()), (std::multiset<int64_t>{36, 36, 40, 40}));
+  // A product this small is fused, which spares one of them.
+  const Case narrow{"narrow", {{kNodes, 5}, {7, 10}, {3, 7}, {3}}, mlp};
+  EXPECT_EQ(edge_buffers(narrow, device()), (std::multiset<int64_t>{3, 7, 7}));
 }
 
 TEST_P(Plan, TemporariesShareMemory) {
