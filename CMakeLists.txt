@@ -18,6 +18,7 @@ endif()
 include(cmake/cuda.cmake)
 include(cmake/targets.cmake)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # Each folder depends only on those above it.

@@ -16,6 +16,7 @@ dependencies:
   - gtest
   - hdf5 1.*
   - libcurl
+  - libxlsxwriter
   - libzip
   - nlohmann_json
   - openssl

@@ -2,14 +2,14 @@ add_library(edgefuse_benchmark_support STATIC support.cpp)
 edgefuse_configure(edgefuse_benchmark_support)
 target_link_libraries(edgefuse_benchmark_support PUBLIC edgefuse::edgefuse fmt::fmt)
 
-foreach(name layer_overhead loss_parity scaling)
+foreach(name layer_overhead loss_parity profiler_cost scaling)
   add_executable(${name} ${name}.cpp)
   edgefuse_configure(${name})
   target_link_libraries(${name} PRIVATE edgefuse_benchmark_support)
 endforeach()
 target_include_directories(layer_overhead PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
-# The other two judge times, which a busy machine would fail.
+# The others judge times, which a busy machine would fail.
 if(EDGEFUSE_TESTS)
   add_test(NAME Benchmark.loss_parity COMMAND loss_parity cora-gcn)
   set_tests_properties(

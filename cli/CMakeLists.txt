@@ -1,5 +1,4 @@
 find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 
 add_executable(
   edgefuse
@@ -9,13 +8,12 @@ add_executable(
   demo.cpp
   explain.cpp
   flags.cpp
-  json.cpp
   main.cpp
+  profile.cpp
   progress.cpp
   train.cpp)
 edgefuse_configure(edgefuse)
 target_compile_definitions(edgefuse PRIVATE EDGEFUSE_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising CLI11 would double the time that this folder takes to build.
 target_compile_options(edgefuse PRIVATE -O0)
-target_link_libraries(edgefuse PRIVATE edgefuse::edgefuse CLI11::CLI11 fmt::fmt
-                                           nlohmann_json::nlohmann_json)
+target_link_libraries(edgefuse PRIVATE edgefuse::edgefuse CLI11::CLI11 fmt::fmt)

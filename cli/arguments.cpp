@@ -4,6 +4,7 @@
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/datasets/load.h>
+#include <edgefuse/profile/workloads.h>
 
 namespace edgefuse::cli {
 
@@ -13,21 +14,6 @@ const Choices<Architecture>& architectures() {
                                              {"gatv2", Architecture::GATv2},
                                              {"transformer", Architecture::Transformer},
                                              {"sage", Architecture::SAGE}};
-  return choices;
-}
-
-const Choices<Mode>& modes() {
-  static const Choices<Mode> choices{{"eager", Mode::Eager},
-                                     {"fused", Mode::Fused},
-                                     {"captured", Mode::Captured},
-                                     {"autotuned", Mode::Autotuned},
-                                     {"max-autotune-no-cudagraphs", Mode::AutotunedFused}};
-  return choices;
-}
-
-const Choices<Precision>& precisions() {
-  static const Choices<Precision> choices{
-      {"fp32", Precision::Fp32}, {"tf32", Precision::Tf32}, {"bf16", Precision::Bf16}};
   return choices;
 }
 
@@ -54,6 +40,21 @@ Recipe ModelFlags::recipe(const Dataset& data) const {
            .activate_output = activate_output},
           {.lr = lr.value_or(paper.adam.lr),
            .weight_decay = weight_decay.value_or(paper.adam.weight_decay)}};
+}
+
+SuiteModel Arguments::own_model() const {
+  const Dataset loaded = data.load();
+  const Recipe recipe = model.recipe(loaded);
+  return {loaded.name + "-" + name_of(model.architecture, architectures()),
+          [loaded] { return Dataset(loaded); }, std::bind_front(&Recipe::build, recipe),
+          recipe.adam};
+}
+
+SuiteModel Arguments::workload(const std::string& name) const {
+  const Workload& chosen = find_workload(name);
+  return {name,
+          std::bind_front(load_workload_data, chosen, WorkloadSources{graphs_dir, data.data_dir}),
+          std::bind_front(&Recipe::build, chosen.recipe), chosen.recipe.adam};
 }
 
 Device RunFlags::start() const {

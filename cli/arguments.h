@@ -8,6 +8,8 @@
 
 #include <edgefuse/compile/options.h>
 #include <edgefuse/datasets/dataset.h>
+#include <edgefuse/profile/profile.h>
+#include <edgefuse/profile/suite.h>
 #include <edgefuse/train/recipe.h>
 
 // What the flags said, and the library's settings that they stand for.
@@ -19,8 +21,14 @@ template <class T>
 using Choices = std::vector<std::pair<std::string, T>>;
 
 const Choices<Architecture>& architectures();
-const Choices<Mode>& modes();
-const Choices<Precision>& precisions();
+
+/// Each value under the name that the library gives it.
+template <class T>
+Choices<T> named(std::initializer_list<T> values) {
+  Choices<T> choices;
+  for (const T value : values) choices.emplace_back(to_string(value), value);
+  return choices;
+}
 
 /// The word for `value`.
 template <class T>
@@ -76,11 +84,19 @@ struct TrainFlags {
 
 struct BenchFlags {
   std::vector<std::string> only{"cora-gcn", "cora-gat", "pubmed-gat"};
-  std::vector<Mode> modes{Mode::Eager, Mode::Fused, Mode::Captured, Mode::Autotuned};
-  std::vector<bool> prune{false, true};
-  std::vector<Precision> precisions{Precision::Fp32};
-  std::string graphs_dir;
-  double seconds = 1;
+  SuiteOptions suite;
+  std::optional<bool> capture, compare;
+  std::vector<std::string> reports;
+  std::string step_times;
+};
+
+struct ProfileFlags {
+  std::string workload;
+  int64_t steps = 10;
+  bool inference = false;
+  bool nvtx = false;
+  AverageOptions table{.group_by = GroupBy::Shapes};
+  std::string trace, tensorboard, stacks;
 };
 
 struct Arguments {
@@ -89,7 +105,13 @@ struct Arguments {
   RunFlags run;
   TrainFlags train;
   BenchFlags bench;
+  ProfileFlags profile;
+  std::string graphs_dir;
   bool json = false;
+
+  /// What the data and model flags describe.
+  SuiteModel own_model() const;
+  SuiteModel workload(const std::string& name) const;
 };
 
 }  // namespace edgefuse::cli

@@ -10,6 +10,7 @@ void info(const Arguments& arguments);
 void download(const Arguments& arguments);
 void train(const Arguments& arguments);
 void bench(const Arguments& arguments);
+void profile(const Arguments& arguments);
 void explain(const Arguments& arguments);
 void demo(const Arguments& arguments);
 

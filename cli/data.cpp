@@ -24,7 +24,7 @@ void info(const Arguments& arguments) {
       {"self_loops", summary.self_loops},
       {"duplicate_edges", summary.duplicate_edges}};
   if (arguments.json) {
-    JsonFields fields{{"dataset", data.name}};
+    Fields fields{{"dataset", data.name}};
     fields.insert(fields.end(), counts.begin(), counts.end());
     print_json(fields);
     return;

@@ -28,7 +28,7 @@ Dataset cora_or_generated(const DataFlags& flags) {
 }
 
 EpochCost time_epoch(const Dataset& data, const Arguments& arguments, Mode mode) {
-  const Progress progress(fmt::format("timing {} epochs", name_of(mode, modes())));
+  const Progress progress(fmt::format("timing {} epochs", to_string(mode)));
   return bench_epoch(arguments.model.recipe(data), data, {.compile = {.mode = mode}});
 }
 

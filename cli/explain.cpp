@@ -16,12 +16,12 @@ void explain(const Arguments& arguments) {
   check_trainable(data);
   const Recipe recipe = arguments.model.recipe(data);
   manual_seed(arguments.run.seed);
-  ConvStack model(recipe.architecture, data.num_features(), data.num_classes(), recipe.model);
-  model.to(device);
-  Adam adam(model.parameters(), recipe.adam);
+  const std::unique_ptr<Module> model = recipe.build(data);
+  model->to(device);
+  Adam adam(model->parameters(), recipe.adam);
 
   detail::DatasetFunction step(
-      data, [&](const Dataset& seen) { return train_step(model, adam, seen); },
+      data, [&](const Dataset& seen) { return train_step(*model, adam, seen); },
       arguments.run.compile);
   {
     const Progress progress("compiling one training step");

@@ -147,12 +147,15 @@ template <class Modes, class Precisions, class Prune>
 void add_run_flags(CLI::App& app, RunFlags& run, Modes& mode, Precisions& precision, Prune& prune) {
   constexpr bool kSeveral = !std::is_same_v<Modes, Mode>;
   add_device_flags(app, run);
-  add_words(app, "--mode", mode, modes(),
-            fmt::format("Op by op, fused kernels, one CUDA graph, or that with timed schedules "
-                        "(default: {}); torch.compile's names work too",
-                        kSeveral ? "the first four" : "captured"),
-            mode_named);
-  add_choice(app, "--precision", precision, precisions(),
+  add_words(
+      app, "--mode", mode,
+      named({Mode::Eager, Mode::Fused, Mode::Captured, Mode::Autotuned, Mode::AutotunedFused}),
+      fmt::format("Op by op, fused kernels, one CUDA graph, or that with timed schedules "
+                  "(default: {}); torch.compile's names work too",
+                  kSeveral ? "the first four" : "captured"),
+      mode_named);
+  add_choice(app, "--precision", precision,
+             named({Precision::Fp32, Precision::Tf32, Precision::Bf16}),
              "Of products and wide temporaries on the GPU (default: fp32)");
   add_choice(app, "--prune", prune, on_or_off(),
              fmt::format("Compute only the rows that results depend on (default: {})",
@@ -183,32 +186,91 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
   add_case_flags(app, arguments);
 }
 
-void add_bench_flags(CLI::App& app, Arguments& arguments) {
-  BenchFlags& flags = arguments.bench;
-  auto* only = app.add_option("--only", flags.only, "Workloads (default: the first three below)")
-                   ->type_name("WORKLOAD");
-  auto* graphs = app.add_option("--graphs", flags.graphs_dir, "Holds the workloads' .npz files")
+// A workload fixes its data and model, so the flags for those would be ignored beside one.
+void add_workload_or_case_flags(CLI::App& app, Arguments& arguments, CLI::Option* workload) {
+  auto* graphs = app.add_option("--graphs", arguments.graphs_dir, "Holds the workloads' .npz files")
                      ->type_name("DIR");
-  app.add_option("--seconds", flags.seconds, "Time spent on each case (default: 1)")
-      ->check(range(0));
   add_data_flags(app, arguments.data);
   add_model_flags(app, arguments.model);
+  app.get_option("--dataset")->excludes(graphs);
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_group() != "Options" && option->get_name() != "--data-dir")
+      option->excludes(workload);
+  }
+  Words names;
+  for (const Workload& known : workloads()) names.push_back(known.name);
+  app.footer(fmt::format("Workloads:\n  {}", fmt::join(names, "\n  ")));
+}
 
-  // A workload fixes its data and model, so these flags would be ignored beside one.
+void add_inference_flag(CLI::App& app, bool& inference) {
+  app.add_flag("--inference", inference, "Make an epoch one evaluation pass over all nodes");
+}
+
+void add_bench_flags(CLI::App& app, Arguments& arguments) {
+  BenchFlags& flags = arguments.bench;
+  SuiteOptions& suite = flags.suite;
+  auto* only =
+      app.add_option("--only", flags.only, "Workloads, or all (default: the first three below)")
+          ->type_name("WORKLOAD");
+  auto* seconds =
+      app.add_option("--seconds", suite.bench.seconds, "Time spent on each case (default: 1)")
+          ->check(range(0));
+  app.add_option("--iterations", suite.bench.iterations, "Time exactly so many epochs instead")
+      ->check(range(1))
+      ->excludes(seconds);
+  add_inference_flag(app, suite.bench.inference);
+  auto* capture = add_choice(app, "--capture", flags.capture, on_or_off(),
+                             "Run eager and fused mode, with or without captured");
+  add_choice(app, "--cache", suite.cache,
+             Choices<KernelCache>{{"cold", KernelCache::Cold}, {"warm", KernelCache::Warm}},
+             "Compile with no kernel on disk, or with all (default: as found)");
+  add_choice(app, "--compare", flags.compare, on_or_off(),
+             "Check against eager mode, and time kernels (default: on, unless --mode omits eager)");
+  app.add_option("--rtol", suite.rtol, "Of the check (default: 1e-4; tf32 1e-2; bf16 5e-2)")
+      ->check(range(0));
+  app.add_option("--atol", suite.atol, "Of the check (default: 1e-7)")->check(range(0));
+  app.add_option("--out", flags.reports, "Reports: .json, .csv, .xlsx or .html")->type_name("FILE");
+  app.add_option("--step-times", flags.step_times, "CSV of every timed epoch")->type_name("FILE");
+  add_workload_or_case_flags(app, arguments, only);
+
   auto* dataset = app.get_option("--dataset");
-  dataset->description("Time the model below on this data, instead of workloads")
-      ->excludes(only, graphs);
+  dataset->description("Time the model below on this data, instead of workloads");
   for (CLI::Option* option : app.get_options()) {
     const bool describes_case = option->get_group() != "Options";
     if (describes_case && option != dataset && option->get_name() != "--data-dir") {
       option->needs(dataset);
     }
   }
-  add_run_flags(app, arguments.run, flags.modes, flags.precisions, flags.prune);
+  add_run_flags(app, arguments.run, suite.modes, suite.precisions, suite.prune);
+  capture->excludes("--mode");
+}
 
-  Words names;
-  for (const Workload& workload : workloads()) names.push_back(workload.name);
-  app.footer(fmt::format("Workloads:\n  {}", fmt::join(names, "\n  ")));
+void add_profile_flags(CLI::App& app, Arguments& arguments) {
+  ProfileFlags& flags = arguments.profile;
+  auto* only = app.add_option("--only", flags.workload, "A workload, instead of data and a model")
+                   ->type_name("WORKLOAD");
+  app.add_option("--steps", flags.steps, "Epochs to record (default: 10)")->check(range(1));
+  add_inference_flag(app, flags.inference);
+  const Choices<GroupBy> groups{
+      {"op", GroupBy::Op}, {"shape", GroupBy::Shapes}, {"module", GroupBy::Module}};
+  add_choice(app, "--group-by", flags.table.group_by, groups,
+             "What a row stands for (default: shape)");
+  const Choices<SortBy> orders{
+      {"time", SortBy::Time},   {"cpu", SortBy::CpuTime},   {"total-cpu", SortBy::TotalCpuTime},
+      {"calls", SortBy::Calls}, {"memory", SortBy::Memory}, {"name", SortBy::Name}};
+  add_choice(app, "--sort-by", flags.table.sort_by, orders,
+             "The order of the rows (default: time)");
+  app.add_option("--rows", flags.table.rows, "The most to print, or 0 for all (default: 20)")
+      ->check(range(0));
+  app.add_option("--trace", flags.trace, "A Chrome trace, for Perfetto")->type_name("FILE");
+  app.add_option("--tensorboard", flags.tensorboard, "Gets a trace for TensorBoard")
+      ->type_name("DIR");
+  app.add_option("--stacks", flags.stacks, "Folded stacks, for flame graphs")->type_name("FILE");
+  app.add_flag("--nvtx", flags.nvtx, "Only mark NVTX ranges, to run under Nsight")
+      ->excludes("--trace", "--tensorboard", "--stacks");
+  add_workload_or_case_flags(app, arguments, only);
+  RunFlags& run = arguments.run;
+  add_run_flags(app, run, run.compile.mode, run.precision, run.compile.prune);
 }
 
 }  // namespace
@@ -238,7 +300,10 @@ void run_command_line(int argc, const char* const* argv) {
   add_data_dir(download_app, arguments.data);
 
   add_train_flags(add_command("train", train, "Train a node classifier and test it"), arguments);
-  add_bench_flags(add_command("bench", bench, "Time one epoch in each mode"), arguments);
+  add_bench_flags(
+      add_command("bench", bench, "Time one epoch in each mode, and check it against eager"),
+      arguments);
+  add_profile_flags(add_command("profile", profile, "Show where an epoch's time goes"), arguments);
 
   add_case_flags(add_command("explain", explain, "Show the kernels of one training step"),
                  arguments);

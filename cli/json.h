@@ -1,19 +1,18 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-#include <variant>
-#include <vector>
+#include <cstdio>
+
+#include <edgefuse/core/io/json.h>
 
 namespace edgefuse::cli {
 
-using JsonValue = std::variant<std::nullptr_t, bool, int64_t, double, std::string>;
-/// The fields of one flat object, in order.
-using JsonFields = std::vector<std::pair<std::string, JsonValue>>;
+using detail::Fields;
+using detail::Scalar;
 
-/// Prints the object on one line of standard output, at once. Numbers keep all their digits.
-void print_json(const JsonFields& fields);
+/// Prints the object on one line of standard output, at once.
+inline void print_json(const Fields& fields) {
+  std::puts(detail::json_object(fields).c_str());
+  std::fflush(stdout);
+}
 
 }  // namespace edgefuse::cli

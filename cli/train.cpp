@@ -43,8 +43,8 @@ Summary summarize_runs(const std::vector<FitResult>& runs) {
   return summary;
 }
 
-JsonValue accuracy_or_null(const std::optional<Score>& score) {
-  return score ? JsonValue(score->accuracy) : nullptr;
+Scalar accuracy_or_null(const std::optional<Score>& score) {
+  return score ? Scalar(score->accuracy) : nullptr;
 }
 
 std::string percent(const std::optional<Score>& score) {
@@ -92,7 +92,7 @@ void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
                    const Arguments& arguments, double seconds) {
   const Summary summary = summarize_runs(runs);
   const std::string model = name_of(arguments.model.architecture, architectures());
-  const std::string mode = name_of(arguments.run.mode(), modes());
+  const std::string mode = to_string(arguments.run.mode());
   const std::string hardware = data.device().description();
   const double final_loss = runs.back().last.train_loss;
   if (arguments.json) {
@@ -101,8 +101,8 @@ void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
                 {"mode", mode},
                 {"runs", std::ssize(runs)},
                 {"epochs", runs.back().last.epoch},
-                {"test_accuracy", summary.accuracy ? JsonValue(*summary.accuracy) : nullptr},
-                {"test_accuracy_std", summary.accuracy ? JsonValue(summary.deviation) : nullptr},
+                {"test_accuracy", summary.accuracy ? Scalar(*summary.accuracy) : nullptr},
+                {"test_accuracy_std", summary.accuracy ? Scalar(summary.deviation) : nullptr},
                 {"final_loss", final_loss},
                 {"epoch_ms", summary.epoch_ms},
                 {"compile_s", summary.compile_seconds},

@@ -11,6 +11,13 @@ function(edgefuse_configure target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 endfunction()
 
+# Parsing these takes half of the time to compile a typical source.
+function(edgefuse_precompile target)
+  foreach(header algorithm filesystem functional map memory optional set string vector fmt/format.h ${ARGN})
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endfunction()
+
 # Makes the current folder the library edgefuse::NAME, whose headers are <edgefuse/NAME/...>.
 # Each folder has an include root of its own, so it can include only the folders that it links.
 function(edgefuse_library name)
@@ -22,6 +29,7 @@ function(edgefuse_library name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/edgefuse/${name} SYMBOLIC)
   target_include_directories(edgefuse_${name} PUBLIC ${root})
   target_link_libraries(edgefuse_${name} PRIVATE fmt::fmt)
+  edgefuse_precompile(edgefuse_${name})
 endfunction()
 
 # Gives `target` the header <embedded/NAME.h>, which defines `variable` as the text of `file`.

@@ -61,6 +61,7 @@ edgefuse_library(
   run/pending_backward.cpp
   run/program_runner.cpp
   run/replay_runner.cpp
+  run/step_label.cpp
   run/variations.cpp
   trace/function_tracer.cpp
   trace/signature.cpp

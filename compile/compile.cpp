@@ -7,6 +7,7 @@
 #include <edgefuse/compile/run/variations.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/span.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -37,15 +38,22 @@ struct Dispatcher::State {
         if (!mismatch && entry == recent.begin()) mismatch = std::get<Mismatch>(outcome);
       }
     }
+    Compilation& compilation = compile(body, arguments, mismatch);
+    return compilation.call(std::get<Binding>(compilation.trace().signature.bind(arguments)));
+  }
+
+  Compilation& compile(const Body& body, const std::vector<Argument>& arguments,
+                       const std::optional<Mismatch>& mismatch) {
+    Span span;
+    if (profiling()) span.begin({.name = "compile", .opaque = true});
     const auto start = std::chrono::steady_clock::now();
     Trace traced = trace(body, arguments, policy.decide(arguments), options);
     if (mismatch) prepare_to_recompile(*mismatch, traced);
-    Compilation& compilation =
-        recent.emplace_front(std::move(traced), options, Assumptions(changeable));
+    recent.emplace_front(std::move(traced), options, Assumptions(changeable));
     history.compile_seconds +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     ++history.compilations;
-    return compilation.call(std::get<Binding>(compilation.trace().signature.bind(arguments)));
+    return recent.front();
   }
 
   // Gives the reason, if any was dropped.
@@ -109,6 +117,7 @@ Dispatcher::~Dispatcher() = default;
 std::vector<Tensor> Dispatcher::call(const Body& body, const std::vector<Argument>& arguments) {
   // Called from another compiled function, it becomes part of that one.
   if (state_->is_eager() || active_recorder() != nullptr) return body(arguments);
+  const ProfileScope scope("compiled function");
   return state_->call(body, arguments);
 }
 

@@ -8,8 +8,8 @@ namespace edgefuse::detail {
 
 Target cuda_target() { fail("cannot compile for the GPU: {}", cuda_problem()); }
 
-std::function<void()> capture(const Program& /*program*/,
-                              const std::function<void(const Step&)>& /*launch*/) {
+CapturedGraph capture(const Program& /*program*/,
+                      const std::function<void(const Step&)>& /*launch*/) {
   fail("cannot capture a CUDA graph: {}", cuda_problem());
 }
 

@@ -15,4 +15,10 @@ Mode mode_named(std::string_view name) {
       name);
 }
 
+std::string to_string(Mode mode) {
+  constexpr const char* kNames[] = {"eager", "fused", "captured", "autotuned",
+                                    "max-autotune-no-cudagraphs"};
+  return kNames[static_cast<size_t>(mode)];
+}
+
 }  // namespace edgefuse

@@ -22,6 +22,7 @@ enum class Mode : uint8_t {
 /// "default", "reduce-overhead", "max-autotune" and "max-autotune-no-cudagraphs". Throws for any
 /// other name.
 Mode mode_named(std::string_view name);
+std::string to_string(Mode mode);
 
 namespace detail {
 constexpr bool captures(Mode mode) { return mode == Mode::Captured || mode == Mode::Autotuned; }

@@ -15,6 +15,7 @@ edgefuse_library(
   primitive.cpp
   relation.cpp
   shape.cpp
+  span.cpp
   storage.cpp
   symbolic_rows.cpp
   tape.cpp
@@ -24,6 +25,8 @@ edgefuse_library(
   views.cpp
   cpu/backend.cpp
   cpu/matmul.cpp
+  io/files.cpp
+  io/json.cpp
   primitives/aggregate.cpp
   primitives/matmul.cpp
   primitives/pointwise.cpp
@@ -34,9 +37,9 @@ edgefuse_library(
   primitives/strided.cpp
   primitives/transfer.cpp
   primitives/view.cpp)
-target_link_libraries(edgefuse_core PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(edgefuse_core PRIVATE OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json)
 # The same rules as generated kernels follow: round every op, and let selections vectorise.
-set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(cpu/backend.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
                             "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
 
 function(add_matmul_variant name)

@@ -4,6 +4,7 @@
 #include <edgefuse/core/allocator.h>
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/span.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -33,6 +34,7 @@ void* CachingAllocator::allocate(int64_t bytes) {
   void* data = obtain(size);
   live_ += size;
   peak_ = std::max(peak_, live_);
+  if (Observer* watching = observer()) watching->allocated(device_, size, live_);
   return data;
 }
 
@@ -58,6 +60,7 @@ void CachingAllocator::release(void* data, int64_t bytes) {
   free_blocks_[size].push_back(data);
   cached_ += size;
   live_ -= size;
+  if (Observer* watching = observer()) watching->allocated(device_, -size, live_);
 }
 
 void CachingAllocator::empty_cache() {

@@ -62,6 +62,11 @@ DeviceStats device_stats(Device device) {
 
 void reset_peak_bytes(Device device) { detail::CachingAllocator::of(device).reset_peak(); }
 
+std::string to_string(Precision precision) {
+  constexpr const char* kNames[] = {"fp32", "tf32", "bf16"};
+  return kNames[static_cast<size_t>(precision)];
+}
+
 void set_precision(Precision precision) {
   detail::refuse_while_tracing("set_precision", "call it before the function");
   matmul_precision = precision;

@@ -52,6 +52,9 @@ enum class Precision : uint8_t {
   Bf16,  ///< They round them to 8, and compiled functions keep wide temporaries as bfloat16.
 };
 
+/// "fp32", "tf32" or "bf16".
+std::string to_string(Precision precision);
+
 /// Sets the precision of this thread's matrix products, eager and compiled.
 void set_precision(Precision precision);
 Precision precision();

@@ -4,9 +4,20 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/module.h>
 #include <edgefuse/core/module_outputs.h>
+#include <edgefuse/core/span.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
+namespace {
+
+// Without namespaces or template arguments.
+std::string class_name(const Module& module) {
+  std::string name = detail::demangled(typeid(module).name());
+  name = name.substr(0, name.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
+}  // namespace
 
 std::string Module::path() const {
   if (parent_ == nullptr || parent_->parent_ == nullptr) return name_;
@@ -15,6 +26,10 @@ std::string Module::path() const {
 
 Module::Scope::Scope(const Module& module) : module_(module) {
   if (auto* tracer = detail::active_tracer()) outer_ = tracer->enter_module(module.path());
+  if (!detail::profiling()) return;
+  const std::string name = module.parent_ != nullptr ? module.path() : class_name(module);
+  // A layer with call operators of its own makes a second scope when it is called through Module's.
+  if (name != detail::profiled_module()) span_.begin({EventKind::Module, name, name});
 }
 
 Tensor Module::Scope::output(Tensor result) const {

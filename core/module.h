@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <edgefuse/core/graph.h>
+#include <edgefuse/core/profile_scope.h>
 
 namespace edgefuse {
 
@@ -47,7 +48,7 @@ class Module {
   void to(DType dtype);
 
  protected:
-  /// Credits the ops made during its life to a module, for explain() and the `unfused` option.
+  /// Credits the ops made during its life to a module, for explain(), `unfused` and the profiler.
   /// Module's own call operators make one; so should any that a layer adds.
   class Scope {
    public:
@@ -62,6 +63,7 @@ class Module {
    private:
     const Module& module_;
     std::string outer_;
+    detail::Span span_;
   };
   /// Registers `value` as a learnable tensor, and returns the handle to keep.
   Tensor parameter(const std::string& name, const Tensor& value);

@@ -3,6 +3,7 @@
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/span.h>
 #include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tape.h>
 #include <edgefuse/core/tracer.h>
@@ -20,12 +21,36 @@ void check_inputs(const Call& call) {
   }
 }
 
+// A broadcast element is in memory once.
+int64_t bytes_in_memory(const Tensor& tensor) {
+  const TensorImpl& impl = tensor.impl();
+  int64_t bytes = impl.storage ? size_of(impl.type.dtype) : 0;
+  for (size_t dim = 0; dim < impl.strides.size(); ++dim)
+    bytes *= impl.strides[dim] == 0 ? 1 : impl.type.shape[dim];
+  return bytes;
+}
+
+SpanLabel label_of(const Call& call, const TensorType& result) {
+  SpanLabel label{.kind = EventKind::Op,
+                  .name = op_name(call.op, call.attributes),
+                  .bytes = numel(result.shape) * size_of(result.dtype)};
+  for (const Tensor& input : call.in) {
+    if (!input.impl().storage) continue;
+    label.shapes += edgefuse::to_string(input.shape()) + ' ';
+    label.bytes += bytes_in_memory(input);
+  }
+  label.shapes += "-> " + edgefuse::to_string(result.shape);
+  return label;
+}
+
 Tensor execute(const Call& call, TensorType type) {
   if (is_view(call.op.kind)) return make_view(call, std::move(type));
   if (call.op.kind == Kind::Composite) {
     const NoGrad as_one_op;
     return call.op.decompose(call);
   }
+  Span span;
+  if (profiling()) span.begin(label_of(call, type));
   Tensor out = allocate(std::move(type));
   if (out.numel() > 0) call.op.run(call, out);
   return out;
@@ -65,6 +90,13 @@ void record_on_tape(const Call& call, const Tensor& out) {
 }
 
 }  // namespace
+
+std::string op_name(const Primitive& op, const Attributes& attributes) {
+  constexpr const char* kReducers[] = {"sum", "max", "min", "argmax", "argmin"};
+  const char* reducer = kReducers[static_cast<size_t>(attributes.reducer)];
+  if (&op == &prim::kReduce) return reducer;
+  return &op == &prim::kSegment ? fmt::format("{}_{}", op.name, reducer) : std::string(op.name);
+}
 
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
   const KeepRowsSymbolic symbolic;

@@ -101,6 +101,9 @@ struct Primitive {
   bool opaque = false;
 };
 
+/// As in "exp" or "segment_max".
+std::string op_name(const Primitive& op, const Attributes& attributes);
+
 /// The one door: validates, then appends to this thread's trace, or runs and records the tape.
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes = {});
 

@@ -7,6 +7,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/span.h>
 #include <edgefuse/core/tape.h>
 
 namespace edgefuse::detail {
@@ -101,6 +102,11 @@ class ReverseSweep {
       if (auto entry = pending_.extract({node.get(), output})) grads[output] = entry.mapped();
     }
     if (std::ranges::none_of(grads, &Tensor::defined)) return;
+    Span span;
+    if (profiling() && !node->module.empty()) {
+      const std::string name = node->module + " (backward)";
+      span.begin({EventKind::Module, name, name});
+    }
     std::vector<bool> needed;
     needed.reserve(node->edges.size());
     for (const Edge& edge : node->edges) needed.push_back(is_needed(edge));
@@ -150,6 +156,7 @@ NodePtr record_node(std::string_view name, const std::vector<Tensor>& inputs,
   static std::atomic<uint64_t> next_sequence = 0;
   auto node = std::make_shared<TapeNode>();
   node->name = name;
+  if (profiling()) node->module = profiled_module();
   node->sequence = next_sequence++;
   node->outputs = outputs.size();
   for (const Tensor& input : inputs) node->edges.push_back(edge_to(input));
@@ -188,6 +195,7 @@ bool comes_from(const Tensor& tensor, const Tensor& origin) {
 std::vector<Tensor> tape_gradients(const Tensor& output, const std::vector<Tensor>& inputs,
                                    bool create_graph) {
   const GradMode mode(create_graph);
+  const ProfileScope scope("backward");
   ReverseSweep sweep(output, inputs);
   sweep.run(create_graph);
   std::vector<Tensor> gradients;

@@ -30,6 +30,7 @@ struct TapeNode {
   void watch(const std::vector<Tensor>& tensors);
 
   std::string_view name;
+  std::string module;     ///< That made it, if a profiler was watching.
   uint64_t sequence = 0;  ///< Later nodes have larger numbers.
   size_t outputs = 0;
   std::vector<Edge> edges;

@@ -3,6 +3,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/span.h>
 #include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
@@ -56,6 +57,13 @@ void Tensor::assign(const Tensor& value) const {
   if (auto* tracer = detail::active_tracer()) {
     tracer->assign(*this, value.to(dtype()).expand(shape()));
     return;
+  }
+  detail::Span span;
+  if (detail::profiling()) {
+    span.begin({.kind = EventKind::Op,
+                .name = "assign",
+                .shapes = to_string(shape()),
+                .bytes = 2 * numel() * size_of(dtype())});
   }
   const bool may_overlap = value.impl().storage == impl().storage;
   detail::copy_into(*this, may_overlap ? value.clone() : value);

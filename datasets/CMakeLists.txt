@@ -23,6 +23,7 @@ edgefuse_library(
   detail/files.cpp
   detail/processed_cache.cpp
   formats/array.cpp
+  formats/csv_writer.cpp
   formats/hdf5.cpp
   formats/integer_list.cpp
   formats/npy.cpp
@@ -30,6 +31,7 @@ edgefuse_library(
   formats/pickle_value.cpp
   formats/pickled_arrays.cpp
   formats/planetoid_files.cpp
+  formats/svg_chart.cpp
   formats/zip_archive.cpp)
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
                                         PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB)

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include <edgefuse/compile/options.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/train/recipe.h>
+#include <edgefuse/train/timing.h>
 
 namespace edgefuse {
 
@@ -14,17 +16,24 @@ struct BenchOptions {
   CompileOptions compile;
   /// How long to time epochs for. At least three are timed.
   double seconds = 1;
+  /// If not 0, times exactly so many instead.
+  int64_t iterations = 0;
+  /// Makes an epoch one evaluation pass that gives every node's logits.
+  bool inference = false;
+  /// Afterwards runs a few more under the profiler, for EpochCost::kernel_ms.
+  bool kernel_time = false;
 };
 
 /// What one epoch costs.
 struct EpochCost {
   double epoch_ms = 0;  ///< The median, after set-up.
-  int64_t epochs_timed = 0;
-  double setup_seconds = 0;    ///< Building the model, compiling, and four warm-up epochs.
-  double compile_seconds = 0;  ///< The compiler's part of that.
-  int64_t peak_bytes = 0;      ///< All that edgefuse held on the device, the data included.
-  int64_t kernels = 0;         ///< An epoch, library calls included.
-  int64_t graph_launches = 0;  ///< An epoch.
+  Timings times;
+  std::optional<double> kernel_ms;  ///< The median of StepTime::kernel_ms.
+  double setup_seconds = 0;         ///< Building the model, compiling, and four warm-up epochs.
+  double compile_seconds = 0;       ///< The compiler's part of that.
+  int64_t peak_bytes = 0;           ///< All that edgefuse held on the device, the data included.
+  int64_t kernels = 0;              ///< An epoch, library calls included.
+  int64_t graph_launches = 0;       ///< An epoch.
   /// What the compiler did, which may be less than the options allowed.
   bool pruned = false;
   bool sparse_features = false;

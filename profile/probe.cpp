@@ -69,6 +69,17 @@ std::vector<Tensor> tensors_of(const std::vector<NamedTensor>& named) {
   return tensors;
 }
 
+void record_results(const Module& model, const CompileOptions& options,
+                    const std::function<std::vector<Tensor>()>& call, Observations& seen) {
+  std::vector<Tensor> results;
+  // Only a second call replays a graph.
+  for (int calls = captures(options.mode) ? 2 : 1; calls > 0; --calls)
+    without_side_effects(model, [&] { results = call(); });
+  auto next = results.begin();
+  for (NamedTensor& output : seen.outputs) output.tensor = *next++;
+  for (NamedTensor& gradient : seen.gradients) gradient = {"gradient of " + gradient.name, *next++};
+}
+
 Observations observe(const Contender& contender, const ModelInput& input, Detail detail,
                      bool forward_only) {
   Observations seen;
@@ -87,11 +98,7 @@ Observations observe(const Contender& contender, const ModelInput& input, Detail
         return all;
       },
       contender.compile);
-  std::vector<Tensor> results;
-  without_side_effects(contender.model, [&] { results = call(); });
-  auto next = results.begin();
-  for (NamedTensor& output : seen.outputs) output.tensor = *next++;
-  for (NamedTensor& gradient : seen.gradients) gradient = {"gradient of " + gradient.name, *next++};
+  record_results(contender.model, contender.compile, [&] { return call(); }, seen);
   return seen;
 }
 

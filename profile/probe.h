@@ -19,6 +19,11 @@ struct Observations {
   std::vector<NamedTensor> gradients;  ///< The last parameter's is first, as in a backward pass.
 };
 
+/// Fills `seen`, which names outputs and parameters, from `call`, which returns those outputs and
+/// then the gradients, compiled with `options`. It leaves no side effects.
+void record_results(const Module& model, const CompileOptions& options,
+                    const std::function<std::vector<Tensor>()>& call, Observations& seen);
+
 enum class Detail : uint8_t { WholeModel, EachModule };
 
 /// Calls the model once, without side effects, so that two such calls draw the same masks.

@@ -14,6 +14,7 @@ function(edgefuse_tests name)
   add_executable(${name}_tests ${arg_SOURCES})
   edgefuse_configure(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE edgefuse_test_support GTest::gtest_main ${arg_LINK})
+  edgefuse_precompile(${name}_tests gtest/gtest.h)
   gtest_discover_tests(
     ${name}_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES ENVIRONMENT EDGEFUSE_OFFLINE=1

@@ -13,8 +13,12 @@ class DatasetFunction {
   /// `data` must outlive it.
   DatasetFunction(const Dataset& data, const std::function<Tensor(const Dataset&)>& function,
                   const CompileOptions& options);
+  DatasetFunction(const Dataset& data,
+                  const std::function<std::vector<Tensor>(const Dataset&)>& function,
+                  const CompileOptions& options);
 
-  Tensor operator()();
+  std::vector<Tensor> all_results() { return dispatcher_.call(body_, arguments_); }
+  Tensor operator()() { return all_results().front(); }
   CompileReport report() const { return dispatcher_.report(); }
   std::string explain() const { return dispatcher_.explain(); }
 

@@ -5,6 +5,7 @@
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/profile_scope.h>
 #include <edgefuse/train/optimizer.h>
 
 namespace edgefuse {
@@ -48,6 +49,7 @@ void Optimizer::step() {
   const auto has_gradient = [](const Tensor& parameter) { return parameter.grad().defined(); };
   if (std::ranges::none_of(parameters_, has_gradient)) return;
   const NoGrad no_grad;
+  const ProfileScope scope(name_);
   update();
 }
 

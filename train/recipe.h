@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include <edgefuse/datasets/dataset.h>
 #include <edgefuse/layers/models.h>
 #include <edgefuse/train/adam.h>
 
@@ -12,6 +13,9 @@ struct Recipe {
   Architecture architecture = Architecture::GAT;
   ModelOptions model;
   AdamOptions adam;
+
+  /// A new model for this data, on the CPU.
+  std::unique_ptr<Module> build(const Dataset& data) const;
 };
 
 /// The GAT paper's settings for a model with attention, else the GCN paper's. Only GAT's depend on

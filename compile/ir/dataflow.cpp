@@ -131,11 +131,8 @@ void verify(const Dataflow& flow, std::string_view pass) {
 }
 
 std::string op_name(const Node& node) {
-  constexpr const char* kReducers[] = {"sum", "max", "min", "argmax", "argmin"};
-  const char* reducer = kReducers[static_cast<size_t>(node.attributes.reducer)];
-  if (node.is(prim::kReduce)) return reducer;
-  const bool reduces = node.is(prim::kSegment) || node.is(ir::kPartial);
-  return reduces ? fmt::format("{}_{}", node.op->name, reducer) : std::string(node.op->name);
+  if (!node.is(ir::kPartial)) return op_name(*node.op, node.attributes);
+  return fmt::format("{}_{}", node.op->name, op_name(prim::kReduce, node.attributes));
 }
 
 }  // namespace edgefuse::detail

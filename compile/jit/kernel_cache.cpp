@@ -47,27 +47,10 @@ std::string why_unusable(const fs::path& folder) {
   return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 ? "other users can write to it" : "";
 }
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(fs::temp_directory_path() / "edgefuse-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) {
-      fail("cannot make the folder {} for compiled kernels: {}", path_, std::strerror(errno));
-    }
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  fs::path path() const { return path_; }
-
- private:
-  std::string path_;
-};
+std::atomic<const TemporaryFolder*> stand_in = nullptr;
 
 fs::path cache_folder() {
+  if (const TemporaryFolder* chosen = stand_in) return chosen->path();
   fs::path folder = fs::absolute(cache_root()) / "kernels";
   const std::string problem = why_unusable(folder);
   if (problem.empty()) return folder;
@@ -82,23 +65,11 @@ fs::path cache_folder() {
   return instead.path();
 }
 
-void write_atomically(const fs::path& file, const std::string& bytes) {
-  const fs::path partial = scratch_name(file);
-  std::ofstream stream(partial, std::ios::binary);
-  stream << bytes;
-  stream.close();
-  if (stream && std::rename(partial.c_str(), file.c_str()) == 0) return;
-  const std::string reason = std::strerror(errno);
-  std::remove(partial.c_str());
-  fail("cannot write the kernel cache entry {}: {}", file.string(), reason);
-}
-
 }  // namespace
 
-fs::path scratch_name(const fs::path& file) {
-  static std::atomic<uint64_t> count = 0;
-  return fmt::format("{}.{}-{}.partial", file.string(), getpid(), count++);
-}
+EmptyKernelCache::EmptyKernelCache() : previous_(stand_in.exchange(&folder_)) {}
+
+EmptyKernelCache::~EmptyKernelCache() { stand_in = previous_; }
 
 std::string read_whole(const fs::path& file) {
   std::ostringstream bytes;
@@ -117,9 +88,9 @@ CachedBinary cached_binary(const std::string& source, const std::string& extensi
     if (checksum == digest(entry.bytes)) return entry;
   }
   const fs::path source_file = stem.string() + extension;
-  write_atomically(source_file, source);
+  write_file_atomically(source_file, source);
   entry.bytes = build(source_file);
-  write_atomically(entry.file, entry.bytes + digest(entry.bytes));
+  write_file_atomically(entry.file, entry.bytes + digest(entry.bytes));
   return entry;
 }
 

@@ -4,6 +4,8 @@
 #include <functional>
 #include <string>
 
+#include <edgefuse/core/io/files.h>
+
 namespace edgefuse::detail {
 
 /// Gives the binary made from the source in a file, which holds `source` too.
@@ -23,8 +25,18 @@ struct CachedBinary {
 CachedBinary cached_binary(const std::string& source, const std::string& extension,
                            const std::string& recipe, const BuildBinary& build);
 
-/// A name beside `file` that no other thread or process uses.
-std::filesystem::path scratch_name(const std::filesystem::path& file);
+/// For a scope, the whole process uses a new cache, so that every kernel must be compiled.
+class EmptyKernelCache {
+ public:
+  EmptyKernelCache();
+  EmptyKernelCache(const EmptyKernelCache&) = delete;
+  EmptyKernelCache& operator=(const EmptyKernelCache&) = delete;
+  ~EmptyKernelCache();
+
+ private:
+  TemporaryFolder folder_;
+  const TemporaryFolder* previous_;
+};
 
 /// Empty if the file cannot be read.
 std::string read_whole(const std::filesystem::path& file);

@@ -41,10 +41,12 @@ std::string compile_with_nvrtc(const KernelSource& source, int architecture) {
   const bool native = known == architecture;
   const std::string target = fmt::format("-arch={}_{}", native ? "sm" : "compute", known);
   // Without contraction, a value that is computed twice rounds the same way twice.
-  const std::vector<const char*> options{target.c_str(), "--std=c++17", "--fmad=false", "-w"};
+  std::vector<const char*> options{target.c_str(), "--std=c++17", "--fmad=false", "-w"};
   int major = 0;
   int minor = 0;
   check(nvrtcVersion(&major, &minor));
+  // Its own cache would only repeat ours, and make a cold one look warm.
+  if (major * 100 + minor >= 1209) options.push_back("--no-cache");
   std::string recipe = fmt::format("NVRTC {}.{}", major, minor);
   for (const char* option : options) recipe += fmt::format(" {}", option);
 

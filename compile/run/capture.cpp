@@ -54,8 +54,11 @@ class Recording {
     const Owned<cudaStream_t>& stream = streams_.back();
     const cuda::StreamScope scope(stream.get());
     launch(step);
+    step_of_node_.resize(nodes_so_far(), static_cast<int>(done_.size()));
     done_.push_back(mark(stream));
   }
+
+  const std::vector<int>& step_of_node() const { return step_of_node_; }
 
   Owned<cudaGraph_t> finish() {
     for (const Owned<cudaEvent_t>& event : done_) wait(origin_, event);
@@ -66,16 +69,25 @@ class Recording {
   }
 
  private:
+  size_t nodes_so_far() const {
+    cudaStreamCaptureStatus status{};
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamGetCaptureInfo(origin_.get(), &status, nullptr, &graph));
+    size_t count = 0;
+    check(cudaGraphGetNodes(graph, nullptr, &count));
+    return count;
+  }
+
   Owned<cudaStream_t> origin_ = new_stream();
   std::vector<Owned<cudaStream_t>> streams_;
   std::vector<Owned<cudaEvent_t>> done_;
+  std::vector<int> step_of_node_;
   bool finished_ = false;
 };
 
 }  // namespace
 
-std::function<void()> capture(const Program& program,
-                              const std::function<void(const Step&)>& launch) {
+CapturedGraph capture(const Program& program, const std::function<void(const Step&)>& launch) {
   Backend& gpu = cuda_backend();
   const int64_t launched_before = gpu.kernels;
   auto scratch = std::make_shared<std::vector<std::shared_ptr<Storage>>>();
@@ -88,11 +100,13 @@ std::function<void()> capture(const Program& program,
 
   cudaGraphExec_t instance = nullptr;
   check(cudaGraphInstantiate(&instance, graph.get(), 0));
-  return [&gpu, kernels, scratch, owned = Owned<cudaGraphExec_t>(instance, cudaGraphExecDestroy)] {
+  const auto replay = [&gpu, kernels, scratch,
+                       owned = Owned<cudaGraphExec_t>(instance, cudaGraphExecDestroy)] {
     cuda::check(cudaGraphLaunch(owned.get(), cuda::stream()), "replaying a CUDA graph");
     gpu.kernels += kernels;
     ++gpu.graph_launches;
   };
+  return {replay, recording.step_of_node()};
 }
 
 }  // namespace edgefuse::detail

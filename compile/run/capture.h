@@ -4,9 +4,13 @@
 
 namespace edgefuse::detail {
 
+struct CapturedGraph {
+  std::function<void()> replay;
+  std::vector<int> step_of_node;  ///< In the order in which the nodes were made.
+};
+
 /// Records what `launch` queues for each step as one CUDA graph, in which steps that do not wait
-/// for one another are parallel branches. Nothing runs until the result is called, to replay it.
-std::function<void()> capture(const Program& program,
-                              const std::function<void(const Step&)>& launch);
+/// for one another are parallel branches. Nothing runs until it is replayed.
+CapturedGraph capture(const Program& program, const std::function<void(const Step&)>& launch);
 
 }  // namespace edgefuse::detail

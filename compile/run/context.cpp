@@ -2,9 +2,9 @@
 #include <utility>
 
 #include <edgefuse/compile/plan_memory.h>
-#include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/run/context.h>
 #include <edgefuse/compile/run/padding.h>
+#include <edgefuse/compile/run/step_label.h>
 #include <edgefuse/core/backend.h>
 
 namespace edgefuse::detail {
@@ -47,11 +47,11 @@ std::vector<Tensor> Context::run(std::vector<Tensor> sources, const std::vector<
   // The first call is never captured: it lets libraries start up, which a capture may not allow.
   if (!captures_ || !std::exchange(warm_, true)) {
     const Storages results = allocate_results();
-    for (const Step& step : plan_.steps) launch(step, sources, results);
+    launch_all(sources, results);
     return as_tensors(results);
   }
-  const Capture& capture = capture_for(sources);
-  capture.replay();
+  Capture& capture = capture_for(sources);
+  replay(capture);
   std::vector<Tensor> results = as_tensors(capture.results);
   if (capture.lends_results) return results;
   for (Tensor& result : results) result = result.clone();
@@ -132,10 +132,33 @@ Context::Capture& Context::capture_for(const std::vector<Tensor>& sources) {
     copies_saved_ = true;
   }
   // With buckets to multiply them, one capture each is enough.
-  Capture fresh{std::move(addresses), allocate_results(), !pads_ && busy < kLendingCaptures, {}};
-  fresh.replay = capture(plan_, [&](const Step& step) { launch(step, sources, fresh.results); });
+  Capture fresh{std::move(addresses), allocate_results(), !pads_ && busy < kLendingCaptures};
+  const ProfileScope scope("capture");
+  fresh.graph = capture(plan_, [&](const Step& step) { launch(step, sources, fresh.results); });
   ++captures_made_;
   return recent_.emplace_front(std::move(fresh));
+}
+
+void Context::replay(Capture& capture) const {
+  Span span;
+  if (profiling()) {
+    if (!capture.labels) {
+      GraphLabels labels{.step_of_node = capture.graph.step_of_node};
+      for (const Step& step : program_.steps)
+        labels.steps.push_back(label_of(program_, step, launch_sizes()));
+      capture.labels = std::make_shared<GraphLabels>(std::move(labels));
+    }
+    span.begin({.name = "replay", .graph = capture.labels});
+  }
+  capture.graph.replay();
+}
+
+void Context::launch_all(const std::vector<Tensor>& sources, const Storages& results) const {
+  for (size_t i = 0; i < plan_.steps.size(); ++i) {
+    Span span;
+    if (profiling()) span.begin(label_of(program_, program_.steps[i], launch_sizes()));
+    launch(plan_.steps[i], sources, results);
+  }
 }
 
 void Context::launch(const Step& step, const std::vector<Tensor>& sources,

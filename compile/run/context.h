@@ -4,7 +4,9 @@
 
 #include <edgefuse/compile/options.h>
 #include <edgefuse/compile/program.h>
+#include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/run/sizes.h>
+#include <edgefuse/core/span.h>
 
 namespace edgefuse::detail {
 
@@ -33,7 +35,8 @@ class Context {
     std::vector<const void*> addresses;
     Storages results;
     bool lends_results = true;  ///< If not, callers get copies.
-    std::function<void()> replay;
+    CapturedGraph graph;
+    std::shared_ptr<const GraphLabels> labels;  ///< Made when a profiler first wants them.
   };
 
   void stage(std::vector<Tensor>& sources);
@@ -43,6 +46,8 @@ class Context {
   Storages allocate_results() const;
   std::vector<Tensor> as_tensors(const Storages& results) const;
   Capture& capture_for(const std::vector<Tensor>& sources);
+  void replay(Capture& capture) const;
+  void launch_all(const std::vector<Tensor>& sources, const Storages& results) const;
   void launch(const Step& step, const std::vector<Tensor>& sources, const Storages& results) const;
 
   const Program& program_;

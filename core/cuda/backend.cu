@@ -4,6 +4,7 @@
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
+#include <edgefuse/core/profile_scope.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -116,6 +117,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
 
   // A loss or an accuracy comes back sooner if a kernel writes it to pinned memory.
   void download(void* to, const void* from, size_t bytes) override {
+    const ProfileScope scope("read on the host");
     const std::scoped_lock lock(staging_mutex_);
     const bool small = bytes > 0 && bytes <= kStagingBytes;
     if (small)
@@ -129,6 +131,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   }
 
   void synchronize() override {
+    const ProfileScope scope("wait for the GPU");
     cuda::check(cudaStreamSynchronize(cuda::stream()), "waiting for the GPU");
     throw_if_faulted(*fault_);
   }

@@ -5,14 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include <edgefuse/core/io/files.h>
+
 namespace edgefuse::detail {
-
-/// All the bytes of a regular file of at most 1 GiB.
-std::string read_file(const std::filesystem::path& path);
-
-/// Writes beside `path` and then renames, so that no reader ever sees part of a file, whoever else
-/// is writing it. Makes the folder if need be.
-void write_file_atomically(const std::filesystem::path& path, std::string_view bytes);
 
 /// Whether `path` is a regular file, or a link to one. One that cannot be reached is not.
 bool is_file(const std::filesystem::path& path);

@@ -16,6 +16,16 @@ inline std::string lowercase(std::string_view text) {
   return result;
 }
 
+/// With a space for each control character, so that it can neither break a line nor steer a
+/// terminal.
+inline std::string on_one_line(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') letter = ' ';
+  }
+  return result;
+}
+
 /// Text from a file, cut short and made safe to show in a message.
 inline std::string printable(std::string_view text) {
   constexpr size_t kLongest = 60;

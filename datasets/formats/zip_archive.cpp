@@ -69,4 +69,11 @@ ZipMember ZipArchive::open(const std::string& name) const {
   return {file, member.size};
 }
 
+std::string ZipArchive::read(const std::string& name) const {
+  ZipMember member = open(name);
+  std::string bytes(member.size(), '\0');
+  member.read(bytes);
+  return bytes;
+}
+
 }  // namespace edgefuse::detail

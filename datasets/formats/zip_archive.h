@@ -37,6 +37,7 @@ class ZipArchive {
   std::vector<std::string> names() const;
   /// Refuses a member that claims more bytes than the archive could hold.
   ZipMember open(const std::string& name) const;
+  std::string read(const std::string& name) const;
 
  private:
   std::unique_ptr<zip, void (*)(zip*)> archive_;

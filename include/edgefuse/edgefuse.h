@@ -33,6 +33,8 @@
 #include <edgefuse/profile/bench.h>
 #include <edgefuse/profile/bench_model.h>
 #include <edgefuse/profile/compare.h>
+#include <edgefuse/profile/profiler.h>
+#include <edgefuse/profile/suite.h>
 #include <edgefuse/profile/workloads.h>
 #include <edgefuse/train/adam.h>
 #include <edgefuse/train/early_stopping.h>

@@ -1,21 +1,9 @@
 #include "cli/program.h"
+#include "support/checks.h"
 #include "support/devices.h"
 
 namespace edgefuse::testing {
 namespace {
-
-bool contains(const std::string& text, const std::string& fragment) {
-  return text.find(fragment) != std::string::npos;
-}
-
-double number(const JsonLine& line, const std::string& key) { return std::stod(line.at(key)); }
-
-/// The lines that a command prints with --json. It must succeed.
-std::vector<JsonLine> json_of(const std::string& arguments) {
-  const Outcome outcome = run_edgefuse(arguments + " --json");
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return outcome.json();
-}
 
 TEST(Cli, InfoPrintsTheCounts) {
   const auto lines = json_of("info --dataset GENERATED");
@@ -81,6 +69,11 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
       {"bench --only cora-gcn --graphs missing-folder", "missing-folder/cora.npz"},
       {"bench --only cora-gcn --dataset generated", "excludes"},
       {"bench --hidden 4", "--dataset"},
+      {"bench --out report.pdf", "must end in .json"},
+      {"bench --out /proc/report.csv", "cannot write"},
+      {"bench --capture off --mode fused", "excludes"},
+      {"profile --only cora-gcn --hidden 4", "excludes"},
+      {"profile --dataset generated --trace /", "it is a folder"},
       {"info --dataset missing.npz", "missing.npz"},
       {"info --dataset ''", "empty"},
       {"train --dataset cora", "ind.cora.x"},
@@ -113,7 +106,7 @@ TEST(Cli, TheCpuWarnsOnceOfAPrecisionThatItIgnores) {
     const Outcome outcome = run_edgefuse(command + flags);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     const std::string warning = "always uses fp32";
-    EXPECT_EQ(contains(outcome.err, warning), expected) << command;
+    EXPECT_EQ(static_cast<bool>(contains(outcome.err, warning)), expected) << command;
     EXPECT_EQ(outcome.err.find(warning), outcome.err.rfind(warning)) << outcome.err;
   }
 }

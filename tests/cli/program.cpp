@@ -2,14 +2,15 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
+#include <gtest/gtest.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
 
 #include "fixtures/fixture.h"
 
@@ -24,12 +25,6 @@ fs::path program() {
   return fs::exists(sibling) ? sibling : fs::path(EDGEFUSE_PROGRAM);
 }
 
-std::string contents(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
 }  // namespace
 
 std::vector<JsonLine> Outcome::json() const {
@@ -40,8 +35,8 @@ std::vector<JsonLine> Outcome::json() const {
 }
 
 Outcome run_edgefuse(const std::string& arguments) {
-  std::string folder = fs::temp_directory_path() / "edgefuse-cli-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) fail("cannot make the folder {}", folder);
+  const detail::TemporaryFolder scratch;
+  const std::string folder = scratch.path();
   // CTest names a cache, so that tests share kernels. The user's own may hold downloaded data.
   const std::string cache = detail::environment("EDGEFUSE_CACHE").value_or(folder);
   const std::string command = fmt::format(
@@ -50,10 +45,14 @@ Outcome run_edgefuse(const std::string& arguments) {
       folder, cache, program().string(), arguments);
   // NOLINTNEXTLINE(bugprone-command-processor): the program is tested as a user's shell runs it.
   const int status = std::system(command.c_str());
-  Outcome outcome{WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents(folder + "/out"),
-                  contents(folder + "/err")};
-  fs::remove_all(folder);
-  return outcome;
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, detail::read_file(folder + "/out"),
+          detail::read_file(folder + "/err")};
+}
+
+std::vector<JsonLine> json_of(const std::string& arguments) {
+  const Outcome outcome = run_edgefuse(arguments + " --json");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return outcome.json();
 }
 
 }  // namespace edgefuse::testing

@@ -21,4 +21,11 @@ struct Outcome {
 /// Runs the edgefuse program, offline and with no data sets. The shell splits `arguments`.
 Outcome run_edgefuse(const std::string& arguments);
 
+/// The lines that a command prints with --json. It must succeed.
+std::vector<JsonLine> json_of(const std::string& arguments);
+
+inline double number(const JsonLine& line, const std::string& key) {
+  return std::stod(line.at(key));
+}
+
 }  // namespace edgefuse::testing

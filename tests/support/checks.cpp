@@ -75,6 +75,11 @@ AssertionResult identical(const Tensor& actual, const Tensor& expected) {
   return within(actual, expected, 0);
 }
 
+AssertionResult contains(const std::string& text, const std::string& fragment) {
+  if (text.find(fragment) != std::string::npos) return AssertionSuccess();
+  return AssertionFailure() << "'" << fragment << "' is not in: " << text;
+}
+
 AssertionResult fails_with(const std::function<void()>& action,
                            const std::vector<std::string>& fragments) {
   try {

@@ -24,6 +24,9 @@ namespace edgefuse::testing {
 /// Whether shapes, types and all values are equal.
 ::testing::AssertionResult identical(const Tensor& actual, const Tensor& expected);
 
+/// Whether `text` holds `fragment`.
+::testing::AssertionResult contains(const std::string& text, const std::string& fragment);
+
 /// Whether `action` throws an Error whose message holds every fragment.
 ::testing::AssertionResult fails_with(const std::function<void()>& action,
                                       const std::vector<std::string>& fragments);

@@ -1,0 +1,32 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include <edgefuse/compile/run/step_label.h>
+
+namespace edgefuse::detail {
+
+SpanLabel label_of(const Program& program, const Step& step, const Sizes& sizes) {
+  std::vector<std::string> read;
+  std::vector<std::string> written;
+  int64_t bytes = 0;
+  for (const int number : std::set(step.buffers.begin(), step.buffers.end())) {
+    Buffer buffer = program.buffers[number];
+    buffer.type = sizes(buffer.type);
+    bytes += buffer.bytes();
+    // A fused kernel may read dozens of tensors, so what it writes tells more.
+    const bool writes = std::ranges::count(step.writes, number) > 0;
+    if (writes || !step.kernel)
+      (writes ? written : read).push_back(edgefuse::to_string(buffer.type.shape));
+  }
+  read.emplace_back("->");
+  return {.kind = EventKind::Op,
+          .name = step.name,
+          .module = fmt::format("{}", fmt::join(step.modules, ", ")),
+          .shapes = fmt::format("{} {}", fmt::join(read, " "), fmt::join(written, " ")),
+          .bytes = bytes,
+          .fused = step.kernel != nullptr};
+}
+
+}  // namespace edgefuse::detail

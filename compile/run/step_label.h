@@ -1,0 +1,12 @@
+#pragma once
+
+#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/run/sizes.h>
+#include <edgefuse/core/span.h>
+
+namespace edgefuse::detail {
+
+/// What the profiler is told of one of the program's steps, at these sizes.
+SpanLabel label_of(const Program& program, const Step& step, const Sizes& sizes);
+
+}  // namespace edgefuse::detail

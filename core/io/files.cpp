@@ -1,0 +1,127 @@
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+
+#include <unistd.h>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
+
+namespace edgefuse::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uintmax_t kLargestFile = uintmax_t{1} << 30U;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+void check_written(const fs::path& path, const std::error_code& error) {
+  if (error) fail("cannot write {}: {}", path.string(), error.message());
+}
+
+std::error_code write_bytes(const fs::path& path, std::string_view bytes) {
+  const File file(std::fopen(path.c_str(), "wbe"));
+  const bool written = file &&
+                       std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+                       std::fflush(file.get()) == 0;
+  return written ? std::error_code() : last_error();
+}
+
+// A rename could otherwise reach the disk before the bytes do.
+std::error_code flush_to_disk(const fs::path& path) {
+  const File file(std::fopen(path.c_str(), "rbe"));
+  return file && fsync(fileno(file.get())) == 0 ? std::error_code() : last_error();
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path == "/dev/stdout";
+}
+
+/// The file that becomes `path`, or the one that `path` links to, unless its scope ends first.
+class PartialFile {
+ public:
+  explicit PartialFile(const fs::path& path) : path_(path) {
+    std::error_code error;
+    if (fs::is_directory(path, error)) fail("cannot write {}: it is a folder", path.string());
+    if (is_stream(path)) fail("cannot write {}: it is not a regular file", path.string());
+    if (fs::is_symlink(path, error) && fs::exists(path, error)) path_ = fs::canonical(path);
+    error.clear();
+    if (path_.has_parent_path()) fs::create_directories(path_.parent_path(), error);
+    check_written(path, error);
+    partial_ = scratch_name(path_);
+  }
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+  ~PartialFile() { static_cast<void>(std::remove(partial_.c_str())); }
+
+  const fs::path& path() const { return partial_; }
+
+  void finish() const {
+    std::error_code error = flush_to_disk(partial_);
+    if (!error) fs::rename(partial_, path_, error);
+    check_written(path_, error);
+  }
+
+ private:
+  fs::path path_;
+  fs::path partial_;
+};
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) fail("cannot read {}: {}", path.string(), error.message());
+  if (size > kLargestFile) fail("{} has {} bytes; the limit is 1 GiB", path.string(), size);
+
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) fail("cannot read {}: {}", path.string(), last_error().message());
+  std::string bytes(size, '\0');
+  if (std::fread(bytes.data(), 1, size, file.get()) != size) {
+    fail("cannot read all {} bytes of {}", size, path.string());
+  }
+  return bytes;
+}
+
+fs::path scratch_name(const fs::path& path) {
+  static std::atomic<uint64_t> count = 0;
+  return fmt::format("{}.{}-{}.partial", path.string(), getpid(), count++);
+}
+
+void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+  const PartialFile partial(path);
+  write(partial.path());
+  partial.finish();
+}
+
+void write_file_atomically(const fs::path& path, std::string_view bytes) {
+  const auto write = [&](const fs::path& file) { check_written(path, write_bytes(file, bytes)); };
+  is_stream(path) ? write(path) : replace_file(path, write);
+}
+
+void check_writable(const fs::path& path) {
+  if (!is_stream(path)) check_written(path, write_bytes(PartialFile(path).path(), ""));
+}
+
+TemporaryFolder::TemporaryFolder() : path_(fs::temp_directory_path() / "edgefuse-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr)
+    fail("cannot make the folder {}: {}", path_, last_error().message());
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <edgefuse/core/io/json.h>
+#include <edgefuse/profile/suite.h>
+
+namespace edgefuse::detail {
+
+inline bool is_eager(const SuiteCase& result) { return result.options.compile.mode == Mode::Eager; }
+
+/// As in "captured, pruning on".
+std::string case_name(const SuiteCase& result);
+
+/// What every format reports. All cases have the same fields, null where they do not apply.
+Fields fields_of(const SuiteCase& result);
+
+/// One JSON object, without the fields that are null.
+std::string json_line(const SuiteCase& result);
+
+}  // namespace edgefuse::detail
