@@ -41,7 +41,7 @@ void Profiler::begin_step() {
     return;
   }
   if (!recorder_) recorder_ = std::make_unique<detail::EventRecorder>(latest_.device);
-  if (recorded == schedule.warmup) recorder_->take();
+  if (recorded == schedule.warmup) recorder_->discard();
   phase_ = recorded < schedule.warmup ? Phase::WarmUp : Phase::Active;
   recorder_->begin_step(step_);
 }

@@ -109,7 +109,7 @@ class Cupti final : public GpuActivity {
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     // While it stays attached, launches are slower. Before CUDA 12.6, attaching a second time is
     // reported to crash programs that use graphs.
-    if (CUDA_VERSION >= 12060 && !environment("TMP_KEEP_CUPTI")) cuptiFinalize();
+    if (CUDA_VERSION >= 12060) cuptiFinalize();
     const std::scoped_lock lock(inbox_mutex);
     inbox = {};
     in_use = false;

@@ -51,20 +51,30 @@ void EventRecorder::allocated(Device device, int64_t bytes, int64_t live_bytes) 
 }
 
 void EventRecorder::credit_gpu_work() {
-  if (gpu_) gpu_->credit(open_.empty() ? -1 : open_.back());
+  if (gpu_) gpu_->credit(open_.empty() ? -1 : discarded_ + open_.back());
+}
+
+// CUPTI keeps its records until take(): after a flush, the next launch would stall for a millisecond.
+void EventRecorder::discard() {
+  end_step();
+  discarded_ += std::ssize(profile_.events);
+  profile_ = {.device = profile_.device};
+  replays_.clear();
+  origin_ns_ = steady_nanoseconds();
 }
 
 Profile EventRecorder::take() {
   end_step();
-  const std::vector<GpuRecord> records = gpu_ ? gpu_->take() : std::vector<GpuRecord>();
-  Profile profile = std::exchange(profile_, {.device = profile_.device});
+  std::vector<GpuRecord> records = gpu_ ? gpu_->take() : std::vector<GpuRecord>();
+  for (GpuRecord& record : records) record.event -= discarded_;
+  std::erase_if(records, [](const GpuRecord& record) { return record.event < 0; });
+  Profile profile = std::move(profile_);
   const int64_t last = std::ssize(profile.events) - 1;
   if (last >= 0 && profile.events.back().kind == EventKind::Step &&
       std::ranges::count(records, last, &GpuRecord::event) == 0) {
     profile.events.pop_back();
   }
-  add_gpu_events(profile, records, std::exchange(replays_, {}), origin_ns_);
-  origin_ns_ = steady_nanoseconds();
+  add_gpu_events(profile, records, replays_, origin_ns_);
   return profile;
 }
 

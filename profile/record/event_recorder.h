@@ -15,7 +15,8 @@ class EventRecorder final : public Observer {
 
   /// Ends the last step, and with it any span that is still open, so that events always nest.
   void begin_step(int64_t number);
-  /// Waits for the device, and gives all since the last call. An empty last step is left out.
+  void discard();
+  /// Waits for the device, and ends the recording. An empty last step is left out.
   Profile take();
 
   void begin(SpanLabel label) override;
@@ -30,6 +31,7 @@ class EventRecorder final : public Observer {
   Profile profile_;
   std::unique_ptr<GpuActivity> gpu_;
   int64_t origin_ns_ = steady_nanoseconds();
+  int64_t discarded_ = 0;
   std::vector<int64_t> open_;  ///< The step, and then the events inside it.
   std::map<int64_t, std::shared_ptr<const GraphLabels>> replays_;
 };

@@ -15,8 +15,9 @@ namespace edgefuse {
 namespace {
 
 constexpr double kMebibyte = 1 << 20;
-// With less of the step in kernels than this, faster kernels are not the cure.
-constexpr double kLeastBusyShare = 0.7;
+// With less of the step in kernels than this, faster kernels are not the cure. Recording alone adds
+// a third to a very short step.
+constexpr double kLeastBusyShare = 0.55;
 
 using Group = std::tuple<std::string, std::string, std::string>;
 
@@ -130,7 +131,7 @@ std::string Profile::bottleneck() const {
   if (host_bound) {
     const bool replays = std::ranges::any_of(events, &ProfileEvent::replayed);
     text += fmt::format("The bottleneck is the host, for which the GPU waits. {}\n",
-                        replays ? "Recording adds to that in so short a step."
+                        replays ? "Look at what runs between the replays."
                                 : "Compiled in captured mode, a step is one launch.");
   }
   const Average top = averages({.group_by = GroupBy::Shapes, .rows = 1}).front();

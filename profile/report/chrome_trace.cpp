@@ -51,7 +51,7 @@ std::string host_slice(const ProfileEvent& event, int64_t number) {
   Fields details = details_of(event);
   details.emplace_back("External id", number + 1);
   const bool is_step = event.kind == EventKind::Step;
-  return slice(event.kind == EventKind::Op ? "cpu_op" : "user_annotation",
+  return slice(is_step || event.kind == EventKind::Module ? "user_annotation" : "cpu_op",
                is_step ? fmt::format("ProfilerStep#{}", event.step) : event.name, event, details);
 }
 
@@ -86,7 +86,7 @@ void add_gpu_slices(const Profile& profile, std::vector<std::string>& lines) {
     ProfileEvent call = profile.events[launcher];
     call.start_us += call.duration_us / 2;
     call.duration_us = 0;
-    lines.push_back(slice("cuda_runtime", "launch", call, link));
+    lines.push_back(slice("Runtime", "launch", call, link));
 
     Fields details = details_of(op);
     details.insert(details.end(), link.begin(), link.end());

@@ -54,7 +54,7 @@ SuiteTables tables_of(const std::vector<SuiteCase>& cases) {
     const Fields& fields = all.emplace_back(fields_of(result));
     if (result.eager) compared.push_back(fields);
     const std::string problem = result.fails_its_check()
-                                    ? "FAILS its check: the " + cell_of(fields, "accuracy_detail")
+                                    ? "FAILS its check in the " + cell_of(fields, "accuracy_detail")
                                     : result.error;
     if (!problem.empty())
       report.problems.push_back(
