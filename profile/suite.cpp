@@ -35,7 +35,7 @@ class PrecisionScope {
   Precision previous_ = precision();
 };
 
-// Both sides round, and each in its own order: to 24, 11 and 8 bits.
+// Products round their operands to 24, 11 and 8 bits.
 double usual_rtol(Precision chosen, Device device) {
   if (chosen == Precision::Fp32 || !device.is_cuda()) return 1e-4;
   return chosen == Precision::Tf32 ? 1e-2 : 5e-2;
@@ -144,7 +144,11 @@ class Round {
     const Dataset placed = data.to(device_);
     const std::unique_ptr<Module> model = fresh_model(data);
     model->to(device_);
-    const detail::Observations expected = detail::observe_epoch(*model, placed, eager.options);
+    const detail::Observations expected = [&] {
+      // A reference that rounds can flip a ReLU, and so fail a case that is more exact than itself.
+      const PrecisionScope exact(Precision::Fp32);
+      return detail::observe_epoch(*model, placed, eager.options);
+    }();
     for (SuiteCase& result : cases) {
       if (!result.eager) continue;
       announce("checking", result);
