@@ -14,6 +14,7 @@ dependencies:
   - fmt
   - gmock
   - gtest
+  - dlpack
   - hdf5 1.*
   - libcurl
   - libxlsxwriter

@@ -7,12 +7,20 @@ add_executable(
   data.cpp
   demo.cpp
   explain.cpp
+  flag_groups.cpp
   flags.cpp
   main.cpp
+  outputs.cpp
+  predict.cpp
   profile.cpp
   progress.cpp
-  train.cpp)
+  signals.cpp
+  train.cpp
+  train_report.cpp
+  trained_model.cpp
+  verify.cpp)
 edgefuse_configure(edgefuse)
+edgefuse_precompile(edgefuse)
 target_compile_definitions(edgefuse PRIVATE EDGEFUSE_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising CLI11 would double the time that this folder takes to build.
 target_compile_options(edgefuse PRIVATE -O0)

@@ -3,19 +3,60 @@
 #include <algorithm>
 
 #include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/load.h>
+#include <edgefuse/datasets/transforms.h>
 #include <edgefuse/profile/workloads.h>
 
 namespace edgefuse::cli {
 
-const Choices<Architecture>& architectures() {
-  static const Choices<Architecture> choices{{"gat", Architecture::GAT},
-                                             {"gcn", Architecture::GCN},
-                                             {"gatv2", Architecture::GATv2},
-                                             {"transformer", Architecture::Transformer},
-                                             {"sage", Architecture::SAGE}};
-  return choices;
+namespace {
+
+template <class T>
+void override_with(T& usual, const std::optional<T>& given) {
+  if (given) usual = *given;
 }
+
+// An empty list or text, or an unset value, was not given.
+template <class T>
+void override_with(T& usual, const T& given) {
+  if (given != T()) usual = given;
+}
+
+double weight_from(const std::string& text) {
+  const double weight = detail::read_number(text).with_point;
+  if (std::isnan(weight))
+    fail(
+        "--class-weights: {} is not a number; give balanced, a number for each class, or "
+        "CLASS=NUMBER",
+        detail::in_quotes(text));
+  return weight;
+}
+
+std::vector<double> class_weights_from(const std::vector<std::string>& words, const Dataset& data) {
+  if (words.size() == 1 && detail::lowercase(words.front()) == "balanced")
+    return balanced_class_weights(data);
+  const bool by_name = words.front().find('=') != std::string::npos;
+  std::vector<double> weights(by_name ? data.num_classes() : 0, 1.0);
+  std::vector<std::string> names = data.class_names;
+  while (names.size() < weights.size()) names.push_back(std::to_string(names.size()));
+  for (const std::string& word : words) {
+    if (!by_name) {
+      weights.push_back(weight_from(word));
+      continue;
+    }
+    const size_t sign = word.rfind('=');
+    const auto name = std::ranges::find(names, word.substr(0, sign));
+    if (name == names.end())
+      fail("--class-weights: there is no class {}", detail::in_quotes(word.substr(0, sign)));
+    weights[name - names.begin()] = weight_from(word.substr(sign + 1));
+  }
+  return weights;
+}
+
+}  // namespace
 
 void warn_of_ignored_precisions(Device device, const std::vector<Precision>& asked) {
   const auto is_fp32 = [](Precision precision) { return precision == Precision::Fp32; };
@@ -23,37 +64,91 @@ void warn_of_ignored_precisions(Device device, const std::vector<Precision>& ask
   detail::warn("--precision has no effect on the CPU, which always uses fp32");
 }
 
-Dataset DataFlags::load() const {
-  return load_dataset(
-      dataset.empty() ? "cora" : dataset,
-      {.data_dir = data_dir, .normalize_features = normalize_features, .undirected = undirected});
+LoadOptions DataFlags::over(LoadOptions usual) const {
+  usual.data_dir = options.data_dir;
+  override_with(usual.normalize_features, options.normalize_features);
+  override_with(usual.undirected, options.undirected);
+  override_with(usual.task, options.task);
+  override_with(usual.scale_features, scale_features);
+  if (split_seed) usual.split_seed = *split_seed;
+  if (!split.empty()) usual.split = {split[0], split[1], split[2]};
+  using Columns = TableOptions;
+  for (const auto name :
+       {&Columns::id, &Columns::source, &Columns::target, &Columns::weight, &Columns::split}) {
+    override_with(usual.columns.*name, options.columns.*name);
+  }
+  for (const auto names : {&Columns::label, &Columns::features, &Columns::edge_features,
+                           &Columns::ignore, &Columns::categorical}) {
+    override_with(usual.columns.*names, options.columns.*names);
+  }
+  override_with(usual.columns.node_header, options.columns.node_header);
+  override_with(usual.columns.edge_header, options.columns.edge_header);
+  override_with(usual.columns.decimal, options.columns.decimal);
+  return usual;
+}
+
+Dataset DataFlags::load(LoadOptions usual) const {
+  if (!edges.empty()) return load_graph(nodes, edges, over(std::move(usual)));
+  return load_dataset(dataset.empty() ? "cora" : dataset, over(std::move(usual)));
+}
+
+Dataset DataFlags::load_to_train(const LoadOptions& usual) const {
+  Dataset data = load(usual);
+  if (!data.y.defined() || data.train.numel() + data.val.numel() + data.test.numel() > 0)
+    return data;
+  detail::warn(fmt::format("{} has no split, so it gets a random one", data.name));
+  return random_split(data, over(usual).split, over(usual).split_seed);
 }
 
 Recipe ModelFlags::recipe(const Dataset& data) const {
-  const Recipe paper = paper_recipe(architecture, data.name);
-  return {architecture,
-          {.hidden = hidden.value_or(paper.model.hidden),
-           .heads = heads.value_or(paper.model.heads),
-           .out_heads = out_heads.value_or(paper.model.out_heads),
-           .layers = layers.value_or(paper.model.layers),
-           .dropout = dropout.value_or(paper.model.dropout),
-           .activate_output = activate_output},
-          {.lr = lr.value_or(paper.adam.lr),
-           .weight_decay = weight_decay.value_or(paper.adam.weight_decay)}};
+  return over(paper_recipe(architecture.value_or(Architecture::GAT), data.name));
+}
+
+Recipe ModelFlags::over(Recipe usual) const {
+  override_with(usual.architecture, architecture);
+  override_with(usual.model.hidden, hidden);
+  override_with(usual.model.heads, heads);
+  override_with(usual.model.out_heads, out_heads);
+  override_with(usual.model.layers, layers);
+  override_with(usual.model.dropout, dropout);
+  override_with(usual.model.activate_output, activate_output);
+  override_with(usual.model.activation, activation);
+  override_with(usual.adam.lr, lr);
+  override_with(usual.adam.weight_decay, weight_decay);
+  override_with(usual.adam.decoupled_weight_decay, adamw);
+  return usual;
+}
+
+FitOptions TrainFlags::over(FitOptions usual, const Dataset& data) const {
+  override_with(usual.max_epochs, epochs);
+  if (epochs) usual.patience = 0;
+  override_with(usual.patience, patience);
+  override_with(usual.schedule.decay, schedule);
+  override_with(usual.schedule.warmup, warmup);
+  override_with(usual.schedule.every, decay_every);
+  override_with(usual.schedule.factor, decay_factor);
+  override_with(usual.clip_norm, clip_norm);
+  if (!class_weights.empty()) usual.class_weights = class_weights_from(class_weights, data);
+  usual.save_seconds = save_seconds;
+  return usual;
+}
+
+Dataset Arguments::training_data() const {
+  return data.load_to_train({.split_seed = static_cast<uint64_t>(run.seed.value_or(0))});
 }
 
 SuiteModel Arguments::own_model() const {
-  const Dataset loaded = data.load();
+  const Dataset loaded = training_data();
   const Recipe recipe = model.recipe(loaded);
-  return {loaded.name + "-" + name_of(model.architecture, architectures()),
-          [loaded] { return Dataset(loaded); }, std::bind_front(&Recipe::build, recipe),
-          recipe.adam};
+  return {loaded.name + "-" + to_string(recipe.architecture), [loaded] { return Dataset(loaded); },
+          std::bind_front(&Recipe::build, recipe), recipe.adam};
 }
 
 SuiteModel Arguments::workload(const std::string& name) const {
   const Workload& chosen = find_workload(name);
   return {name,
-          std::bind_front(load_workload_data, chosen, WorkloadSources{graphs_dir, data.data_dir}),
+          std::bind_front(load_workload_data, chosen,
+                          WorkloadSources{graphs_dir, data.options.data_dir}),
           std::bind_front(&Recipe::build, chosen.recipe), chosen.recipe.adam};
 }
 

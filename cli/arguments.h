@@ -10,6 +10,7 @@
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/profile/profile.h>
 #include <edgefuse/profile/suite.h>
+#include <edgefuse/train/fit.h>
 #include <edgefuse/train/recipe.h>
 
 // What the flags said, and the library's settings that they stand for.
@@ -20,8 +21,6 @@ namespace edgefuse::cli {
 template <class T>
 using Choices = std::vector<std::pair<std::string, T>>;
 
-const Choices<Architecture>& architectures();
-
 /// Each value under the name that the library gives it.
 template <class T>
 Choices<T> named(std::initializer_list<T> values) {
@@ -30,36 +29,38 @@ Choices<T> named(std::initializer_list<T> values) {
   return choices;
 }
 
-/// The word for `value`.
-template <class T>
-std::string name_of(T value, const Choices<T>& choices) {
-  for (const auto& [name, meaning] : choices) {
-    if (meaning == value) return name;
-  }
-  return "unknown";
-}
-
 /// Prints one warning if `device` will not use every precision that was asked for.
 void warn_of_ignored_precisions(Device device, const std::vector<Precision>& asked);
 
 struct DataFlags {
-  std::string dataset;
-  std::string data_dir;
-  std::optional<bool> normalize_features;
-  bool undirected = false;
+  std::string dataset, nodes, edges;
+  /// As far as the flags set them.
+  LoadOptions options;
+  std::optional<bool> scale_features;
+  std::optional<int64_t> split_seed;
+  std::vector<double> split;
 
-  /// The data set, or Cora if none was named, on the CPU.
-  Dataset load() const;
+  /// The data that was named, or else Cora, on the CPU. What the flags leave open comes from
+  /// `usual`.
+  Dataset load(LoadOptions usual = {}) const;
+  /// The same, with a random split if it has labels and none.
+  Dataset load_to_train(const LoadOptions& usual) const;
+
+ private:
+  LoadOptions over(LoadOptions usual) const;
 };
 
 struct ModelFlags {
-  Architecture architecture = Architecture::GAT;
+  std::optional<Architecture> architecture;
   std::optional<int64_t> layers, hidden, heads, out_heads;
   std::optional<double> dropout, lr, weight_decay;
+  std::optional<Activation> activation;
+  std::optional<bool> adamw;
   bool activate_output = false;
 
   /// The paper's settings, changed by the flags that were given.
   Recipe recipe(const Dataset& data) const;
+  Recipe over(Recipe usual) const;
 };
 
 enum class DeviceChoice : uint8_t { Auto, Cpu, Cuda };
@@ -69,7 +70,7 @@ struct RunFlags {
   CompileOptions compile;
   bool clear_cache = false;
   Precision precision = Precision::Fp32;
-  int64_t seed = 0;
+  std::optional<int64_t> seed;
   std::optional<int> threads;
 
   Mode mode() const { return compile.disable ? Mode::Eager : compile.mode; }
@@ -78,8 +79,27 @@ struct RunFlags {
 };
 
 struct TrainFlags {
-  std::optional<int64_t> epochs, patience;
+  std::optional<int64_t> epochs, patience, warmup, decay_every;
+  std::optional<double> clip_norm, decay_factor;
+  std::optional<Decay> schedule;
+  std::vector<std::string> class_weights;
   int64_t runs = 1;
+  std::optional<std::string> resume;  ///< Empty for the file that --out names.
+  double save_seconds = FitOptions().save_seconds;
+  std::vector<std::string> histories;
+
+  FitOptions over(FitOptions usual, const Dataset& data) const;
+};
+
+/// A trained model's files, and what to do with it.
+struct TrainedFlags {
+  std::string checkpoint, weights;
+  std::vector<std::string> renames;
+  std::string logits, embeddings, attention;
+  std::string kernels;
+  bool edge_weights = false;
+  std::string sample;
+  double tolerance = 1e-4;
 };
 
 struct BenchFlags {
@@ -104,11 +124,15 @@ struct Arguments {
   ModelFlags model;
   RunFlags run;
   TrainFlags train;
+  TrainedFlags trained;
   BenchFlags bench;
   ProfileFlags profile;
   std::string graphs_dir;
+  std::string out;
   bool json = false;
 
+  /// The data to train on, on the CPU.
+  Dataset training_data() const;
   /// What the data and model flags describe.
   SuiteModel own_model() const;
   SuiteModel workload(const std::string& name) const;

@@ -16,7 +16,8 @@ namespace {
 
 // All are looked up first, so that a wrong name is refused before minutes of timing.
 std::vector<SuiteModel> models_of(const Arguments& arguments) {
-  if (!arguments.data.dataset.empty()) return {arguments.own_model()};
+  if (!arguments.data.dataset.empty() || !arguments.data.edges.empty())
+    return {arguments.own_model()};
   std::vector<SuiteModel> models;
   for (const std::string& name : arguments.bench.only) {
     if (name != "all") {
@@ -33,7 +34,7 @@ SuiteOptions suite_options(const Arguments& arguments) {
   const BenchFlags& flags = arguments.bench;
   SuiteOptions options = flags.suite;
   options.bench.compile = arguments.run.compile;
-  options.seed = arguments.run.seed;
+  options.seed = arguments.run.seed.value_or(0);
   if (flags.capture) {
     options.modes = {Mode::Eager, Mode::Fused};
     if (*flags.capture) options.modes.push_back(Mode::Captured);

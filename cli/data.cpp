@@ -1,41 +1,132 @@
-// The commands `info` and `download`.
+// The commands `info`, `convert` and `download`.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <edgefuse/core/io/files.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/planetoid.h>
+#include <edgefuse/datasets/save.h>
 
 #include "commands.h"
 #include "json.h"
 
 namespace edgefuse::cli {
 
-void info(const Arguments& arguments) {
-  const Dataset data = arguments.data.load();
-  const DatasetSummary summary = summarize(data);
-  const std::vector<std::pair<std::string, int64_t>> counts{
-      {"nodes", summary.nodes},
-      {"edges", summary.edges},
-      {"features", summary.features},
-      {"classes", summary.classes},
-      {"train", summary.train},
-      {"val", summary.val},
-      {"test", summary.test},
-      {"isolated", summary.isolated},
-      {"self_loops", summary.self_loops},
-      {"duplicate_edges", summary.duplicate_edges}};
-  if (arguments.json) {
-    Fields fields{{"dataset", data.name}};
-    fields.insert(fields.end(), counts.begin(), counts.end());
-    print_json(fields);
+namespace {
+
+int64_t graph_count(const Dataset& data) {
+  return data.batch.defined() ? data.batch.max(0).item<int64_t>() + 1 : 1;
+}
+
+std::string abridged(std::vector<std::string> items) {
+  constexpr size_t kMostListed = 12;
+  if (const size_t count = items.size(); count > kMostListed) {
+    items.resize(kMostListed - 1);
+    items.push_back(fmt::format("and {} more", count - items.size()));
+  }
+  return detail::comma_separated(items);
+}
+
+std::string columns_text(const std::vector<ColumnEncoding>& columns) {
+  std::vector<std::string> names;
+  for (const auto& [name, categories, shift, scale, fill] : columns) {
+    const std::string how = !categories.empty() ? fmt::format(" ({} categories)", categories.size())
+                            : shift != 0 || scale != 1 ? " (scaled)"
+                                                       : "";
+    names.push_back(detail::on_one_line(name) + how);
+  }
+  return names.empty() ? "" : fmt::format(", from {}", abridged(names));
+}
+
+std::string labels_text(const Dataset& data) {
+  const Tensor& labels = data.y.defined() ? data.y : data.graph_y;
+  if (!labels.defined()) return "none";
+  const int64_t count = data.num_classes();
+  std::vector<int64_t> sizes(count);
+  for (const int64_t label :
+       labels.dim() == 1 ? labels.to_vector<int64_t>() : std::vector<int64_t>()) {
+    if (label >= 0) ++sizes[label];
+  }
+  std::vector<std::string> names;
+  for (int64_t i = 0; i < count; ++i) {
+    names.push_back(i < std::ssize(data.class_names) ? detail::on_one_line(data.class_names[i])
+                                                     : std::to_string(i));
+    if (labels.dim() == 1) names.back() += fmt::format(" ({})", sizes[i]);
+  }
+  return fmt::format("{} of {} {}, with {} {}: {}", to_string(data.task),
+                     detail::is_labelled(labels).to(DType::Int64).sum().item<int64_t>(),
+                     data.y.defined() ? "nodes" : "graphs", count,
+                     data.task == Task::Regression ? "outputs" : "classes", abridged(names));
+}
+
+void print_summary(const Dataset& data, bool json) {
+  if (!json) {
+    fmt::print("{}", describe(data));
     return;
   }
-  fmt::print("{}\n", data.name);
-  for (const auto& [name, count] : counts) fmt::print("  {:<16}{:>10}\n", name, count);
+  const DatasetSummary summary = summarize(data);
+  print_json({{"dataset", data.name},
+              {"nodes", summary.nodes},
+              {"edges", summary.edges},
+              {"features", summary.features},
+              {"classes", summary.classes},
+              {"train", summary.train},
+              {"val", summary.val},
+              {"test", summary.test},
+              {"isolated", summary.isolated},
+              {"self_loops", summary.self_loops},
+              {"duplicate_edges", summary.duplicate_edges},
+              {"directed", summary.one_way_edges > 0},
+              {"one_way_edges", summary.one_way_edges},
+              {"edge_weights", data.edge_weight.defined()},
+              {"edge_features", data.edge_attr.defined() ? data.edge_attr.size(1) : 0},
+              {"graphs", graph_count(data)},
+              {"task", data.num_classes() > 0 ? Scalar(to_string(data.task)) : nullptr}});
+}
+
+}  // namespace
+
+std::string describe(const Dataset& data) {
+  const DatasetSummary summary = summarize(data);
+  const Encoding encoding = data.preprocessing.encoding.value_or(Encoding());
+  std::string text = detail::on_one_line(data.name) + '\n';
+  const auto add = [&](const char* subject, const std::string& facts) {
+    text += fmt::format("  {:<15}{}\n", subject, facts);
+  };
+  if (data.batch.defined()) add("graphs", std::to_string(graph_count(data)));
+  add("nodes", fmt::format("{}, of which {} isolated", summary.nodes, summary.isolated));
+  add("edges", fmt::format("{}{}, of which {} self loops and {} duplicates", summary.edges,
+                           data.edge_weight.defined() ? " weighted" : "", summary.self_loops,
+                           summary.duplicate_edges));
+  add("direction", summary.one_way_edges == 0
+                       ? "undirected: every edge has its reverse"
+                       : fmt::format("directed, from source to target: {} edges have no reverse, "
+                                     "which --undirected would add",
+                                     summary.one_way_edges));
+  add("features",
+      fmt::format("{}{}{}", summary.features, columns_text(encoding.nodes),
+                  data.preprocessing.normalize_features == true ? "; rows sum to 1" : ""));
+  if (data.edge_attr.defined())
+    add("edge features", fmt::format("{}{}", data.edge_attr.size(1), columns_text(encoding.edges)));
+  add("labels", labels_text(data));
+  add("split", fmt::format("{} train, {} val, {} test", summary.train, summary.val, summary.test));
+  return text;
+}
+
+void info(const Arguments& arguments) { print_summary(arguments.data.load(), arguments.json); }
+
+void convert(const Arguments& arguments) {
+  check_outputs({arguments.out}, arguments);
+  const Dataset data = arguments.data.load();
+  save_dataset(data, arguments.out);
+  print_summary(data, arguments.json);
 }
 
 void download(const Arguments& arguments) {
   const std::string& name = arguments.data.dataset;
-  const std::string folder = download_planetoid(name, {.data_dir = arguments.data.data_dir});
+  const std::string folder =
+      download_planetoid(name, {.data_dir = arguments.data.options.data_dir});
   if (arguments.json) {
     print_json({{"dataset", name}, {"folder", folder}});
   } else {

@@ -2,7 +2,7 @@
 
 #include <edgefuse/core/random.h>
 #include <edgefuse/train/dataset_function.h>
-#include <edgefuse/train/node_classification.h>
+#include <edgefuse/train/fit.h>
 
 #include "commands.h"
 #include "json.h"
@@ -12,10 +12,10 @@ namespace edgefuse::cli {
 
 void explain(const Arguments& arguments) {
   const Device device = arguments.run.start();
-  const Dataset data = arguments.data.load().to(device);
+  const Dataset data = arguments.training_data().to(device);
   check_trainable(data);
   const Recipe recipe = arguments.model.recipe(data);
-  manual_seed(arguments.run.seed);
+  manual_seed(arguments.run.seed.value_or(0));
   const std::unique_ptr<Module> model = recipe.build(data);
   model->to(device);
   Adam adam(model->parameters(), recipe.adam);

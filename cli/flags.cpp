@@ -1,12 +1,7 @@
-// The only file that includes CLI11, which is slow to compile.
+// Each command, and the flags that are its own.
 
-#include <algorithm>
-#include <cmath>
+#include "flags.h"
 
-#include <CLI/CLI.hpp>
-#include <fmt/ranges.h>
-
-#include <edgefuse/core/fail.h>
 #include <edgefuse/profile/workloads.h>
 
 #include "commands.h"
@@ -14,164 +9,10 @@
 namespace edgefuse::cli {
 namespace {
 
-constexpr int kMostThreads = 4096;
-
-using Words = std::vector<std::string>;
-
-/// Accepts numbers from `least` to `most`. By default that stays within 64 bits, where CLI11 would
-/// clamp an integer without a word.
-CLI::Validator range(double least, double most = 1e18) {
-  const auto check = [=](const std::string& text) -> std::string {
-    char* end = nullptr;
-    const double value = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != '\0' || std::isnan(value)) return "'" + text + "' is not a number";
-    if (value < least) return fmt::format("must be at least {}, not {}", least, text);
-    if (value > most) return fmt::format("must be at most {}, not {}", most, text);
-    return {};
-  };
-  return {check, ""};
-}
-
-template <class T>
-Words names_of(const Choices<T>& choices) {
-  Words names;
-  for (const auto& choice : choices) names.push_back(choice.first);
-  return names;
-}
-
-/// Adds a flag that takes words in any letter case: one if `target` is a value, or several if it is
-/// a vector. `parse` gives each one's meaning.
-template <class Target, class T, class Parse>
-CLI::Option* add_words(CLI::App& app, const std::string& flag, Target& target,
-                       const Choices<T>& shown, const std::string& help, const Parse& parse) {
-  const auto meaning_of = [parse](const std::string& word) {
-    return parse(CLI::ignore_case(word));
-  };
-  CLI::Option* option = nullptr;
-  if constexpr (std::is_same_v<Target, std::vector<T>>) {
-    const auto store = [&target, meaning_of](const Words& words) {
-      target.clear();
-      std::ranges::transform(words, std::back_inserter(target), meaning_of);
-    };
-    option = app.add_option_function<Words>(flag, store, help);
-  } else {
-    const auto store = [&target, meaning_of](const std::string& word) {
-      target = meaning_of(word);
-    };
-    option = app.add_option_function<std::string>(flag, store, help);
-  }
-  return option->type_name(fmt::format("{}", fmt::join(names_of(shown), "|")));
-}
-
-/// The same for the words of `choices`.
-template <class Target, class T>
-CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
-                        const Choices<T>& choices, const std::string& help) {
-  return add_words(app, flag, target, choices, help, [=](const std::string& word) {
-    for (const auto& [name, meaning] : choices) {
-      if (name == word) return meaning;
-    }
-    fail("{}: '{}' is not known: choose from {}", flag, word, fmt::join(names_of(choices), ", "));
-  });
-}
-
-Choices<bool> on_or_off() { return {{"on", true}, {"off", false}}; }
-
-void add_data_dir(CLI::App& app, DataFlags& data) {
-  app.add_option("--data-dir", data.data_dir, "Holds the Planetoid files (default: $EDGEFUSE_DATA)")
-      ->type_name("DIR");
-}
-
-void add_data_flags(CLI::App& app, DataFlags& data) {
-  app.option_defaults()->group("Data");
-  app.add_option("--dataset", data.dataset,
-                 "cora (default), citeseer, pubmed, generated, or an .npz file")
-      ->type_name("NAME|FILE")
-      ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
-  add_data_dir(app, data);
-  add_choice(app, "--normalize-features", data.normalize_features, on_or_off(),
-             "Scale rows to sum to 1 (default: on for names, off for files)");
-  app.add_flag("--undirected", data.undirected, "Add the reverse of each edge that lacks one");
-}
-
-void add_model_flags(CLI::App& app, ModelFlags& model) {
-  app.option_defaults()->group("Model (defaults are the GAT or GCN paper's)");
-  add_choice(app, "--model", model.architecture, architectures(), "The layers (default: gat)");
-  app.add_option("--layers", model.layers, "Number of layers")->check(range(1));
-  app.add_option("--hidden", model.hidden, "Hidden channels, for each head")->check(range(1));
-  app.add_option("--heads", model.heads, "Heads of hidden layers, concatenated")->check(range(1));
-  app.add_option("--out-heads", model.out_heads, "Heads of the last layer, averaged")
-      ->check(range(1));
-  app.add_option("--dropout", model.dropout, "On layer inputs and attention weights")
-      ->check(range(0, 1));
-  app.add_flag("--activate-output", model.activate_output, "Activate the last layer too");
-  app.add_option("--lr", model.lr, "Adam's learning rate")->check(range(0));
-  app.add_option("--weight-decay", model.weight_decay, "Adam's L2 penalty")->check(range(0));
-}
-
-void add_device_flags(CLI::App& app, RunFlags& run) {
-  app.option_defaults()->group("Run");
-  const Choices<DeviceChoice> devices{
-      {"auto", DeviceChoice::Auto}, {"cpu", DeviceChoice::Cpu}, {"cuda", DeviceChoice::Cuda}};
-  add_choice(app, "--device", run.device, devices, "Where to run (default: auto)");
-  app.add_option("--threads", run.threads, "CPU threads; results do not depend on it")
-      ->check(range(1, kMostThreads));
-  app.add_option("--seed", run.seed, "For weights and dropout (default: 0)")->check(range(0));
-}
-
-void add_compiler_controls(CLI::App& app, RunFlags& run) {
-  CompileOptions& options = run.compile;
-  app.option_defaults()->group("Compiler");
-  app.add_option("--opt-level", options.opt_level,
-                 "0 no fusion, 1 basic, 2 algebra, 3 stitching (default)")
-      ->check(range(0, 3));
-  const Choices<Dynamic> dynamics{
-      {"auto", Dynamic::Auto}, {"on", Dynamic::On}, {"off", Dynamic::Off}};
-  add_choice(app, "--dynamic", options.dynamic, dynamics,
-             "Whether kernels take any graph size (default: auto)");
-  const Choices<CompileBackend> backends{{"generated", CompileBackend::Generated},
-                                         {"replay", CompileBackend::Replay}};
-  add_choice(app, "--backend", options.backend, backends,
-             "replay runs the trace with eager kernels");
-  app.add_option("--unfused", options.unfused, "Submodules to leave unfused, such as convs.0")
-      ->type_name("NAME");
-  app.add_flag("--fullgraph", options.fullgraph, "Make the compiler's warnings errors");
-  app.add_flag("--disable", options.disable, "Do not compile, whatever the mode");
-  app.add_option("--dump", options.dump, "Gets the IR, kernel sources and Graphviz pictures")
-      ->type_name("DIR");
-  app.add_flag("--clear-cache", run.clear_cache, "First delete the kernels kept on disk");
-}
-
-/// The last three are values, or vectors for a command that tries several of each.
-template <class Modes, class Precisions, class Prune>
-void add_run_flags(CLI::App& app, RunFlags& run, Modes& mode, Precisions& precision, Prune& prune) {
-  constexpr bool kSeveral = !std::is_same_v<Modes, Mode>;
-  add_device_flags(app, run);
-  add_words(
-      app, "--mode", mode,
-      named({Mode::Eager, Mode::Fused, Mode::Captured, Mode::Autotuned, Mode::AutotunedFused}),
-      fmt::format("Op by op, fused kernels, one CUDA graph, or that with timed schedules "
-                  "(default: {}); torch.compile's names work too",
-                  kSeveral ? "the first four" : "captured"),
-      mode_named);
-  add_choice(app, "--precision", precision,
-             named({Precision::Fp32, Precision::Tf32, Precision::Bf16}),
-             "Of products and wide temporaries on the GPU (default: fp32)");
-  add_choice(app, "--prune", prune, on_or_off(),
-             fmt::format("Compute only the rows that results depend on (default: {})",
-                         kSeveral ? "both" : "on"));
-  const Choices<SparseFeatures> sparse{
-      {"auto", SparseFeatures::Auto}, {"on", SparseFeatures::On}, {"off", SparseFeatures::Off}};
-  add_choice(app, "--sparse-features", run.compile.sparse_features, sparse,
-             "Skip the zeros of constant features (default: auto, where that is faster)");
-  add_compiler_controls(app, run);
-}
-
 void add_case_flags(CLI::App& app, Arguments& arguments) {
-  RunFlags& run = arguments.run;
   add_data_flags(app, arguments.data);
   add_model_flags(app, arguments.model);
-  add_run_flags(app, run, run.compile.mode, run.precision, run.compile.prune);
+  add_run_flags(app, arguments.run);
 }
 
 void add_train_flags(CLI::App& app, Arguments& arguments) {
@@ -183,7 +24,87 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
       ->check(range(1));
   app.add_option("--runs", flags.runs, "Train so many times, with seeds S, S+1, ...")
       ->check(range(1));
+  app.add_option("--out", arguments.out, "A checkpoint of the last run, saved on Ctrl-C too")
+      ->type_name("FILE.h5");
+  app.add_option("--save-seconds", flags.save_seconds, "Between saves while training (default: 60)")
+      ->check(range(0));
+  app.add_option_function<std::string>(
+         "--resume", [&flags](const std::string& file) { flags.resume = file; },
+         "Go on from this checkpoint (default: --out), with its settings")
+      ->expected(0, 1)
+      ->type_name("[FILE.h5]");
+  app.add_option("--history", flags.histories, "Each epoch's figures: .csv, or .svg for a plot")
+      ->type_name("FILE");
+  add_choice(app, "--schedule", flags.schedule,
+             named({Decay::Constant, Decay::Step, Decay::Cosine, Decay::Plateau}),
+             "How the learning rate falls (default: constant)");
+  app.add_option("--warmup", flags.warmup, "Epochs over which it first rises")->check(range(0));
+  app.add_option("--decay-every", flags.decay_every, "Epochs, for step and plateau (default: 50)")
+      ->check(range(1));
+  app.add_option("--decay-factor", flags.decay_factor, "For step and plateau (default: 0.5)")
+      ->check(range(0, 1));
+  app.add_option("--clip-norm", flags.clip_norm, "The longest that the gradients may be")
+      ->check(range(0));
+  app.add_option("--class-weights", flags.class_weights,
+                 "balanced, a number for each class, or CLASS=NUMBER")
+      ->delimiter(',')
+      ->type_name("WEIGHT");
   add_case_flags(app, arguments);
+}
+
+void add_trained_model_flags(CLI::App& app, TrainedFlags& flags, const char* kernels_help) {
+  auto* checkpoint =
+      app.add_option("--checkpoint", flags.checkpoint, "From train --out")->type_name("FILE.h5");
+  auto* weights =
+      app.add_option("--weights", flags.weights, "From PyG; they give the model and its sizes")
+          ->type_name("FILE.safetensors")
+          ->excludes(checkpoint);
+  app.add_option("--rename", flags.renames, "Part of the weights' names, such as first=convs.0")
+      ->type_name("OLD=NEW")
+      ->needs(weights);
+  app.add_option("--kernels", flags.kernels, kernels_help)->type_name("DIR");
+}
+
+constexpr const char* kUseKernels = "From export, to run on a CPU with no C++ compiler";
+
+void add_predict_flags(CLI::App& app, Arguments& arguments) {
+  TrainedFlags& flags = arguments.trained;
+  add_trained_model_flags(app, flags, kUseKernels);
+  app.add_option("--out", arguments.out,
+                 "Ids, predictions and probabilities (default: standard output)")
+      ->type_name("FILE.csv");
+  app.add_option("--logits", flags.logits, "The model's outputs: .npy or .csv")->type_name("FILE");
+  app.add_option("--embeddings", flags.embeddings, "The last layer's inputs: .npy or .csv")
+      ->type_name("FILE");
+  app.add_option("--attention", flags.attention, "For each layer, edge and head")
+      ->type_name("FILE.csv");
+  add_case_flags(app, arguments);
+}
+
+void add_export_flags(CLI::App& app, Arguments& arguments) {
+  add_trained_model_flags(app, arguments.trained, "Gets the CPU's kernels, compiled ahead");
+  app.add_option("--out", arguments.out, "The weights, under PyG's names")
+      ->type_name("FILE.safetensors");
+  app.add_flag("--edge-weights", arguments.trained.edge_weights, "Compile a GCN for weighted edges")
+      ->needs("--weights");
+  add_model_flags(app, arguments.model);
+}
+
+void add_verify_flags(CLI::App& app, Arguments& arguments) {
+  TrainedFlags& flags = arguments.trained;
+  add_trained_model_flags(app, flags, kUseKernels);
+  app.add_option("--sample", flags.sample,
+                 "Holds x, edge_index and output; any edge_weight or edge_attr")
+      ->type_name("FILE.safetensors")
+      ->required();
+  app.add_option("--tolerance", flags.tolerance, "As a share of the largest output (default: 1e-4)")
+      ->check(range(0));
+  add_model_flags(app, arguments.model);
+  add_run_flags(app, arguments.run);
+}
+
+bool describes_a_case(const CLI::Option& option) {
+  return option.get_group() != "Options" && option.get_name() != "--data-dir";
 }
 
 // A workload fixes its data and model, so the flags for those would be ignored beside one.
@@ -192,10 +113,9 @@ void add_workload_or_case_flags(CLI::App& app, Arguments& arguments, CLI::Option
                      ->type_name("DIR");
   add_data_flags(app, arguments.data);
   add_model_flags(app, arguments.model);
-  app.get_option("--dataset")->excludes(graphs);
+  graphs->excludes("--dataset", "--edges");
   for (CLI::Option* option : app.get_options()) {
-    if (option->get_group() != "Options" && option->get_name() != "--data-dir")
-      option->excludes(workload);
+    if (describes_a_case(*option)) option->excludes(workload);
   }
   Words names;
   for (const Workload& known : workloads()) names.push_back(known.name);
@@ -233,15 +153,16 @@ void add_bench_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--step-times", flags.step_times, "CSV of every timed epoch")->type_name("FILE");
   add_workload_or_case_flags(app, arguments, only);
 
-  auto* dataset = app.get_option("--dataset");
-  dataset->description("Time the model below on this data, instead of workloads");
-  for (CLI::Option* option : app.get_options()) {
-    const bool describes_case = option->get_group() != "Options";
-    if (describes_case && option != dataset && option->get_name() != "--data-dir") {
-      option->needs(dataset);
+  app.get_option("--dataset")
+      ->description("Time the model below on this data, instead of workloads");
+  app.parse_complete_callback([&app, options = app.get_options()] {
+    if (app.count("--dataset") + app.count("--edges") > 0) return;
+    for (const CLI::Option* option : options) {
+      if (option->count() > 0 && describes_a_case(*option))
+        fail("{} needs --dataset or --edges", option->get_name());
     }
-  }
-  add_run_flags(app, arguments.run, suite.modes, suite.precisions, suite.prune);
+  });
+  add_run_flags(app, arguments.run, suite);
   capture->excludes("--mode");
 }
 
@@ -269,8 +190,7 @@ void add_profile_flags(CLI::App& app, Arguments& arguments) {
   app.add_flag("--nvtx", flags.nvtx, "Only mark NVTX ranges, to run under Nsight")
       ->excludes("--trace", "--tensorboard", "--stacks");
   add_workload_or_case_flags(app, arguments, only);
-  RunFlags& run = arguments.run;
-  add_run_flags(app, run, run.compile.mode, run.precision, run.compile.prune);
+  add_run_flags(app, arguments.run);
 }
 
 }  // namespace
@@ -299,7 +219,20 @@ void run_command_line(int argc, const char* const* argv) {
   download_app.add_option("NAME", arguments.data.dataset, "cora, citeseer or pubmed")->required();
   add_data_dir(download_app, arguments.data);
 
-  add_train_flags(add_command("train", train, "Train a node classifier and test it"), arguments);
+  add_train_flags(add_command("train", train, "Train a model on nodes' labels, and test it"),
+                  arguments);
+  add_predict_flags(
+      add_command("predict", predict_nodes, "Run a checkpoint or PyG's weights on a graph"),
+      arguments);
+  auto& convert_app = add_command("convert", convert, "Write any data set as HDF5");
+  convert_app.add_option("--out", arguments.out, "The file to write")
+      ->type_name("FILE.h5")
+      ->required();
+  add_data_flags(convert_app, arguments.data);
+  add_export_flags(add_command("export", export_model, "Write a model's weights, or its kernels"),
+                   arguments);
+  add_verify_flags(
+      add_command("verify", verify, "Compare a model's outputs with a sample from PyG"), arguments);
   add_bench_flags(
       add_command("bench", bench, "Time one epoch in each mode, and check it against eager"),
       arguments);

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
+constexpr int kSignalled = 128;
 
 int report(const char* message, int status) {
   std::fprintf(stderr, "edgefuse: %s\n", message);
@@ -19,8 +21,11 @@ int report(const char* message, int status) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // So that a limit on file size gives an error like a full disk's.
   try {
     edgefuse::cli::run_command_line(argc, argv);
+  } catch (const edgefuse::cli::Interrupted& stop) {
+    return report(stop.what(), kSignalled + stop.signal);
   } catch (const edgefuse::OutOfMemory& error) {
     return report(error.what(), kFailure);
   } catch (const std::bad_alloc&) {

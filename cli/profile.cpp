@@ -45,7 +45,7 @@ void profile(const Arguments& arguments) {
       flags.workload.empty() ? arguments.own_model() : arguments.workload(flags.workload);
   const Dataset data = model.load().to(device);
   std::optional<Progress> progress("profiling " + model.name);
-  manual_seed(arguments.run.seed);
+  manual_seed(arguments.run.seed.value_or(0));
   detail::Epoch epoch(model.build(data), model.adam, data,
                       {.compile = arguments.run.compile, .inference = flags.inference});
   epoch.warm_up();

@@ -1,147 +1,144 @@
-#include <cmath>
-#include <cstdio>
-#include <numeric>
+#include <optional>
+#include <vector>
 
-#include <fmt/format.h>
-
+#include <edgefuse/core/environment.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/train/node_classification.h>
+#include <edgefuse/layers/model_settings.h>
+#include <edgefuse/train/checkpoint.h>
 
 #include "commands.h"
-#include "json.h"
 #include "progress.h"
+#include "signals.h"
+#include "train_report.h"
 
 namespace edgefuse::cli {
 namespace {
 
-/// The figures of all runs together.
-struct Summary {
-  std::optional<double> accuracy;  ///< The mean on the test nodes, if there are any.
-  double deviation = 0;
-  double epoch_ms = 0;
-  double compile_seconds = 0;
+/// All that decides a run, but its data.
+struct Plan {
+  Recipe recipe;
+  FitOptions fit;
+  int64_t seed = 0;
 };
 
-Summary summarize_runs(const std::vector<FitResult>& runs) {
-  Summary summary;
-  std::vector<double> epoch_times;
-  std::vector<double> accuracies;
-  for (const FitResult& run : runs) {
-    epoch_times.push_back(run.epoch_ms);
-    summary.compile_seconds += run.compile_seconds;
-    if (run.test) accuracies.push_back(run.test->accuracy);
+Plan plan_of(const Checkpoint& saved) {
+  const Settings& settings = saved.settings;
+  const auto number = [&](const char* name) { return detail::number_setting(settings, name); };
+  const auto integer = [&](const char* name) { return detail::integer_setting(settings, name); };
+  const std::unique_ptr<ConvStack> model = saved.model();
+  Plan plan{
+      .recipe = {model->architecture(),
+                 model->options(),
+                 {number("lr"), number("beta1"), number("beta2"), number("eps"),
+                  number("weight_decay"), detail::text_setting(settings, "optimizer") == "AdamW"}},
+      .fit = {.max_epochs = integer("epochs"),
+              .patience = integer("patience"),
+              .schedule = {detail::enum_setting(settings, "schedule", Decay::Plateau),
+                           integer("warmup"), integer("decay_every"), number("decay_factor")},
+              .clip_norm = number("clip_norm")},
+      .seed = settings.contains("seed") ? integer("seed") : 0};
+  for (const std::string_view weight :
+       detail::split(detail::text_setting(settings, "class_weights"), ",")) {
+    if (!weight.empty())
+      plan.fit.class_weights.push_back(
+          detail::number_setting({{"class_weights", std::string(weight)}}, "class_weights"));
   }
-  summary.epoch_ms = median(epoch_times);
-  if (accuracies.empty()) return summary;
-
-  const auto count = static_cast<double>(accuracies.size());
-  const double mean = std::accumulate(accuracies.begin(), accuracies.end(), 0.0) / count;
-  double squares = 0;
-  for (const double accuracy : accuracies) squares += (accuracy - mean) * (accuracy - mean);
-  summary.accuracy = mean;
-  summary.deviation = std::sqrt(squares / count);
-  return summary;
+  return plan;
 }
 
-Scalar accuracy_or_null(const std::optional<Score>& score) {
-  return score ? Scalar(score->accuracy) : nullptr;
+void warn_of_unread_edge_data(const Dataset& data, Architecture architecture) {
+  if (has_attention(architecture) || architecture == Architecture::MLP) return;
+  const std::optional<Encoding>& encoding = data.preprocessing.encoding;
+  const bool is_only_the_weight =
+      encoding && encoding->edges.size() == 1 && encoding->edges.front().name == encoding->weight;
+  if (data.edge_attr.defined() && !is_only_the_weight)
+    detail::warn(fmt::format("{} does not read the edges' features; gat, gatv2 and transformer do",
+                             to_string(architecture)));
+  if (data.edge_weight.defined() && architecture != Architecture::GCN)
+    detail::warn(fmt::format("{} does not read the edges' weights", to_string(architecture)));
 }
 
-std::string percent(const std::optional<Score>& score) {
-  return score ? fmt::format("{:.1f}%", 100 * score->accuracy) : "none";
-}
-
-FitResult train_once(const Dataset& data, const Arguments& arguments, int64_t seed) {
-  const Recipe recipe = arguments.model.recipe(data);
+FitResult train_once(const Dataset& data, const Plan& plan, int64_t seed) {
   manual_seed(seed);
-  ConvStack model(recipe.architecture, data.num_features(), data.num_classes(), recipe.model);
-  model.to(data.device());
-  Adam adam(model.parameters(), recipe.adam);
+  const std::unique_ptr<Module> model = plan.recipe.build(data);
+  model->to(data.device());
+  Adam adam(model->parameters(), plan.recipe.adam);
 
-  const auto& [epochs, patience, runs] = arguments.train;
-  FitOptions options{.compile = arguments.run.compile};
-  options.max_epochs = epochs.value_or(options.max_epochs);
-  options.patience = patience.value_or(epochs ? 0 : options.patience);
-
-  const bool compiles = arguments.run.mode() != Mode::Eager;
+  FitOptions options = plan.fit;
+  const bool compiles = options.compile.mode != Mode::Eager && !options.compile.disable;
   Progress progress(fmt::format("seed {}: {}", seed, compiles ? "compiling" : "starting"));
+  options.notes = {{"seed", std::to_string(seed)}};
+  options.interrupted = [] { return deferred_signal() != 0; };
   options.on_epoch = [&](const EpochStats& stats) {
-    progress.update(fmt::format("seed {}: epoch {}, loss {:.4f}, validation accuracy {}", seed,
-                                stats.epoch, stats.train_loss, percent(stats.val)));
+    progress.update(fmt::format("seed {}: epoch {}, loss {:.4f}, validation {}", seed, stats.epoch,
+                                stats.train_loss, headline(stats.val)));
   };
-  return fit(model, adam, data, options);
+  try {
+    return fit(*model, adam, data, options);
+  } catch (const Error& error) {
+    // Ctrl-C also reaches the compiler, if that is running.
+    if (deferred_signal() != 0)
+      throw Interrupted(fmt::format("interrupted; {}", error.what()), deferred_signal());
+    throw;
+  }
 }
 
-void print_run(const FitResult& run, int64_t seed, bool json) {
-  if (json) {
-    print_json({{"seed", seed},
-                {"epochs", run.last.epoch},
-                {"best_epoch", run.best.epoch},
-                {"val_accuracy", accuracy_or_null(run.best.val)},
-                {"test_accuracy", accuracy_or_null(run.test)},
-                {"final_loss", run.last.train_loss},
-                {"epoch_ms", run.epoch_ms}});
-    return;
-  }
-  fmt::print("seed {}: kept epoch {} of {}, validation {}, test {}\n", seed, run.best.epoch,
-             run.last.epoch, percent(run.best.val), percent(run.test));
-  std::fflush(stdout);
-}
+void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
+  const TrainFlags& flags = arguments.train;
+  check_trainable(data);
+  plan.recipe = arguments.model.over(plan.recipe);
+  plan.fit = flags.over(plan.fit, data);
+  plan.fit.compile = arguments.run.compile;
+  warn_of_unread_edge_data(data, plan.recipe.architecture);
+  if (!plan.fit.checkpoint.empty()) defer_signals();
 
-void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
-                   const Arguments& arguments, double seconds) {
-  const Summary summary = summarize_runs(runs);
-  const std::string model = name_of(arguments.model.architecture, architectures());
-  const std::string mode = to_string(arguments.run.mode());
-  const std::string hardware = data.device().description();
-  const double final_loss = runs.back().last.train_loss;
-  if (arguments.json) {
-    print_json({{"dataset", data.name},
-                {"model", model},
-                {"mode", mode},
-                {"runs", std::ssize(runs)},
-                {"epochs", runs.back().last.epoch},
-                {"test_accuracy", summary.accuracy ? Scalar(*summary.accuracy) : nullptr},
-                {"test_accuracy_std", summary.accuracy ? Scalar(summary.deviation) : nullptr},
-                {"final_loss", final_loss},
-                {"epoch_ms", summary.epoch_ms},
-                {"compile_s", summary.compile_seconds},
-                {"total_s", seconds},
-                {"hardware", hardware}});
-    return;
-  }
-  std::string accuracy = "unknown: there are no test nodes";
-  if (summary.accuracy) {
-    accuracy = fmt::format("{:.1f}%", 100 * *summary.accuracy);
-    if (runs.size() > 1) {
-      accuracy += fmt::format(" ± {:.1f} over {} runs", 100 * summary.deviation, runs.size());
+  const Stopwatch stopwatch;
+  std::vector<FitResult> runs;
+  for (int64_t number = 0; number < flags.runs; ++number) {
+    const int64_t seed = arguments.run.seed.value_or(plan.seed) + number;
+    const FitResult& run = runs.emplace_back(train_once(data, plan, seed));
+    for (const std::string& file : flags.histories) save_history(run.history, file);
+    if (run.interrupted) {
+      throw Interrupted(
+          fmt::format("interrupted after epoch {}, which is saved in {}; add --resume to go on",
+                      run.last.epoch, plan.fit.checkpoint.string()),
+          deferred_signal());
     }
+    print_run(run, seed, arguments.json);
   }
-  fmt::print("\n{} on {}, {}, {}\n", model, data.name, mode, hardware);
-  fmt::print("  test accuracy   {}\n", accuracy);
-  fmt::print("  final loss      {:.4f}\n", final_loss);
-  fmt::print("  median epoch    {:.3f} ms\n", summary.epoch_ms);
-  fmt::print("  total time      {:.1f} s, of which compiling {:.1f} s\n", seconds,
-             summary.compile_seconds);
+  print_summary(runs, data, plan.recipe.architecture, arguments, stopwatch.seconds());
 }
 
 }  // namespace
 
 void train_on(const Dataset& data, const Arguments& arguments) {
-  check_trainable(data);
-  const Stopwatch stopwatch;
-  std::vector<FitResult> runs;
-  for (int64_t run = 0; run < arguments.train.runs; ++run) {
-    const int64_t seed = arguments.run.seed + run;
-    runs.push_back(train_once(data, arguments, seed));
-    print_run(runs.back(), seed, arguments.json);
-  }
-  print_summary(runs, data, arguments, stopwatch.seconds());
+  train_by({arguments.model.recipe(data)}, data, arguments);
 }
 
 void train(const Arguments& arguments) {
+  const TrainFlags& flags = arguments.train;
+  const std::string resume =
+      flags.resume && flags.resume->empty() ? arguments.out : flags.resume.value_or("");
+  if (flags.resume && resume.empty())
+    fail("--resume needs a checkpoint: name it there, or in --out");
+  if (flags.resume && flags.runs > 1) fail("--resume goes on with one run, not {}", flags.runs);
+  if (arguments.out.ends_with(".safetensors"))
+    fail("--out is for a checkpoint, which is HDF5; `edgefuse export` makes safetensors of that");
+  std::vector<std::string> outputs = flags.histories;
+  outputs.push_back(arguments.out.empty() ? resume : arguments.out);
+  check_outputs(outputs, arguments);
+
   const Device device = arguments.run.start();
-  train_on(arguments.data.load().to(device), arguments);
+  const std::optional<Checkpoint> saved =
+      flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
+  const Dataset data =
+      saved ? arguments.data.load_to_train(saved->preprocessing) : arguments.training_data();
+  fmt::print(stderr, "{}", describe(data));
+  Plan plan = saved ? detail::concerning(resume, [&] { return plan_of(*saved); })
+                    : Plan{arguments.model.recipe(data)};
+  plan.fit.resume = resume;
+  plan.fit.checkpoint = outputs.back();
+  train_by(plan, data.to(device), arguments);
 }
 
 }  // namespace edgefuse::cli

@@ -8,6 +8,7 @@ edgefuse_library(
   pack.cpp
   pipeline.cpp
   plan_memory.cpp
+  predictor.cpp
   target.cpp
   emit/cpp.cpp
   emit/cpp_printer.cpp
@@ -27,6 +28,7 @@ edgefuse_library(
   jit/cpu_target.cpp
   jit/host_compiler.cpp
   jit/kernel_cache.cpp
+  jit/shipped_kernels.cpp
   loop/body_builder.cpp
   loop/cuda_schedule.cpp
   loop/edge_sums.cpp
@@ -63,6 +65,13 @@ edgefuse_library(
   run/replay_runner.cpp
   run/step_label.cpp
   run/variations.cpp
+  serve/bucket.cpp
+  serve/check_request.cpp
+  serve/launcher.cpp
+  serve/request_graphs.cpp
+  serve/request_runner.cpp
+  serve/served_model.cpp
+  serve/upload.cpp
   trace/function_tracer.cpp
   trace/signature.cpp
   trace/stand_ins.cpp
@@ -80,7 +89,8 @@ edgefuse_embed(edgefuse_compile cuda_support kCudaSupport
                ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_support.cuh)
 
 if(EDGEFUSE_HAS_CUDA)
-  target_sources(edgefuse_compile PRIVATE jit/cuda_target.cpp jit/nvrtc.cpp run/capture.cpp)
+  target_sources(edgefuse_compile PRIVATE jit/cuda_target.cpp jit/nvrtc.cpp run/capture.cpp
+                 serve/gpu_queue.cpp)
   target_link_libraries(edgefuse_compile PRIVATE CUDA::cudart_static CUDA::nvrtc)
 else()
   target_sources(edgefuse_compile PRIVATE no_cuda.cpp)

@@ -141,6 +141,7 @@ class Assembler {
 
     const int64_t rows = launch.body->frame.rows;
     spec.counts_rows = flow_.varies(rows);
+    spec.may_be_large = flow_.may_be_large(rows);
     if (spec.counts_rows) {
       step.buffers.push_back(count_buffer(rows));
       spec.parameters.push_back({.dtype = DType::Int64});

@@ -32,7 +32,7 @@ void build_all(const std::vector<Pending>& kernels, const Target& target,
 }
 
 bool is_small(const KernelSpec& spec, const Target& target) {
-  return target.gpu && spec.fused && !spec.counts_rows && loop::is_small(spec.body, target);
+  return target.gpu && spec.fused && !spec.may_be_large && loop::is_small(spec.body, target);
 }
 
 Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target) {
@@ -49,7 +49,8 @@ Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Targe
 void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool packs,
                       const Target& target, Dump& dump) {
   std::vector<bool> small(program.steps.size(), false);
-  for (const auto& [step, spec] : specs) small[step] = packs && is_small(spec, target);
+  for (const auto& [step, spec] : specs)
+    small[step] = packs && !spec.counts_rows && is_small(spec, target);
 
   std::vector<Step> steps;
   std::vector<Pending> pending;

@@ -1,6 +1,7 @@
 // Stands in for the GPU's parts in a build without CUDA, where no tensor can be on one.
 
 #include <edgefuse/compile/run/capture.h>
+#include <edgefuse/compile/serve/gpu_queue.h>
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
 
@@ -11,6 +12,10 @@ Target cuda_target() { fail("cannot compile for the GPU: {}", cuda_problem()); }
 CapturedGraph capture(const Program& /*program*/,
                       const std::function<void(const Step&)>& /*launch*/) {
   fail("cannot capture a CUDA graph: {}", cuda_problem());
+}
+
+std::unique_ptr<GpuQueue> GpuQueue::make(std::optional<void*> /*stream*/) {
+  fail("cannot make a CUDA stream: {}", cuda_problem());
 }
 
 }  // namespace edgefuse::detail

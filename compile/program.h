@@ -18,6 +18,14 @@ struct Buffer {
   int64_t bytes() const { return numel(type.shape) * (bf16 ? 2 : size_of(type.dtype)); }
 };
 
+// Fused kernels index densely, and load 16 bytes at a time.
+inline bool is_aligned_for_kernels(const void* data) {
+  return reinterpret_cast<uintptr_t>(data) % 16 == 0;
+}
+inline bool is_readable_in_place(const Tensor& tensor) {
+  return is_contiguous(tensor) && is_aligned_for_kernels(address(tensor));
+}
+
 /// One launch.
 struct Step {
   std::string name;

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <edgefuse/compile/target.h>
 
 namespace edgefuse::detail {
@@ -12,10 +14,9 @@ Target target_for(Device device) {
   return override_for_cpu != nullptr ? *override_for_cpu : cpu_target();
 }
 
-TargetOverride::TargetOverride(Target target) : target_(std::move(target)) {
-  override_for_cpu = &target_;
-}
+TargetOverride::TargetOverride(Target target)
+    : target_(std::move(target)), previous_(std::exchange(override_for_cpu, &target_)) {}
 
-TargetOverride::~TargetOverride() { override_for_cpu = nullptr; }
+TargetOverride::~TargetOverride() { override_for_cpu = previous_; }
 
 }  // namespace edgefuse::detail

@@ -61,8 +61,8 @@ Target cpu_target();
 /// The linker takes it from jit/cuda_target.cpp or from no_cuda.cpp.
 Target cuda_target();
 
-/// For a scope, has this thread compile CPU tensors' functions for `target`. Tests use it to run
-/// generated CUDA where there is no GPU.
+/// For a scope, has this thread compile CPU tensors' functions for `target`. A predictor uses it
+/// to load shipped kernels, and tests to run generated CUDA where there is no GPU.
 class TargetOverride {
  public:
   explicit TargetOverride(Target target);
@@ -72,6 +72,7 @@ class TargetOverride {
 
  private:
   Target target_;
+  const Target* previous_;
 };
 
 }  // namespace edgefuse::detail

@@ -3,17 +3,20 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 edgefuse_library(
   core
   allocator.cpp
+  array_view.cpp
   autograd.cpp
   device.cpp
   environment.cpp
   fault.cpp
   graph.cpp
   layout.cpp
+  loop_edit.cpp
   module.cpp
   module_outputs.cpp
   ops.cpp
   primitive.cpp
   relation.cpp
+  settings.cpp
   shape.cpp
   span.cpp
   storage.cpp
@@ -25,8 +28,10 @@ edgefuse_library(
   views.cpp
   cpu/backend.cpp
   cpu/matmul.cpp
+  io/array.cpp
   io/files.cpp
   io/json.cpp
+  io/safetensors.cpp
   primitives/aggregate.cpp
   primitives/matmul.cpp
   primitives/pointwise.cpp
@@ -49,6 +54,8 @@ function(add_matmul_variant name)
   edgefuse_configure(${target})
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
   target_link_libraries(${target} PRIVATE Eigen3::Eigen)
+  # A tile's packed panels fit under this limit, so a product asks nothing of the heap.
+  target_compile_definitions(${target} PRIVATE EIGEN_STACK_ALLOCATION_LIMIT=1048576)
   target_compile_definitions(${target} PRIVATE Eigen=Eigen_${name} EIGEN_DONT_PARALLELIZE
                              EDGEFUSE_MULTIPLY=multiply_${name} EDGEFUSE_${upper_name})
   # Always optimised: out-of-line copies of shared inline functions could hold AVX instructions.

@@ -5,6 +5,7 @@
 
 #include <edgefuse/core/device.h>
 #include <edgefuse/core/dtype.h>
+#include <edgefuse/core/fault.h>
 #include <edgefuse/core/matmul_plan.h>
 #include <edgefuse/core/scalar_functions.h>
 
@@ -91,7 +92,10 @@ struct MatmulArgs {
   const void* bias = nullptr;
   void* out = nullptr;
   MatmulPlan plan;
+  void* workspace = nullptr;  ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
 };
+
+inline constexpr int64_t kMatmulWorkspace = int64_t{32} << 20;
 
 /// Fills the rows of out [capacity, width] from *count on.
 struct PadArgs {
@@ -108,6 +112,7 @@ struct CheckArgs {
   int64_t count = 0;
   const int64_t* position = nullptr;
   const void* values = nullptr;
+  Fault* fault = nullptr;  ///< On a GPU: pinned memory to report to, in the place of the device's.
 };
 
 /// One device's memory and eager kernels. GPU work is queued on one stream, in call order.

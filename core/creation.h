@@ -20,6 +20,9 @@ Tensor empty(const Shape& shape, TensorOptions options = {});
 Tensor full(const Shape& shape, double value, TensorOptions options = {});
 Tensor zeros(const Shape& shape, TensorOptions options = {});
 Tensor ones(const Shape& shape, TensorOptions options = {});
+/// Of the shape, dtype and device of `tensor`. Unlike full(), it lets a compiled function's rows
+/// vary.
+Tensor full_like(const Tensor& tensor, double value);
 /// 0, 1, ..., count - 1, as int64.
 Tensor arange(int64_t count, Device device = {});
 

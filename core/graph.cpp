@@ -144,6 +144,8 @@ Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
       .reshape(detail::with_rows(x.shape(), num_targets()));
 }
 
+bool Graph::is_traced() const { return detail::is_traced(targets().index()); }
+
 Edges Graph::derived(const std::string& key,
                      const std::function<Edges(const Graph&)>& derivation) const {
   const std::scoped_lock lock(state_->derived_mutex);

@@ -56,8 +56,13 @@ class Graph {
 
   /// What derivation(*this, settings...) gives: Edges, such as these with self loops, or weights.
   /// It runs once for each graph and `key`, eagerly and with no history, and may read values.
-  template <class Derivation, class... Settings>
-  Edges derive(const std::string& key, Derivation derivation, Settings... settings) const;
+  template <class Derivation, class... Values>
+  Edges derive(const std::string& key, Derivation derivation, Values... settings) const;
+
+  /// The same, for a derivation that reads no value or count. Where a compiled function's graph
+  /// varies, it is traced and fused with the rest.
+  template <class Derivation, class... Values>
+  Edges derive_fusible(const std::string& key, Derivation derivation, Values... settings) const;
 
   /// Whether both are copies of one graph.
   bool is(const Graph& other) const { return state_ == other.state_; }
@@ -67,6 +72,7 @@ class Graph {
   struct State;
   Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets, bool bipartite);
   Graph(Relation sources, Relation targets, bool bipartite);
+  bool is_traced() const;
   Edges derived(const std::string& key, const std::function<Edges(const Graph&)>& derivation) const;
 
   std::shared_ptr<State> state_;
@@ -78,11 +84,17 @@ struct Edges {
   Tensor values;
 };
 
-template <class Derivation, class... Settings>
-Edges Graph::derive(const std::string& key, Derivation derivation, Settings... settings) const {
+template <class Derivation, class... Values>
+Edges Graph::derive(const std::string& key, Derivation derivation, Values... settings) const {
   static_assert(std::is_pointer_v<Derivation> || std::is_empty_v<Derivation>,
                 "a derivation is kept for later graphs, so it must capture nothing: pass settings");
   return derived(key, [=](const Graph& graph) { return derivation(graph, settings...); });
+}
+
+template <class Derivation, class... Values>
+Edges Graph::derive_fusible(const std::string& key, Derivation derivation,
+                            Values... settings) const {
+  return is_traced() ? derivation(*this, settings...) : derive(key, derivation, settings...);
 }
 
 }  // namespace edgefuse

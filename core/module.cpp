@@ -51,11 +51,22 @@ Tensor Module::operator()(const Tensor& x, const Graph& graph) {
   return scope.output(forward(x, graph));
 }
 
+Tensor Module::operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                          const Tensor& edge_attr) {
+  const Scope scope(*this);
+  return scope.output(forward(x, graph, edge_weight, edge_attr));
+}
+
 Tensor Module::forward(const Tensor& /*x*/) {
   fail("this module has no forward(x): a graph layer is called as layer(x, graph)");
 }
 
 Tensor Module::forward(const Tensor& x, const Graph& /*graph*/) { return forward(x); }
+
+Tensor Module::forward(const Tensor& x, const Graph& graph, const Tensor& /*edge_weight*/,
+                       const Tensor& /*edge_attr*/) {
+  return forward(x, graph);
+}
 
 std::vector<NamedTensor> Module::collect(std::vector<NamedTensor> Module::* tensors) const {
   std::vector<NamedTensor> all = this->*tensors;
@@ -150,9 +161,10 @@ Tensor Sequential::forward(const Tensor& x) {
   return result;
 }
 
-Tensor Sequential::forward(const Tensor& x, const Graph& graph) {
+Tensor Sequential::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                           const Tensor& edge_attr) {
   Tensor result = x;
-  for (Module* layer : layers_) result = (*layer)(result, graph);
+  for (Module* layer : layers_) result = (*layer)(result, graph, edge_weight, edge_attr);
   return result;
 }
 

@@ -26,11 +26,17 @@ class Module {
 
   Tensor operator()(const Tensor& x);
   Tensor operator()(const Tensor& x, const Graph& graph);
+  Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                    const Tensor& edge_attr);
 
   /// Throws, unless overridden.
   virtual Tensor forward(const Tensor& x);
   /// Ignores the graph, unless overridden.
   virtual Tensor forward(const Tensor& x, const Graph& graph);
+  /// How fit() and Predictor call a model: with [edges] weights and [edges, features] features,
+  /// either of which may be undefined. Ignores both, unless overridden.
+  virtual Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                         const Tensor& edge_attr);
 
   /// This module's, then each child's, under names such as "convs.0.lin.weight".
   std::vector<NamedTensor> named_parameters() const;
@@ -107,7 +113,9 @@ class Sequential : public Module {
   }
 
   Tensor forward(const Tensor& x) override;
-  Tensor forward(const Tensor& x, const Graph& graph) override;
+  Tensor forward(const Tensor& x, const Graph& graph) override { return forward(x, graph, {}, {}); }
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                 const Tensor& edge_attr) override;
 
  private:
   std::vector<Module*> layers_;

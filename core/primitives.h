@@ -51,6 +51,12 @@ void copy_into(const Tensor& out, const Tensor& value);
 /// `tensor` if it is contiguous, else such a copy of it.
 Tensor packed(const Tensor& tensor);
 
+// What the back end needs for these calls, whose operands must be contiguous.
+struct MatmulArgs;
+struct CheckArgs;
+MatmulArgs matmul_args(const Call& call, const Tensor& out);
+CheckArgs check_args(const Call& call);
+
 /// The result of a view primitive, sharing its input's data where it can.
 Tensor make_view(const Call& call, TensorType type);
 

@@ -16,10 +16,12 @@ std::shared_ptr<Storage> Storage::allocate(int64_t bytes, Device device) {
 
 Storage::Storage(int64_t bytes, Device device)
     : data_(static_cast<std::byte*>(CachingAllocator::of(device).allocate(bytes))),
-      bytes_(bytes),
+      owned_bytes_(bytes),
       device_(device) {}
 
-Storage::~Storage() { CachingAllocator::of(device_).release(data_, bytes_); }
+Storage::~Storage() {
+  if (owned_bytes_) CachingAllocator::of(device_).release(data_, *owned_bytes_);
+}
 
 RetainAllocations::RetainAllocations(std::vector<std::shared_ptr<Storage>>& keeper) {
   retained = &keeper;

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include <edgefuse/core/tensor.h>
@@ -20,11 +21,15 @@ class Storage {
   static std::shared_ptr<Storage> allocate(int64_t bytes, Device device);
 
   Storage(int64_t bytes, Device device);
+  /// Memory that is another's: see point_at().
+  Storage() = default;
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
   std::byte* data() const { return data_; }
+  /// For a storage that owns none.
+  void point_at(void* data) { data_ = static_cast<std::byte*>(data); }
 
   /// Grows with each write, so that whatever was derived from the data can tell that it is stale.
   uint64_t version = 0;
@@ -36,8 +41,8 @@ class Storage {
   std::mutex inverse_mutex;
 
  private:
-  std::byte* data_;
-  int64_t bytes_;
+  std::byte* data_ = nullptr;
+  std::optional<int64_t> owned_bytes_;
   Device device_;
 };
 

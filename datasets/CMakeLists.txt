@@ -13,28 +13,53 @@ edgefuse_library(
   datasets
   citation_graph.cpp
   dataset.cpp
+  graph_file.cpp
   load.cpp
-  npz.cpp
   planetoid.cpp
   power_law_graph.cpp
+  predictions.cpp
   transforms.cpp
   detail/adjacency.cpp
   detail/download.cpp
   detail/files.cpp
+  detail/options_json.cpp
   detail/processed_cache.cpp
-  formats/array.cpp
   formats/csv_writer.cpp
-  formats/hdf5.cpp
+  formats/hdf5_reader.cpp
+  formats/hdf5_writer.cpp
   formats/integer_list.cpp
+  formats/matrix_market.cpp
   formats/npy.cpp
+  formats/number_table.cpp
+  formats/numbers.cpp
   formats/pickle.cpp
   formats/pickle_value.cpp
   formats/pickled_arrays.cpp
   formats/planetoid_files.cpp
+  formats/records.cpp
+  formats/sparse_matrix.cpp
   formats/svg_chart.cpp
-  formats/zip_archive.cpp)
+  formats/table.cpp
+  formats/table_header.cpp
+  formats/text_file.cpp
+  formats/zip_archive.cpp
+  readers/array_set.cpp
+  readers/array_values.cpp
+  readers/arrays.cpp
+  readers/nodes_and_edges.cpp
+  readers/ogb.cpp
+  readers/tu.cpp
+  tables/columns.cpp
+  tables/edge_table.cpp
+  tables/endpoints.cpp
+  tables/features.cpp
+  tables/labels.cpp
+  tables/node_ids.cpp
+  tables/node_table.cpp
+  tables/split_column.cpp)
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
-                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB)
+                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB OpenMP::OpenMP_CXX
+                                                nlohmann_json::nlohmann_json)
 
 if(EDGEFUSE_DOWNLOADS)
   find_package(CURL QUIET)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 
@@ -11,17 +12,29 @@ int64_t length(const Tensor& split) { return split.defined() ? split.numel() : 0
 
 }  // namespace
 
+std::string to_string(Task task) {
+  constexpr const char* kNames[] = {"classification", "multilabel", "regression"};
+  return kNames[static_cast<size_t>(task)];
+}
+
 int64_t Dataset::num_classes() const {
-  if (!y.defined()) return 0;
-  int64_t largest = -1;
-  for (const int64_t label : y.to_vector<int64_t>()) largest = std::max(largest, label);
-  return largest + 1;
+  const Tensor& labels = y.defined() ? y : graph_y;
+  if (!labels.defined()) return 0;
+  if (labels.dim() == 2) return labels.size(1);
+  int64_t count = std::ssize(class_names);
+  for (const int64_t label : labels.to_vector<int64_t>()) count = std::max(count, label + 1);
+  return count;
+}
+
+Tensor detail::is_labelled(const Tensor& y) {
+  return y.dim() == 1 ? y >= 0 : eq(y, y).to(DType::Int32).sum(1) > 0;
 }
 
 Dataset Dataset::to(Device target) const {
   Dataset moved = *this;
   moved.graph = graph.to(target);
-  for (Tensor* part : {&moved.x, &moved.y, &moved.train, &moved.val, &moved.test}) {
+  for (Tensor* part : {&moved.x, &moved.y, &moved.train, &moved.val, &moved.test,
+                       &moved.edge_weight, &moved.edge_attr, &moved.batch, &moved.graph_y}) {
     if (part->defined()) *part = part->to(target);
   }
   return moved;
@@ -31,7 +44,7 @@ DatasetSummary summarize(const Dataset& data) {
   DatasetSummary summary{.nodes = data.num_nodes(),
                          .edges = data.graph.num_edges(),
                          .features = data.num_features(),
-                         .classes = data.num_classes(),
+                         .classes = data.task == Task::Regression ? 0 : data.num_classes(),
                          .train = length(data.train),
                          .val = length(data.val),
                          .test = length(data.test)};
@@ -51,6 +64,7 @@ DatasetSummary summarize(const Dataset& data) {
       previous = target;
     }
   }
+  summary.one_way_edges = std::ssize(adjacency.one_way_edges().sources);
   summary.isolated = summary.nodes - std::count(linked.begin(), linked.end(), true);
   return summary;
 }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include <edgefuse/core/graph.h>
+#include <edgefuse/datasets/load_options.h>
 
 namespace edgefuse {
 
@@ -12,17 +15,41 @@ struct Dataset {
   std::string name;
   Tensor x;  ///< [nodes, features], float32.
   Graph graph;
-  Tensor y;  ///< [nodes], int64; negative for an unlabelled node. Undefined if there are no labels.
+  /// For classification [nodes] of int64, negative where there is no label; else [nodes, outputs]
+  /// of
+  /// float32, NaN where there is none. Undefined if there are no labels.
+  Tensor y;
   Tensor train, val, test;  ///< Ascending node indices, int64. Empty if there is no such split.
+  Task task = Task::Classification;
+  Tensor edge_weight;  ///< [edges], or undefined.
+  Tensor edge_attr;    ///< [edges, features], or undefined.
+  /// For a set of many graphs, laid side by side: each node's graph, and a label for each graph.
+  Tensor batch, graph_y;
+
+  /// Each node's id in the user's files. Null if those are just the numbers from 0.
+  std::shared_ptr<const std::vector<std::string>> ids;
+  /// Of the classes, or of the columns of y. Empty if those are just the numbers from 0.
+  std::vector<std::string> class_names;
+  /// The options that would read other files as this was read. A checkpoint keeps them.
+  LoadOptions preprocessing{.normalize_features = false, .scale_features = false};
 
   int64_t num_nodes() const { return x.size(0); }
   int64_t num_features() const { return x.size(1); }
-  /// The largest label plus one, or 0 without labels. It reads `y`, so it waits for the device.
+  /// The outputs that a model needs: the classes, or the columns of y; 0 without labels. It reads
+  /// the labels, so it waits for the device.
   int64_t num_classes() const;
+  std::string id(int64_t node) const { return ids ? (*ids)[node] : std::to_string(node); }
   Device device() const { return x.device(); }
 
   Dataset to(Device target) const;
 };
+
+namespace detail {
+
+/// For labels in the form of Dataset::y, whether each node has any.
+Tensor is_labelled(const Tensor& y);
+
+}  // namespace detail
 
 /// The counts that describe a data set.
 struct DatasetSummary {
@@ -36,6 +63,9 @@ struct DatasetSummary {
   int64_t isolated = 0;  ///< Nodes with no edge to or from another node.
   int64_t self_loops = 0;
   int64_t duplicate_edges = 0;  ///< Edges that repeat an earlier one, in the same direction.
+
+  /// Edges with no edge back, duplicates not counted. An undirected graph has none.
+  int64_t one_way_edges = 0;
 
   bool operator==(const DatasetSummary&) const = default;
 };

@@ -1,16 +1,23 @@
 #include <algorithm>
 
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/load.h>
-#include <edgefuse/datasets/npz.h>
 #include <edgefuse/datasets/planetoid.h>
+#include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/transforms.h>
 
 namespace edgefuse {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// A known name wins over a file of that name, so that the working directory cannot change it.
 bool is_path(const std::string& text, const PlanetoidOptions& options) {
@@ -22,12 +29,108 @@ bool is_path(const std::string& text, const PlanetoidOptions& options) {
   return text.find_first_of("/.") != std::string::npos || std::filesystem::exists(text, ignored);
 }
 
-Dataset read_any_format(const std::filesystem::path& path) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    fail("{} is a folder: give it as the data folder (--data-dir), and the data set by name",
-         path.string());
+std::string name_of(const fs::path& path) {
+  fs::path name = fs::absolute(path).lexically_normal();
+  if (!name.has_filename()) name = name.parent_path();
+  if (name.filename() == "raw") name = name.parent_path();
+  return (name.extension() == ".gz" ? name.stem() : name).stem();
+}
+
+fs::path table_in(const fs::path& folder, const std::string& stem) {
+  for (const char* extension : {".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz"}) {
+    if (fs::path file = detail::child_in_any_case(folder, stem + extension); detail::is_file(file))
+      return file;
   }
-  return read_npz(path);
+  return {};
+}
+
+Dataset read_folder(const fs::path& folder, const std::string& shown, const LoadOptions& options) {
+  if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
+    return detail::read_nodes_and_edges(table_in(folder, "nodes"), edges, options);
+  return detail::concerning(shown, [&] {
+    if (auto data = detail::read_ogb(folder, options.task)) return *data;
+    if (auto data = detail::read_tu(folder)) return *data;
+    if (auto arrays = detail::ArraySet::of_folder(folder); !arrays.unread().empty())
+      return detail::read_arrays(arrays, shown, options.task);
+    fail(
+        "it is a folder with no edges.csv, no .npy files, and no set of OGB or TU. If it holds "
+        "Planetoid's files, give it as --data-dir, and the data set by name");
+  });
+}
+
+// TU and OGB publish each set as a folder in a zip archive.
+Dataset read_zipped_folder(const fs::path& path, const LoadOptions& options) {
+  const detail::TemporaryFolder unpacked;
+  fs::path root;
+  detail::concerning(path, [&] {
+    const detail::ZipArchive archive(path);
+    for (const fs::path name : archive.names()) {
+      if (!name.has_filename() || *name.begin() == "__MACOSX") continue;
+      if (name.is_absolute() || std::ranges::count(name, "..") > 0)
+        fail("its member {} lies outside it", detail::in_quotes(name.string()));
+      const fs::path top = name.has_parent_path() ? *name.begin() : ".";
+      root = root.empty() || root == top ? top : ".";
+      detail::write_file_atomically(unpacked.path() / name, archive.read(name));
+    }
+  });
+  return read_folder(unpacked.path() / root, path, options);
+}
+
+Dataset read_path(const fs::path& path, const LoadOptions& options) {
+  if (std::error_code ignored; fs::is_directory(path, ignored))
+    return read_folder(path, path, options);
+  const std::string extension = detail::lowercase(path.extension().string());
+  if (extension == ".zip") return read_zipped_folder(path, options);
+  const std::string start = detail::first_bytes(path, 4);
+  if (start == detail::kHdf5Magic || extension == ".h5" || extension == ".hdf5") {
+    return detail::concerning(path, [&] { return detail::read_hdf5(path, options.task); });
+  }
+  if (extension == ".pt" || extension == ".pkl")
+    fail("{} is a pickle, which could run code: save its arrays with numpy.savez", path.string());
+  if (extension != ".npz" && (!start.starts_with("PK") || extension == ".xlsx"))
+    return detail::read_nodes_and_edges({}, path, options);
+  return detail::concerning(path, [&] {
+    return detail::read_arrays(detail::ArraySet::of_npz(path), path, options.task);
+  });
+}
+
+void check_encoded_alike(const Dataset& data, const LoadOptions& options) {
+  const auto is_plain = [](const ColumnEncoding& column) {
+    return column.categories.empty() && column.shift == 0 && column.scale == 1;
+  };
+  const std::optional<Encoding>& own = data.preprocessing.encoding;
+  if (!options.encoding || std::ranges::all_of(options.encoding->nodes, is_plain) ||
+      (own && own->nodes == options.encoding->nodes))
+    return;
+  if (own && !own->nodes.empty())
+    fail(
+        "{} was converted with other scales or categories than the model's: give the tables that "
+        "it came from",
+        data.name);
+  detail::warn(
+      fmt::format("the model's tables were scaled or had categories; taking the features of {} to "
+                  "be encoded alike",
+                  data.name));
+}
+
+Dataset finish(Dataset data, const LoadOptions& options) {
+  if (options.undirected) data = to_undirected(std::move(data));
+  if (!data.x.defined()) {
+    if (!options.encoding)
+      detail::warn(fmt::format("{} has no node features, so each node gets its degrees, in and out",
+                               data.name));
+    data.x = detail::degree_features(data.graph);
+  }
+  check_encoded_alike(data, options);
+  std::optional<bool>& normalized = data.preprocessing.normalize_features;
+  if (options.normalize_features == true && normalized != true) data.x = normalize_rows(data.x);
+  if (options.normalize_features == false && normalized == true)
+    detail::warn(fmt::format("the features of {} were saved normalised", data.name));
+  normalized = normalized == true || options.normalize_features == true;
+  for (Tensor* split : {&data.train, &data.val, &data.test}) {
+    if (!split->defined()) *split = empty({0}, {.dtype = DType::Int64});
+  }
+  return data;
 }
 
 }  // namespace
@@ -40,15 +143,23 @@ Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options
   if (detail::lowercase(name_or_path) == "generated") {
     data = citation_graph();
     // Its words are present or absent, so this undoes the scaling exactly.
-    if (options.normalize_features == false) data.x = (data.x > 0).to(DType::Float32);
+    if (!as_planetoid.normalize_features) data.x = (data.x > 0).to(DType::Float32);
+    data.preprocessing.normalize_features = as_planetoid.normalize_features;
   } else if (is_path(name_or_path, as_planetoid)) {
-    data = read_any_format(name_or_path);
-    if (options.normalize_features == true) data.x = normalize_rows(data.x);
+    data = read_path(name_or_path, options);
+    data.name = name_of(name_or_path);
   } else {
     data = planetoid(name_or_path, as_planetoid);
   }
-  if (options.undirected) data.graph = to_undirected(data.graph);
-  return data;
+  if (options.task && options.task != data.task && data.y.defined() && !options.encoding)
+    fail("the labels of {} are for {}", data.name, to_string(data.task));
+  return finish(std::move(data), options);
+}
+
+Dataset load_graph(const fs::path& nodes, const fs::path& edges, const LoadOptions& options) {
+  Dataset data = detail::read_nodes_and_edges(nodes, edges, options);
+  data.name = name_of(nodes.empty() ? edges : nodes);
+  return finish(std::move(data), options);
 }
 
 }  // namespace edgefuse

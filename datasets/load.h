@@ -1,24 +1,19 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 
 #include <edgefuse/datasets/dataset.h>
 
 namespace edgefuse {
 
-struct LoadOptions {
-  /// Where to look for named data sets. If empty, EDGEFUSE_DATA.
-  std::filesystem::path data_dir;
-  /// Scales each row of features to sum to 1. If unset, on for names and off for files.
-  std::optional<bool> normalize_features;
-  /// Adds the reverse of each edge that lacks one.
-  bool undirected = false;
-};
-
-/// Loads a Planetoid set by name, citation_graph() by the name "generated", or an .npz file by its
-/// path. Names may have any letter case.
+/// Loads a Planetoid set by name, citation_graph() by the name "generated", or a file or folder in
+/// any format that edgefuse reads. Names may have any letter case.
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options = {});
+
+/// Loads a graph from two files, each a table, an .npy array or a sparse matrix. With no file of
+/// `nodes`, they are those that the edges name.
+Dataset load_graph(const std::filesystem::path& nodes, const std::filesystem::path& edges,
+                   const LoadOptions& options = {});
 
 }  // namespace edgefuse

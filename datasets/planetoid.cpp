@@ -3,11 +3,11 @@
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/download.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/processed_cache.h>
 #include <edgefuse/datasets/detail/published_planetoids.h>
-#include <edgefuse/datasets/detail/text.h>
 #include <edgefuse/datasets/formats/planetoid_files.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/transforms.h>
@@ -111,6 +111,7 @@ Dataset planetoid(std::string_view name, const PlanetoidOptions& options) {
   Dataset data =
       detail::cached_dataset(files.name, files.fingerprint(), [&] { return files.read(); });
   if (options.normalize_features) data.x = normalize_rows(data.x);
+  data.preprocessing.normalize_features = options.normalize_features;
   return data;
 }
 

@@ -1,12 +1,23 @@
 #pragma once
 
+#include <array>
+
 #include <edgefuse/core/graph.h>
+#include <edgefuse/datasets/dataset.h>
 
 namespace edgefuse {
 
 /// The edges of `graph` in their order, then one reverse for each pair of nodes that is linked in
 /// one direction only. An existing reverse edge or a loop is never doubled.
 Graph to_undirected(const Graph& graph);
+
+/// The same, with each new edge given the weight and features of the first that it reverses.
+Dataset to_undirected(Dataset data);
+
+/// Deals the labelled nodes out anew to training, validation and testing, in these shares; for
+/// classification, class by class. The seed fixes the result on any machine.
+Dataset random_split(Dataset data, const std::array<double, 3>& shares = {0.6, 0.2, 0.2},
+                     uint64_t seed = 0);
 
 /// The positions at which a bool vector is true, as int64, on the mask's device.
 Tensor mask_to_index(const Tensor& mask);

@@ -6,11 +6,15 @@ edgefuse_library(
   gat_conv.cpp
   gatv2_conv.cpp
   gcn_conv.cpp
+  infer_model.cpp
   linear.cpp
   loss.cpp
+  model_settings.cpp
   models.cpp
   node_features.cpp
   sage_conv.cpp
   self_loops.cpp
-  transformer_conv.cpp)
+  tensor_names.cpp
+  transformer_conv.cpp
+  weights.cpp)
 target_link_libraries(edgefuse_layers PUBLIC edgefuse::core)

@@ -21,6 +21,10 @@ struct Attention {
 class AttentionConv : public Module {
  public:
   Tensor forward(const Tensor& x, const Graph& graph) final { return attend(x, graph).out; }
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                 const Tensor& edge_attr) final {
+    return attend(x, graph, edge_input(edge_weight, edge_attr)).out;
+  }
   Tensor operator()(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr = {}) {
     return attend(x, graph, edge_attr).out;
   }
@@ -29,6 +33,12 @@ class AttentionConv : public Module {
 
   /// The same, with the attention weights.
   Attention attend(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr = {});
+
+  /// What it reads of those two: none without an edge_dim, else the features, else the weights.
+  Tensor edge_input(const Tensor& edge_weight, const Tensor& edge_attr) const {
+    if (layout_.edge_dim == 0) return {};
+    return edge_attr.defined() ? edge_attr : edge_weight;
+  }
 
  protected:
   /// The settings that all attention layers have.

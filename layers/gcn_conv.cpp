@@ -7,12 +7,7 @@
 namespace edgefuse {
 namespace {
 
-Tensor normalized_weights(const Edges& edges) {
-  const auto& [graph, weight] = edges;
-  const Tensor degree = graph.sum(weight);
-  require(degree >= 0, degree,
-          "GCNConv: node {position} has the weighted degree {value}, but normalisation needs it to "
-          "be 0 or more: change the weights, or set normalize = false");
+Tensor normalized(const Graph& graph, const Tensor& weight, const Tensor& degree) {
   // The inner `where` keeps a division by zero out of the gradient.
   const Tensor connected = degree > 0;
   const Tensor scale = where(connected, 1 / sqrt(where(connected, degree, 1)), 0);
@@ -23,14 +18,28 @@ bool adds_loops(const GCNConvOptions& options) {
   return options.add_self_loops.value_or(options.normalize);
 }
 
-Edges adjacency(const Edges& edges, const GCNConvOptions& options) {
-  const Edges looped =
-      adds_loops(options) ? add_remaining_self_loops(edges, options.improved ? 2 : 1) : edges;
-  return {looped.graph, options.normalize ? normalized_weights(looped) : looped.values};
+Edges with_loops(const Edges& edges, const GCNConvOptions& options) {
+  return adds_loops(options) ? add_remaining_self_loops(edges, options.improved ? 2 : 1) : edges;
 }
 
-Edges adjacency_of_ones(const Graph& graph, DType dtype, const GCNConvOptions& options) {
-  return adjacency({graph, ones({graph.num_edges()}, {dtype, graph.device()})}, options);
+Edges adjacency(const Edges& edges, const GCNConvOptions& options) {
+  const auto [graph, weight] = with_loops(edges, options);
+  if (!options.normalize) return {graph, weight};
+  const Tensor degree = graph.sum(weight);
+  require(degree >= 0, degree,
+          "GCNConv: node {position} has the weighted degree {value}, but normalisation needs it to "
+          "be 0 or more: change the weights, or set normalize = false");
+  return {graph, normalized(graph, weight, degree)};
+}
+
+Edges adjacency_of_ones(const Graph& given, DType dtype, const GCNConvOptions& options) {
+  const auto ones_on = [&](const Graph& graph) {
+    return full_like(graph.targets().index().to(dtype), 1);
+  };
+  if (options.improved) return adjacency({given, ones_on(given)}, options);
+  const Graph graph = with_loops({given, {}}, options).graph;
+  const Tensor weight = ones_on(graph);
+  return {graph, options.normalize ? normalized(graph, weight, graph.sum(weight)) : weight};
 }
 
 // These weights depend on the edges alone, so every layer and every call shares them.
@@ -39,7 +48,7 @@ Edges unweighted_adjacency(const Graph& graph, DType dtype, const GCNConvOptions
   const std::string key =
       fmt::format("GCN weights: normalize {}, loops {}, improved {}, {}", options.normalize,
                   adds_loops(options), options.improved, to_string(dtype));
-  return graph.derive(key, adjacency_of_ones, dtype, options);
+  return graph.derive_fusible(key, adjacency_of_ones, dtype, options);
 }
 
 }  // namespace

@@ -30,6 +30,10 @@ class GCNConv : public Module {
   Tensor forward(const Tensor& x, const Graph& graph) override { return forward(x, graph, {}); }
   /// `edge_weight` is [edges]. Without it, edges weigh 1.
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight);
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                 const Tensor& /*edge_attr*/) override {
+    return forward(x, graph, edge_weight);
+  }
   Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight) {
     return forward(x, graph, edge_weight);
   }

@@ -1,19 +1,38 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include <edgefuse/core/module.h>
+#include <edgefuse/layers/attention_conv.h>
 
 namespace edgefuse {
 
-/// The convolution that a model is made of.
-enum class Architecture : uint8_t { GCN, GAT, GATv2, Transformer, SAGE };
+/// The layer that a model is made of. An MLP ignores the graph, and so is the baseline.
+enum class Architecture : uint8_t { GAT, GCN, GATv2, Transformer, SAGE, MLP };
+
+enum class Activation : uint8_t { ReLU, ELU, LeakyReLU, Tanh };
+
+/// In lower case, as the command line spells them.
+std::string to_string(Architecture architecture);
+std::string to_string(Activation activation);
 
 /// Whether its layers have heads.
 constexpr bool has_attention(Architecture architecture) {
-  return architecture != Architecture::GCN && architecture != Architecture::SAGE;
+  return architecture == Architecture::GAT || architecture == Architecture::GATv2 ||
+         architecture == Architecture::Transformer;
 }
+
+struct LayerSize {
+  int64_t channels = 0;
+  int64_t heads = 1;
+  /// Concatenates the heads, or else averages them.
+  bool concat = true;
+
+  int64_t width() const { return concat ? numel({channels, heads}) : channels; }
+};
 
 struct ModelOptions {
   /// Channels of each head of a hidden layer.
@@ -27,23 +46,51 @@ struct ModelOptions {
   double dropout = 0.5;
   /// Applies the activation after the last layer too.
   bool activate_output = false;
+  /// If unset, ELU for layers with attention, else ReLU.
+  std::optional<Activation> activation;
+  /// The width of the edge features that attention reads, or 0 for none.
+  int64_t edge_dim = 0;
+  /// Ends in out · output_scale + output_shift, two buffers, so that a regression can give values
+  /// of any size.
+  bool scale_output = false;
+  /// For layers that differ: one for each, in the place of the first four options.
+  std::vector<LayerSize> sizes;
 };
 
-/// Convolutions named "convs.0", "convs.1", ..., each with dropout before it. Between them stands
-/// ELU if they have attention, else ReLU.
+/// Layers named "convs.0", "convs.1", ..., or "lins.0", ... in an MLP, each with dropout before it
+/// and an activation between them. GCN reads edge weights, and attention edge features.
 class ConvStack : public Module {
  public:
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
             const ModelOptions& options = {});
 
-  Tensor forward(const Tensor& x, const Graph& graph) override;
+  Tensor forward(const Tensor& x, const Graph& graph) override { return forward(x, graph, {}, {}); }
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                 const Tensor& edge_attr) override;
+
+  struct Insides {
+    /// What the last layer is given: [nodes, its input width].
+    Tensor embeddings;
+    /// For each layer, if they have attention.
+    std::vector<Attention> attention;
+  };
+  Insides inspect(const Tensor& x, const Graph& graph, const Tensor& edge_weight = {},
+                  const Tensor& edge_attr = {});
+
+  Architecture architecture() const { return architecture_; }
+  int64_t in_channels() const { return in_channels_; }
+  int64_t out_channels() const { return out_channels_; }
+  const ModelOptions& options() const { return options_; }
 
  private:
-  Module& add_conv(int64_t in_channels, int64_t out_channels, int64_t heads, bool concat);
+  Module& add_layer(int64_t in_channels, const LayerSize& size);
+  Tensor activate(const Tensor& x) const;
 
   Architecture architecture_;
+  int64_t in_channels_, out_channels_;
   ModelOptions options_;
-  std::vector<Module*> convs_;
+  std::vector<Module*> layers_;
+  Tensor output_scale_, output_shift_;
 };
 
 /// A ConvStack whose architecture is part of its type.

@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/loop_edit.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/reduce.h>
 #include <edgefuse/layers/self_loops.h>
@@ -9,8 +10,7 @@
 namespace edgefuse {
 namespace {
 
-using Indices = std::vector<int32_t>;
-constexpr int32_t kNewEdge = -1;
+using detail::kNewEdge;
 
 /// Carries values over to a derived graph. `origins` names, for each of its edges, the caller's
 /// edge that it stands for; a kNewEdge takes `fill`.
@@ -20,23 +20,18 @@ Tensor carry(const Edges& edges, const Tensor& origins, const Operand& fill) {
   return where(is_new, fill, edges.values.rows(maximum(origins, 0)));
 }
 
-/// A graph's edges, sorted into loops and the rest.
-struct LoopCensus {
-  Indices other_edges;
-  Indices last_loop;  ///< For each node; kNewEdge if it has none.
-
-  explicit LoopCensus(const Graph& graph) : last_loop(graph.num_nodes(), kNewEdge) {
-    const auto sources = graph.sources().index().to_vector<int32_t>();
-    const auto targets = graph.targets().index().to_vector<int32_t>();
-    for (int32_t edge = 0; edge < std::ssize(sources); ++edge) {
-      if (sources[edge] == targets[edge]) {
-        last_loop[sources[edge]] = edge;
-      } else {
-        other_edges.push_back(edge);
-      }
-    }
-  }
-};
+Tensor origins_after(const detail::LoopEdit& edit, const Graph& graph) {
+  auto sources = graph.sources().index().to_vector<int32_t>();
+  auto targets = graph.targets().index().to_vector<int32_t>();
+  const int64_t room = graph.num_edges() + graph.num_nodes();
+  std::vector<int32_t> endpoints(2 * room);
+  std::vector<int32_t> origins(room);
+  detail::EdgeArrays edited{endpoints.data(), endpoints.data() + room, origins.data()};
+  detail::edit_loops(edit, {sources.data(), targets.data(), nullptr, graph.num_edges()},
+                     graph.num_nodes(), edited);
+  origins.resize(edited.count);
+  return tensor(origins).to(graph.device());
+}
 
 Graph from_endpoints(const Tensor& sources, const Tensor& targets, int64_t num_nodes) {
   return {cat({sources.unsqueeze(0), targets.unsqueeze(0)}), num_nodes};
@@ -76,25 +71,24 @@ Edges without_loops(const Graph& graph) {
   const Tensor& sources = graph.sources().index();
   const Tensor& targets = graph.targets().index();
   if (eq(sources, targets).to(DType::Int32).sum().item<int64_t>() == 0) return {graph, {}};
-  const Tensor kept = tensor(LoopCensus(graph).other_edges).to(graph.device());
+  const Tensor kept = origins_after(detail::kOriginsWithoutLoops, graph);
   return {from_endpoints(sources.rows(kept), targets.rows(kept), graph.num_nodes()), {}};
 }
 
 Edges origins_without_loops(const Graph& graph) {
-  return {remove_self_loops(graph), tensor(LoopCensus(graph).other_edges).to(graph.device())};
+  return {remove_self_loops(graph), origins_after(detail::kOriginsWithoutLoops, graph)};
 }
 
 Edges origins_with_one_loop_each(const Graph& graph) {
-  auto [places, last_loop] = LoopCensus(graph);
-  places.insert(places.end(), last_loop.begin(), last_loop.end());
-  return {add_self_loops(remove_self_loops(graph)), tensor(places).to(graph.device())};
+  return {add_self_loops(remove_self_loops(graph)),
+          origins_after(detail::kOriginsWithOneLoopEach, graph)};
 }
 
 }  // namespace
 
 Graph add_self_loops(const Graph& graph) {
   refuse_bipartite(graph);
-  return graph.derive("with self loops", with_loops).graph;
+  return graph.derive(detail::kWithLoops.key, with_loops).graph;
 }
 
 Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
@@ -102,7 +96,7 @@ Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
   const Graph& graph = edges.graph;
   if (!edges.values.defined()) return {add_self_loops(graph), {}};
 
-  const auto [looped, origins] = graph.derive("origins with self loops", origins_with_loops);
+  const auto [looped, origins] = graph.derive(detail::kOriginsWithLoops.key, origins_with_loops);
   const double* number = std::get_if<double>(&fill);
   if (graph.empty()) {
     // There is no edge to gather from. Their empty sum has the shape that the loops need.
@@ -115,14 +109,14 @@ Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
 
 Graph remove_self_loops(const Graph& graph) {
   refuse_bipartite(graph);
-  return graph.derive("without self loops", without_loops).graph;
+  return graph.derive(detail::kWithoutLoops.key, without_loops).graph;
 }
 
 Edges remove_self_loops(const Edges& edges) {
   check(edges);
   if (!edges.values.defined()) return {remove_self_loops(edges.graph), {}};
   const auto [graph, origins] =
-      edges.graph.derive("origins without self loops", origins_without_loops);
+      edges.graph.derive(detail::kOriginsWithoutLoops.key, origins_without_loops);
   return graph.is(edges.graph) ? edges : Edges{graph, edges.values.rows(origins)};
 }
 
@@ -131,7 +125,7 @@ Edges add_remaining_self_loops(const Edges& edges, double fill) {
   if (!edges.values.defined() || edges.graph.empty())
     return add_self_loops(remove_self_loops(edges), fill);
   const auto [looped, origins] =
-      edges.graph.derive("origins with one loop each", origins_with_one_loop_each);
+      edges.graph.derive(detail::kOriginsWithOneLoopEach.key, origins_with_one_loop_each);
   return {looped, carry(edges, origins, fill)};
 }
 

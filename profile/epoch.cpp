@@ -2,10 +2,9 @@
 
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/layers/loss.h>
 #include <edgefuse/profile/epoch.h>
-#include <edgefuse/train/metrics.h>
-#include <edgefuse/train/node_classification.h>
+#include <edgefuse/train/fit.h>
+#include <edgefuse/train/objective.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -30,7 +29,8 @@ Epoch::Epoch(std::unique_ptr<Module> model, const AdamOptions& adam, const Datas
           [this](const Dataset& seen) {
             if (!adam_) return predict(*model_, seen);
             train_step(*model_, *adam_, seen);
-            return accuracy(predict(*model_, seen).rows(seen.val), seen.y.rows(seen.val));
+            return Objective(seen.task).figure(predict(*model_, seen).rows(seen.val),
+                                               seen.y.rows(seen.val));
           },
           options.compile) {
   model_->to(device_);
@@ -73,8 +73,9 @@ Observations observe_epoch(Module& model, const Dataset& data, const BenchOption
         if (options.inference) return {predict(model, given)};
         const Tensor evaluated = predict(model, given).rows(given.val);
         model.train();
-        const Tensor logits = model(given.x, given.graph).rows(given.train);
-        const Tensor loss = cross_entropy(logits, given.y.rows(given.train));
+        const Tensor logits =
+            model(given.x, given.graph, given.edge_weight, given.edge_attr).rows(given.train);
+        const Tensor loss = Objective(given.task).loss(logits, given.y.rows(given.train));
         std::vector<Tensor> all = grad(loss, tensors_of(seen.gradients));
         all.insert(all.begin(), {evaluated, logits.detach(), loss.detach()});
         return all;

@@ -2,7 +2,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/datasets/generate.h>
-#include <edgefuse/datasets/npz.h>
+#include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/profile/workloads.h>
 
@@ -27,7 +27,7 @@ Dataset read_graph_file(const std::filesystem::path& folder, const std::string& 
     fail("{} does not exist: `python benchmarks/workloads.py {} {}` writes it", path.string(),
          folder.string(), graph);
   }
-  return named(graph, read_npz(path));
+  return named(graph, load_dataset(path));
 }
 
 }  // namespace

@@ -1,12 +1,17 @@
 edgefuse_library(
   train
   adam.cpp
+  checkpoint.cpp
   dataset_function.cpp
   early_stopping.cpp
+  fit.cpp
+  history.cpp
   metrics.cpp
-  node_classification.cpp
+  objective.cpp
   optimizer.cpp
   recipe.cpp
+  resume.cpp
+  schedule.cpp
   sgd.cpp
   snapshot.cpp
   timing.cpp)

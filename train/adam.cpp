@@ -6,20 +6,22 @@
 namespace edgefuse {
 
 Adam::Adam(std::vector<Tensor> parameters, const AdamOptions& options)
-    : Optimizer("Adam", std::move(parameters), options.lr),
+    : Optimizer(options.decoupled_weight_decay ? "AdamW" : "Adam", std::move(parameters),
+                options.lr),
       options_(options),
-      steps_(zeros({}, like(lr()))),
-      first_moments_(make_state()),
-      second_moments_(make_state()) {
-  check_setting("beta1", options.beta1, 1);
-  check_setting("beta2", options.beta2, 1);
-  check_setting("eps", options.eps);
-  check_setting("weight_decay", options.weight_decay);
+      steps_(keep("steps", zeros({}, like(lr())))),
+      first_moments_(make_state("first_moment")),
+      second_moments_(make_state("second_moment")) {
+  add_setting("beta1", options.beta1, 1);
+  add_setting("beta2", options.beta2, 1);
+  add_setting("eps", options.eps);
+  add_setting("weight_decay", options.weight_decay);
 }
 
 void Adam::update() {
   const double beta1 = options_.beta1;
   const double beta2 = options_.beta2;
+  const bool decoupled = options_.decoupled_weight_decay;
   steps_.assign(steps_ + 1);
   // In float32, 1 − β₂ᵗ would lose three of its seven digits.
   const Tensor step_size = (lr() / (1 - pow(beta1, steps_))).to(dtype());
@@ -28,12 +30,14 @@ void Adam::update() {
   for (size_t i = 0; i < parameters().size(); ++i) {
     const Tensor& parameter = parameters()[i];
     if (!parameter.grad().defined()) continue;
-    const Tensor gradient = decayed_gradient(parameter, options_.weight_decay);
+    const Tensor gradient = decayed_gradient(parameter, decoupled ? 0 : options_.weight_decay);
     const Tensor& first = first_moments_[i];
     const Tensor& second = second_moments_[i];
     first.assign(beta1 * first + (1 - beta1) * gradient);
     second.assign(beta2 * second + (1 - beta2) * gradient * gradient);
-    parameter.assign(parameter - step_size * first / (sqrt(second) / correction + options_.eps));
+    const Tensor kept =
+        decoupled ? parameter * (1 - lr() * options_.weight_decay).to(dtype()) : parameter;
+    parameter.assign(kept - step_size * first / (sqrt(second) / correction + options_.eps));
   }
 }
 

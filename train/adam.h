@@ -13,6 +13,8 @@ struct AdamOptions {
   double eps = 1e-8;
   /// An L2 penalty, added to the gradient.
   double weight_decay = 0;
+  /// Makes it AdamW: each step first multiplies the parameters by 1 − lr · weight_decay instead.
+  bool decoupled_weight_decay = false;
 };
 
 /// Adam (Kingma and Ba, 2015), as PyTorch computes it. At step t, for the gradient g:
@@ -32,6 +34,22 @@ class Adam : public Optimizer {
   Tensor steps_;
   std::vector<Tensor> first_moments_;
   std::vector<Tensor> second_moments_;
+};
+
+struct AdamWOptions {
+  double lr = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+  double weight_decay = 1e-2;
+};
+
+/// Adam with decoupled weight decay (Loshchilov and Hutter, 2019).
+class AdamW : public Adam {
+ public:
+  explicit AdamW(std::vector<Tensor> parameters, const AdamWOptions& options = {})
+      : Adam(std::move(parameters),
+             {options.lr, options.beta1, options.beta2, options.eps, options.weight_decay, true}) {}
 };
 
 }  // namespace edgefuse

@@ -21,7 +21,7 @@ class EarlyStopping {
   int64_t patience_;
   int64_t idle_epochs_ = 0;
   double best_loss_ = std::numeric_limits<double>::infinity();
-  double best_accuracy_ = 0;
+  double best_accuracy_ = -std::numeric_limits<double>::infinity();
 };
 
 }  // namespace edgefuse

@@ -1,11 +1,25 @@
 #pragma once
 
+// `logits` is [rows, classes]. `labels` is [rows] of integers; or for a multi-label task, like the
+// logits, of 0 and 1, with NaN for those that are unknown and do not count.
+
 #include <edgefuse/core/tensor.h>
 
 namespace edgefuse {
 
-/// The share of rows whose largest logit is at their label, as a float64 scalar.
-/// `logits` is [rows, classes], and `labels` is [rows] of integers.
+// These two give scalars, and can be compiled.
+
+/// The share of rows whose largest logit is at their label; or of labels whose logit's sign is
+/// right.
 Tensor accuracy(const Tensor& logits, const Tensor& labels);
+/// Over the targets that are not NaN.
+Tensor mean_absolute_error(const Tensor& values, const Tensor& targets);
+
+// These two are means over classes, each against the rest, and are computed on the host.
+
+/// Over the classes that occur or are predicted.
+double macro_f1(const Tensor& logits, const Tensor& labels);
+/// Over the classes that occur, and not in every row. NaN if there is none.
+double roc_auc(const Tensor& logits, const Tensor& labels);
 
 }  // namespace edgefuse

@@ -31,7 +31,8 @@ Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters, double lr
          describe(placement_));
   }
   check_setting("the learning rate", lr);
-  lr_ = full({}, lr, {DType::Float64, placement_.device});
+  lr_ = keep("lr", full({}, lr, {DType::Float64, placement_.device}));
+  settings_ = {{"optimizer", name}, {"lr", fmt::to_string(lr)}};
 }
 
 void Optimizer::zero_grad() {
@@ -62,16 +63,46 @@ Tensor Optimizer::decayed_gradient(const Tensor& parameter, double weight_decay)
   return weight_decay == 0 ? parameter.grad() : parameter.grad() + weight_decay * parameter;
 }
 
-std::vector<Tensor> Optimizer::make_state() const {
+Tensor Optimizer::keep(const std::string& name, const Tensor& tensor) {
+  return state_.emplace_back(NamedTensor{name, tensor}).tensor;
+}
+
+std::vector<Tensor> Optimizer::make_state(const std::string& name) {
   std::vector<Tensor> state;
   state.reserve(parameters_.size());
-  for (const Tensor& parameter : parameters_) state.push_back(zeros(parameter.shape(), placement_));
+  for (const Tensor& parameter : parameters_)
+    state.push_back(
+        keep(fmt::format("{}.{}", name, state.size()), zeros(parameter.shape(), placement_)));
   return state;
+}
+
+void Optimizer::add_setting(const char* setting, double value, double limit) {
+  check_setting(setting, value, limit);
+  settings_[setting] = fmt::to_string(value);
 }
 
 void Optimizer::check_setting(const char* setting, double value, double limit) const {
   if (value >= 0 && value < limit) return;
   fail("{}: {} must be in [0, {}), not {}", name_, setting, limit, value);
+}
+
+Tensor clip_grad_norm(const std::vector<Tensor>& parameters, double max_norm) {
+  if (!(max_norm > 0)) fail("clip_grad_norm: max_norm must be above 0, not {}", max_norm);
+  const NoGrad no_grad;
+  std::vector<Tensor> gradients;
+  Tensor squares;
+  for (const Tensor& parameter : parameters) {
+    if (!parameter.grad().defined()) continue;
+    const Tensor& gradient = gradients.emplace_back(parameter.grad());
+    squares =
+        squares.defined() ? squares + (gradient * gradient).sum() : (gradient * gradient).sum();
+  }
+  if (gradients.empty())
+    return zeros({}, parameters.empty() ? TensorOptions() : like(parameters.front()));
+  Tensor norm = sqrt(squares);
+  const Tensor factor = minimum(max_norm / (norm + 1e-6), 1);  // PyTorch's guard against 0.
+  for (const Tensor& gradient : gradients) gradient.assign(gradient * factor);
+  return norm;
 }
 
 }  // namespace edgefuse

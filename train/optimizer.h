@@ -4,6 +4,8 @@
 #include <vector>
 
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/module.h>
+#include <edgefuse/core/settings.h>
 
 namespace edgefuse {
 
@@ -25,6 +27,10 @@ class Optimizer {
   /// Waits for the device.
   double learning_rate() const { return lr_.item(); }
 
+  /// The options that it was built with, and the tensors that it changes: what a checkpoint keeps.
+  const Settings& settings() const { return settings_; }
+  const std::vector<NamedTensor>& state() const { return state_; }
+
  protected:
   /// The parameters must share a device and a dtype, and keep them. `name` begins each error.
   Optimizer(const char* name, std::vector<Tensor> parameters, double lr);
@@ -39,18 +45,28 @@ class Optimizer {
 
   /// The parameter's gradient, with the L2 penalty's.
   static Tensor decayed_gradient(const Tensor& parameter, double weight_decay);
-  /// Zeros like each parameter.
-  std::vector<Tensor> make_state() const;
-  /// Throws unless `value` is in [0, limit).
-  void check_setting(const char* setting, double value, double limit = kNoLimit) const;
+  /// Adds `tensor` to the state, and returns it.
+  Tensor keep(const std::string& name, const Tensor& tensor);
+  /// The same for zeros like each parameter.
+  std::vector<Tensor> make_state(const std::string& name);
+  /// Adds to the settings. Throws unless `value` is in [0, limit).
+  void add_setting(const char* setting, double value, double limit = kNoLimit);
 
  private:
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
+  void check_setting(const char* setting, double value, double limit = kNoLimit) const;
+
   const char* name_;
+  Settings settings_;
+  std::vector<NamedTensor> state_;
   std::vector<Tensor> parameters_;
   TensorOptions placement_;
   Tensor lr_;
 };
+
+/// Scales the gradients, all alike, so that their joint length is at most `max_norm`. Returns the
+/// length that they had. It can be compiled.
+Tensor clip_grad_norm(const std::vector<Tensor>& parameters, double max_norm);
 
 }  // namespace edgefuse

@@ -1,9 +1,22 @@
+#include <edgefuse/train/objective.h>
 #include <edgefuse/train/recipe.h>
 
 namespace edgefuse {
 
 std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
-  return std::make_unique<ConvStack>(architecture, data.num_features(), data.num_classes(), model);
+  ModelOptions options = model;
+  if (has_attention(architecture) && data.edge_weight.defined()) options.edge_dim = 1;
+  if (has_attention(architecture) && data.edge_attr.defined())
+    options.edge_dim = data.edge_attr.size(1);
+  options.scale_output = data.task == Task::Regression;
+  auto built =
+      std::make_unique<ConvStack>(architecture, data.num_features(), data.num_classes(), options);
+  if (options.scale_output) {
+    const auto [mean, deviation] = detail::target_moments(data);
+    for (const auto& [name, buffer] : built->named_buffers())
+      buffer.assign((name == "output_shift" ? mean : deviation).to(Device::cpu()));
+  }
+  return built;
 }
 
 Recipe paper_recipe(Architecture architecture, std::string_view dataset_name) {

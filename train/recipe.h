@@ -14,7 +14,8 @@ struct Recipe {
   ModelOptions model;
   AdamOptions adam;
 
-  /// A new model for this data, on the CPU.
+  /// A new model for this data, on the CPU. With attention, it reads the data's edge features; for
+  /// regression, its outputs start at the scale of the training labels.
   std::unique_ptr<Module> build(const Dataset& data) const;
 };
 

@@ -8,10 +8,11 @@ namespace edgefuse {
 
 SGD::SGD(std::vector<Tensor> parameters, const SGDOptions& options)
     : Optimizer("SGD", std::move(parameters), options.lr), options_(options) {
-  check_setting("momentum", options.momentum);
-  check_setting("weight_decay", options.weight_decay);
+  add_setting("momentum", options.momentum);
+  add_setting("weight_decay", options.weight_decay);
+  add_setting("nesterov", options.nesterov ? 1 : 0);
   if (options.nesterov && options.momentum == 0) fail("SGD: nesterov needs a momentum above 0");
-  if (options.momentum > 0) velocities_ = make_state();
+  if (options.momentum > 0) velocities_ = make_state("velocity");
 }
 
 void SGD::update() {

@@ -9,11 +9,14 @@ class Snapshot {
  public:
   explicit Snapshot(std::initializer_list<std::vector<NamedTensor>> groups);
 
+  /// The copies, by name.
+  std::vector<NamedTensor> saved() const;
   void save() const;
   void restore() const;
 
  private:
   struct Entry {
+    std::string name;
     Tensor live;
     Tensor copy;
   };

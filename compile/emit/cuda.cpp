@@ -23,6 +23,7 @@ class KernelPrinter final : public CudaPrinter {
     for (const std::string& declaration : expressions.pointer_declarations())
       line("    {}", declaration);
     line("    Long rows, Long row_blocks, Int block) {{");
+    if (spec.counts_rows) wait();  // An earlier kernel may bring the count.
     add_line(expressions.read_row_count());
     print_thread_position();
     declare_partial_results();

@@ -23,7 +23,8 @@ struct KernelSpec {
   std::vector<Parameter> parameters;
   /// Whether its rows vary. The frame then has a likely count, and the last parameter the true one.
   bool counts_rows = false;
-  bool fused = true;  ///< False if the user asked for it to stand alone.
+  bool may_be_large = false;  ///< Whether that count may be far above the one that is expected.
+  bool fused = true;          ///< False if the user asked for it to stand alone.
   /// Whether it sweeps more data than the cache holds, so that what passes once should not stay.
   bool exceeds_cache = false;
   /// Whether it may start while earlier kernels still run, and must wait for them itself.

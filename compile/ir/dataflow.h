@@ -71,6 +71,8 @@ struct Symbol {
   int64_t expected = 0;  ///< A likely count, to choose schedules by.
   int source = 0;        ///< Where a program reads the true count.
   Device device;
+  /// Whether latency at small counts matters more than throughput at large ones.
+  bool is_mostly_small = false;
 };
 
 /// The symbol that `rows` stands for, or null if it is a plain count.
@@ -91,6 +93,10 @@ struct Dataflow {
   Value size() const { return static_cast<Value>(nodes.size()); }
 
   bool varies(int64_t rows) const { return find_symbol(symbols, rows) != nullptr; }
+  /// Whether it varies, and may well grow large.
+  bool may_be_large(int64_t rows) const {
+    return varies(rows) && !find_symbol(symbols, rows)->is_mostly_small;
+  }
   /// A plain count, or what is expected of a symbol.
   int64_t expected(int64_t rows) const;
   /// All but the nodes, for a pass that builds those anew.

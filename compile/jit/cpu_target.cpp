@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include <fmt/format.h>
 #include <omp.h>
 
+#include <edgefuse/compile/jit/cpu_target.h>
 #include <edgefuse/compile/jit/host_compiler.h>
 #include <edgefuse/compile/target.h>
+#include <edgefuse/core/cpu/parallel.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -22,7 +25,6 @@ const std::vector<std::string> kFlags{
     "-fno-trapping-math",
     "-nostdlib",  // Linking takes longer than compiling, and the process already has libm.
 #ifdef __x86_64__
-    "-march=native",
     "-mprefer-vector-width=512",
 #endif
 };
@@ -36,7 +38,10 @@ void share_out(int64_t blocks, const Run& run) {
   };
   const int64_t threads = omp_get_max_threads();
   const int64_t at_once = 1 + blocks / (32 * threads);
-  std::vector<Part> parts(threads);
+  thread_local std::vector<Part> kept;
+  if (std::ssize(kept) < threads) kept = std::vector<Part>(threads);
+  const std::span<Part> parts = kept;
+  for (Part& part : parts) part.taken = 0;
 #pragma omp parallel
   for (int64_t turn = 0; turn < threads; ++turn) {
     const int64_t part = (omp_get_thread_num() + turn) % threads;
@@ -51,8 +56,7 @@ void share_out(int64_t blocks, const Run& run) {
 
 class CpuKernel final : public Kernel {
  public:
-  explicit CpuKernel(const KernelSource& source)
-      : code_(load_host_function(source.text, source.name, kFlags)) {}
+  explicit CpuKernel(std::shared_ptr<void> code) : code_(std::move(code)) {}
 
   // What a block computes does not depend on the thread that takes it.
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
@@ -62,7 +66,7 @@ class CpuKernel final : public Kernel {
     const auto run = [&](int64_t block) {
       run_block(buffers.data(), grid.rows, grid.row_blocks(), block);
     };
-    if (grid.rows > grid.most_rows_alone && blocks > 1) {
+    if (blocks > 1 && is_worth_threads(grid.rows, grid.most_rows_alone)) {
       share_out(blocks, run);
       return;
     }
@@ -75,8 +79,22 @@ class CpuKernel final : public Kernel {
 
 }  // namespace
 
+std::vector<std::string> cpu_kernel_flags([[maybe_unused]] std::string_view architecture) {
+  std::vector<std::string> flags = kFlags;
+#ifdef __x86_64__
+  flags.push_back(fmt::format("-march={}", architecture));
+#endif
+  return flags;
+}
+
+std::shared_ptr<const Kernel> cpu_kernel(std::shared_ptr<void> entry_point) {
+  return std::make_shared<CpuKernel>(std::move(entry_point));
+}
+
 Target cpu_target() {
-  return {.build = [](const KernelSource& source) { return std::make_shared<CpuKernel>(source); }};
+  return {.build = [](const KernelSource& source) {
+    return cpu_kernel(load_host_function(source.text, source.name, cpu_kernel_flags("native")));
+  }};
 }
 
 }  // namespace edgefuse::detail

@@ -56,10 +56,10 @@ class CudaKernel final : public Kernel {
 
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
     static const auto launch_kernel = EDGEFUSE_DRIVER(cuLaunchKernelEx);
-    std::vector<void*> pointers(buffers.begin(), buffers.end());
+    thread_local std::vector<void*> pointers, arguments;
+    pointers.assign(buffers.begin(), buffers.end());
     int64_t sizes[] = {grid.rows, grid.row_blocks()};
-    std::vector<void*> arguments;
-    arguments.reserve(pointers.size() + std::size(sizes));
+    arguments.clear();
     for (void*& pointer : pointers) arguments.push_back(static_cast<void*>(&pointer));
     for (int64_t& size : sizes) arguments.push_back(&size);
     bind_context();

@@ -34,7 +34,7 @@ fs::path find_compiler() {
   }
   fail(
       "compiling for the CPU needs a C++ compiler, and '{}' was not found. Install g++, name one "
-      "in EDGEFUSE_CXX, or use eager mode",
+      "in EDGEFUSE_CXX, use kernels that were compiled ahead, or use eager mode",
       name.string());
 }
 
@@ -103,17 +103,19 @@ std::string build_library(std::vector<std::string> command, const fs::path& sour
 
 }  // namespace
 
-std::shared_ptr<void> load_host_function(const std::string& source, const std::string& name,
-                                         const std::vector<std::string>& flags) {
+CachedBinary host_library(const std::string& source, const std::vector<std::string>& flags) {
   const fs::path compiler = find_compiler();
   std::vector<std::string> command{compiler, "-std=c++17", "-shared", "-fPIC", "-pipe", "-w"};
   std::string recipe = identity_of(compiler) + processor_features();
   for (const std::string& flag : flags) command.push_back(flag);
   for (const std::string& word : command) recipe += ' ' + word;
 
-  const CachedBinary binary = cached_binary(
-      source, ".cpp", recipe, [&](const fs::path& file) { return build_library(command, file); });
-  void* opened = dlopen(binary.file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return cached_binary(source, ".cpp", recipe,
+                       [&](const fs::path& file) { return build_library(command, file); });
+}
+
+std::shared_ptr<void> load_function(const fs::path& file, const std::string& name) {
+  void* opened = dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (opened == nullptr) {
     fail(
         "cannot load a compiled kernel: {}. If its folder forbids running code, set EDGEFUSE_CACHE "
@@ -122,8 +124,7 @@ std::shared_ptr<void> load_host_function(const std::string& source, const std::s
   }
   std::shared_ptr<void> library(opened, dlclose);
   void* function = dlsym(opened, name.c_str());
-  if (function == nullptr)
-    fail("internal error: {} has no function {}", binary.file.string(), name);
+  if (function == nullptr) fail("internal error: {} has no function {}", file.string(), name);
   return {std::move(library), function};
 }
 

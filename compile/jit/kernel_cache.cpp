@@ -21,19 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kDigestLength = 32;
 
-// 128 bits, against accidents only: nobody else can write to the folder.
-std::string digest(std::string_view text) {
-  uint64_t low = text.size();
-  uint64_t high = ~low;
-  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
-    low = math::random_key(low ^ word);
-    high = math::random_key(high + word) + low;
-  }
-  return fmt::format("{:016x}{:016x}", high, low);
-}
-
 std::string why_unusable(const fs::path& folder) {
   std::error_code ignored;
   fs::create_directories(folder.parent_path(), ignored);
@@ -67,6 +54,28 @@ fs::path cache_folder() {
 
 }  // namespace
 
+// 128 bits, against accidents only: nobody else can write to the folder.
+std::string digest(std::string_view text) {
+  uint64_t low = text.size();
+  uint64_t high = ~low;
+  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
+    low = math::random_key(low ^ word);
+    high = math::random_key(high + word) + low;
+  }
+  return fmt::format("{:016x}{:016x}", high, low);
+}
+
+std::string sealed(const std::string& bytes) { return bytes + digest(bytes); }
+
+std::optional<std::string> read_sealed(const fs::path& file) {
+  const std::string whole = read_whole(file);
+  if (whole.size() <= kDigestLength) return std::nullopt;
+  std::string bytes = whole.substr(0, whole.size() - kDigestLength);
+  return whole.ends_with(digest(bytes)) ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
 EmptyKernelCache::EmptyKernelCache() : previous_(stand_in.exchange(&folder_)) {}
 
 EmptyKernelCache::~EmptyKernelCache() { stand_in = previous_; }
@@ -81,16 +90,11 @@ CachedBinary cached_binary(const std::string& source, const std::string& extensi
                            const std::string& recipe, const BuildBinary& build) {
   const fs::path stem = cache_folder() / digest(recipe + '\n' + source);
   CachedBinary entry{stem.string() + ".bin", {}};
-  entry.bytes = read_whole(entry.file);
-  if (entry.bytes.size() > kDigestLength) {
-    const std::string checksum = entry.bytes.substr(entry.bytes.size() - kDigestLength);
-    entry.bytes.resize(entry.bytes.size() - kDigestLength);
-    if (checksum == digest(entry.bytes)) return entry;
-  }
+  if (auto bytes = read_sealed(entry.file)) return {entry.file, std::move(*bytes)};
   const fs::path source_file = stem.string() + extension;
   write_file_atomically(source_file, source);
   entry.bytes = build(source_file);
-  write_file_atomically(entry.file, entry.bytes + digest(entry.bytes));
+  write_file_atomically(entry.file, sealed(entry.bytes));
   return entry;
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include <edgefuse/core/io/files.h>
@@ -37,6 +38,13 @@ class EmptyKernelCache {
   TemporaryFolder folder_;
   const TemporaryFolder* previous_;
 };
+
+/// 32 hexadecimal digits.
+std::string digest(std::string_view text);
+/// The bytes, and then their digest.
+std::string sealed(const std::string& bytes);
+/// The bytes before the digest, unless the file is missing or damaged.
+std::optional<std::string> read_sealed(const std::filesystem::path& file);
 
 /// Empty if the file cannot be read.
 std::string read_whole(const std::filesystem::path& file);

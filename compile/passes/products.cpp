@@ -31,11 +31,13 @@ bool is_small(const Dataflow& flow, const Node& node, const Sides& sides, const 
   const bool sums_rows = node.attributes.transpose_a;
   const int64_t rows = sums_rows ? sides.k : sides.m;
   const int64_t width = sums_rows ? sides.m : sides.k;
-  if (flow.varies(rows) || (sums_rows && node.attributes.transpose_b) ||
+  if (flow.may_be_large(rows) ||
+      (sums_rows && (flow.varies(rows) || node.attributes.transpose_b)) ||
       width * sides.n > kLargestWeight)
     return false;
   const int64_t narrower = std::min(width, sides.n);
-  return target.gpu ? narrower <= 32 && rows * width * sides.n <= kMostTermsOnAGpu : narrower <= 8;
+  return target.gpu ? narrower <= 32 && flow.expected(rows) * width * sides.n <= kMostTermsOnAGpu
+                    : narrower <= 8;
 }
 
 // Operands and result stay in memory, as for the library, since each element has many uses.

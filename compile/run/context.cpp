@@ -15,11 +15,6 @@ constexpr int kLendingCaptures = 2;
 constexpr size_t kMostCaptures = 8;
 constexpr int64_t kCountSpacing = 2;  // Keeps each count on 16 bytes, like any other buffer.
 
-// Fused kernels index densely, and load 16 bytes at a time.
-bool is_readable_in_place(const Tensor& tensor) {
-  return is_contiguous(tensor) && reinterpret_cast<uintptr_t>(address(tensor)) % 16 == 0;
-}
-
 // Saved results usually recur at a few addresses, each of which is worth a capture of its own.
 bool has_lasting_address(Source::Role role) {
   using enum Source::Role;

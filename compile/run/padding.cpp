@@ -1,8 +1,20 @@
+#include <bit>
+
 #include <edgefuse/compile/run/padding.h>
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
+
+// Padding costs little on a small graph and a capture much, so buckets begin far apart and draw
+// closer: at powers of 4, then of 2, then four to the octave.
+int64_t capacity_for(int64_t count) {
+  for (int64_t capacity = 256; capacity <= 131072; capacity *= capacity < 16384 ? 4 : 2) {
+    if (count <= capacity) return capacity;
+  }
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count))) / 4;
+  return ceil_div(count, step) * step;
+}
 
 const Primitive kPadRows{
     .name = "pad_rows", .kind = Kind::Library, .run = [](const Call& call, const Tensor& out) {

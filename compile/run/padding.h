@@ -8,4 +8,7 @@ namespace edgefuse::detail {
 /// rest. It goes before a library call that would mix padding into true rows.
 extern const Primitive kPadRows;
 
+/// The rows that a bucket has room for, if it is to hold `count`.
+int64_t capacity_for(int64_t count);
+
 }  // namespace edgefuse::detail

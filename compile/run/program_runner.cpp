@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <bit>
 
 #include <edgefuse/compile/inspect/explain.h>
 #include <edgefuse/compile/plan_memory.h>
 #include <edgefuse/compile/run/context.h>
+#include <edgefuse/compile/run/padding.h>
 #include <edgefuse/compile/run/runner.h>
 #include <edgefuse/core/layout.h>
 
@@ -11,16 +11,6 @@ namespace edgefuse::detail {
 namespace {
 
 constexpr size_t kMostContexts = 16;
-
-// Padding costs little on a small graph and a capture much, so buckets begin far apart and draw
-// closer: at powers of 4, then of 2, then four to the octave.
-int64_t capacity_for(int64_t count) {
-  for (int64_t capacity = 256; capacity <= 131072; capacity *= capacity < 16384 ? 4 : 2) {
-    if (count <= capacity) return capacity;
-  }
-  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count))) / 4;
-  return ceil_div(count, step) * step;
-}
 
 class ProgramRunner final : public Runner {
  public:
@@ -48,6 +38,8 @@ class ProgramRunner final : public Runner {
     latest_counts_ = counts;
     return context_for(counts).run(std::move(sources), counts);
   }
+
+  const Program* program() const override { return &program_; }
 
   int64_t captures_made() const override {
     int64_t captures = captures_dropped_;

@@ -19,6 +19,8 @@ class Runner {
   virtual std::vector<Tensor> run(std::vector<Tensor> sources,
                                   const std::vector<int64_t>& counts) = 0;
 
+  /// Null unless it runs generated kernels.
+  virtual const Program* program() const { return nullptr; }
   virtual int64_t captures_made() const = 0;
   /// Adds to the parts of a report that describe the plan of the latest call.
   virtual void describe(CompileReport& report) const = 0;

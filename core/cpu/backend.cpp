@@ -115,6 +115,7 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
   }
 
   void check(const CheckArgs& args) override {
+    if (*args.position >= args.count) return;
     Fault fault;
     raise_if_failed(args, &fault);
     throw_if_faulted(fault);

@@ -7,6 +7,7 @@
 
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/cpu/matmul.h>
+#include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/scalar_math.h>
 #include <edgefuse/core/storage.h>
@@ -76,18 +77,22 @@ void multiply_tiles(const MatmulArgs& args) {
   T* out = static_cast<T*>(args.out);
   T* later_slabs = reinterpret_cast<T*>(scratch.data());
 
-#pragma omp parallel for schedule(dynamic) collapse(3) if (size * args.k > kParallelProducts)
-  for (int64_t slab = 0; slab < slabs; ++slab) {
-    for (int64_t i = 0; i < row_tiles; ++i) {
-      for (int64_t j = 0; j < column_tiles; ++j) {
-        T* target = slab == 0 ? out : later_slabs + (slab - 1) * size;
-        const Tile<T> tile =
-            tile_at(args, i * kTileRows, j * kTileColumns, slab * depth, depth, target);
-        multiply(tile);
-        if (slab == 0 && args.bias != nullptr)
-          add_bias(tile, static_cast<const T*>(args.bias) + j * kTileColumns);
-      }
-    }
+  const auto compute = [&](int64_t task) {
+    const int64_t slab = task / (row_tiles * column_tiles);
+    const int64_t row = task / column_tiles % row_tiles * kTileRows;
+    const int64_t column = task % column_tiles * kTileColumns;
+    T* target = slab == 0 ? out : later_slabs + (slab - 1) * size;
+    const Tile<T> tile = tile_at(args, row, column, slab * depth, depth, target);
+    multiply(tile);
+    if (slab == 0 && args.bias != nullptr)
+      add_bias(tile, static_cast<const T*>(args.bias) + column);
+  };
+  const int64_t tasks = slabs * row_tiles * column_tiles;
+  if (tasks > 1 && is_worth_threads(size * args.k, kParallelProducts)) {
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t task = 0; task < tasks; ++task) compute(task);
+  } else {
+    for (int64_t task = 0; task < tasks; ++task) compute(task);
   }
   for (int64_t slab = 1; slab < slabs; ++slab) {
     const T* part = later_slabs + (slab - 1) * size;

@@ -157,7 +157,9 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::sort_order(relation, order);
   }
 
-  void check(const CheckArgs& args) override { raise_if_failed(args, fault_); }
+  void check(const CheckArgs& args) override {
+    raise_if_failed(args, args.fault != nullptr ? args.fault : fault_);
+  }
 
  private:
   static constexpr size_t kStagingBytes = 256;

@@ -13,8 +13,7 @@
 namespace edgefuse::detail::cuda {
 namespace {
 
-constexpr size_t kWorkspaceLimit = size_t{32} << 20;
-constexpr size_t kPlansKept = 1024;
+constexpr size_t kPlansKept = 16384;
 
 void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
@@ -67,11 +66,13 @@ class Plan {
     const T one = 1;
     const T zero = 0;
     if (args.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, args.bias);
-    const auto workspace =
-        Storage::allocate(static_cast<int64_t>(choice_.workspaceSize), Device::cuda());
+    const auto own =
+        args.workspace != nullptr
+            ? nullptr
+            : Storage::allocate(static_cast<int64_t>(choice_.workspaceSize), Device::cuda());
     check_blas(cublasLtMatmul(handle(), &product_, &one, args.b, &first_, args.a, &second_, &zero,
-                              args.out, &out_, args.out, &out_, &choice_.algo, workspace->data(),
-                              choice_.workspaceSize, stream()));
+                              args.out, &out_, args.out, &out_, &choice_.algo,
+                              own ? own->data() : args.workspace, choice_.workspaceSize, stream()));
   }
 
  private:
@@ -94,7 +95,7 @@ class Plan {
     const auto wish = [&](cublasLtMatmulPreferenceAttributes_t which, const auto& value) {
       check_blas(cublasLtMatmulPreferenceSetAttribute(&wishes, which, &value, sizeof value));
     };
-    wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceLimit);
+    wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, size_t{kMatmulWorkspace});
     // The other ways to split a sum keep its parts in the result's type, which may be bfloat16.
     if (rounds_result_)
       wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,

@@ -9,6 +9,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
+#include <edgefuse/core/io/text.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -79,18 +80,43 @@ class PartialFile {
 
 }  // namespace
 
-std::string read_file(const fs::path& path) {
+InputFile::InputFile(const fs::path& path) {
   std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
-  if (error) fail("cannot read {}: {}", path.string(), error.message());
-  if (size > kLargestFile) fail("{} has {} bytes; the limit is 1 GiB", path.string(), size);
+  size_ = fs::file_size(path, error);
+  if (error) fail("{}", error.message());
+  file_ = File(std::fopen(path.c_str(), "rbe"));
+  if (!file_) fail("{}", last_error().message());
+}
 
-  const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file) fail("cannot read {}: {}", path.string(), last_error().message());
-  std::string bytes(size, '\0');
-  if (std::fread(bytes.data(), 1, size, file.get()) != size) {
-    fail("cannot read all {} bytes of {}", size, path.string());
-  }
+void InputFile::seek(uint64_t position) {
+  if (fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) != 0)
+    fail("{}", last_error().message());
+}
+
+void InputFile::read(std::span<char> buffer) {
+  if (std::fread(buffer.data(), 1, buffer.size(), file_.get()) == buffer.size()) return;
+  fail("{}", std::ferror(file_.get()) != 0 ? last_error().message() : "it is cut short");
+}
+
+std::string InputFile::read(uint64_t count) {
+  if (count > size_) fail("it is cut short");
+  std::string bytes(count, '\0');
+  read(bytes);
+  return bytes;
+}
+
+std::string read_file(const fs::path& path) {
+  InputFile file = concerning("cannot read " + path.string(), [&] { return InputFile(path); });
+  if (file.size() > kLargestFile)
+    fail("{} has {} bytes; the limit is 1 GiB", path.string(), file.size());
+  return concerning("cannot read " + path.string(), [&] { return file.read(file.size()); });
+}
+
+std::string first_bytes(const fs::path& path, size_t count) {
+  std::error_code ignored;
+  const File file(fs::is_regular_file(path, ignored) ? std::fopen(path.c_str(), "rbe") : nullptr);
+  std::string bytes(count, '\0');
+  bytes.resize(file ? std::fread(bytes.data(), 1, count, file.get()) : 0);
   return bytes;
 }
 

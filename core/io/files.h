@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,6 +13,25 @@ namespace edgefuse::detail {
 
 /// All the bytes of a regular file of at most 1 GiB.
 std::string read_file(const std::filesystem::path& path);
+
+/// A regular file, read in pieces. Errors leave it to the caller to name the file.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  uint64_t size() const { return size_; }
+  void seek(uint64_t position);
+  /// Fills `buffer` with the next bytes, or throws.
+  void read(std::span<char> buffer);
+  std::string read(uint64_t count);
+
+ private:
+  uint64_t size_ = 0;
+  std::shared_ptr<std::FILE> file_;
+};
+
+/// The first `count` bytes of a regular file, or as many as can be read: to tell its format.
+std::string first_bytes(const std::filesystem::path& path, size_t count);
 
 /// A name beside `path` that no other thread or process uses.
 std::filesystem::path scratch_name(const std::filesystem::path& path);

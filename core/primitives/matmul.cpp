@@ -40,21 +40,9 @@ void run_matmul(const Call& call, const Tensor& out) {
     copy_into(out, literal(0, out.dtype(), out.device()));
     return;
   }
-  const Tensor a = packed(call.in[0]);
-  const Tensor b = packed(call.in[1]);
-  backend(out.device())
-      .matmul({.dtype = out.dtype(),
-               .precision = call.attributes.precision,
-               .m = side(out, false),
-               .n = side(out, true),
-               .k = inner_size(call),
-               .transpose_a = call.attributes.transpose_a,
-               .transpose_b = call.attributes.transpose_b,
-               .a = address(a),
-               .b = address(b),
-               .bias = call.in.size() > 2 ? address(call.in[2]) : nullptr,
-               .out = address(out),
-               .plan = call.attributes.plan});
+  Inputs operands;
+  for (const Tensor& operand : call.in) operands.push_back(packed(operand));
+  backend(out.device()).matmul(matmul_args({call.op, operands, call.attributes}, out));
 }
 
 // Each gradient comes out laid out as its operand is stored, so nothing is ever transposed. A bias
@@ -68,6 +56,21 @@ Tensor matmul_gradient(const Backward& b, size_t input) {
 }
 
 }  // namespace
+
+MatmulArgs matmul_args(const Call& call, const Tensor& out) {
+  return {.dtype = out.dtype(),
+          .precision = call.attributes.precision,
+          .m = side(out, false),
+          .n = side(out, true),
+          .k = inner_size(call),
+          .transpose_a = call.attributes.transpose_a,
+          .transpose_b = call.attributes.transpose_b,
+          .a = address(call.in[0]),
+          .b = address(call.in[1]),
+          .bias = call.in.size() > 2 ? address(call.in[2]) : nullptr,
+          .out = address(out),
+          .plan = call.attributes.plan};
+}
 
 const Primitive prim::kMatmul{.name = "matmul",
                               .kind = Kind::Library,

@@ -4,6 +4,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/core/tracer.h>
 
 namespace edgefuse {
@@ -48,6 +49,11 @@ Tensor full(const Shape& shape, double value, TensorOptions options) {
   return detail::apply(
       detail::prim::kFull, {},
       {.shape = shape, .dtype = options.dtype, .device = options.device, .number = value});
+}
+
+Tensor full_like(const Tensor& tensor, double value) {
+  const detail::KeepRowsSymbolic symbolic;
+  return full(tensor.shape(), value, like(tensor));
 }
 
 Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, options); }

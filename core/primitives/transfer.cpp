@@ -24,16 +24,20 @@ void run_transfer(const Call& call, const Tensor& out) {
 }
 
 void run_check(const Call& call, const Tensor& out) {
-  const Tensor values = packed(call.in[1]);
   backend(out.device())
-      .check({.message = intern_fault_message(call.attributes.message),
-              .dtype = values.dtype(),
-              .count = values.numel(),
-              .position = address_as<int64_t>(call.in[0]),
-              .values = address(values)});
+      .check(check_args({call.op, {call.in[0], packed(call.in[1])}, call.attributes}));
 }
 
 }  // namespace
+
+CheckArgs check_args(const Call& call) {
+  const Tensor& values = call.in[1];
+  return {.message = intern_fault_message(call.attributes.message),
+          .dtype = values.dtype(),
+          .count = values.numel(),
+          .position = address_as<int64_t>(call.in[0]),
+          .values = address(values)};
+}
 
 const Primitive prim::kTransfer{
     .name = "to",

@@ -35,7 +35,8 @@ class Adjacency {
   std::span<const int32_t> targets(int32_t source) const {
     return {targets_.data() + starts_[source], targets_.data() + starts_[source + 1]};
   }
-  bool has_edge(int32_t from, int32_t to) const;
+  /// Those that have no edge back, once each, sorted.
+  EdgeList one_way_edges() const;
 
  private:
   std::vector<int64_t> starts_;

@@ -6,10 +6,10 @@
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/download.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/network.h>
-#include <edgefuse/datasets/detail/text.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/files.h>
-#include <edgefuse/datasets/detail/text.h>
 
 namespace edgefuse::detail {
 
@@ -24,9 +24,10 @@ fs::path child_in_any_case(const fs::path& folder, std::string_view name) {
   return folder / name;
 }
 
-uint32_t checksum(std::string_view bytes) {
+uint32_t checksum(std::string_view bytes, uint32_t so_far) {
+  if (bytes.empty()) return so_far;
   const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
-  return static_cast<uint32_t>(crc32_z(0, data, bytes.size()));
+  return static_cast<uint32_t>(crc32_z(so_far, data, bytes.size()));
 }
 
 }  // namespace edgefuse::detail

@@ -15,7 +15,7 @@ bool is_file(const std::filesystem::path& path);
 /// The entry of `folder` called `name` in any letter case, or folder / name if there is none.
 std::filesystem::path child_in_any_case(const std::filesystem::path& folder, std::string_view name);
 
-/// CRC-32, to notice accidental change.
-uint32_t checksum(std::string_view bytes);
+/// CRC-32, to notice accidental change. `so_far` is that of any bytes before these.
+uint32_t checksum(std::string_view bytes, uint32_t so_far = 0);
 
 }  // namespace edgefuse::detail

@@ -14,11 +14,6 @@ namespace {
 /// Raise this when the layout changes, or when a reader gives other data for the same files.
 constexpr const char* kFormatVersion = "1";
 
-/// HDF5 can crash on a damaged file, and misses damage to the numbers. So the file ends with its
-/// own checksum, which other readers of HDF5 pass over.
-constexpr size_t kTrailerSize = 8;
-std::string trailer(std::string_view bytes) { return fmt::format("{:08x}", checksum(bytes)); }
-
 /// Bags of words are mostly zeros, so only the rest are stored, with their row-major positions.
 void store_features(const Tensor& x, Hdf5Contents& contents) {
   std::vector<int64_t> positions;
@@ -29,23 +24,17 @@ void store_features(const Tensor& x, Hdf5Contents& contents) {
     positions.push_back(position);
     values.push_back(cells[position]);
   }
-  contents.arrays["x_shape"] = tensor(x.shape());
-  contents.arrays["x_positions"] = tensor(positions);
-  contents.arrays["x_values"] = tensor(values);
-}
-
-const Tensor& array(const Hdf5Contents& contents, const std::string& name) {
-  const auto entry = contents.arrays.find(name);
-  if (entry == contents.arrays.end()) fail("it lacks the array {}", name);
-  return entry->second;
+  contents.arrays["x_shape"].tensor = tensor(x.shape());
+  contents.arrays["x_positions"].tensor = tensor(positions);
+  contents.arrays["x_values"].tensor = tensor(values);
 }
 
 Tensor restore_features(const Hdf5Contents& contents) {
-  const auto positions = array(contents, "x_positions").to_vector<int64_t>();
-  const auto values = array(contents, "x_values").to_vector<float>();
+  const auto positions = contents.numbers("x_positions").to_vector<int64_t>();
+  const auto values = contents.numbers("x_values").to_vector<float>();
   if (positions.size() != values.size())
     fail("its features' positions and values differ in number");
-  const Tensor x = zeros(array(contents, "x_shape").to_vector<int64_t>());
+  const Tensor x = zeros(contents.numbers("x_shape").to_vector<int64_t>());
   auto* cells = x.mutable_data<float>();
   const int64_t end = x.numel();
   for (size_t i = 0; i < positions.size(); ++i) {
@@ -58,25 +47,19 @@ Tensor restore_features(const Hdf5Contents& contents) {
 void save(const std::filesystem::path& path, const Dataset& data, const std::string& fingerprint) {
   Hdf5Contents contents{
       .attributes = {{"format_version", kFormatVersion}, {"sources", fingerprint}},
-      .arrays = {{"edge_index", data.graph.edge_index()},
-                 {"train", data.train},
-                 {"val", data.val},
-                 {"test", data.test}}};
-  if (data.y.defined()) contents.arrays["y"] = data.y;
+      .arrays = {{"edge_index", {data.graph.edge_index()}},
+                 {"train", {data.train}},
+                 {"val", {data.val}},
+                 {"test", {data.test}}}};
+  if (data.y.defined()) contents.arrays["y"].tensor = data.y;
   store_features(data.x, contents);
-  const std::string bytes = encode_hdf5(contents);
-  write_file_atomically(path, bytes + trailer(bytes));
+  save_hdf5(path, contents);
 }
 
 /// Nothing if the file is stale. Throws if it is damaged.
 std::optional<Dataset> load(const std::filesystem::path& path, const std::string& name,
                             const std::string& fingerprint) {
-  const std::string file = read_file(path);
-  if (file.size() < kTrailerSize) fail("it is cut short");
-  const std::string_view bytes(file.data(), file.size() - kTrailerSize);
-  if (!file.ends_with(trailer(bytes))) fail("it is damaged");
-
-  Hdf5Contents contents = decode_hdf5(bytes);
+  Hdf5Contents contents = load_hdf5(path, /*needs_checksum=*/true);
   if (contents.attributes["format_version"] != kFormatVersion ||
       contents.attributes["sources"] != fingerprint) {
     return std::nullopt;
@@ -84,11 +67,11 @@ std::optional<Dataset> load(const std::filesystem::path& path, const std::string
   const Tensor x = restore_features(contents);
   return Dataset{.name = name,
                  .x = x,
-                 .graph = Graph(array(contents, "edge_index"), x.size(0)),
-                 .y = contents.arrays["y"],
-                 .train = array(contents, "train"),
-                 .val = array(contents, "val"),
-                 .test = array(contents, "test")};
+                 .graph = Graph(contents.numbers("edge_index"), x.size(0)),
+                 .y = contents.arrays["y"].tensor,
+                 .train = contents.numbers("train"),
+                 .val = contents.numbers("val"),
+                 .test = contents.numbers("test")};
 }
 
 }  // namespace

@@ -31,6 +31,8 @@ void append_cell(std::string& text, const std::string& cell) {
 
 }  // namespace
 
+void append_csv_cell(std::string& text, const std::string& cell) { append_cell(text, cell); }
+
 void append_csv_row(std::string& text, const std::vector<Scalar>& cells) {
   for (const Scalar& cell : cells) {
     if (&cell != cells.data()) text += ',';

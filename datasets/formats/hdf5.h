@@ -1,25 +1,36 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include <edgefuse/core/tensor.h>
-
-// These work on a file's bytes in memory. So the HDF5 library never locks a file or meets a full
-// disk, and the caller can verify the bytes before it parses them.
+#include <edgefuse/core/settings.h>
+#include <edgefuse/datasets/formats/npy.h>
 
 namespace edgefuse::detail {
 
-/// The root group of an HDF5 file.
+inline constexpr std::string_view kHdf5Magic = "\x89HDF";
+
+/// All of an HDF5 file, by path: "settings/lr" is an attribute of the group "settings".
 struct Hdf5Contents {
-  std::map<std::string, std::string> attributes;
-  std::map<std::string, Tensor> arrays;  ///< Of int32, int64, float32 or float64.
+  Settings attributes;
+  std::map<std::string, Array> arrays;
+  /// Arrays of types that are neither numbers nor text.
+  std::vector<std::string> unread;
+
+  /// Throws if it is missing.
+  const Tensor& numbers(const std::string& path) const;
+  /// Throws unless the attributes say that it is a `format`, of a version up to `newest`.
+  void check_format(const std::string& format, int64_t newest) const;
 };
 
-std::string encode_hdf5(const Hdf5Contents& contents);
+/// The file appears whole or not at all. It is built in memory, so HDF5 never meets a full disk,
+/// and ends with a checksum, which other readers pass over and writers drop.
+void save_hdf5(const std::filesystem::path& path, const Hdf5Contents& contents);
 
-/// Reads what encode_hdf5() wrote, onto the CPU.
-Hdf5Contents decode_hdf5(std::string_view bytes);
+/// HDF5 can crash on a damaged file, and misses damage to the numbers, so a checksum that the file
+/// has is verified first. Errors leave it to the caller to name the file.
+Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum = false);
 
 }  // namespace edgefuse::detail

@@ -4,25 +4,12 @@
 #include <string>
 
 #include <edgefuse/core/fail.h>
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/integer_list.h>
+#include <edgefuse/datasets/formats/text_file.h>
 
 namespace edgefuse::detail {
 namespace {
-
-/// The characters without a byte-order mark. Those that UTF-16 has beyond ASCII become '?'.
-std::string narrow(std::string_view bytes) {
-  if (bytes.starts_with("\xef\xbb\xbf")) return std::string(bytes.substr(3));
-  const bool big_endian = bytes.starts_with("\xfe\xff");
-  if (!big_endian && !bytes.starts_with("\xff\xfe")) return std::string(bytes);
-  std::string text;
-  for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const char low = bytes[big_endian ? i + 1 : i];
-    const char high = bytes[big_endian ? i : i + 1];
-    text.push_back(high == 0 ? low : '?');
-  }
-  return text;
-}
 
 int64_t parse_integer(std::string_view word, int64_t line) {
   double value = 0;
@@ -37,7 +24,7 @@ int64_t parse_integer(std::string_view word, int64_t line) {
 }  // namespace
 
 std::vector<int64_t> parse_integer_list(std::string_view bytes) {
-  const std::string text = narrow(bytes);
+  const std::string text = as_utf8(std::string(bytes));
   std::string_view rest = text;
   const auto take_until = [&](std::string_view stops) {
     const std::string_view taken = rest.substr(0, rest.find_first_of(stops));

@@ -3,15 +3,16 @@
 #include <string>
 
 #include <edgefuse/core/fail.h>
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/files.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/npy.h>
+#include <edgefuse/datasets/formats/text_file.h>
 
 // The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 
 namespace edgefuse::detail {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr uint64_t kLongestHeader = 65'535;
 
 [[noreturn]] void malformed(std::string_view header) {
@@ -56,9 +57,37 @@ Shape parse_shape(std::string_view header) {
   return shape;
 }
 
+// Each has the same length, padded with zeros: bytes for the kind S, and UTF-32 for U.
+std::vector<std::string> decode_texts(const ArrayLayout& layout, uint64_t available,
+                                      const ReadBytes& read) {
+  const auto count = static_cast<uint64_t>(numel(layout.shape));
+  if (count == 0) return {};
+  if (available == 0 || available % count != 0)
+    fail("it declares {} texts, but has {} bytes of data", count, available);
+  const bool wide = layout.type[1] == 'U';
+  const std::string mark = !wide                   ? ""
+                           : layout.type[0] == '>' ? std::string("\0\0\xfe\xff", 4)
+                                                   : std::string("\xff\xfe\0\0", 4);
+  const size_t unit = wide ? 4 : 1;
+  std::vector<std::string> texts;
+  std::string bytes(available / count, '\0');
+  while (texts.size() < count) {
+    read(bytes);
+    const size_t used = (bytes.find_last_not_of('\0') + unit) / unit * unit;
+    texts.push_back(wide ? as_utf8(mark + bytes.substr(0, used))
+                         : valid_utf8(bytes.substr(0, used)));
+  }
+  return texts;
+}
+
 }  // namespace
 
-Tensor decode_npy(uint64_t size, const ReadBytes& read) {
+const Tensor& Array::numbers() const {
+  if (!tensor.defined()) fail("it holds text, not numbers");
+  return tensor;
+}
+
+Array decode_npy(uint64_t size, const ReadBytes& read) {
   uint64_t remaining = size;
   const auto take = [&](uint64_t count) {
     if (count > remaining) fail("it ends inside its .npy header");
@@ -68,7 +97,7 @@ Tensor decode_npy(uint64_t size, const ReadBytes& read) {
     return bytes;
   };
 
-  if (take(kMagic.size()) != kMagic) fail("it is not in the .npy format");
+  if (take(kNpyMagic.size()) != kNpyMagic) fail("it is not in the .npy format");
   const int version = static_cast<uint8_t>(take(2).front());
   if (version < 1 || version > 3) fail("its .npy format is {}, but only 1 to 3 are read", version);
   const uint64_t length = little_endian(take(version == 1 ? 2 : 4));
@@ -79,7 +108,29 @@ Tensor decode_npy(uint64_t size, const ReadBytes& read) {
   const ArrayLayout layout{.type = parse_type(header),
                            .shape = parse_shape(header),
                            .fortran_order = parse_fortran_order(header)};
-  return decode_array(layout, remaining, read);
+  const bool holds_text =
+      layout.type.size() > 1 && (layout.type[1] == 'U' || layout.type[1] == 'S');
+  if (holds_text) return {.texts = decode_texts(layout, remaining, read)};
+  return {decode_array(layout, remaining, read)};
+}
+
+Array read_npy(const std::filesystem::path& path) {
+  InputFile file(path);
+  return decode_npy(file.size(), [&](std::span<char> buffer) { file.read(buffer); });
+}
+
+std::string encode_npy(const Tensor& tensor) {
+  constexpr size_t kAlignment = 64;
+  constexpr size_t kBeforeHeader = 10;
+  std::string sizes;
+  for (const int64_t size : tensor.shape()) sizes += fmt::format("{},", size);
+  std::string header =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}), }}", sizes);
+  header.append(-(kBeforeHeader + header.size() + 1) % kAlignment, ' ').push_back('\n');
+  const std::vector<float> values = tensor.to_vector<float>();
+  std::string bytes =
+      fmt::format("{0}\1{1}{2}{1}{3}", kNpyMagic, '\0', static_cast<char>(header.size()), header);
+  return bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
 }
 
 }  // namespace edgefuse::detail

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include <edgefuse/core/fail.h>
-#include <edgefuse/datasets/detail/text.h>
-#include <edgefuse/datasets/formats/array.h>
+#include <edgefuse/core/io/array.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/pickle.h>
 
 namespace edgefuse::detail {

@@ -4,7 +4,7 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/datasets/formats/array.h>
+#include <edgefuse/core/io/array.h>
 #include <edgefuse/datasets/formats/pickle.h>
 #include <edgefuse/datasets/formats/pickled_arrays.h>
 

@@ -6,9 +6,9 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/detail/files.h>
-#include <edgefuse/datasets/detail/text.h>
 #include <edgefuse/datasets/formats/integer_list.h>
 #include <edgefuse/datasets/formats/pickled_arrays.h>
 #include <edgefuse/datasets/formats/planetoid_files.h>

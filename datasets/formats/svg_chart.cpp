@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/svg_chart.h>
 
 namespace edgefuse::detail {
@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kWidth = 900;
 constexpr double kLineHeight = 22;
+constexpr double kLineChartHeight = 330;
 
 // Okabe and Ito's, which colour-blind readers can tell apart.
 const char* colour(size_t number) {
@@ -127,7 +128,17 @@ std::string to_svg(const LineChart& chart) {
                     points, colour(number)) +
         key(kRight + 20, key_y + 10, number, name);
   }
-  return figure(chart.title, std::max(kBottom + 50, key_y + 10), body);
+  return figure(chart.title, std::max(kLineChartHeight, key_y + 10), body);
+}
+
+std::string to_svg(const std::vector<LineChart>& charts) {
+  std::string body;
+  double y = 0;
+  for (const LineChart& chart : charts) {
+    body += fmt::format("<g transform=\"translate(0 {})\">{}</g>\n", y, to_svg(chart));
+    y += kLineChartHeight;
+  }
+  return figure("", y, body);
 }
 
 std::string to_svg(const BarChart& chart) {

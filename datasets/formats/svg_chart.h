@@ -24,6 +24,8 @@ struct LineChart {
   bool logarithmic = false;
 };
 std::string to_svg(const LineChart& chart);
+/// One below another. Each may have up to 12 lines.
+std::string to_svg(const std::vector<LineChart>& charts);
 
 struct BarChart {
   struct Bar {

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/profile/report/event_times.h>
 #include <edgefuse/profile/report/text_table.h>

@@ -3,7 +3,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/profile/report/event_times.h>
 
 namespace edgefuse {

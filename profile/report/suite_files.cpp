@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <edgefuse/core/io/files.h>
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/csv_writer.h>
 #include <edgefuse/profile/report/suite_fields.h>
 #include <edgefuse/profile/report/suite_files.h>

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/profile/report/suite_fields.h>
 #include <edgefuse/profile/report/suite_tables.h>
 

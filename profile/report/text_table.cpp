@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <edgefuse/datasets/detail/text.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/profile/report/text_table.h>
 
 namespace edgefuse::detail {

@@ -1,3 +1,4 @@
-edgefuse_tests(cli SOURCES cli_test.cpp profiling_test.cpp program.cpp LINK edgefuse_test_fixtures)
+edgefuse_tests(cli SOURCES cli_test.cpp own_data_test.cpp profiling_test.cpp program.cpp
+               LINK edgefuse::datasets edgefuse_test_fixtures)
 add_dependencies(cli_tests edgefuse)
 target_compile_definitions(cli_tests PRIVATE EDGEFUSE_PROGRAM="$<TARGET_FILE:edgefuse>")

@@ -56,7 +56,7 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
       {"train --hidden 99999999999999999999", "--hidden"},
       {"train --dataset generated --hidden 100000000000000000 --heads 1000", "too many"},
       {"train --seed -1", "--seed"},
-      {"train --model mlp", "choose from gat, gcn"},
+      {"train --model cnn", "choose from gat, gcn"},
       {"train --dataset generated --model gcn --heads 2", "heads"},
       {"train --mode fastest", "no mode 'fastest'"},
       {"train --opt-level 4", "--opt-level"},
@@ -88,7 +88,7 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
 }
 
 TEST(Cli, EveryModelTrains) {
-  for (const std::string model : {"gat", "gcn", "gatv2", "transformer", "sage"}) {
+  for (const std::string model : {"gat", "gcn", "gatv2", "transformer", "sage", "mlp"}) {
     const auto lines =
         json_of("train --dataset generated --mode eager --epochs 1 --model " + model);
     ASSERT_FALSE(lines.empty());

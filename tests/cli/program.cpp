@@ -34,15 +34,16 @@ std::vector<JsonLine> Outcome::json() const {
   return objects;
 }
 
-Outcome run_edgefuse(const std::string& arguments) {
+Outcome run_edgefuse(const std::string& arguments, const std::string& wrapper) {
   const detail::TemporaryFolder scratch;
   const std::string folder = scratch.path();
   // CTest names a cache, so that tests share kernels. The user's own may hold downloaded data.
   const std::string cache = detail::environment("EDGEFUSE_CACHE").value_or(folder);
   const std::string command = fmt::format(
-      "EDGEFUSE_OFFLINE=1 EDGEFUSE_DATA='{0}' EDGEFUSE_CACHE='{1}' '{2}' >'{0}/out' 2>'{0}/err' "
+      "EDGEFUSE_OFFLINE=1 EDGEFUSE_DATA='{0}' EDGEFUSE_CACHE='{1}' {4} '{2}' >'{0}/out' "
+      "2>'{0}/err' "
       "{3}",
-      folder, cache, program().string(), arguments);
+      folder, cache, program().string(), arguments, wrapper);
   // NOLINTNEXTLINE(bugprone-command-processor): the program is tested as a user's shell runs it.
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, detail::read_file(folder + "/out"),

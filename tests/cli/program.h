@@ -18,8 +18,9 @@ struct Outcome {
   std::vector<JsonLine> json() const;
 };
 
-/// Runs the edgefuse program, offline and with no data sets. The shell splits `arguments`.
-Outcome run_edgefuse(const std::string& arguments);
+/// Runs the edgefuse program, offline and with no data sets. The shell splits `arguments`, and any
+/// `wrapper`: a command such as timeout, to run it under.
+Outcome run_edgefuse(const std::string& arguments, const std::string& wrapper = "");
 
 /// The lines that a command prints with --json. It must succeed.
 std::vector<JsonLine> json_of(const std::string& arguments);

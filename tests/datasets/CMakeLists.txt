@@ -1,9 +1,13 @@
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 edgefuse_tests(
   datasets
-  SOURCES download_test.cpp
+  SOURCES csv_columns_test.cpp
+          csv_dialects_test.cpp
+          download_test.cpp
           generate_test.cpp
+          layouts_test.cpp
           loopback_server.cpp
           npz_test.cpp
           pickle_test.cpp
@@ -11,5 +15,5 @@ edgefuse_tests(
           published_data_test.cpp
           sandbox.cpp
           transforms_test.cpp
-  LINK edgefuse::datasets edgefuse::libzip Threads::Threads)
+  LINK edgefuse::datasets edgefuse::libzip Threads::Threads ZLIB::ZLIB)
 target_compile_definitions(datasets_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

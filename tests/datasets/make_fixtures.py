@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import h5py
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.io import mmwrite
+from scipy.sparse import csr_matrix, save_npz
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -106,7 +108,33 @@ def write_npz() -> None:
     np.savez_compressed(folder / "dtypes.npz", **arrays)
 
 
+def write_other_layouts() -> None:
+    """The graph of write_npz(), with its repeated edge as a weight of 2."""
+    folder = FIXTURES / "layouts"
+    folder.mkdir(exist_ok=True)
+    x = np.array([[1, 3], [0, 0], [2, 2]], dtype=np.float32)
+    adjacency = csr_matrix(np.array([[0, 2, 0], [0, 0, 1], [0, 1, 0]], dtype=np.float32))
+    parts = {
+        f"{prefix}_{part}": getattr(matrix, part)
+        for prefix, matrix in (("adj", adjacency), ("attr", csr_matrix(x)))
+        for part in ("data", "indices", "indptr", "shape")
+    }
+    names = {"class_names": ["a", "bé", "=c"], "node_names": np.array(["p", "q", "r"], dtype=object)}
+    np.savez_compressed(folder / "amazon.npz", labels=[1, 0, 2], **parts, **names)
+    save_npz(folder / "csc.npz", adjacency.tocsc())
+    mmwrite(folder / "adjacency.mtx", adjacency)
+    mmwrite(folder / "x.mtx", x)
+    np.save(folder / "x.npy", np.asfortranarray(x).astype(np.float16))
+    np.save(folder / "edge_index.npy", np.array([[0, 1], [1, 2], [2, 1]], dtype=np.uint8))
+    np.save(folder / "y.npy", ["cat", "ant", "dog"])
+    with h5py.File(folder / "h5py.h5", "w") as file:
+        file.create_dataset("x", data=x.astype(">f8"), compression="gzip")
+        file.update(edge_index=[[0, 1, 2], [1, 2, 1]], y=[1, 0, 2], train_mask=[True, False, True])
+        file["ids"] = np.array([b"p", b"qq", b"r"])
+
+
 if __name__ == "__main__":
     write_planetoid()
     write_pickles()
     write_npz()
+    write_other_layouts()

@@ -8,7 +8,6 @@
 #include <edgefuse/datasets/formats/npy.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/load.h>
-#include <edgefuse/datasets/npz.h>
 
 #include "datasets/sandbox.h"
 
@@ -40,7 +39,7 @@ class Npz : public Sandbox {
       zip_file_add(archive, (name + ".npy").c_str(), source, 0);
     }
     zip_close(archive);
-    return read_npz(scratch("graph.npz"));
+    return load_dataset(scratch("graph.npz"));
   }
 
   ::testing::AssertionResult refuses(const std::string& name, const std::string& bytes,
@@ -51,7 +50,7 @@ class Npz : public Sandbox {
   ::testing::AssertionResult refuses_file(const std::string& bytes,
                                           const std::string& cause) const {
     detail::write_file_atomically(scratch("bad.npz"), bytes);
-    return fails_with([&] { read_npz(scratch("bad.npz")); }, {"bad.npz", cause});
+    return fails_with([&] { load_dataset(scratch("bad.npz")); }, {"bad.npz", cause});
   }
 };
 
@@ -81,7 +80,8 @@ TEST_F(Npz, DecodesEveryDtypeInBothOrders) {
   ASSERT_EQ(archive.names().size(), 22);
   for (const std::string& name : archive.names()) {
     detail::ZipMember member = archive.open(name);
-    const Tensor array = detail::decode_npy(member.size(), [&](auto bytes) { member.read(bytes); });
+    const Tensor array =
+        detail::decode_npy(member.size(), [&](auto bytes) { member.read(bytes); }).numbers();
     EXPECT_TRUE(identical(array.to(DType::Float32), tensor<float>({0, 1, 2, 3, 100, 127}, {2, 3})))
         << name;
   }
@@ -114,7 +114,7 @@ TEST_F(Npz, WarnsOfMembersThatItIgnores) {
   bytes.replace(bytes.rfind("val_mask.npy"), 12, "val_mask.txt");  // In the directory, at the end.
   bytes.replace(bytes.rfind("test_mask"), 9, "Test_mask");
   detail::write_file_atomically(scratch("renamed.npz"), bytes);
-  EXPECT_EQ(read_npz(scratch("renamed.npz")).val.numel(), 0);
+  EXPECT_EQ(load_dataset(scratch("renamed.npz")).val.numel(), 0);
   EXPECT_NE(::testing::internal::GetCapturedStderr().find("ignoring val_mask.txt, Test_mask"),
             std::string::npos);
 }
@@ -137,7 +137,7 @@ TEST_F(Npz, RefusesWrongShapesAndTypes) {
   EXPECT_TRUE(refuses("edge_index", npy("3, 1", {0, 1, 2}), "must be [2, edges]"));
   EXPECT_TRUE(refuses("train_mask", npy("2,", {0, 1}), "must be [3]"));
   EXPECT_TRUE(refuses("x", npy("", {1}, "'|O'"), "Python objects"));
-  EXPECT_TRUE(refuses("y", npy("1,", {1}, "'<U2'"), "text"));
+  EXPECT_TRUE(refuses("x", npy<char32_t>("1,", {U'a', U'b'}, "'<U2'"), "text"));
   EXPECT_TRUE(refuses("x", npy("1,", {1}, "'<c8'"), "'<c8'"));
   EXPECT_TRUE(refuses("x", npy("1,", {1}, "[('a', '<f8')]"), "named fields"));
   EXPECT_TRUE(refuses("x", npy("1000000, 1000000", {1}), "has 8 bytes of data"));
@@ -147,7 +147,7 @@ TEST_F(Npz, RefusesWrongShapesAndTypes) {
 
 TEST_F(Npz, RefusesOtherAndDamagedFiles) {
   EXPECT_TRUE(fails_with([&] { load_dataset("absent.npz"); }, {"absent.npz", "No such file"}));
-  EXPECT_TRUE(fails_with([] { read_npz(fixture("npz/dtypes.npz")); }, {"no array 'x'", "<f4"}));
+  EXPECT_TRUE(fails_with([] { load_dataset(fixture("npz/dtypes.npz")); }, {"no array 'x'", "<f4"}));
   const std::string whole = detail::read_file(fixture("npz/stored.npz"));
   EXPECT_TRUE(refuses_file("source,target\n0,1\n1,2\n2,0\n", "not a zip archive"));
   EXPECT_TRUE(refuses_file(whole.substr(0, whole.size() / 2), "zip archive"));

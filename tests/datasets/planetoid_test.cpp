@@ -172,11 +172,10 @@ TEST_F(ProcessedCache, IsRebuiltWhereverItIsDamaged) {
 
 TEST_F(ProcessedCache, IsRebuiltFromAnotherFormatVersion) {
   rebuilds();
-  detail::Hdf5Contents contents = detail::decode_hdf5(read_file(file()));
+  detail::Hdf5Contents contents = detail::load_hdf5(file());
   for (const std::string version : {"1", "2"}) {
     contents.attributes.at("format_version") = version;
-    const std::string bytes = detail::encode_hdf5(contents);
-    write_file_atomically(file(), bytes + fmt::format("{:08x}", detail::checksum(bytes)));
+    detail::save_hdf5(file(), contents);
     EXPECT_EQ(rebuilds(), version != "1");
   }
 }

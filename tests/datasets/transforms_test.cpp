@@ -57,7 +57,8 @@ TEST_P(DataTransforms, SummarizeCountsLoopsDuplicatesAndIsolatedNodes) {
                                 .train = 2,
                                 .isolated = 2,
                                 .self_loops = 2,
-                                .duplicate_edges = 2};
+                                .duplicate_edges = 2,
+                                .one_way_edges = 1};
   EXPECT_EQ(summarize(data), expected);
 }
 

@@ -21,23 +21,27 @@ std::unique_ptr<Optimizer> make_optimizer(const std::string& name,
       {"adam_tuned", {.lr = 0.1, .beta1 = 0.8, .beta2 = 0.95, .eps = 1e-3, .weight_decay = 0.05}}};
   const std::map<std::string, SGDOptions> sgds{
       {"sgd", {.lr = 0.1}},
+      {"sgd_clipped", {.lr = 0.1}},
       {"sgd_momentum", {.lr = 0.1, .momentum = 0.9, .weight_decay = 0.05}},
       {"sgd_nesterov", {.lr = 0.1, .momentum = 0.9, .nesterov = true}}};
+  if (name == "adamw") return std::make_unique<AdamW>(parameters, AdamWOptions{.lr = 0.1});
   if (adams.contains(name)) return std::make_unique<Adam>(parameters, adams.at(name));
   return std::make_unique<SGD>(parameters, sgds.at(name));
 }
 
 void expect_pytorchs_steps(Mode mode, DType dtype, Device device) {
   const auto fixtures = load_fixtures("optimizers.json");
-  ASSERT_EQ(fixtures.size(), 5U);
+  ASSERT_EQ(fixtures.size(), 7U);
   for (const auto& [name, fixture] : fixtures) {
     const Tensor weight = fixture.at("weight").to(dtype).to(device).set_requires_grad();
     const Tensor bias = fixture.at("bias").to(dtype).to(device).set_requires_grad();
     const auto optimizer = make_optimizer(name, {weight, bias});
+    const bool clips = name == "sgd_clipped";
     auto step = compile(
         [&] {
           optimizer->zero_grad();
           sin(weight * bias).sum().backward();
+          if (clips) clip_grad_norm({weight, bias}, 0.5);
           optimizer->step();
         },
         {.mode = mode});

@@ -1,0 +1,129 @@
+// The commands `predict` and `export`.
+
+#include <algorithm>
+
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/save.h>
+#include <edgefuse/layers/weights.h>
+#include <edgefuse/train/dataset_function.h>
+
+#include "commands.h"
+#include "json.h"
+#include "trained_model.h"
+
+namespace edgefuse::cli {
+namespace {
+
+// Weights say nothing of what their outputs mean.
+void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task> task) {
+  if (trained.checkpoint) {
+    data.task = trained.checkpoint->task;
+    data.class_names = trained.checkpoint->class_names;
+    return;
+  }
+  const bool regresses = trained.model->options().scale_output ||
+                         (trained.model->out_channels() == 1 && !data.y.defined());
+  data.task = task.value_or(regresses ? Task::Regression : data.task);
+  if (std::ssize(data.class_names) != trained.model->out_channels()) data.class_names.clear();
+  if (data.class_names.size() > 1 && data.class_names.front() != "0") {
+    detail::warn(fmt::format(
+        "taking the model's outputs for the data's classes in order, from {} to {}",
+        detail::in_quotes(data.class_names.front()), detail::in_quotes(data.class_names.back())));
+  }
+}
+
+void save_insides(ConvStack& model, const Dataset& data, const TrainedFlags& files,
+                  CompileOptions options) {
+  std::vector<Edges> layers;
+  const auto inspect = [&](const Dataset& seen) {
+    const NoGrad no_grad;
+    const auto [embeddings, attention] =
+        model.inspect(seen.x, seen.graph, seen.edge_weight, seen.edge_attr);
+    std::vector<Tensor> results{embeddings};
+    for (size_t layer = 0; layer < attention.size() && !files.attention.empty(); ++layer) {
+      layers.push_back({attention[layer].graph, {}});
+      results.push_back(attention[layer].weights);
+    }
+    return results;
+  };
+  options.dynamic = Dynamic::Off;  // So that those graphs are real ones.
+  options.disable = options.disable || !files.kernels.empty();
+  const std::vector<Tensor> results = detail::DatasetFunction(data, inspect, options).all_results();
+  for (size_t layer = 0; layer < layers.size(); ++layer) layers[layer].values = results[layer + 1];
+  if (!files.embeddings.empty()) save_node_values(data, results.front(), files.embeddings);
+  if (!files.attention.empty()) save_attention(data, layers, files.attention);
+}
+
+void report_files(Fields fields, const std::vector<std::pair<const char*, std::string>>& files,
+                  bool json) {
+  for (const auto& [name, file] : files) {
+    if (file.empty()) continue;
+    fields.emplace_back(name, file);
+    fmt::print(stderr, "wrote {}\n", file);
+  }
+  if (json) print_json(fields);
+}
+
+}  // namespace
+
+void predict_nodes(const Arguments& arguments) {
+  const TrainedFlags& files = arguments.trained;
+  const bool names_none = arguments.out.empty() && files.logits.empty() &&
+                          files.embeddings.empty() && files.attention.empty();
+  if (names_none && arguments.json) fail("name a file to write, with --out or --logits");
+  const std::string out = names_none ? "/dev/stdout" : arguments.out;
+  check_outputs({out, files.logits, files.embeddings, files.attention}, arguments);
+  const Device device = arguments.run.start();
+  const TrainedModel trained(files, arguments.model);
+  if (!files.attention.empty() && !has_attention(trained.model->architecture()))
+    fail("--attention: {} has none", to_string(trained.model->architecture()));
+
+  Dataset data = arguments.data.load(trained.checkpoint ? trained.checkpoint->preprocessing
+                                                        : LoadOptions{.scale_features = false});
+  trained.fit_to(data);
+  name_outputs(data, trained, arguments.data.options.task);
+  data = data.to(device);
+  const Tensor outputs = trained.outputs(data, arguments.run.compile, files.kernels);
+  if (!out.empty()) save_predictions(data, outputs, out);
+  if (!files.logits.empty()) save_node_values(data, outputs, files.logits);
+  if (!files.embeddings.empty() || !files.attention.empty())
+    save_insides(*trained.model, data, files, arguments.run.compile);
+  report_files({{"dataset", data.name},
+                {"model", to_string(trained.model->architecture())},
+                {"nodes", data.num_nodes()},
+                {"outputs", outputs.size(1)}},
+               {{"out", arguments.out},
+                {"logits", files.logits},
+                {"embeddings", files.embeddings},
+                {"attention", files.attention}},
+               arguments.json);
+}
+
+void export_model(const Arguments& arguments) {
+  const TrainedFlags& files = arguments.trained;
+  if (arguments.out.empty() && files.kernels.empty())
+    fail("name what to write, with --out FILE.safetensors or --kernels DIR");
+  check_outputs({arguments.out}, arguments);
+  const TrainedModel trained(files, arguments.model);
+  if (!arguments.out.empty()) save_weights(*trained.model, arguments.out);
+  bool edge_weights = files.edge_weights;
+  if (trained.checkpoint) {
+    edge_weights = detail::integer_setting(trained.checkpoint->settings, "edge_weights") != 0;
+    const LoadOptions& steps = trained.checkpoint->preprocessing;
+    if (!arguments.out.empty() && (steps.normalize_features == true || steps.undirected ||
+                                   (steps.encoding && steps.scale_features))) {
+      detail::warn(
+          "weights hold no preprocessing: their inputs must be prepared as the checkpoint's "
+          "attribute 'preprocessing' says");
+    }
+  }
+  if (!files.kernels.empty())
+    Predictor(*trained.model, trained.model->in_channels(), trained.predictor_options(edge_weights))
+        .save_kernels(files.kernels);
+  report_files({}, {{"out", arguments.out}, {"kernels", files.kernels}}, arguments.json);
+}
+
+}  // namespace edgefuse::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "arguments.h"
+
+namespace edgefuse::cli {
+
+/// Its accuracy, or its mean absolute error.
+std::string headline(const std::optional<Score>& score);
+
+void print_run(const FitResult& run, int64_t seed, bool json);
+
+void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
+                   Architecture architecture, const Arguments& arguments, double seconds);
+
+}  // namespace edgefuse::cli

@@ -1,0 +1,105 @@
+#include "trained_model.h"
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/layers/model_settings.h>
+#include <edgefuse/layers/weights.h>
+#include <edgefuse/train/dataset_function.h>
+
+namespace edgefuse::cli {
+namespace {
+
+Renames renames_from(const std::vector<std::string>& words) {
+  Renames renames;
+  for (const std::string& word : words) {
+    const size_t sign = word.find('=');
+    if (sign == std::string::npos || sign == 0)
+      fail("--rename takes OLD=NEW, not {}", detail::in_quotes(word));
+    renames.emplace_back(word.substr(0, sign), word.substr(sign + 1));
+  }
+  return renames;
+}
+
+void check_flags_agree(const ModelFlags& flags, const ConvStack& model) {
+  const Recipe recipe = flags.over({model.architecture(), model.options()});
+  const Settings saved = detail::settings_of(model);
+  for (const auto& [name, value] : detail::settings_of(ConvStack(
+           recipe.architecture, model.in_channels(), model.out_channels(), recipe.model))) {
+    if (saved.at(name) != value)
+      fail("the checkpoint's {} is {}, not {}", name, saved.at(name), value);
+  }
+}
+
+ArrayView view_of(const Tensor& values) {
+  return values.defined() ? ArrayView(values.data<float>(), values.size(0),
+                                      values.dim() > 1 ? values.size(1) : 1)
+                          : ArrayView();
+}
+
+}  // namespace
+
+TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
+  if (files.checkpoint.empty() && files.weights.empty())
+    fail("name the model, with --checkpoint FILE.h5 or --weights FILE.safetensors");
+  if (files.checkpoint.empty()) {
+    model = load_model(files.weights, {flags.architecture, flags.hidden, flags.heads,
+                                       flags.out_heads, flags.layers, flags.activation,
+                                       flags.activate_output, renames_from(files.renames)});
+    return;
+  }
+  checkpoint = load_checkpoint(files.checkpoint);
+  model = detail::concerning(files.checkpoint, [&] { return checkpoint->model(); });
+  check_flags_agree(flags, *model);
+}
+
+void TrainedModel::fit_to(Dataset& data) const {
+  if (data.num_features() != model->in_channels())
+    fail("{} has {} features, but the model takes {}", data.name, data.num_features(),
+         model->in_channels());
+  const int64_t edge_dim = model->options().edge_dim;
+  if (!data.edge_attr.defined() && data.edge_weight.defined())
+    data.edge_attr = data.edge_weight.unsqueeze(1);
+  if (const int64_t given = data.edge_attr.defined() ? data.edge_attr.size(1) : 0;
+      edge_dim > 0 && given != edge_dim) {
+    fail("{} has {} edge features, but the model takes {}", data.name, given, edge_dim);
+  }
+  bool reads_weights = model->architecture() == Architecture::GCN;
+  if (reads_weights && checkpoint) {
+    reads_weights = detail::integer_setting(checkpoint->settings, "edge_weights") != 0;
+    if (reads_weights && !data.edge_weight.defined())
+      fail("{} has no edge weights, but the model was trained with them", data.name);
+  }
+  if (!checkpoint && data.edge_attr.defined() && edge_dim == 0 &&
+      !(reads_weights && data.edge_weight.defined())) {
+    detail::warn("the model does not read the edges' weights or features");
+  }
+  if (edge_dim == 0) data.edge_attr = {};
+  if (!reads_weights) data.edge_weight = {};
+}
+
+PredictorOptions TrainedModel::predictor_options(bool edge_weights) const {
+  return {.edge_weights = edge_weights && model->architecture() == Architecture::GCN,
+          .edge_features = model->options().edge_dim};
+}
+
+Tensor TrainedModel::outputs(const Dataset& data, const CompileOptions& options,
+                             const std::string& kernels) const {
+  model->to(data.device());
+  if (kernels.empty())
+    return detail::DatasetFunction(
+        data, [&](const Dataset& seen) { return predict(*model, seen); }, options)();
+  if (data.device().is_cuda()) fail("--kernels are for the CPU: add --device cpu");
+  PredictorOptions shipped = predictor_options(data.edge_weight.defined());
+  shipped.kernels = kernels;
+  const Predictor predictor(*model, data.num_features(), shipped);
+  const Tensor edge_index = data.graph.edge_index();
+  const ArrayView edges(edge_index.data<int64_t>(), 2, data.graph.num_edges());
+  const Tensor result = empty({data.num_nodes(), predictor.outputs()});
+  Predictor::Context(predictor, {.threads = num_threads()})
+      .run({view_of(data.x), edges.row(0), edges.row(1), view_of(data.edge_weight),
+            view_of(data.edge_attr)},
+           {result.mutable_data<float>(), result.size(0), result.size(1)});
+  return result;
+}
+
+}  // namespace edgefuse::cli

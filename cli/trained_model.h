@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <edgefuse/compile/predictor.h>
+#include <edgefuse/train/checkpoint.h>
+
+#include "arguments.h"
+
+namespace edgefuse::cli {
+
+/// The model that --checkpoint or --weights names.
+struct TrainedModel {
+  TrainedModel(const TrainedFlags& files, const ModelFlags& flags);
+
+  /// Throws unless the model can take this data. Leaves of its edges' data only what the model
+  /// reads.
+  void fit_to(Dataset& data) const;
+  /// Of all nodes, on the data's device. With `kernels`, the CPU runs those.
+  Tensor outputs(const Dataset& data, const CompileOptions& options,
+                 const std::string& kernels) const;
+  PredictorOptions predictor_options(bool edge_weights) const;
+
+  std::optional<Checkpoint> checkpoint;
+  std::unique_ptr<ConvStack> model;
+};
+
+}  // namespace edgefuse::cli

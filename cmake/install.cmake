@@ -1,0 +1,82 @@
+# What is installed are shared libraries, so that a user needs none of our dependencies' headers.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(bundled ${CMAKE_INSTALL_LIBDIR}/edgefuse)
+
+# Installs `target` into `folder`, from where it finds what an archive bundles.
+function(edgefuse_install target folder)
+  file(RELATIVE_PATH libraries /${folder} /${CMAKE_INSTALL_LIBDIR})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH
+                                             "$ORIGIN/${libraries};$ORIGIN/${libraries}/edgefuse")
+  # Unlike RUNPATH, the older RPATH also serves the dependencies' own dependencies.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET dependencies DESTINATION ${folder})
+endfunction()
+
+# libNAME.so, with all of the folders' libraries in ARGN. What `base` holds is left to that.
+function(edgefuse_shared_library name base)
+  set(target ${name}_shared)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  # Until 1.0, each minor version has a binary interface of its own.
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION
+                        ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  list(TRANSFORM ARGN PREPEND edgefuse_ OUTPUT_VARIABLE parts)
+  target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${parts} -Wl,--no-whole-archive ${base})
+  target_link_options(${target} PRIVATE LINKER:--as-needed)
+  edgefuse_install(${target} ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+
+# Installs a header, and all of ours that it includes.
+function(edgefuse_install_header header)
+  get_property(done GLOBAL PROPERTY edgefuse_headers)
+  if(header IN_LIST done)
+    return()
+  endif()
+  set_property(GLOBAL APPEND PROPERTY edgefuse_headers ${header})
+  get_filename_component(folder ${header} DIRECTORY)
+  set(file ${PROJECT_SOURCE_DIR}/${header})
+  if(NOT folder)
+    set(file ${PROJECT_SOURCE_DIR}/include/edgefuse/${header})
+  endif()
+  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/edgefuse/${folder})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(STRINGS ${file} included REGEX "^#include <edgefuse/")
+  list(TRANSFORM included REPLACE ".*<edgefuse/(.*)>.*" "\\1")
+  foreach(other IN LISTS included)
+    edgefuse_install_header(${other})
+  endforeach()
+endfunction()
+
+edgefuse_shared_library(edgefuse_serving "" compile layers core)
+edgefuse_install_header(serving.h)
+if(EDGEFUSE_TRAINING)
+  edgefuse_shared_library(edgefuse edgefuse_serving_shared profile train datasets)
+  edgefuse_install_header(edgefuse.h)
+  edgefuse_install(edgefuse ${CMAKE_INSTALL_BINDIR})
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/edgefuse)
+configure_package_config_file(cmake/edgefuseConfig.cmake.in package/edgefuseConfig.cmake
+                              INSTALL_DESTINATION ${package_folder}
+                              PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
+write_basic_package_version_file(package/edgefuseConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})
+
+# Only the archive gets these. The C and C++ runtimes and CUDA must be the machine's own.
+install(RUNTIME_DEPENDENCY_SET dependencies DESTINATION ${bundled} COMPONENT bundled EXCLUDE_FROM_ALL
+        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so"
+                            "^lib(cuda|cublas|cusparse|cupti|nv|edgefuse)")
+set(flavour cpu)
+if(EDGEFUSE_HAS_CUDA)
+  set(flavour cuda${CUDAToolkit_VERSION_MAJOR})
+endif()
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME edgefuse-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR}-${flavour})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};edgefuse;ALL;/"
+                                 "${PROJECT_BINARY_DIR};edgefuse;bundled;/")
+if(PROJECT_IS_TOP_LEVEL)
+  include(CPack)
+endif()

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <edgefuse/core/array_view.h>
+#include <edgefuse/core/module.h>
+
+namespace edgefuse {
+
+namespace detail {
+struct ServedModel;
+class RequestRunner;
+}  // namespace detail
+
+/// One graph to predict on. Its arrays may each be on the host or on the predictor's GPU.
+struct Request {
+  /// [nodes, features], contiguous.
+  ArrayView x;
+  /// [edges] of int32 or int64, in any order and with any stride.
+  ArrayView sources, targets;
+  /// [edges] and [edges, edge_features], if the predictor was built to take them.
+  ArrayView edge_weight, edge_attr;
+};
+
+struct PredictorOptions {
+  /// What requests bring besides x and the edges.
+  bool edge_weights = false;
+  int64_t edge_features = 0;
+  /// A folder that save_kernels() wrote. The CPU then needs no C++ compiler.
+  std::filesystem::path kernels;
+};
+
+struct ContextOptions {
+  /// The most CPU threads that one request uses.
+  int threads = 1;
+  /// A cudaStream_t of yours, which must outlive the context. Work is queued on it, after yours. If
+  /// unset, the context has a stream of its own.
+  std::optional<void*> stream;
+};
+
+/// A model's forward pass, compiled once for graphs of any size. It is immutable, so any number of
+/// threads can share it and its weights, each through a Context of its own.
+class Predictor {
+ public:
+  /// Puts `model` in evaluation mode, and compiles it for the device that it is on. It must give a
+  /// row for each node, must outlive the contexts, and must not change from now on.
+  Predictor(Module& model, int64_t features, const PredictorOptions& options = {});
+
+  /// The columns of a result.
+  int64_t outputs() const;
+  /// The kernels of one request, as Compiled::explain() describes them.
+  std::string explain() const;
+  /// Writes the CPU's kernels into `folder`, built for each generation of x86-64.
+  void save_kernels(const std::filesystem::path& folder) const;
+
+  /// The memory, stream and CUDA graphs of one thread's requests.
+  class Context {
+   public:
+    explicit Context(const Predictor& predictor, const ContextOptions& options = {});
+    Context(Context&&) noexcept;
+    Context& operator=(Context&&) noexcept;
+    ~Context();
+
+    /// Fills `out`, which is [nodes, outputs] and contiguous. Only if that is on the GPU and the
+    /// stream is yours may it return before the work is done. A bad request throws, and harms
+    /// nothing. Once requests of about this size have been seen, it allocates nothing.
+    void run(const Request& request, const ArrayView& out);
+
+   private:
+    std::unique_ptr<detail::RequestRunner> runner_;
+  };
+
+ private:
+  std::shared_ptr<const detail::ServedModel> served_;
+};
+
+}  // namespace edgefuse

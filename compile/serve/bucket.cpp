@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include <edgefuse/compile/plan_memory.h>
+#include <edgefuse/compile/run/sizes.h>
+#include <edgefuse/compile/serve/bucket.h>
+#include <edgefuse/compile/serve/upload.h>
+#include <edgefuse/core/layout.h>
+
+namespace edgefuse::detail {
+namespace {
+
+constexpr int64_t kAlignment = 256;
+constexpr int64_t kMostUploadBlocks = 128;
+
+// With some to spare, for the sort's last count and the upload's last unit.
+int64_t room_for(int64_t bytes) { return ceil_div(bytes + kUploadUnit, kAlignment) * kAlignment; }
+
+}  // namespace
+
+Bucket::Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies, GpuQueue* queue)
+    : capacities(std::move(room)),
+      holds_copies(copies),
+      plan(plan_memory(served.program, capacities)),
+      arena_(Storage::allocate(plan.arena_bytes, plan.device)) {
+  const Sizes at_capacity{plan.symbols, capacities};
+  int64_t bytes = room_for(std::ssize(served.slots) * kUploadUnit);
+  for (const Slot& slot : served.slots) {
+    const bool needs_room = copies || std::ssize(offsets_) >= kCallersSlots;
+    offsets_.push_back(bytes);
+    if (needs_room)
+      bytes += room_for(numel(at_capacity(slot.type).shape) * size_of(slot.type.dtype));
+  }
+  if (queue != nullptr) {
+    host_ = queue->allocate_pinned(bytes);
+  } else {
+    const auto block = Storage::allocate(bytes, Device::cpu());
+    host_ = {block, block->data()};
+  }
+  if (plan.for_gpu) mirror_ = Storage::allocate(bytes, plan.device);
+  // The allocator may have handed out memory that the shared stream is still working on.
+  plan.device.synchronize();
+
+  for (size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
+    void*& place = addresses.emplace_back();
+    if (plan.buffers[buffer].place == Buffer::Place::Arena)
+      place = arena_->data() + plan.buffers[buffer].where;
+    if (served.fixed[buffer].defined()) place = address(served.fixed[buffer]);
+    if (served.slot_of[buffer] >= 0) place = on_device(served.slot_of[buffer]);
+  }
+  for (int step = 0; step < std::ssize(plan.steps); ++step)
+    plan.steps[step].after.assign(step > 0 ? 1 : 0, step - 1);
+  if (!mirror_) return;
+  Step& upload = plan.steps.front();
+  addresses[upload.buffers[0]] = host_.get();
+  addresses[upload.buffers[1]] = mirror_->data();
+  upload.grid.parts = std::min(ceil_div(bytes, 4 * kBlockThreads * kUploadUnit), kMostUploadBlocks);
+}
+
+void Bucket::set_uploads(const std::vector<int64_t>& bytes) const {
+  auto* entries = reinterpret_cast<UploadEntry*>(host_.get());
+  int64_t end = 0;
+  for (size_t slot = 0; slot < bytes.size(); ++slot) {
+    entries[slot].shift = offsets_[slot] / kUploadUnit - end;
+    entries[slot].end = end += ceil_div(bytes[slot], kUploadUnit);
+  }
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <edgefuse/compile/serve/gpu_queue.h>
+#include <edgefuse/compile/serve/served_model.h>
+
+namespace edgefuse::detail {
+
+/// The memory for requests within one set of capacities. The host fills the slots in one block,
+/// which a GPU mirrors.
+struct Bucket {
+  /// `queue` is null on the CPU. Without `copies`, the caller's own arrays get no room.
+  Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies, GpuQueue* queue);
+
+  template <class T = std::byte>
+  T* on_host(int slot) const {
+    return reinterpret_cast<T*>(host_.get() + offsets_[slot]);
+  }
+  /// Where kernels find it.
+  std::byte* on_device(int slot) const {
+    return (mirror_ ? mirror_->data() : host_.get()) + offsets_[slot];
+  }
+  /// For a GPU: has the first step copy so many bytes of each slot.
+  void set_uploads(const std::vector<int64_t>& bytes) const;
+
+  std::vector<int64_t> capacities;
+  bool holds_copies;
+  /// The program at capacity, with its steps in one chain.
+  Program plan;
+  std::vector<void*> addresses;  ///< For each buffer.
+  std::function<void()> replay;  ///< Once captured.
+
+ private:
+  std::vector<int64_t> offsets_;
+  std::shared_ptr<std::byte> host_;
+  std::shared_ptr<Storage> mirror_, arena_;
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <numeric>
+
+#include <edgefuse/core/loop_edit.h>
+
+namespace edgefuse::detail {
+
+namespace {
+
+int32_t count_loops(const EdgeArrays& edges, int64_t first, int64_t end) {
+  int32_t count = 0;
+  for (int64_t edge = first; edge < end; ++edge)
+    count += edges.sources[edge] == edges.targets[edge] ? 1 : 0;
+  return count;
+}
+
+/// Or the number of edges. Counting a block at a time vectorises.
+int32_t next_loop(const EdgeArrays& edges, int32_t edge) {
+  constexpr int32_t kBlock = 32;
+  while (edge < edges.count - kBlock && count_loops(edges, edge, edge + kBlock) == 0)
+    edge += kBlock;
+  while (edge < edges.count && edges.sources[edge] != edges.targets[edge]) ++edge;
+  return edge;
+}
+
+}  // namespace
+
+const LoopEdit* loop_edit_of(std::string_view key) {
+  for (const LoopEdit* edit : {&kWithLoops, &kWithoutLoops, &kOriginsWithLoops,
+                               &kOriginsWithoutLoops, &kOriginsWithOneLoopEach}) {
+    if (edit->key == key) return edit;
+  }
+  return nullptr;
+}
+
+void edit_loops(const LoopEdit& edit, const EdgeArrays& from, int64_t nodes, EdgeArrays& to) {
+  const int32_t* sources = from.sources;
+  const int32_t* targets = from.targets;
+  const auto edges = static_cast<int32_t>(from.count);
+  const int32_t dropped = edit.drops ? count_loops(from, 0, edges) : 0;
+  const int32_t kept = edges - dropped;
+  to.count = kept + (edit.adds ? nodes : 0);
+  std::iota(to.sources + kept, to.sources + to.count, 0);
+  std::iota(to.targets + kept, to.targets + to.count, 0);
+  if (edit.gives_origins) std::fill(to.origins + kept, to.origins + to.count, kNewEdge);
+  // Loops are few, so whole runs between them are copied.
+  for (int32_t first = 0, next = 0; first < edges;) {
+    const int32_t end = dropped == 0 ? edges : next_loop(from, first);
+    std::copy(sources + first, sources + end, to.sources + next);
+    std::copy(targets + first, targets + end, to.targets + next);
+    if (edit.gives_origins) std::iota(to.origins + next, to.origins + next + end - first, first);
+    if (edit.gives_origins && edit.adds && end < edges) to.origins[kept + sources[end]] = end;
+    next += end - first;
+    first = end + 1;
+  }
+}
+
+}  // namespace edgefuse::detail

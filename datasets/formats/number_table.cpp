@@ -1,0 +1,52 @@
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/number_table.h>
+#include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/formats/records.h>
+#include <edgefuse/datasets/formats/text_file.h>
+
+namespace edgefuse::detail {
+namespace {
+
+std::optional<float> float_of(std::string_view text) {
+  const double value = read_number(text).with_point;
+  return !std::isnan(value) || means_missing(text) ? std::optional(static_cast<float>(value))
+                                                   : std::nullopt;
+}
+
+template <class T>
+Tensor parse(const std::string& text, std::optional<T> (*value_of)(std::string_view),
+             const char* kind) {
+  std::vector<T> values;
+  int64_t rows = 0;
+  int64_t width = 0;
+  for (Records records(text, find_delimiter(text)); records.next();) {
+    if (records.is_marked()) continue;
+    const std::vector<RawCell>& cells = records.cells();
+    if (rows++ == 0) width = std::ssize(cells);
+    if (std::ssize(cells) != width)
+      fail("line {}: the row has {} cells, but the first has {}", line_of(text, records.start()),
+           cells.size(), width);
+    for (const RawCell& cell : cells) {
+      const std::optional<T> value = value_of(cell.text);
+      if (!value)
+        fail("line {}, column {}: {} is not a {}", line_of(text, records.start()),
+             &cell - cells.data() + 1, in_quotes(cell.text), kind);
+      values.push_back(*value);
+    }
+  }
+  return tensor(values, {rows, width});
+}
+
+}  // namespace
+
+Tensor read_number_table(const std::filesystem::path& path, DType dtype) {
+  return concerning(path.string(), [&] {
+    const std::string text = read_text(path);
+    return is_integer(dtype) ? parse(text, whole_number, "whole number")
+                             : parse(text, float_of, "number");
+  });
+}
+
+}  // namespace edgefuse::detail

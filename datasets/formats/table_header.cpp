@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <map>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/formats/records.h>
+#include <edgefuse/datasets/formats/table_header.h>
+
+namespace edgefuse::detail {
+namespace {
+
+constexpr size_t kSampledLines = 100;
+constexpr size_t kMostTitles = 20;
+
+bool is_number(const std::string& cell) { return read_number(cell).is_number(); }
+
+struct Line {
+  explicit Line(const Records& records) : start(records.start()) {
+    for (const RawCell& cell : records.cells()) {
+      cells.push_back(cell.value());
+      if (cell.text.empty()) continue;
+      ++filled;
+      used = cells.size();
+    }
+  }
+
+  Row cells;
+  size_t start;
+  size_t filled = 0;
+  size_t used = 0;  ///< Up to the last that is filled.
+};
+
+class Finder {
+ public:
+  Finder(std::string_view text, const TableHints& hints) : text_(text), hints_(hints) {
+    size_t from = 0;
+    // Excel's way to name the delimiter.
+    if (lowercase(text.substr(0, 4)) == "sep=" && text.find_first_of("\r\n") == 5) {
+      start_.delimiter = text[4];
+      from = 5;
+    } else {
+      start_.delimiter = find_delimiter(text);
+    }
+    for (Records records(text, start_.delimiter, from);
+         lines_.size() < kSampledLines && records.next();) {
+      if (!records.is_comment()) {
+        lines_.emplace_back(records);
+      } else if (lines_.empty()) {
+        last_comment_ = records.start();
+      }
+    }
+    std::map<size_t, size_t> sizes;
+    for (const Line& line : lines_) {
+      if (line.filled > 1) ++sizes[line.cells.size()];
+    }
+    size_t most = 0;
+    for (const auto& [size, count] : sizes) {
+      if (count < most) continue;
+      most = count;
+      usual_size_ = size;
+    }
+    for (const Line& line : lines_) {
+      if (line.cells.size() == usual_size_) usual_used_ = std::max(usual_used_, line.used);
+    }
+  }
+
+  TableStart run() {
+    start_.first_row = text_.size();
+    if (lines_.empty()) return start_;
+    size_t first = 0;
+    while (first + 1 < lines_.size() && first < kMostTitles && is_title(lines_[first])) ++first;
+    const std::optional<size_t> named =
+        hints_.header == false ? std::nullopt : line_with_known_names(first);
+    first = named.value_or(first);
+    if (first > 0) {
+      start_.note = fmt::format("taking what stands above line {} for a title, from {} on",
+                                line_of(text_, lines_[first].start), in_quotes(lines_[0].cells[0]));
+    }
+    start_.width = usual_size_;
+    if (!named && hints_.header != false && read_commented_header()) {
+      start_.first_row = lines_[first].start;
+    } else if (named || hints_.header.value_or(looks_like_a_header(first))) {
+      take_header(first);
+    } else {
+      start_.first_row = lines_[first].start;
+    }
+    return start_;
+  }
+
+ private:
+  bool is_id(const std::string& cell) const { return hints_.is_id && hints_.is_id(cell); }
+  bool is_an_edge(const Line& line) const {
+    return line.cells.size() > 1 && is_id(line.cells[0]) && is_id(line.cells[1]);
+  }
+
+  bool is_title(const Line& line) const {
+    const bool fits = line.filled >= std::min<size_t>(2, usual_used_) &&
+                      line.cells.size() >= usual_used_ && line.used <= usual_size_;
+    return !fits && !is_number(line.cells[0]) && !is_id(line.cells[0]) &&
+           !hints_.has_known_names(line.cells);
+  }
+
+  // A title may have the table's own number of cells, or a known name among its words.
+  std::optional<size_t> line_with_known_names(size_t first) const {
+    std::optional<size_t> misfit;
+    for (size_t i = 0; i < std::min(lines_.size(), first + 5); ++i) {
+      const Line& line = lines_[i];
+      if (is_an_edge(line)) break;
+      if (hints_.has_known_names(line.cells)) {
+        if (line.used <= usual_size_ && line.cells.size() >= usual_used_) return i;
+        misfit = i;
+      } else if (i >= first && (is_number(line.cells[0]) || misfit)) {
+        break;
+      }
+    }
+    return misfit;
+  }
+
+  // As SNAP and numpy.savetxt write it.
+  bool read_commented_header() {
+    if (!last_comment_) return false;
+    Records records(text_, start_.delimiter,
+                    std::min(text_.find_first_not_of("#%/", *last_comment_), text_.size()));
+    if (!records.next()) return false;
+    const Line line(records);
+    if (line.start >= lines_.front().start || line.cells.size() != usual_size_ ||
+        !hints_.has_known_names(line.cells))
+      return false;
+    start_.header = line.cells;
+    return true;
+  }
+
+  bool looks_like_a_header(size_t first) {
+    const Row& cells = lines_[first].cells;
+    if (is_an_edge(lines_[first])) return false;
+    // As pandas names its index, and columns that it has no names for.
+    bool counts_columns = hints_.usually_has_header && cells.size() > 2;
+    for (size_t i = 0; i < cells.size(); ++i)
+      counts_columns = counts_columns && cells[i] == std::to_string(i);
+    if (cells[0].empty() || counts_columns) return true;
+
+    bool recurs = false;
+    for (size_t column = 0; column < cells.size(); ++column) {
+      size_t numbers = 0;
+      size_t texts = 0;
+      for (size_t i = first + 1; i < lines_.size(); ++i) {
+        if (column >= lines_[i].cells.size() || means_missing(lines_[i].cells[column])) continue;
+        ++(is_number(lines_[i].cells[column]) ? numbers : texts);
+        recurs = recurs || lines_[i].cells[column] == cells[column];
+      }
+      const bool is_text = !is_number(cells[column]) && !means_missing(cells[column]);
+      if (is_text && numbers > texts && !is_id(cells[0])) return noted_header(first);
+    }
+    if (recurs || std::ranges::any_of(cells, is_number)) return false;
+    const bool names_no_node =
+        hints_.is_id && !is_id(cells[0]) && (cells.size() < 2 || !is_id(cells[1]));
+    return (hints_.usually_has_header || names_no_node) && noted_header(first);
+  }
+
+  bool noted_header(size_t first) {
+    if (start_.note.empty() && !hints_.header) {
+      start_.note = fmt::format(
+          "taking line {} for the header, though it has none of the usual names; --node-header or "
+          "--edge-header settles "
+          "it",
+          line_of(text_, lines_[first].start));
+    }
+    return true;
+  }
+
+  void take_header(size_t first) {
+    const Line& line = lines_[first];
+    start_.header = line.cells;
+    // R's write.table quotes its header, and leaves the column of row names out of it.
+    if (line.cells.size() + 1 == usual_used_ && text_[line.start] == '"' &&
+        start_.delimiter == kBlanks) {
+      start_.header.insert(start_.header.begin(), std::string());
+    } else {
+      start_.header.resize(std::clamp(usual_used_, line.used, line.cells.size()));
+    }
+    start_.width = start_.header.size();
+    if (first + 1 < lines_.size()) start_.first_row = lines_[first + 1].start;
+  }
+
+  std::string_view text_;
+  const TableHints& hints_;
+  std::vector<Line> lines_;
+  std::optional<size_t> last_comment_;
+  size_t usual_size_ = 1;
+  size_t usual_used_ = 1;
+  TableStart start_;
+};
+
+}  // namespace
+
+TableStart find_start(std::string_view text, const TableHints& hints) {
+  return Finder(text, hints).run();
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,54 @@
+// Our own HDF5 format for a data set.
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/options_json.h>
+#include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/save.h>
+
+namespace edgefuse {
+namespace {
+
+constexpr const char* kFormat = "edgefuse graph";
+constexpr int64_t kFormatVersion = 1;
+
+}  // namespace
+
+void save_dataset(const Dataset& data, const std::filesystem::path& path) {
+  detail::Hdf5Contents contents{
+      .attributes = {{"format", kFormat},
+                     {"format_version", std::to_string(kFormatVersion)},
+                     {"task", to_string(data.task)},
+                     {"preprocessing", detail::to_json_text(data.preprocessing)}}};
+  for (const auto& [name, array] : {std::pair{"x", data.x},
+                                    {"edge_index", data.graph.edge_index()},
+                                    {"y", data.y},
+                                    {"edge_weight", data.edge_weight},
+                                    {"edge_attr", data.edge_attr},
+                                    {"batch", data.batch},
+                                    {"graph_y", data.graph_y}}) {
+    if (array.defined()) contents.arrays[name] = {array};
+  }
+  for (const auto& [name, nodes] :
+       {std::pair{"train_mask", data.train}, {"val_mask", data.val}, {"test_mask", data.test}}) {
+    if (nodes.defined() && nodes.numel() > 0)
+      contents.arrays[name] = {scatter(full_like(nodes, 1), nodes, data.num_nodes()) > 0};
+  }
+  if (data.ids) contents.arrays["ids"].texts = *data.ids;
+  if (!data.class_names.empty()) contents.arrays["class_names"].texts = data.class_names;
+  detail::save_hdf5(path, contents);
+}
+
+Dataset detail::read_hdf5(const std::filesystem::path& path, std::optional<Task> task) {
+  const Hdf5Contents contents = load_hdf5(path);
+  const auto format = contents.attributes.find("format");
+  if (format == contents.attributes.end() || !format->second.starts_with("edgefuse"))
+    return read_arrays(ArraySet::of_hdf5(contents), path, task);
+  contents.check_format(kFormat, kFormatVersion);
+  Dataset data = read_arrays(ArraySet::of_hdf5(contents), path,
+                             task ? task : task_named(text_setting(contents.attributes, "task")));
+  data.preprocessing = load_options_from(text_setting(contents.attributes, "preprocessing"));
+  return data;
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace edgefuse {
+
+/// What labels mean, and so what a model's outputs do.
+enum class Task : uint8_t {
+  Classification,  ///< One class of several.
+  MultiLabel,      ///< Any number of them.
+  Regression,      ///< One number or more.
+};
+
+/// "classification", "multilabel" or "regression".
+std::string to_string(Task task);
+
+/// What the columns of tables are. Each is named in any letter case, or by its number from 1. Those
+/// left empty are found by their usual names.
+struct TableOptions {
+  /// With "none", the ids are the rows' numbers from 0.
+  std::string id;
+  std::string source, target;
+  /// With "none", there is no such column.
+  std::string weight, split;
+  /// Several make the task multi-label or regression. Beside nodes that are an array, a file.
+  std::vector<std::string> label;
+  /// If empty, all the columns that have no other use; with "none", none.
+  std::vector<std::string> features, edge_features;
+  /// Of either table: columns to leave out, and numbers that name categories.
+  std::vector<std::string> ignore, categorical;
+  std::optional<bool> node_header, edge_header;
+  /// '.' or ',', for numbers such as "1,234" in a file that does not show which it uses.
+  char decimal = 0;
+};
+
+/// How a column became features: one for each category; or if it has none, (value − shift) / scale.
+struct ColumnEncoding {
+  std::string name;
+  std::vector<std::string> categories;
+  double shift = 0, scale = 1;
+  double fill = 0;  ///< The value of an empty cell.
+
+  bool operator==(const ColumnEncoding&) const = default;
+};
+
+/// What reading a model's tables decided, so that others can be read alike.
+struct Encoding {
+  /// With no node columns, the features are log(1 + degree), in and out.
+  std::vector<ColumnEncoding> nodes, edges;
+  std::string weight;  ///< The column of edge weights, or "".
+  std::vector<std::string> classes;
+
+  bool operator==(const Encoding&) const = default;
+};
+
+struct LoadOptions {
+  /// Where to look for named data sets. If empty, EDGEFUSE_DATA.
+  std::filesystem::path data_dir;
+  /// Scales each row of features to sum to 1. If unset, on for names and off for files.
+  std::optional<bool> normalize_features;
+  /// Adds the reverse of each edge that lacks one.
+  bool undirected = false;
+  /// If unset, it is told from the labels.
+  std::optional<Task> task;
+  TableOptions columns;
+  /// Gives a table's numeric columns mean 0 and deviation 1, unless they lie within [−1, 1] or rows
+  /// are to be normalised.
+  bool scale_features = true;
+  /// For labelled tables with no split column: the shares for training, validation and testing.
+  std::array<double, 3> split{0.6, 0.2, 0.2};
+  uint64_t split_seed = 0;
+  /// If set, tables are encoded so, and need no labels.
+  std::optional<Encoding> encoding;
+};
+
+}  // namespace edgefuse

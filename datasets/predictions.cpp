@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <span>
+
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/formats/csv_writer.h>
+#include <edgefuse/datasets/formats/npy.h>
+#include <edgefuse/datasets/save.h>
+
+namespace edgefuse {
+namespace {
+
+using Values = std::span<const float>;
+
+void check_rows(const Dataset& data, const Tensor& values) {
+  if (values.dim() == 2 && values.size(0) == data.num_nodes()) return;
+  fail("cannot save values of shape {} for {} nodes", to_string(values.shape()), data.num_nodes());
+}
+
+/// A row for each node: its id, what `describe` makes of its values if that is given, and those.
+std::string node_csv(const Dataset& data, const std::vector<detail::Scalar>& header,
+                     const Tensor& matrix,
+                     const std::function<std::string(int64_t node)>& describe = {}) {
+  const std::vector<float> values = matrix.to_vector<float>();
+  const int64_t width = matrix.size(1);
+  std::string text;
+  detail::append_csv_row(text, header);
+  for (int64_t node = 0; node < data.num_nodes(); ++node) {
+    detail::append_csv_cell(text, data.id(node));
+    if (describe) detail::append_csv_cell(text += ',', describe(node));
+    for (const float value : Values(values).subspan(node * width, width))
+      fmt::format_to(std::back_inserter(text), ",{}", value);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+void save_predictions(const Dataset& data, const Tensor& outputs,
+                      const std::filesystem::path& path) {
+  check_rows(data, outputs);
+  const NoGrad no_grad;
+  const int64_t width = outputs.size(1);
+  std::vector<std::string> names = data.class_names;
+  while (std::ssize(names) < width) names.push_back(std::to_string(names.size()));
+  const bool regresses = data.task == Task::Regression;
+  std::vector<detail::Scalar> header{"id"};
+  if (!regresses || width == 1) header.emplace_back("prediction");
+  for (int64_t i = 0; i < width && (!regresses || width > 1); ++i)
+    header.emplace_back(fmt::format("{}_{}", regresses ? "prediction" : "p", names[i]));
+  if (regresses) {
+    detail::write_file_atomically(path, node_csv(data, header, outputs));
+    return;
+  }
+
+  const std::vector<float> logits = outputs.to_vector<float>();
+  const auto prediction = [&](int64_t node) {
+    const Values row = Values(logits).subspan(node * width, width);
+    if (data.task == Task::Classification)
+      return names[std::ranges::max_element(row) - row.begin()];
+    std::string chosen;
+    for (int64_t i = 0; i < width; ++i) {
+      if (row[i] > 0) chosen.append(chosen.empty() ? "" : "|").append(names[i]);
+    }
+    return chosen;
+  };
+  const Tensor probabilities =
+      data.task == Task::Classification ? softmax(outputs, 1) : sigmoid(outputs);
+  detail::write_file_atomically(path, node_csv(data, header, probabilities, prediction));
+}
+
+void save_node_values(const Dataset& data, const Tensor& values,
+                      const std::filesystem::path& path) {
+  check_rows(data, values);
+  std::vector<detail::Scalar> header{"id"};
+  for (int64_t column = 0; column < values.size(1); ++column) header.emplace_back(column);
+  const bool as_csv = detail::lowercase(path.extension().string()) == ".csv";
+  detail::write_file_atomically(
+      path, as_csv ? node_csv(data, header, values) : detail::encode_npy(values));
+}
+
+void save_attention(const Dataset& data, const std::vector<Edges>& layers,
+                    const std::filesystem::path& path) {
+  std::string text = "layer,source,target,head,weight\n";
+  for (size_t layer = 0; layer < layers.size(); ++layer) {
+    const auto& [graph, weights] = layers[layer];
+    if (graph.num_nodes() != data.num_nodes() || weights.dim() != 2 ||
+        weights.size(0) != graph.num_edges()) {
+      fail("cannot save attention of shape {} on {} nodes and {} edges, for data of {} nodes",
+           to_string(weights.shape()), graph.num_nodes(), graph.num_edges(), data.num_nodes());
+    }
+    const auto sources = graph.sources().index().to_vector<int32_t>();
+    const auto targets = graph.targets().index().to_vector<int32_t>();
+    const std::vector<float> values = weights.to_vector<float>();
+    const int64_t heads = weights.size(1);
+    for (int64_t edge = 0; edge < graph.num_edges(); ++edge) {
+      std::string start = std::to_string(layer);
+      for (const int32_t node : {sources[edge], targets[edge]})
+        detail::append_csv_cell(start += ',', data.id(node));
+      for (int64_t head = 0; head < heads; ++head)
+        fmt::format_to(std::back_inserter(text), "{},{},{}\n", start, head,
+                       values[edge * heads + head]);
+    }
+  }
+  detail::write_file_atomically(path, text);
+}
+
+}  // namespace edgefuse

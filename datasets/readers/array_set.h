@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/hdf5.h>
+#include <edgefuse/datasets/formats/sparse_matrix.h>
+
+namespace edgefuse::detail {
+
+/// Named arrays, wherever they lie. Errors leave it to the caller to name the file.
+class ArraySet {
+ public:
+  static ArraySet of_npz(const std::filesystem::path& path);
+  /// Its .npy files.
+  static ArraySet of_folder(const std::filesystem::path& path);
+  static ArraySet of_hdf5(const Hdf5Contents& contents);
+
+  bool has(const std::string& name) const { return readers_.contains(name); }
+
+  /// What `interpret` makes of an array. Its errors name the array.
+  template <class Interpret>
+  auto read(const std::string& name, const Interpret& interpret) {
+    const auto& reader = take(name);
+    return concerning(fmt::format("array '{}'", name), [&] { return interpret(reader()); });
+  }
+
+  /// The matrix that SciPy saved as PREFIXshape, PREFIXdata and so on: CSR, CSC or COO.
+  SparseMatrix read_sparse(const std::string& prefix);
+
+  /// The names of all that has not been read.
+  std::vector<std::string> unread() const;
+
+ private:
+  const std::function<Array()>& take(const std::string& name);
+
+  std::map<std::string, std::function<Array()>> readers_;
+  std::vector<std::string> unread_;
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+// What a data set's parts must be like, whichever file they come from.
+
+#include <optional>
+
+#include <edgefuse/datasets/dataset.h>
+#include <edgefuse/datasets/formats/npy.h>
+
+namespace edgefuse::detail {
+
+/// From [nodes, features] or [nodes].
+Tensor as_features(const Tensor& array);
+/// From [edges, features] or [edges].
+Tensor as_edge_features(const Tensor& array, int64_t edges);
+Tensor as_edge_weights(const Tensor& array, int64_t edges);
+/// From [2, edges] or [edges, 2].
+Graph as_graph(Tensor array, int64_t nodes);
+
+/// Labels in the form of Dataset::y. Sets the task of `data`, and for text its class names.
+Tensor as_labels(const Array& array, int64_t rows, std::optional<Task> task, Dataset& data);
+/// From a mask, which may select only nodes that `y`, if defined, labels.
+Tensor as_split(const Tensor& array, int64_t nodes, const Tensor& y);
+
+/// Stands in for features where there are none: log(1 + degree), in and out.
+Tensor degree_features(const Graph& graph);
+
+}  // namespace edgefuse::detail

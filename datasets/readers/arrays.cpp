@@ -1,0 +1,121 @@
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/readers/readers.h>
+
+namespace edgefuse::detail {
+namespace {
+
+std::vector<std::string> as_names(const Array& array) {
+  if (!array.tensor.defined()) return array.texts;
+  std::vector<std::string> names;
+  for (const int64_t number : array.tensor.to_vector<int64_t>())
+    names.push_back(std::to_string(number));
+  return names;
+}
+
+class Reader {
+ public:
+  Reader(ArraySet& arrays, const std::string& file, std::optional<Task> task)
+      : arrays_(arrays), file_(file), task_(task) {}
+
+  Dataset run() {
+    arrays_.has("adj_shape") || arrays_.has("shape") ? read_sparse_layout() : read_dense_layout();
+    const int64_t nodes = data_.graph.num_nodes();
+    const int64_t edges = data_.graph.num_edges();
+    read("edge_weight", data_.edge_weight, as_edge_weights, edges);
+    read("edge_attr", data_.edge_attr, as_edge_features, edges);
+    read_labels(arrays_.has("y") ? "y" : "labels", data_.y, nodes);
+    if (arrays_.has("batch")) {
+      const auto as_batch = [](const Tensor& batch, int64_t count) {
+        if (batch.shape() != Shape{count})
+          fail("its shape is {}, but must be [{}]", edgefuse::to_string(batch.shape()), count);
+        return Relation(batch, count, "the graph of node {position}").index().to(DType::Int64);
+      };
+      read("batch", data_.batch, as_batch, nodes);
+      read_labels("graph_y", data_.graph_y, data_.batch.max(0).item<int64_t>() + 1);
+    }
+    read("train_mask", data_.train, as_split, nodes, data_.y);
+    read(arrays_.has("val_mask") ? "val_mask" : "valid_mask", data_.val, as_split, nodes, data_.y);
+    read("test_mask", data_.test, as_split, nodes, data_.y);
+
+    const int64_t classes = data_.num_classes();
+    if (auto names = read_names("class_names", classes, INT64_MAX))
+      data_.class_names = std::move(*names);
+    if (auto ids = read_names(arrays_.has("ids") ? "ids" : "node_names", nodes, nodes)) {
+      data_.ids = std::make_shared<const std::vector<std::string>>(std::move(*ids));
+    }
+    return data_;
+  }
+
+ private:
+  template <class Interpret, class... Args>
+  void read(const std::string& name, Tensor& part, const Interpret& interpret,
+            const Args&... args) {
+    if (arrays_.has(name))
+      part = arrays_.read(name,
+                          [&](const Array& array) { return interpret(array.numbers(), args...); });
+  }
+
+  void read_labels(const std::string& name, Tensor& part, int64_t rows) {
+    if (arrays_.has(name))
+      part = arrays_.read(name,
+                          [&](const Array& array) { return as_labels(array, rows, task_, data_); });
+  }
+
+  void read_dense_layout() {
+    data_.x = arrays_.read("x", [](const Array& array) { return as_features(array.numbers()); });
+    data_.graph = arrays_.read("edge_index", [&](const Array& array) {
+      return as_graph(array.numbers(), data_.num_nodes());
+    });
+  }
+
+  void read_sparse_layout() {
+    const Edges edges = arrays_.read_sparse(arrays_.has("adj_shape") ? "adj_" : "").edges();
+    data_.graph = edges.graph;
+    data_.edge_weight = edges.values;
+    if (arrays_.has("attr_shape")) data_.x = as_features(arrays_.read_sparse("attr_").dense());
+    read("attr_matrix", data_.x, as_features);
+    if (data_.x.defined() && data_.num_nodes() != edges.graph.num_nodes()) {
+      fail("its attr has {} rows, but its adj has {}", data_.num_nodes(), edges.graph.num_nodes());
+    }
+  }
+
+  // Published files often pickle these, and the graph is whole without them.
+  std::optional<std::vector<std::string>> read_names(const std::string& name, int64_t least,
+                                                     int64_t most) {
+    if (!arrays_.has(name)) return std::nullopt;
+    try {
+      return arrays_.read(name, [&](const Array& array) {
+        std::vector<std::string> names = as_names(array);
+        if (std::ssize(names) < least || std::ssize(names) > most)
+          fail("it has {} names, not {}", names.size(), least);
+        return names;
+      });
+    } catch (const Error& error) {
+      warn(fmt::format("{}: ignoring {}", file_, error.what()));
+      return std::nullopt;
+    }
+  }
+
+  ArraySet& arrays_;
+  const std::string& file_;
+  std::optional<Task> task_;
+  Dataset data_;
+};
+
+}  // namespace
+
+Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task) {
+  Dataset data = Reader(arrays, file, task).run();
+  // A misspelt mask must not vanish without a word.
+  if (const std::vector<std::string> unread = arrays.unread(); !unread.empty()) {
+    warn(
+        fmt::format("{}: ignoring {}; the usual names are x, edge_index, edge_weight, edge_attr, "
+                    "y, train_mask, val_mask and test_mask",
+                    file, comma_separated(unread)));
+  }
+  return data;
+}
+
+}  // namespace edgefuse::detail

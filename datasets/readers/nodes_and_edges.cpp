@@ -1,0 +1,130 @@
+#include <variant>
+
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
+#include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/formats/matrix_market.h>
+#include <edgefuse/datasets/formats/text_file.h>
+#include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/transforms.h>
+
+namespace edgefuse::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file as its first bytes show it to be: an array, a sparse matrix, or the text of a table.
+std::variant<Array, SparseMatrix, std::string> read_any(const fs::path& path) {
+  if (first_bytes(path, kNpyMagic.size()) == kNpyMagic) return read_npy(path);
+  if (lowercase(path.extension().string()) == ".npz") return ArraySet::of_npz(path).read_sparse("");
+  std::string text = read_text(path);
+  if (is_matrix_market(text)) return parse_matrix_market(text);
+  return text;
+}
+
+/// Returns whether it was a table.
+bool read_nodes(const fs::path& path, GraphDraft& draft) {
+  auto contents = read_any(path);
+  if (auto* text = std::get_if<std::string>(&contents)) {
+    read_node_table(path, std::move(*text), draft);
+    return true;
+  }
+  const auto* array = std::get_if<Array>(&contents);
+  draft.data.x =
+      as_features(array != nullptr ? array->numbers() : std::get<SparseMatrix>(contents).dense());
+  draft.nodes = draft.data.num_nodes();
+  return false;
+}
+
+Edges edges_of(const Tensor& array, std::optional<int64_t> nodes) {
+  if (array.dim() == 2 && array.size(0) == array.size(1) && array.size(0) > 2) {
+    SparseMatrix adjacency(array.size(0), array.size(1));
+    const std::vector<double> values = array.to_vector<double>();
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      adjacency.add(i / array.size(0), i % array.size(0), values[i]);
+    return adjacency.edges();
+  }
+  if (!nodes) {
+    constexpr double kMostNodesAnEdge = 1000;
+    const double last = array.numel() > 0 ? array.flatten().max(0).item() : 0;
+    if (!(last < kMostNodesAnEdge * static_cast<double>(array.numel() + 1)))
+      fail("it names the node {}, but has only {} edges: give the nodes too", last,
+           array.numel() / 2);
+    nodes = std::max(0.0, last) + 1;
+  }
+  return {as_graph(array, *nodes), {}};
+}
+
+void read_edges(const fs::path& path, GraphDraft& draft) {
+  auto contents = read_any(path);
+  if (auto* text = std::get_if<std::string>(&contents)) {
+    read_edge_table(path, std::move(*text), draft);
+    return;
+  }
+  const auto* array = std::get_if<Array>(&contents);
+  const auto [graph, weights] = array != nullptr ? edges_of(array->numbers(), draft.nodes)
+                                                 : std::get<SparseMatrix>(contents).edges();
+  if (draft.nodes && graph.num_nodes() != draft.nodes)
+    fail("it has {} nodes, but {} has {}", graph.num_nodes(), draft.nodes_file, *draft.nodes);
+  if (draft.ids && draft.ids->names().front() != "0")
+    warn(fmt::format("{}: taking its numbers for the rows of {}, and not for the ids there",
+                     path.string(), draft.nodes_file));
+  draft.nodes = graph.num_nodes();
+  draft.data.graph = graph;
+  draft.data.edge_weight = weights;
+}
+
+void read_label_file(const fs::path& path, GraphDraft& draft) {
+  auto contents = read_any(path);
+  if (auto* text = std::get_if<std::string>(&contents)) {
+    read_label_list(path, std::move(*text), draft);
+    return;
+  }
+  const auto* array = std::get_if<Array>(&contents);
+  draft.data.y =
+      as_labels(array != nullptr ? *array : Array{std::get<SparseMatrix>(contents).dense()},
+                *draft.nodes, draft.options.task, draft.data);
+}
+
+}  // namespace
+
+Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
+                             const LoadOptions& options) {
+  GraphDraft draft{.options = options, .data = {.preprocessing = options}, .nodes_file = nodes};
+  Dataset& data = draft.data;
+  const bool has_node_table =
+      !nodes.empty() && concerning(nodes, [&] { return read_nodes(nodes, draft); });
+  concerning(edges, [&] { read_edges(edges, draft); });
+  if (const std::vector<std::string>& label = options.columns.label;
+      !has_node_table && !label.empty()) {
+    if (label.size() == 1 && is_file(label.front())) {
+      concerning(label.front(), [&] { read_label_file(label.front(), draft); });
+    } else if (!options.encoding) {
+      fail("there is no table of nodes to have the column {}, and no file of that name",
+           in_quotes(label.front()));
+    }
+  }
+  for (const auto* names : {&options.columns.ignore, &options.columns.categorical}) {
+    for (const std::string& name : *names) {
+      if (!options.encoding && !draft.columns_met.contains(name))
+        fail("neither table has the column {}", in_quotes(name));
+    }
+  }
+
+  if (draft.ids)
+    data.ids = std::make_shared<const std::vector<std::string>>(std::move(*draft.ids).take_names());
+  draft.encoding.classes = data.class_names;
+  data.preprocessing.encoding = std::move(draft.encoding);
+  if (data.y.defined()) data.preprocessing.task = data.task;
+  // Neither has been done yet.
+  data.preprocessing.normalize_features = data.preprocessing.undirected = false;
+  if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;
+  return data.y.defined() && !draft.has_split
+             ? random_split(data, options.split, options.split_seed)
+             : data;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <numeric>
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/environment.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/formats/number_table.h>
+#include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/readers/readers.h>
+
+namespace edgefuse::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Undefined if there is no such file, gzipped or not.
+Tensor read_csv(const fs::path& stem, DType dtype) {
+  for (const char* extension : {".csv.gz", ".csv"}) {
+    if (const fs::path file = stem.string() + extension; is_file(file))
+      return read_number_table(file, dtype);
+  }
+  return {};
+}
+
+/// The arrays of raw/, which the largest sets keep as .npz.
+class Raw {
+ public:
+  explicit Raw(fs::path folder) : folder_(std::move(folder)) {}
+
+  Tensor read(const char* csv, const char* npz, const char* array, DType dtype) const {
+    const fs::path file = folder_ / npz;
+    if (!is_file(file)) return read_csv(folder_ / csv, dtype);
+    return concerning(npz, [&] {
+      ArraySet arrays = ArraySet::of_npz(file);
+      return arrays.has(array)
+                 ? arrays.read(array, [&](const Array& found) { return found.numbers().to(dtype); })
+                 : Tensor();
+    });
+  }
+
+ private:
+  fs::path folder_;
+};
+
+/// For each of `total` things, the graph that it belongs to, given how many each graph has.
+Tensor owners(const Tensor& counts, int64_t total, const char* file) {
+  std::vector<int64_t> graphs;
+  const std::vector<int64_t> sizes = counts.to_vector<int64_t>();
+  for (int64_t graph = 0;
+       graph < std::ssize(sizes) && sizes[graph] >= 0 && sizes[graph] <= total - std::ssize(graphs);
+       ++graph) {
+    graphs.resize(graphs.size() + sizes[graph], graph);
+  }
+  if (std::ssize(graphs) != total || counts.sum().item<int64_t>() != total)
+    fail("the counts in {} do not add up to {}", file, total);
+  return tensor(graphs);
+}
+
+// Each graph numbers its own nodes from 0.
+Tensor joined_edges(const Tensor& edges, const Tensor& edge_counts, const Tensor& node_counts) {
+  if (!edge_counts.defined() || edge_counts.numel() != node_counts.numel())
+    fail("num-edge-list must have a row for each graph");
+  std::vector<int64_t> firsts = node_counts.to_vector<int64_t>();
+  std::exclusive_scan(firsts.begin(), firsts.end(), firsts.begin(), int64_t{0});
+  const Tensor graphs = owners(edge_counts, edges.size(1), "num-edge-list");
+  require((edges.min(0) >= 0) & (edges.max(0) < node_counts.flatten().rows(graphs)), graphs,
+          "edge {position} leaves its graph, number {value}");
+  return edges + tensor(firsts).rows(graphs);
+}
+
+void read_split(const fs::path& folder, Dataset& data) {
+  std::vector<fs::path> schemes;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.is_directory()) schemes.push_back(entry.path());
+  }
+  if (schemes.empty()) return;
+  const fs::path scheme = std::ranges::min(schemes);
+  if (schemes.size() > 1) warn(fmt::format("of several splits, using {}", scheme.string()));
+  const int64_t nodes = data.graph.num_nodes();
+  for (const auto& [name, part] :
+       {std::pair{"train", &data.train}, {"valid", &data.val}, {"test", &data.test}}) {
+    const Tensor listed = read_csv(scheme / name, DType::Int64);
+    if (!listed.defined()) continue;
+    *part = concerning(fmt::format("the split {}", name), [&] {
+      return as_split(scatter(ones({listed.numel()}), listed.flatten(), nodes, Aggregation::Max),
+                      nodes, data.y);
+    });
+  }
+}
+
+Tensor read_labels(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data) {
+  if (!task &&
+      (ne(array, array.to(DType::Int64)) & eq(array, array)).to(DType::Int64).sum().item() > 0)
+    task = Task::Regression;
+  return concerning("its labels", [&] { return as_labels({array}, rows, task, data); });
+}
+
+}  // namespace
+
+std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task) {
+  const fs::path root = fs::is_directory(folder / "raw") ? folder : folder / "..";
+  const fs::path raw_folder = root == folder ? folder / "raw" : folder;
+  if (fs::is_directory(raw_folder / "relations"))
+    fail("it has several types of node, which edgefuse does not support");
+  const Raw raw(raw_folder);
+  const Tensor node_counts = raw.read("num-node-list", "data.npz", "num_nodes_list", DType::Int64);
+  if (!node_counts.defined()) return std::nullopt;
+  Tensor edges = raw.read("edge", "data.npz", "edge_index", DType::Int64);
+  if (!edges.defined() || edges.dim() != 2) fail("it has no edge.csv.gz");
+  if (!is_file(raw_folder / "data.npz")) edges = edges.transpose();
+
+  Dataset data;
+  const Tensor x = raw.read("node-feat", "data.npz", "node_feat", DType::Float32);
+  if (x.defined()) data.x = concerning("node-feat", [&] { return as_features(x); });
+  const auto nodes = node_counts.sum().item<int64_t>();
+  constexpr int64_t kMostNodesAnEdge = 1000;
+  if (x.defined() ? data.num_nodes() != nodes
+                  : nodes < 1 || nodes / kMostNodesAnEdge > edges.numel()) {
+    fail("num-node-list counts {} nodes, which its {} do not bear out", nodes,
+         x.defined() ? "features" : "edges");
+  }
+  if (node_counts.numel() > 1) {
+    data.batch = owners(node_counts, nodes, "num-node-list");
+    edges = joined_edges(
+        edges, raw.read("num-edge-list", "data.npz", "num_edges_list", DType::Int64), node_counts);
+  }
+  data.graph = concerning("edge", [&] { return as_graph(edges, nodes); });
+  if (const Tensor attr = raw.read("edge-feat", "data.npz", "edge_feat", DType::Float32);
+      attr.defined()) {
+    data.edge_attr =
+        concerning("edge-feat", [&] { return as_edge_features(attr, data.graph.num_edges()); });
+  }
+  if (const Tensor y = raw.read("node-label", "node-label.npz", "node_label", DType::Float32);
+      y.defined()) {
+    data.y = read_labels(y, nodes, task, data);
+    read_split(root / "split", data);
+  } else if (const Tensor of_graphs =
+                 raw.read("graph-label", "graph-label.npz", "graph_label", DType::Float32);
+             of_graphs.defined() && data.batch.defined()) {
+    data.graph_y = read_labels(of_graphs, node_counts.numel(), task, data);
+  }
+  return data;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+// Each reads one layout as it is, and leaves undefined what that lacks. Errors leave it to the
+// caller to name the file or folder that it gave.
+
+#include <filesystem>
+#include <optional>
+
+#include <edgefuse/datasets/dataset.h>
+#include <edgefuse/datasets/readers/array_set.h>
+
+namespace edgefuse::detail {
+
+/// PyG's names, or those of the Amazon and Coauthor sets. It warns, naming `file`, of the others.
+Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task);
+
+/// Ours, or any other with such arrays.
+Dataset read_hdf5(const std::filesystem::path& path, std::optional<Task> task);
+
+/// A folder of the Open Graph Benchmark, or its raw/. Nothing if it is neither.
+std::optional<Dataset> read_ogb(const std::filesystem::path& folder, std::optional<Task> task);
+
+/// A folder of the TU collection, or one that holds it as raw/. Nothing if it is neither.
+std::optional<Dataset> read_tu(const std::filesystem::path& folder);
+
+/// A table or an array each. `nodes` may be empty. Its errors do name the file.
+Dataset read_nodes_and_edges(const std::filesystem::path& nodes, const std::filesystem::path& edges,
+                             const LoadOptions& options);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,102 @@
+// NAME_A.txt lists the edges of all graphs, between nodes that are numbered from 1 throughout.
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/formats/number_table.h>
+#include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/readers/readers.h>
+
+namespace edgefuse::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kEdgeFile = "_A.txt";
+constexpr int64_t kMostLabelValues = 100'000;
+
+/// The path of its files, up to the underscore.
+std::optional<std::string> stem_in(const fs::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string file = entry.path();
+    if (file.ends_with(kEdgeFile) && !entry.path().filename().string().starts_with('.'))
+      return file.substr(0, file.size() - kEdgeFile.size());
+  }
+  return std::nullopt;
+}
+
+Tensor read_part(const std::string& stem, const std::string& part, DType dtype,
+                 std::optional<int64_t> rows = {}) {
+  const fs::path file = fmt::format("{}_{}.txt", stem, part);
+  if (!is_file(file)) return {};
+  Tensor table = read_number_table(file, dtype);
+  if (rows && table.size(0) != rows)
+    fail("{} has {} rows, but should have {}", file.filename().string(), table.size(0), *rows);
+  return table;
+}
+
+// As in PyG: the attributes, then each column of labels one-hot, from its least value.
+Tensor features_of(const std::string& stem, const std::string& kind, int64_t rows) {
+  std::vector<Tensor> parts;
+  if (const Tensor attributes = read_part(stem, kind + "_attributes", DType::Float32, rows);
+      attributes.defined())
+    parts.push_back(attributes);
+  const Tensor labels = read_part(stem, kind + "_labels", DType::Int64, rows);
+  for (int64_t column = 0; labels.defined() && column < labels.size(1); ++column) {
+    const Tensor values = labels.select(1, column);
+    if (values.max(0).item() - values.min(0).item() >= kMostLabelValues)
+      fail("its {} labels span over {} values", kind, kMostLabelValues);
+    const Tensor places = values - values.min(0);
+    parts.push_back(
+        eq(places.unsqueeze(1), arange(places.max(0).item<int64_t>() + 1)).to(DType::Float32));
+  }
+  return parts.empty() ? Tensor() : cat(parts, 1);
+}
+
+void read_graph_labels(const std::string& stem, int64_t graphs, Dataset& data) {
+  if (const Tensor targets = read_part(stem, "graph_attributes", DType::Float32, graphs);
+      targets.defined()) {
+    data.graph_y = as_labels({targets}, graphs, Task::Regression, data);
+  } else if (const Tensor labels = read_part(stem, "graph_labels", DType::Int64, graphs);
+             labels.defined()) {
+    Array names;
+    for (const int64_t label : labels.to_vector<int64_t>())
+      names.texts.push_back(std::to_string(label));
+    data.graph_y = labels.size(1) > 1 ? as_labels({labels}, graphs, {}, data)
+                                      : as_labels(names, graphs, {}, data);
+  }
+}
+
+}  // namespace
+
+std::optional<Dataset> read_tu(const fs::path& folder) {
+  std::optional<std::string> stem = stem_in(folder);
+  if (!stem) stem = stem_in(folder / "raw");
+  if (!stem) return std::nullopt;
+  const Tensor indicator = read_part(*stem, "graph_indicator", DType::Int64);
+  if (!indicator.defined() || indicator.size(1) != 1)
+    fail("it needs {}_graph_indicator.txt, with a number on each line", *stem);
+  const int64_t nodes = indicator.size(0);
+  const Tensor ends = read_part(*stem, "A", DType::Int64).transpose();
+  if (ends.size(0) != 2) fail("{}{} must have two numbers on each line", *stem, kEdgeFile);
+  for (const auto& [numbers, what] : {std::pair{indicator.flatten(), "the graph of node"},
+                                      {ends.select(0, 0), "the source of edge"},
+                                      {ends.select(0, 1), "the target of edge"}}) {
+    require(
+        (numbers >= 1) & (numbers <= nodes), numbers,
+        fmt::format("{} {{position}}, counted from 0, is {{value}}, outside [1, {}]", what, nodes));
+  }
+
+  Dataset data{.graph = Graph(ends - 1, nodes), .batch = indicator.flatten() - 1};
+  require(eq(data.graph.src(data.batch), data.graph.dst(data.batch)), ends.select(0, 0),
+          "edge {position}, from node {value}, joins two graphs");
+  if (const Tensor x = features_of(*stem, "node", nodes); x.defined()) data.x = as_features(x);
+  if (const Tensor attr = features_of(*stem, "edge", ends.size(1)); attr.defined())
+    data.edge_attr = as_edge_features(attr, ends.size(1));
+  read_graph_labels(*stem, indicator.flatten().max(0).item<int64_t>(), data);
+  return data;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+// Each file appears whole or not at all. In CSV, text that a spreadsheet would run as a formula
+// gets an apostrophe before it.
+
+#include <filesystem>
+#include <vector>
+
+#include <edgefuse/datasets/dataset.h>
+
+namespace edgefuse {
+
+/// As HDF5, which load_dataset() and h5py read.
+void save_dataset(const Dataset& data, const std::filesystem::path& path);
+
+/// CSV with a row for each node: its id, the prediction, and unless the task is regression each
+/// class's probability. `outputs` are a model's, for the task and classes of `data`.
+void save_predictions(const Dataset& data, const Tensor& outputs,
+                      const std::filesystem::path& path);
+
+/// [nodes, columns] as CSV with the nodes' ids if the name ends in .csv, else as .npy.
+void save_node_values(const Dataset& data, const Tensor& values, const std::filesystem::path& path);
+
+/// CSV of layer, source, target, head and weight, from [edges, heads] of weights for each layer.
+void save_attention(const Dataset& data, const std::vector<Edges>& layers,
+                    const std::filesystem::path& path);
+
+}  // namespace edgefuse

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include <edgefuse/datasets/dataset.h>
+#include <edgefuse/datasets/tables/columns.h>
+#include <edgefuse/datasets/tables/node_ids.h>
+
+namespace edgefuse::detail {
+
+/// A graph that is being read from a file of nodes and one of edges.
+struct GraphDraft {
+  const LoadOptions& options;
+  Dataset data;
+  std::optional<int64_t> nodes;  ///< Once that is known.
+  std::optional<NodeIds> ids;    ///< Unless nodes go by their numbers.
+  std::string nodes_file;
+  Encoding encoding;
+  bool has_split = false;
+  /// Those of the columns to ignore or take as categorical that a table has had.
+  std::set<std::string> columns_met;
+
+  /// Takes a table as text.
+  Columns open(const std::string& file, std::string text, const TableHints& hints);
+};
+
+/// Each fills its part of the draft. Errors leave it to the caller to name the file.
+void read_node_table(const std::string& file, std::string text, GraphDraft& draft);
+void read_edge_table(const std::string& file, std::string text, GraphDraft& draft);
+/// One column, with a row for each node.
+void read_label_list(const std::string& file, std::string text, GraphDraft& draft);
+
+/// Whether any cell is one of the plain names `usual`, or a column that the user named.
+bool has_a_name(const Row& row, const std::vector<std::string_view>& usual,
+                const std::vector<std::string>& named);
+
+}  // namespace edgefuse::detail

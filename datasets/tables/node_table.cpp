@@ -1,0 +1,159 @@
+#include <algorithm>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/tables/features.h>
+#include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/tables/labels.h>
+#include <edgefuse/datasets/tables/split_column.h>
+
+namespace edgefuse::detail {
+namespace {
+
+const std::vector<std::string_view> kIdNames{"id", "nodeid", "node", "vertexid", "vertex"};
+const std::vector<std::string_view> kLabelNames{"label", "class", "labels", "target", "y"};
+
+TableHints node_hints(const LoadOptions& options) {
+  const TableOptions& columns = options.columns;
+  std::vector<std::string> named = columns.label;
+  named.insert(named.end(), {columns.id, columns.split});
+  named.insert(named.end(), columns.features.begin(), columns.features.end());
+  if (options.encoding && !options.encoding->nodes.empty())
+    named.push_back(options.encoding->nodes.front().name);
+  return {.header = columns.node_header, .has_known_names = [named](const Row& row) {
+            return has_a_name(row, kIdNames, named) || has_a_name(row, {"label", "split"}, {});
+          }};
+}
+
+// A matrix that numpy.savetxt wrote has features there.
+bool could_be_ids(const Table& table, int column) {
+  std::set<std::string_view> seen;
+  constexpr int64_t kSampledRows = 100;
+  int64_t strays = 0;
+  const int64_t rows = std::min(table.rows(), kSampledRows);
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (!read_number(cell).is_number()) return true;
+    if (!seen.insert(cell).second || !whole_number(cell)) ++strays;
+  }
+  return 2 * strays <= rows;
+}
+
+std::optional<int> claim_ids(Columns& columns, const std::string& name) {
+  if (const auto column = columns.claim(name, kIdNames, "the id"); column || name == "none")
+    return column;
+  const std::vector<int> free = columns.free_columns();
+  if (!free.empty() &&
+      (columns.table().has_header() || could_be_ids(columns.table(), free.front())))
+    return columns.claim(free.front());
+  columns.note("it has no column of ids, so nodes go by their rows' numbers, from 0");
+  return std::nullopt;
+}
+
+NodeIds read_ids(const Table& table, int column) {
+  NodeIds ids;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    const std::string_view id = table.cell(row, column);
+    if (id.empty()) table.fail_at(row, column, "the id is empty");
+    const int32_t first = ids.insert(id, NodeIds::hash(id));
+    if (first == row) continue;
+    const bool is_guessed = table.find_usual(kIdNames) != column;
+    table.fail_at(
+        row, column,
+        fmt::format(
+            "the id {} is a duplicate of that on line {}{}", in_quotes(id), table.line(first),
+            is_guessed
+                ? ". If this is not the column of ids, name that with --id, or give --id none"
+                : ""));
+  }
+  return ids;
+}
+
+std::vector<int> claim_labels(Columns& columns, const LoadOptions& options) {
+  std::vector<int> which;
+  for (const std::string& name : options.columns.label) {
+    if (options.encoding &&
+        !(columns.table().find(name) && columns.is_free(*columns.table().find(name))))
+      return {};
+    if (const auto column = columns.claim(name, {}, "the label")) which.push_back(*column);
+  }
+  return which;
+}
+
+}  // namespace
+
+bool has_a_name(const Row& row, const std::vector<std::string_view>& usual,
+                const std::vector<std::string>& named) {
+  return std::ranges::any_of(row, [&](const std::string& cell) {
+    const std::string plain = plain_name(cell);
+    const auto is_it = [&](const std::string& name) {
+      return name != "none" && !whole_number(name) && plain_name(name) == plain;
+    };
+    return !plain.empty() &&
+           (std::ranges::count(usual, plain) > 0 || std::ranges::any_of(named, is_it));
+  });
+}
+
+Columns GraphDraft::open(const std::string& file, std::string text, const TableHints& hints) {
+  Columns columns(file, Table(std::move(text), hints), options.columns.decimal);
+  for (const auto* names : {&options.columns.ignore, &options.columns.categorical}) {
+    for (const std::string& name : *names) {
+      if (columns.table().find(name)) columns_met.insert(name);
+    }
+  }
+  return columns;
+}
+
+void read_node_table(const std::string& file, std::string text, GraphDraft& draft) {
+  const LoadOptions& options = draft.options;
+  Columns columns = draft.open(file, std::move(text), node_hints(options));
+  const Table& table = columns.table();
+  if (table.rows() == 0) fail("it has no rows of nodes");
+  draft.nodes = table.rows();
+
+  // What the user named goes first, so that no guess takes its column.
+  std::vector<int> labels = claim_labels(columns, options);
+  if (const auto column = claim_ids(columns, options.columns.id))
+    draft.ids = read_ids(table, *column);
+  const auto is_named = [&](int column) {
+    const auto names_it = [&](const std::string& name) { return table.find(name) == column; };
+    return std::ranges::any_of(options.columns.features, names_it) ||
+           std::ranges::any_of(options.columns.ignore, names_it);
+  };
+  // Beside an x, a y is a coordinate.
+  const std::optional<int> usual = table.find_usual(
+      {kLabelNames.begin(), kLabelNames.end() - (table.find_usual({"x"}) ? 1 : 0)});
+  if (options.columns.label.empty() && usual && columns.is_free(*usual) && !is_named(*usual))
+    labels = {columns.claim(*usual)};
+  if (!labels.empty()) read_labels(columns, labels, options, draft.data);
+
+  TableOptions& kept = draft.data.preprocessing.columns;
+  if (!labels.empty()) kept.label.clear();
+  for (const int column : labels) kept.label.push_back(table.name(column));
+  TableOptions split = options.columns;
+  if (options.encoding && !table.find(split.split))
+    split.split = split.split == "none" ? split.split : std::string();
+  draft.has_split = read_split(columns, split, draft.data);
+
+  const std::vector<std::string>& chosen = options.columns.features;
+  draft.encoding.nodes = options.encoding
+                             ? options.encoding->nodes
+                             : fit_encodings(columns, feature_columns(columns, chosen, options),
+                                             !chosen.empty(), options);
+  draft.data.x = encode(columns, draft.encoding.nodes);
+}
+
+void read_label_list(const std::string& file, std::string text, GraphDraft& draft) {
+  const auto is_a_label = [](const Row& row) { return has_a_name(row, kLabelNames, {}); };
+  const Columns columns = draft.open(file, std::move(text),
+                                     {.has_known_names = is_a_label, .usually_has_header = false});
+  const Table& table = columns.table();
+  if (table.columns() != 1 || table.rows() != draft.nodes) {
+    fail("it has {} rows of {} cells, but must have one label for each of {} nodes", table.rows(),
+         table.columns(), draft.nodes.value_or(0));
+  }
+  read_labels(columns, {0}, draft.options, draft.data);
+}
+
+}  // namespace edgefuse::detail

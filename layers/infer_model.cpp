@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include <edgefuse/core/environment.h>
+#include <edgefuse/layers/infer_model.h>
+#include <edgefuse/layers/model_settings.h>
+
+namespace edgefuse::detail {
+namespace {
+
+using Size = std::optional<int64_t>;
+
+constexpr int64_t kUsualHeads = 8;
+
+class Shapes {
+ public:
+  Shapes(const TensorMap& tensors, const Renames& renames) {
+    const Spellings spellings(tensors, renames);
+    for (const auto& [name, tensor] : tensors) shapes_[spellings.usual(name)] = tensor.shape();
+    prefix_ = has_layer(0) ? "convs" : "lins";
+    if (has_layer(0)) return;
+    std::vector<std::string> names;
+    for (const auto& [name, tensor] : tensors) names.push_back(in_quotes(name));
+    fail(
+        "it has no layer convs.0 or conv1; rename its own to those (--rename OLD=convs.0). It has: "
+        "{}",
+        comma_separated(names));
+  }
+
+  bool has(const std::string& name) const { return shapes_.contains(name); }
+
+  bool has_layer(int64_t layer) const {
+    const std::string start = fmt::format("{}.{}.", prefix_, layer);
+    const auto next = shapes_.lower_bound(start);
+    return next != shapes_.end() && next->first.starts_with(start);
+  }
+
+  /// One size of the first of a layer's tensors `names` that has it.
+  Size size(int64_t layer, const std::vector<const char*>& names, size_t dim) const {
+    for (const char* name : names) {
+      const auto entry = shapes_.find(fmt::format("{}.{}.{}", prefix_, layer, name));
+      if (entry != shapes_.end() && dim < entry->second.size() && entry->second[dim] > 0)
+        return entry->second[dim];
+    }
+    return std::nullopt;
+  }
+
+  Size projection(int64_t layer, size_t dim) const {
+    return size(layer,
+                {"lin.weight", "lin_l.weight", "lin_src.weight", "lin_r.weight", "lin_dst.weight",
+                 "lin_key.weight", "lin_query.weight", "weight"},
+                dim);
+  }
+
+  Architecture architecture() const {
+    if (prefix_ == "lins") return Architecture::MLP;
+    if (size(0, {"att_src", "att_dst", "att_l", "att_r"}, 0)) return Architecture::GAT;
+    if (size(0, {"att"}, 0)) return Architecture::GATv2;
+    if (size(0, {"lin_key.weight", "lin_query.weight"}, 0)) return Architecture::Transformer;
+    return size(0, {"lin_l.weight", "lin_r.weight"}, 0) ? Architecture::SAGE : Architecture::GCN;
+  }
+
+ private:
+  std::map<std::string, Shape> shapes_;
+  std::string prefix_ = "convs";
+};
+
+// Concatenated heads leave no trace in a Transformer's shapes.
+int64_t transformer_heads(int64_t layer, int64_t width, bool is_last, const Settings& saved,
+                          const ModelHints& hints) {
+  Size heads = is_last ? hints.out_heads : hints.heads;
+  if (!heads && !is_last && hints.hidden && *hints.hidden > 0) heads = width / *hints.hidden;
+  for (const std::string& name :
+       {fmt::format("layer_{}_heads", layer), std::string(is_last ? "out_heads" : "heads")}) {
+    if (!heads && saved.contains(name)) heads = integer_setting(saved, name);
+  }
+  if (!heads && is_last) return 1;
+  const char* advice = "a Transformer's tensors do not show its heads: give their number (--heads)";
+  if (!heads && width % kUsualHeads != 0) fail("{}", advice);
+  if (!heads && layer == 0) warn(fmt::format("{} if it is not {}", advice, kUsualHeads));
+  heads = heads.value_or(kUsualHeads);
+  if (*heads < 1 || width % *heads != 0)
+    fail("layer {} has {} channels, which {} heads cannot share", layer, width, *heads);
+  return *heads;
+}
+
+LayerSize layer_size(const Shapes& shapes, int64_t layer, Architecture architecture,
+                     const Settings& saved, const ModelHints& hints) {
+  const bool is_last = !shapes.has_layer(layer + 1);
+  Size output = shapes.projection(layer + 1, 1);
+  if (!output) output = shapes.size(layer, {"bias", "lin_skip.weight", "lin_l.bias"}, 0);
+  const int64_t inner = shapes.projection(layer, 0).value_or(output.value_or(1));
+  if (!has_attention(architecture)) return {inner};
+  const std::vector<const char*> vectors{"att_src", "att_dst", "att_l", "att_r", "att"};
+  if (const Size channels = shapes.size(layer, vectors, 2)) {
+    const int64_t heads = shapes.size(layer, vectors, 1).value_or(1);
+    return {*channels, heads,
+            is_last ? output == *channels * heads && heads > 1 : output != channels || heads == 1};
+  }
+  if (output && *output < inner && inner % *output == 0) return {*output, inner / *output, false};
+  if (architecture != Architecture::Transformer) return {inner};
+  const int64_t heads = transformer_heads(layer, inner, is_last, saved, hints);
+  return {inner / heads, heads};
+}
+
+void check(const Size& given, int64_t found, const char* what) {
+  if (given && *given != found) fail("its tensors show {} {}, not {}", found, what, *given);
+}
+
+}  // namespace
+
+std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings& saved,
+                                       const ModelHints& hints) {
+  const Shapes shapes(tensors, hints.renames);
+  const Architecture architecture = hints.architecture.value_or(shapes.architecture());
+  ModelOptions options{.dropout = 0,
+                       .activate_output = hints.activate_output,
+                       .activation = hints.activation,
+                       .scale_output = shapes.has("output_scale")};
+  if (saved.contains("activate_output") && integer_setting(saved, "activate_output") != 0)
+    options.activate_output = true;
+  if (saved.contains("activation") && !hints.activation)
+    options.activation = enum_setting(saved, "activation", Activation::Tanh);
+  if (has_attention(architecture))
+    options.edge_dim = shapes.size(0, {"lin_edge.weight"}, 1).value_or(0);
+  std::vector<LayerSize>& sizes = options.sizes;
+  while (shapes.has_layer(std::ssize(sizes)))
+    sizes.push_back(layer_size(shapes, std::ssize(sizes), architecture, saved, hints));
+  // With more layers asked for, loading lists their tensors as missing.
+  if (hints.layers > std::ssize(sizes) && hints.layers < 2 * std::ssize(sizes) + 2)
+    sizes.resize(*hints.layers, sizes.back());
+  if (architecture == shapes.architecture()) {
+    check(hints.layers, std::ssize(sizes), "layers");
+    check(hints.out_heads, sizes.back().heads, "output heads");
+    if (sizes.size() > 1) {
+      check(hints.hidden, sizes.front().channels, "hidden channels for each head");
+      check(hints.heads, sizes.front().heads, "heads");
+    }
+  }
+  return std::make_unique<ConvStack>(architecture, shapes.projection(0, 1).value_or(1),
+                                     sizes.back().width(), options);
+}
+
+}  // namespace edgefuse::detail

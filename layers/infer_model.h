@@ -1,0 +1,13 @@
+#pragma once
+
+#include <edgefuse/core/settings.h>
+#include <edgefuse/layers/tensor_names.h>
+
+namespace edgefuse::detail {
+
+/// A new model of the sizes that `tensors` show. What they do not show comes from `hints`, else
+/// from `saved`. Where one is missing it guesses, so that loading can list all that is wrong.
+std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings& saved,
+                                       const ModelHints& hints);
+
+}  // namespace edgefuse::detail

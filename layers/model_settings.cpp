@@ -1,0 +1,57 @@
+#include <edgefuse/layers/model_settings.h>
+
+namespace edgefuse::detail {
+namespace {
+
+std::string size_setting(size_t layer, const char* part) {
+  return fmt::format("layer_{}_{}", layer, part);
+}
+
+}  // namespace
+
+Settings settings_of(const Module& model) {
+  const auto* stack = dynamic_cast<const ConvStack*>(&model);
+  if (stack == nullptr) return {};
+  const ModelOptions& options = stack->options();
+  Settings settings{{"model", edgefuse::to_string(stack->architecture())},
+                    {"in_channels", fmt::to_string(stack->in_channels())},
+                    {"out_channels", fmt::to_string(stack->out_channels())},
+                    {"hidden", fmt::to_string(options.hidden)},
+                    {"heads", fmt::to_string(options.heads)},
+                    {"out_heads", fmt::to_string(options.out_heads)},
+                    {"layers", fmt::to_string(options.layers)},
+                    {"dropout", fmt::to_string(options.dropout)},
+                    {"activate_output", options.activate_output ? "1" : "0"},
+                    {"activation", edgefuse::to_string(*options.activation)},
+                    {"edge_dim", fmt::to_string(options.edge_dim)},
+                    {"scale_output", options.scale_output ? "1" : "0"}};
+  for (size_t layer = 0; layer < options.sizes.size(); ++layer) {
+    const auto& [channels, heads, concat] = options.sizes[layer];
+    settings[size_setting(layer, "channels")] = fmt::to_string(channels);
+    settings[size_setting(layer, "heads")] = fmt::to_string(heads);
+    settings[size_setting(layer, "concat")] = fmt::format("{:d}", concat);
+  }
+  return settings;
+}
+
+std::unique_ptr<ConvStack> model_from(const Settings& settings) {
+  const auto integer = [&](const std::string& name) { return integer_setting(settings, name); };
+  ModelOptions options{.hidden = integer("hidden"),
+                       .heads = integer("heads"),
+                       .out_heads = integer("out_heads"),
+                       .layers = integer("layers"),
+                       .dropout = number_setting(settings, "dropout"),
+                       .activate_output = integer("activate_output") != 0,
+                       .activation = enum_setting(settings, "activation", Activation::Tanh),
+                       .edge_dim = integer("edge_dim"),
+                       .scale_output = integer("scale_output") != 0};
+  for (size_t layer = 0; settings.contains(size_setting(layer, "channels")); ++layer) {
+    options.sizes.push_back({integer(size_setting(layer, "channels")),
+                             integer(size_setting(layer, "heads")),
+                             integer(size_setting(layer, "concat")) != 0});
+  }
+  return std::make_unique<ConvStack>(enum_setting(settings, "model", Architecture::MLP),
+                                     integer("in_channels"), integer("out_channels"), options);
+}
+
+}  // namespace edgefuse::detail

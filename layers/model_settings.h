@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/core/settings.h>
+#include <edgefuse/layers/models.h>
+
+namespace edgefuse::detail {
+
+/// All that it takes to build a ConvStack again. Nothing for any other module.
+Settings settings_of(const Module& model);
+
+/// With new weights, on the CPU.
+std::unique_ptr<ConvStack> model_from(const Settings& settings);
+
+/// The value, up to `last`, whose to_string() is the setting `name`.
+template <class Enum>
+Enum enum_setting(const Settings& settings, const std::string& name, Enum last) {
+  const std::string& text = text_setting(settings, name);
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (to_string(static_cast<Enum>(value)) == text) return static_cast<Enum>(value);
+  }
+  fail("its {} is {}, which this version of edgefuse does not know", name, in_quotes(text));
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,49 @@
+#include <edgefuse/core/io/safetensors.h>
+#include <edgefuse/layers/infer_model.h>
+#include <edgefuse/layers/model_settings.h>
+#include <edgefuse/layers/tensor_names.h>
+#include <edgefuse/layers/weights.h>
+
+namespace edgefuse {
+namespace {
+
+// Other programs write metadata too.
+constexpr std::string_view kOurs = "edgefuse.";
+
+Settings our_settings(const Settings& metadata) {
+  Settings settings;
+  for (const auto& [name, value] : metadata) {
+    if (name.starts_with(kOurs)) settings[name.substr(kOurs.size())] = value;
+  }
+  return settings;
+}
+
+}  // namespace
+
+void save_weights(const Module& model, const std::filesystem::path& path) {
+  TensorFile file{.metadata = {{"format", "pt"}}};
+  for (const auto& [name, tensor] : detail::state_of(model)) file.tensors[name] = tensor;
+  for (const auto& [name, value] : detail::settings_of(model))
+    file.metadata[std::string(kOurs) + name] = value;
+  write_safetensors(path, file);
+}
+
+void load_weights(Module& model, const std::filesystem::path& path, const Renames& renames) {
+  const TensorFile file = read_safetensors(path);
+  detail::concerning(path.string(), [&] {
+    detail::assign_by_name(detail::state_of(model), file.tensors, renames);
+  });
+}
+
+std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path, const ModelHints& hints) {
+  const TensorFile file = read_safetensors(path);
+  return detail::concerning(path.string(), [&] {
+    std::unique_ptr<ConvStack> model =
+        detail::infer_model(file.tensors, our_settings(file.metadata), hints);
+    detail::assign_by_name(detail::state_of(*model), file.tensors, hints.renames);
+    model->eval();
+    return model;
+  });
+}
+
+}  // namespace edgefuse

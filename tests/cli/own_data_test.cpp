@@ -1,0 +1,166 @@
+// From the user's files to predictions, and from PyG's weights to PyG's logits.
+
+#include <fmt/format.h>
+
+#include <edgefuse/core/io/files.h>
+#include <edgefuse/core/io/safetensors.h>
+#include <edgefuse/datasets/formats/hdf5.h>
+
+#include "cli/program.h"
+#include "fixtures/fixture.h"
+#include "support/checks.h"
+#include "support/devices.h"
+
+namespace edgefuse::testing {
+namespace {
+
+class OwnData : public ::testing::Test {
+ protected:
+  std::string file(const std::string& name) const { return folder.path() / name; }
+  std::string text(const std::string& name) const { return detail::read_file(file(name)); }
+
+  static ::testing::AssertionResult refuses(const std::string& arguments, const std::string& cause,
+                                            const std::string& wrapper = "") {
+    const Outcome outcome = run_edgefuse(arguments, wrapper);
+    return outcome.status == 2 ? contains(outcome.err, cause)
+                               : ::testing::AssertionFailure()
+                                     << "status " << outcome.status << ": " << outcome.err;
+  }
+
+  detail::TemporaryFolder folder;
+  std::string kept = fixture_file("format_1");
+  std::string tables =
+      fmt::format(" --nodes {0}/nodes.csv --edges {0}/edges.csv --mode eager --device cpu ", kept);
+  std::string train = "train --label topic --undirected --hidden 2 --heads 2" + tables;
+  std::string model = file("model.h5");
+};
+
+TEST_F(OwnData, TrainsAndPredictsInTheUsersWords) {
+  const Outcome trained =
+      run_edgefuse(fmt::format("{} --epochs 150 --dropout 0 --lr 0.03 --out {} --history {} {}",
+                               train, model, file("h.csv"), file("h.svg")));
+  ASSERT_EQ(trained.status, 0) << trained.err;
+  for (const char* fact :
+       {"undirected", "1 isolated", "1 self loops", "art (", "town (2 categories)"})
+    EXPECT_TRUE(contains(trained.err, fact));
+  EXPECT_TRUE(text("h.csv").starts_with("epoch,train_loss,val_loss,val_accuracy,lr,"));
+  EXPECT_TRUE(contains(text("h.svg"), "<polyline"));
+
+  const std::string predict = "predict --checkpoint " + model + tables;
+  const std::string printed = run_edgefuse(predict).out;
+  EXPECT_TRUE(printed.starts_with("id,prediction,p_art,p_law\n'=ann,art,")) << printed;
+  EXPECT_TRUE(contains(printed, "\nlee,law,")) << "an unlabelled node";
+  const std::string compiled = predict.substr(0, predict.find("--mode"));
+  json_of(fmt::format("{} --out {} --attention {} --embeddings {}", compiled, file("p.csv"),
+                      file("a.csv"), file("e.csv")));
+  EXPECT_TRUE(contains(text("p.csv"), "\nlee,law,"));
+  EXPECT_TRUE(text("e.csv").starts_with("id,0,1,2,3\n"));
+  EXPECT_TRUE(contains(text("a.csv"), "\n1,lone,lone,0,1\n"));
+
+  EXPECT_TRUE(refuses(predict + "--out " + model, "this command reads it"));
+  EXPECT_TRUE(refuses(predict + "--model gcn", "attention"));
+  EXPECT_TRUE(refuses("predict --dataset generated --checkpoint " + model, "1433 features"));
+  EXPECT_TRUE(refuses("train" + tables, "--label"));
+  EXPECT_TRUE(refuses(train + "--class-weights opera=2", "no class 'opera'"));
+}
+
+TEST_F(OwnData, GoesOnAfterCtrlCAsIfNothingHadHappened) {
+  const std::string flags =
+      "--seed 4 --optimizer adamw --schedule step --decay-every 9 --decay-factor 0.99 --clip-norm "
+      "1 --class-weights balanced ";
+  const Outcome stopped = run_edgefuse(train + flags + "--epochs 100000000 --out " + model,
+                                       "timeout --preserve-status -s INT 2");
+  ASSERT_EQ(stopped.status, 130) << stopped.err;
+  const int64_t saved = detail::load_hdf5(model).numbers("history/lr").numel();
+  EXPECT_TRUE(contains(stopped.err, fmt::format("after epoch {}", saved)));
+  const std::string epochs = fmt::format("--epochs {} ", saved + 20);
+  const JsonLine resumed = json_of("train" + tables + epochs + "--resume --out " + model).back();
+  EXPECT_EQ(resumed.at("final_loss"), json_of(train + flags + epochs).back().at("final_loss"));
+  EXPECT_TRUE(refuses(train + "--lr 0.5 --resume " + model, "cannot resume with lr"));
+}
+
+TEST_F(OwnData, KeepsItsCheckpointThroughKillsAndFullDisks) {
+  json_of(train + "--epochs 1 --out " + model);
+  // It spends nearly all of its time saving.
+  for (const char* seconds : {"0.2", "0.27", "0.33", "0.41"}) {
+    run_edgefuse(train + "--epochs 100000000 --save-seconds 0 --resume " + model,
+                 fmt::format("timeout -s KILL {}", seconds));
+    EXPECT_NO_THROW(detail::load_hdf5(model, /*needs_checksum=*/true));
+  }
+  const std::string whole = text("model.h5");
+  EXPECT_TRUE(
+      refuses(train + "--epochs 2 --out " + model, "File too large", "prlimit --fsize=5000"));
+  EXPECT_TRUE(refuses(train + "--epochs 2 --out /dev/full", "No space left"));
+  EXPECT_EQ(text("model.h5"), whole);
+
+  const std::string predict = "predict --checkpoint " + model + tables;
+  detail::Hdf5Contents contents = detail::load_hdf5(model);
+  contents.attributes["format_version"] = std::to_string(2);
+  detail::save_hdf5(model, contents);
+  EXPECT_TRUE(refuses(predict, "newer edgefuse"));
+  detail::write_file_atomically(model, whole.substr(0, whole.size() / 2));
+  EXPECT_TRUE(refuses(predict, "cut short"));
+}
+
+// These files stand for what users have stored. Never write them anew.
+TEST_F(OwnData, OfFormat1StillOpens) {
+  const Tensor expected = detail::read_npy(kept + "/logits.npy").numbers();
+  for (const std::string& data :
+       {tables, fmt::format(" --dataset {}/graph.h5 --mode eager ", kept)}) {
+    json_of(fmt::format("predict --checkpoint {}/checkpoint.h5 --logits {} {}", kept,
+                        file("logits.npy"), data));
+    EXPECT_TRUE(agree(detail::read_npy(file("logits.npy")).numbers(), expected));
+    const JsonLine resumed =
+        json_of(fmt::format("train --resume {}/checkpoint.h5 --epochs 12 --out {} {}", kept, model,
+                            data))
+            .back();
+    EXPECT_NEAR(number(resumed, "final_loss"),
+                number(json_of(train + "--epochs 12").back(), "final_loss"), 1e-5);
+  }
+  EXPECT_TRUE(refuses("info --dataset " + kept + "/checkpoint.h5", "not an edgefuse graph"));
+}
+
+TEST_F(OwnData, ExportsWeightsAndKernelsThatNeedNoCompiler) {
+  const std::string checkpoint = fmt::format(" --checkpoint {}/checkpoint.h5 ", kept);
+  json_of(fmt::format("export {} --out {} --kernels {}", checkpoint, file("w.safetensors"),
+                      file("kernels")));
+  const std::string predict =
+      fmt::format("predict --dataset {}/graph.h5 --weights {} --device cpu --logits {}", kept,
+                  file("w.safetensors"), file("l.npy"));
+  EXPECT_TRUE(refuses(predict, "needs a C++ compiler", "env EDGEFUSE_CXX=none"));
+  ASSERT_EQ(run_edgefuse(predict + " --kernels " + file("kernels"), "env EDGEFUSE_CXX=none").status,
+            0);
+  EXPECT_TRUE(agree(detail::read_npy(file("l.npy")).numbers(),
+                    detail::read_npy(kept + "/logits.npy").numbers()));
+}
+
+EDGEFUSE_DEVICE_SUITE(PyGWeights);
+
+TEST_P(PyGWeights, GivePyGsLogits) {
+  const detail::TemporaryFolder folder;
+  const std::string logits = folder.path() / "logits.npy";
+  const std::string models = fixture_file("models");
+  for (const std::string name : {"gcn", "gat", "gatv2", "transformer", "sage"}) {
+    json_of(
+        fmt::format("predict --dataset {0}/graph.npz --weights {0}/{1}.safetensors --logits {2} "
+                    "--device {3} {4}",
+                    models, name, logits, GetParam(), name == "transformer" ? "--heads 2" : ""));
+    const Tensor expected = read_safetensors(fmt::format("{}/{}.sample.safetensors", models, name))
+                                .tensors.at("output");
+    EXPECT_TRUE(agree(detail::read_npy(logits).numbers(), expected)) << name;
+  }
+  const auto verify = [&](const char* name) {
+    return fmt::format(
+        "verify --weights {0}/{1}.safetensors --sample {0}/{1}.sample.safetensors --device {2} ",
+        models, name, GetParam());
+  };
+  EXPECT_LT(number(json_of(verify("weighted_gcn")).back(), "relative_error"), 1e-5);
+  EXPECT_LT(number(json_of(verify("edge_gat") + "--activation relu").back(), "relative_error"),
+            1e-5);
+  const Outcome wrong = run_edgefuse(verify("edge_gat") + "--mode eager");
+  EXPECT_EQ(wrong.status, 1);
+  EXPECT_TRUE(contains(wrong.err, "agree with --activation relu"));
+}
+
+}  // namespace
+}  // namespace edgefuse::testing

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <edgefuse/core/settings.h>
+#include <edgefuse/datasets/load_options.h>
+#include <edgefuse/layers/models.h>
+#include <edgefuse/train/history.h>
+
+namespace edgefuse {
+
+/// What fit() saves: a trained model, and all that it takes to go on training.
+struct Checkpoint {
+  /// Of the model if it is built in, of the optimiser, and of the training.
+  Settings settings;
+  Task task = Task::Classification;
+  std::vector<std::string> class_names;
+  /// Give these to load_dataset() or load_graph(), to read new data as the model's was read.
+  LoadOptions preprocessing;
+  /// Those of the best epoch, by name.
+  std::map<std::string, Tensor> weights;
+  std::vector<EpochStats> history;
+
+  /// The state after the last epoch.
+  struct Progress {
+    std::map<std::string, Tensor> weights, optimizer;
+    uint64_t random_counter = 0;
+    std::string data_checksum;
+  } progress;
+
+  /// The built-in model with its best weights, on the CPU and in evaluation mode.
+  std::unique_ptr<ConvStack> model() const;
+  /// Gives those weights to a model of your own, as strictly as load_weights().
+  void restore(Module& module) const;
+};
+
+Checkpoint load_checkpoint(const std::filesystem::path& path);
+/// The file appears whole or not at all.
+void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
+
+}  // namespace edgefuse

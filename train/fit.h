@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include <edgefuse/compile/options.h>
+#include <edgefuse/core/module.h>
+#include <edgefuse/datasets/dataset.h>
+#include <edgefuse/train/history.h>
+#include <edgefuse/train/optimizer.h>
+#include <edgefuse/train/schedule.h>
+
+namespace edgefuse {
+
+struct FitOptions {
+  int64_t max_epochs = 1000;
+  /// Stops after this many epochs in which neither validation loss nor, for classification,
+  /// validation accuracy matched its best. With 0, or without validation nodes, all epochs run.
+  int64_t patience = 100;
+  Schedule schedule;
+  /// If not 0, the longest that the gradients may be, all together.
+  double clip_norm = 0;
+  /// For each class, how much its rows count; or in a multi-label task, its positive labels.
+  std::vector<double> class_weights;
+  CompileOptions compile;
+
+  /// If not empty, a Checkpoint goes here when training ends or is interrupted, and in between
+  /// whenever `save_seconds` have passed.
+  std::filesystem::path checkpoint;
+  double save_seconds = 60;
+  /// Settings of your own to keep in it.
+  Settings notes;
+  /// A checkpoint to go on from, bit for bit. Only `max_epochs` and `patience` may differ.
+  std::filesystem::path resume;
+
+  /// Called after each epoch. Without a schedule, it may change the learning rate.
+  std::function<void(const EpochStats&)> on_epoch;
+  /// Asked after each epoch whether to stop early, as for a signal.
+  std::function<bool()> interrupted;
+};
+
+struct FitResult {
+  /// Every epoch, those before a resumption too.
+  std::vector<EpochStats> history;
+  EpochStats last;
+  /// The epoch whose weights the model is left with: the last at which validation loss and any
+  /// accuracy both matched their best, or the last of all without validation nodes.
+  EpochStats best;
+  /// Of those weights, unless there are no such nodes or training was interrupted.
+  std::optional<Score> val, test;
+  bool interrupted = false;
+  double epoch_ms = 0;  ///< The median.
+  double compile_seconds = 0;
+};
+
+/// Trains `model` to predict data.y on the nodes data.train, and leaves it in evaluation mode. The
+/// loss is cross-entropy, binary cross-entropy, or squared error over the labels' variance, by
+/// data.task. Each epoch, a training step and an evaluation pass, is one compiled function.
+FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
+              const FitOptions& options = {});
+
+/// One update from the task's loss on the nodes data.train, in training mode. Returns that loss.
+Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data);
+
+/// The outputs for all nodes, in evaluation mode and with no history.
+Tensor predict(Module& model, const Dataset& data);
+
+/// Class weights by which each class counts alike among the training nodes; or in a multi-label
+/// task, each label's positives as much as its negatives.
+std::vector<double> balanced_class_weights(const Dataset& data);
+
+/// Throws unless the data has training nodes, and a label on every node of each split.
+void check_trainable(const Dataset& data);
+
+}  // namespace edgefuse

@@ -1,0 +1,53 @@
+#include <edgefuse/core/io/files.h>
+#include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/csv_writer.h>
+#include <edgefuse/datasets/formats/svg_chart.h>
+#include <edgefuse/train/history.h>
+
+namespace edgefuse {
+namespace {
+
+bool has_mae(const EpochStats& stats) { return stats.val && !std::isnan(stats.val->mae); }
+
+std::string as_csv(const std::vector<EpochStats>& history) {
+  std::vector<detail::Fields> records;
+  for (const EpochStats& stats : history) {
+    detail::Fields& fields = records.emplace_back(
+        detail::Fields{{"epoch", stats.epoch}, {"train_loss", stats.train_loss}});
+    if (stats.val) {
+      fields.emplace_back("val_loss", stats.val->loss);
+      fields.emplace_back(has_mae(stats) ? "val_mae" : "val_accuracy",
+                          has_mae(stats) ? stats.val->mae : stats.val->accuracy);
+    }
+    fields.emplace_back("lr", stats.lr);
+    fields.emplace_back("milliseconds", stats.milliseconds);
+  }
+  return detail::csv_of(records);
+}
+
+std::string as_svg(const std::vector<EpochStats>& history) {
+  std::vector<detail::LineChart> charts;
+  charts.push_back({"Loss", "epoch", {{"training"}}});
+  if (!history.empty() && history.front().val) {
+    charts.front().lines.push_back({"validation"});
+    charts.push_back(
+        {has_mae(history.front()) ? "Mean absolute error" : "Accuracy", "epoch", {{"validation"}}});
+  }
+  for (const EpochStats& stats : history) {
+    charts.front().lines.front().values.push_back(stats.train_loss);
+    if (charts.size() == 1 || !stats.val) continue;
+    charts.front().lines.back().values.push_back(stats.val->loss);
+    charts.back().lines.front().values.push_back(has_mae(stats) ? stats.val->mae
+                                                                : stats.val->accuracy);
+  }
+  return detail::to_svg(charts);
+}
+
+}  // namespace
+
+void save_history(const std::vector<EpochStats>& history, const std::filesystem::path& path) {
+  const bool plots = detail::lowercase(path.extension().string()) == ".svg";
+  detail::write_file_atomically(path, plots ? as_svg(history) : as_csv(history));
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include <edgefuse/datasets/dataset.h>
+
+namespace edgefuse::detail {
+
+/// For regression: the mean and the deviation of each column of the training labels, as [1,
+/// outputs]. A deviation of 0 becomes 1.
+std::pair<Tensor, Tensor> target_moments(const Dataset& data);
+
+/// What a task trains for. Both of its figures can be compiled.
+class Objective {
+ public:
+  /// With no weights, and no scale for regression.
+  explicit Objective(Task task) : task_(task) {}
+  /// Regression counts each column's error in deviations of its training labels.
+  Objective(const Dataset& data, const std::vector<double>& class_weights);
+
+  Tensor loss(const Tensor& outputs, const Tensor& labels) const;
+  /// Accuracy; or for regression, the mean absolute error.
+  Tensor figure(const Tensor& outputs, const Tensor& labels) const;
+
+ private:
+  Task task_;
+  Tensor weights_;  ///< For each output; or undefined.
+};
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,64 @@
+#include <fmt/ranges.h>
+
+#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/tensor_impl.h>
+#include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/layers/model_settings.h>
+#include <edgefuse/train/resume.h>
+
+namespace edgefuse::detail {
+namespace {
+
+std::string checksum_of(const Dataset& data) {
+  const NoGrad no_grad;
+  uint32_t sum = 0;
+  for (const Tensor& part : {data.x, data.graph.sources().index(), data.graph.targets().index(),
+                             data.y, data.train, data.val, data.edge_weight, data.edge_attr}) {
+    if (!part.defined()) continue;
+    const Tensor host = part.to(Device::cpu()).contiguous();
+    sum = checksum(
+        {address_as<char>(host), static_cast<size_t>(host.numel() * size_of(host.dtype()))}, sum);
+  }
+  return fmt::format("{:08x}", sum);
+}
+
+}  // namespace
+
+Checkpoint describe_run(const Module& model, const Optimizer& optimizer, const Dataset& data,
+                        const FitOptions& options) {
+  Settings settings = settings_of(model);
+  settings.insert(optimizer.settings().begin(), optimizer.settings().end());
+  settings.insert({{"epochs", fmt::to_string(options.max_epochs)},
+                   {"patience", fmt::to_string(options.patience)},
+                   {"clip_norm", fmt::to_string(options.clip_norm)},
+                   {"class_weights", fmt::format("{}", fmt::join(options.class_weights, ","))},
+                   {"schedule", to_string(options.schedule.decay)},
+                   {"warmup", fmt::to_string(options.schedule.warmup)},
+                   {"decay_every", fmt::to_string(options.schedule.every)},
+                   {"decay_factor", fmt::to_string(options.schedule.factor)},
+                   {"edge_weights", fmt::format("{:d}", data.edge_weight.defined())}});
+  settings.insert(options.notes.begin(), options.notes.end());
+  return {.settings = std::move(settings),
+          .task = data.task,
+          .class_names = data.class_names,
+          .preprocessing = data.preprocessing,
+          .progress = {.data_checksum = checksum_of(data)}};
+}
+
+void check_resumable(const Checkpoint& saved, const Checkpoint& run) {
+  if (saved.progress.data_checksum != run.progress.data_checksum) {
+    fail(
+        "cannot resume: the features, edges, labels or split differ from those that the checkpoint "
+        "was trained on");
+  }
+  for (const auto& [name, value] : run.settings) {
+    const auto then = saved.settings.find(name);
+    if (then == saved.settings.end() || then->second == value || name == "epochs" ||
+        name == "patience")
+      continue;
+    fail("cannot resume with {} {}: the checkpoint was trained with {}", name, in_quotes(value),
+         in_quotes(then->second));
+  }
+}
+
+}  // namespace edgefuse::detail
