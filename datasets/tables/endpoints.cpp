@@ -90,9 +90,12 @@ std::string why_unknown(std::string_view id, const GraphDraft& draft) {
                        draft.nodes_file, *draft.nodes - 1);
   const std::vector<std::string>& names = draft.ids->names();
   const auto similar = std::ranges::find(names, lowercase(id), lowercase);
-  return fmt::format(
-      "{} is not an id in {}{}", in_quotes(id), draft.nodes_file,
-      similar != names.end() ? fmt::format(", which has {}", in_quotes(*similar)) : "");
+  const bool has_accents = std::ranges::any_of(id, [](unsigned char byte) { return byte >= 0x80; });
+  const std::string hint = similar != names.end()
+                               ? fmt::format(", which has {}", in_quotes(*similar))
+                           : has_accents ? "; accents must be composed alike in both files"
+                                         : "";
+  return fmt::format("{} is not an id in {}{}", in_quotes(id), draft.nodes_file, hint);
 }
 
 }  // namespace

@@ -96,6 +96,17 @@ class ClassCells {
   bool holds_numbers_;
 };
 
+void note_lone_classes(const Columns& columns, const Dataset& data) {
+  std::vector<int64_t> sizes(data.class_names.size());
+  for (const int64_t label : data.y.to_vector<int64_t>()) {
+    if (label >= 0) ++sizes[label];
+  }
+  const auto lone = std::ranges::find(sizes, 1);
+  if (lone == sizes.end() || std::ranges::max(sizes) < 3) return;
+  columns.note(fmt::format("the class {} has only one node: is it misspelt?",
+                           in_quotes(data.class_names[lone - sizes.begin()])));
+}
+
 void read_classes(const Columns& columns, int column, const LoadOptions& options, Dataset& data) {
   const bool are_lists = data.task == Task::MultiLabel;
   const ClassCells cells(columns, column, are_lists);
@@ -149,6 +160,7 @@ void read_labels(const Columns& columns, const std::vector<int>& which, const Lo
     read_targets(columns, which, data);
   } else {
     read_classes(columns, which.front(), options, data);
+    if (data.task == Task::Classification && !options.encoding) note_lone_classes(columns, data);
   }
 }
 

@@ -116,6 +116,11 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
   std::vector<int> labels = claim_labels(columns, options);
   if (const auto column = claim_ids(columns, options.columns.id))
     draft.ids = read_ids(table, *column);
+  if (const std::string last = draft.ids ? plain_name(draft.ids->names().back()) : "";
+      last == "total" || last == "grandtotal" || last == "sum") {
+    columns.note(fmt::format("taking line {}, {}, for a node like any other",
+                             table.line(table.rows() - 1), in_quotes(draft.ids->names().back())));
+  }
   const auto is_named = [&](int column) {
     const auto names_it = [&](const std::string& name) { return table.find(name) == column; };
     return std::ranges::any_of(options.columns.features, names_it) ||

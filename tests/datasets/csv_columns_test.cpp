@@ -62,6 +62,9 @@ TEST_F(Tables, TellTheTaskFromTheLabels) {
   EXPECT_EQ(classes.y.to_vector<int64_t>(), (Integers{1, 0, -1, 1}));
   EXPECT_EQ(load("id,f,label\na,1,none\nb,1,Mild\nc,1,mild\n", kEdge).class_names,
             (Names{"Mild", "none"}));
+  load("id,f,label\na,1,art\nb,1,art\nc,1,art\nTotal,3,art.\n", kEdge);
+  EXPECT_TRUE(contains(notes, "'art.' has only one node"));
+  EXPECT_TRUE(contains(notes, "line 5, 'Total'"));
   EXPECT_FALSE(load("id,x,y\na,1,2\nb,3,4\n", kEdge).y.defined());
 
   const Dataset prices = load("id,f,label\na,1,2.5\nb,1,\n", kEdge);
