@@ -83,7 +83,9 @@ def time_ours(program: str, model: Model, device: str, threads: int, requests: i
     with tempfile.TemporaryDirectory() as folder:
         save(model.state_dict(), f"{folder}/model.safetensors")
         command = [program, f"{folder}/model.safetensors", device, str(threads), str(requests)]
-        lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+        lines = subprocess.run(
+            command, check=True, capture_output=True, text=True
+        ).stdout.splitlines()
     print(f"{lines[0]}, {threads} threads; p50 / p99 in microseconds\n")
     return {name: (float(p50), float(p99)) for name, p50, p99 in map(str.split, lines[2:])}
 
@@ -97,7 +99,9 @@ def print_latencies(name: str, latencies: Latencies) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("program")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=1)
@@ -123,7 +127,9 @@ def main() -> None:
                 timed.append(time_pyg(build(model, options.device), options.requests))
             print_latencies(name, timed[-1])
         best = {size: np.min([peer[size] for peer in timed], axis=0) for size in SIZES}
-        print_latencies(f"Speed-up over {title}", {size: tuple(best[size] / ours[size]) for size in SIZES})
+        print_latencies(
+            f"Speed-up over {title}", {size: tuple(best[size] / ours[size]) for size in SIZES}
+        )
 
 
 if __name__ == "__main__":

@@ -99,10 +99,12 @@ void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
     const FitResult& run = runs.emplace_back(train_once(data, plan, seed));
     for (const std::string& file : flags.histories) save_history(run.history, file);
     if (run.interrupted) {
-      throw Interrupted(
-          fmt::format("interrupted after epoch {}, which is saved in {}; add --resume to go on",
-                      run.last.epoch, plan.fit.checkpoint.string()),
-          deferred_signal());
+      const char* advice = flags.runs == 1
+                               ? "add --resume to go on"
+                               : "--resume, without --runs and --seed, finishes that run";
+      throw Interrupted(fmt::format("interrupted after epoch {}, which is saved in {}; {}",
+                                    run.last.epoch, plan.fit.checkpoint.string(), advice),
+                        deferred_signal());
     }
     print_run(run, seed, arguments.json);
   }

@@ -22,7 +22,9 @@ class Model(torch.nn.Module):
 
 def save(tensors: dict[str, Tensor], path: str) -> None:
     # safetensors refuses tensors that are strided or share memory.
-    save_file({name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}, path)
+    save_file(
+        {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}, path
+    )
 
 
 def export(model: torch.nn.Module, x: Tensor, edge_index: Tensor) -> None:

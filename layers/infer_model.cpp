@@ -67,13 +67,19 @@ class Shapes {
 // Concatenated heads leave no trace in a Transformer's shapes.
 int64_t transformer_heads(int64_t layer, int64_t width, bool is_last, const Settings& saved,
                           const ModelHints& hints) {
-  Size heads = is_last ? hints.out_heads : hints.heads;
+  Size heads = is_last && (layer > 0 || hints.out_heads) ? hints.out_heads : hints.heads;
   if (!heads && !is_last && hints.hidden && *hints.hidden > 0) heads = width / *hints.hidden;
   for (const std::string& name :
        {fmt::format("layer_{}_heads", layer), std::string(is_last ? "out_heads" : "heads")}) {
     if (!heads && saved.contains(name)) heads = integer_setting(saved, name);
   }
-  if (!heads && is_last) return 1;
+  if (!heads && is_last) {
+    if (layer == 0 || (hints.heads > 1 && width % *hints.heads == 0))
+      warn(
+          "taking the Transformer's last layer to have one head; if it concatenates several, give "
+          "--out-heads");
+    return 1;
+  }
   const char* advice = "a Transformer's tensors do not show its heads: give their number (--heads)";
   if (!heads && width % kUsualHeads != 0) fail("{}", advice);
   if (!heads && layer == 0) warn(fmt::format("{} if it is not {}", advice, kUsualHeads));

@@ -6,6 +6,7 @@
 #include <edgefuse/compile/serve/request_runner.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/backend.h>
+#include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives.h>
@@ -59,8 +60,8 @@ RequestRunner::RequestRunner(std::shared_ptr<const ServedModel> served,
 RequestRunner::~RequestRunner() {
   try {
     wait();
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): CUDA repeats it at the caller's next call.
+  } catch (const Error& error) {
+    warn(error.what());
   }
 }
 

@@ -77,7 +77,9 @@ const ElementType& element_type(std::string_view type) {
     if (known.code == code) return known;
   }
   if (code.starts_with('O')) {
-    fail("it holds Python objects, such as a sparse matrix or None; save a dense array of numbers");
+    fail(
+        "it holds Python objects, such as a sparse matrix or None; save a dense array of numbers, "
+        "or text with astype(str)");
   }
   if (code.starts_with('U') || code.starts_with('S')) fail("it holds text, not numbers");
   fail("its dtype is '{}', but only bool, integers and float16 to float64 are read",

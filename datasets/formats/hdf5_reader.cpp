@@ -89,7 +89,7 @@ std::optional<Array> read_elements(const Handle& type, const Handle& space, uint
   const Handle wanted(hdf5::type_for(dtype), "read it");
   if (numbers.numel() > 0)
     checked(read(*wanted, address(numbers)),
-            "read it; it may need a compression filter that is not installed");
+            "read it; if it is compressed, save it with gzip, which needs no plug-in");
   return Array{numbers};
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cctype>
 #include <map>
 
 #include <edgefuse/core/fail.h>
@@ -90,15 +91,40 @@ class Finder {
 
  private:
   bool is_id(const std::string& cell) const { return hints_.is_id && hints_.is_id(cell); }
+  // With no list of nodes, an id shows itself by turning up at an edge's other end.
   bool is_an_edge(const Line& line) const {
-    return line.cells.size() > 1 && is_id(line.cells[0]) && is_id(line.cells[1]);
+    if (line.cells.size() < 2 || hints_.usually_has_header) return false;
+    if (hints_.is_id) return is_id(line.cells[0]) && is_id(line.cells[1]);
+    return !line.cells[0].empty() && !is_number(line.cells[0]) &&
+           std::ranges::any_of(lines_, [&](const Line& other) {
+             return other.cells.size() > 1 && other.cells[1] == line.cells[0];
+           });
+  }
+
+  // Of edges with no list of nodes: whether neither of a line's ends is ever named again.
+  bool names_strangers(size_t first) const {
+    if (hints_.is_id || hints_.usually_has_header || first + 1 == lines_.size() ||
+        lines_[first].cells.size() < 2)
+      return false;
+    const std::string_view rest = text_.substr(lines_[first + 1].start);
+    const auto recurs = [&](const std::string& cell) {
+      for (size_t at = rest.find(cell); at != std::string_view::npos;
+           at = rest.find(cell, at + 1)) {
+        const auto is_in_a_word = [&](size_t i) {
+          return i < rest.size() && std::isalnum(static_cast<unsigned char>(rest[i])) != 0;
+        };
+        if (!is_in_a_word(at - 1) && !is_in_a_word(at + cell.size())) return true;
+      }
+      return false;
+    };
+    return !is_number(lines_[first].cells[0]) && !recurs(lines_[first].cells[0]) &&
+           !recurs(lines_[first].cells[1]);
   }
 
   bool is_title(const Line& line) const {
     const bool fits = line.filled >= std::min<size_t>(2, usual_used_) &&
                       line.cells.size() >= usual_used_ && line.used <= usual_size_;
-    return !fits && !is_number(line.cells[0]) && !is_id(line.cells[0]) &&
-           !hints_.has_known_names(line.cells);
+    return !fits && !is_number(line.cells[0]) && !is_id(line.cells[0]);
   }
 
   // A title may have the table's own number of cells, or a known name among its words.
@@ -109,7 +135,8 @@ class Finder {
       if (is_an_edge(line)) break;
       if (hints_.has_known_names(line.cells)) {
         if (line.used <= usual_size_ && line.cells.size() >= usual_used_) return i;
-        misfit = i;
+        // Between blanks, a sentence has many cells, and may well say "from" and "to".
+        if (start_.delimiter != kBlanks || line.used <= usual_size_ + 1) misfit = i;
       } else if (i >= first && (is_number(line.cells[0]) || misfit)) {
         break;
       }
@@ -135,7 +162,10 @@ class Finder {
     const Row& cells = lines_[first].cells;
     if (is_an_edge(lines_[first])) return false;
     // As pandas names its index, and columns that it has no names for.
-    bool counts_columns = hints_.usually_has_header && cells.size() > 2;
+    const bool is_unlike_the_next =
+        first + 1 < lines_.size() && !whole_number(lines_[first + 1].cells[0]);
+    bool counts_columns =
+        cells.size() > 1 && (is_unlike_the_next || (hints_.usually_has_header && cells.size() > 2));
     for (size_t i = 0; i < cells.size(); ++i)
       counts_columns = counts_columns && cells[i] == std::to_string(i);
     if (cells[0].empty() || counts_columns) return true;
@@ -151,6 +181,12 @@ class Finder {
       }
       const bool is_text = !is_number(cells[column]) && !means_missing(cells[column]);
       if (is_text && numbers > texts && !is_id(cells[0])) return noted_header(first);
+    }
+    if (names_strangers(first) && !hints_.header) {
+      start_.note = fmt::format(
+          "taking line {} for an edge, though {} and {} are never named again; if it is a header, "
+          "give --edge-header on",
+          line_of(text_, lines_[first].start), in_quotes(cells[0]), in_quotes(cells[1]));
     }
     if (recurs || std::ranges::any_of(cells, is_number)) return false;
     const bool names_no_node =

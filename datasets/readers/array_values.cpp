@@ -88,7 +88,8 @@ Tensor as_edge_weights(const Tensor& array, int64_t edges) {
 Graph as_graph(Tensor array, int64_t nodes) {
   if (array.numel() == 0) return {empty({2, 0}, {.dtype = DType::Int64}), nodes};
   if (array.dim() != 2 || (array.size(0) != 2 && array.size(1) != 2)) {
-    fail("its shape is {}, but must be [2, edges]", edgefuse::to_string(array.shape()));
+    fail("its shape is {}, but must be [2, edges] or [edges, 2]",
+         edgefuse::to_string(array.shape()));
   }
   if (array.size(0) != 2) array = array.transpose().contiguous();
   if (is_floating(array.dtype())) {  // As numpy.loadtxt gives.
@@ -116,7 +117,7 @@ Tensor as_labels(const Array& array, int64_t rows, std::optional<Task> task, Dat
   if (!is_wide && task.value_or(Task::Classification) == Task::Classification)
     return classes_of_numbers(numbers);
 
-  const Tensor y = numbers.to(DType::Float32).reshape({rows, is_wide ? numbers.size(1) : 1});
+  Tensor y = numbers.to(DType::Float32).reshape({rows, is_wide ? numbers.size(1) : 1});
   const bool is_binary = holds_everywhere(eq(y, 0) | eq(y, 1) | ne(y, y));
   const bool is_one_hot = is_wide && is_binary && holds_everywhere(eq(y.sum(1), 1));
   data.task = task.value_or(is_one_hot  ? Task::Classification

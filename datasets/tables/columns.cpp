@@ -38,6 +38,7 @@ bool Categories::add(std::string_view name) {
 
 std::vector<std::string> Categories::sorted() const {
   std::vector<std::string> names;
+  names.reserve(places_.size());
   for (const auto& [key, place] : places_) names.push_back(names_[place]);
   const auto value_of = [](const std::string& name) { return read_number(name).with_point; };
   if (std::ranges::none_of(names,

@@ -11,11 +11,12 @@ namespace edgefuse::detail {
 namespace {
 
 const std::vector<std::string_view> kSourceNames{
-    "source",     "src",      "from",    "sourceid", "srcid", "fromid", "fromnodeid",
-    "sourcenode", "fromnode", "startid", "node1",    "id1",   "citing"};
+    "source",   "src",     "from",  "sourceid", "srcid",  "fromid", "fromnodeid", "sourcenode",
+    "fromnode", "startid", "node1", "id1",      "citing", "origin", "sender",     "follower"};
 const std::vector<std::string_view> kTargetNames{
-    "target", "dst",      "to",         "destination", "dest",  "tgt",   "targetid", "dstid",
-    "toid",   "tonodeid", "targetnode", "tonode",      "endid", "node2", "id2",      "cited"};
+    "target", "dst",   "to",        "destination", "dest",    "tgt",   "targetid",
+    "dstid",  "toid",  "tonodeid",  "targetnode",  "tonode",  "endid", "node2",
+    "id2",    "cited", "recipient", "receiver",    "followee"};
 
 TableHints edge_hints(const GraphDraft& draft) {
   const TableOptions& columns = draft.options.columns;
@@ -31,22 +32,42 @@ TableHints edge_hints(const GraphDraft& draft) {
   return hints;
 }
 
+void refuse_matrices(const Table& table) {
+  const int width = table.columns();
+  bool is_labelled = table.has_header() && table.rows() == width - 1 && width > 3;
+  for (int row = 0; is_labelled && row < table.rows(); ++row)
+    is_labelled = table.cell(row, 0) == table.name(row + 1);
+  // Three weighted edges are square too.
+  bool is_square = !table.has_header() && table.rows() == width && width > 2;
+  for (int cell = 0; is_square && width == 3 && cell < 9; ++cell)
+    is_square = (whole_number(table.cell(cell / 3, cell % 3)).value_or(2) | 1) == 1;
+  const bool lies_on_its_side = !table.has_header() && table.rows() == 2 && width > 3;
+  if (!is_labelled && !is_square && !lies_on_its_side) return;
+  fail(
+      "it looks like {}, but a table has a row for each edge: save it as .npy, or name its columns "
+      "with --source and --target",
+      lies_on_its_side ? "an array of [2, edges]" : "an adjacency matrix");
+}
+
 std::pair<int, int> claim_ends(Columns& columns, const TableOptions& options) {
   const Table& table = columns.table();
   std::optional<int> target = columns.claim(options.target, {}, "the target");
   std::optional<int> source = columns.claim(options.source, kSourceNames, "the source");
   if (!target) target = columns.claim("", kTargetNames, "the target");
-  const std::optional<int> edge_id = table.find_usual({"id", "edgeid"});
+  const int unnamed = (source ? 0 : 1) + (target ? 0 : 1);
+  for (const int column : columns.free_columns()) {
+    const bool numbers_rows =
+        table.is_row_index(column) || column == table.find_usual({"id", "edgeid"});
+    if (numbers_rows && std::ssize(columns.free_columns()) > unnamed) columns.claim(column);
+  }
   for (std::optional<int>* end : {&source, &target}) {
-    std::vector<int> free = columns.free_columns();
-    if (free.size() > 2 && (table.is_row_index(free.front()) || free.front() == edge_id))
-      free.erase(free.begin());
-    if (!*end && free.empty())
+    if (*end) continue;
+    const std::vector<int> free = columns.free_columns();
+    if (free.empty())
       fail("line {}: an edge needs two columns, a source and a target",
            table.rows() > 0 ? table.line(0) : 1);
-    if (!*end) *end = columns.claim(free.front());
+    *end = columns.claim(free.front());
   }
-  if (edge_id) columns.claim(*edge_id);
   return {*source, *target};
 }
 
@@ -125,6 +146,7 @@ void read_edge_table(const std::string& file, std::string text, GraphDraft& draf
     draft.data.graph = Graph(empty({2, 0}, {.dtype = DType::Int32}), *draft.nodes);
     return;
   }
+  if (options.columns.source.empty()) refuse_matrices(table);
   const auto [source, target] = claim_ends(columns, options.columns);
   draft.data.graph = read_endpoints(table, source, target, draft);
 
@@ -135,6 +157,9 @@ void read_edge_table(const std::string& file, std::string text, GraphDraft& draf
   const std::vector<std::string>& chosen = options.columns.edge_features;
   if (options.encoding) {
     draft.encoding.edges = options.encoding->edges;
+    for (ColumnEncoding& encoding : draft.encoding.edges) {
+      if (weight && encoding.name == options.encoding->weight) encoding.name = table.name(*weight);
+    }
   } else {
     std::vector<int> which = feature_columns(columns, chosen, options);
     if (chosen.empty()) {

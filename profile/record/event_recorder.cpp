@@ -54,7 +54,8 @@ void EventRecorder::credit_gpu_work() {
   if (gpu_) gpu_->credit(open_.empty() ? -1 : discarded_ + open_.back());
 }
 
-// CUPTI keeps its records until take(): after a flush, the next launch would stall for a millisecond.
+// CUPTI keeps its records until take(): after a flush, the next launch would stall for a
+// millisecond.
 void EventRecorder::discard() {
   end_step();
   discarded_ += std::ssize(profile_.events);

@@ -55,8 +55,8 @@ Fields accuracy_fields(const Agreement& agreement) {
   const Difference worst =
       agreement.first_failure().value_or(agreement.differences.empty() ? Difference{} : *nearest);
   return {{"accuracy", worst.within_limit() ? "pass" : "fail"},
-          {"accuracy_detail", fmt::format("{}: off by {:.1e}, where {:.1e} is allowed",
-                                          worst.name, worst.error, worst.limit)}};
+          {"accuracy_detail", fmt::format("{}: off by {:.1e}, where {:.1e} is allowed", worst.name,
+                                          worst.error, worst.limit)}};
 }
 
 }  // namespace

@@ -54,6 +54,10 @@ TEST_F(Tables, GiveReverseEdgesTheirWeightsAndFeatures) {
   EXPECT_EQ(data.edge_weight.to_vector<float>(), (Floats{2, 3, 4, 1, 4}));
   EXPECT_EQ(data.edge_attr.to_vector<float>(),
             (Floats{2, 1, 0, 3, 1, 0, 4, 0, 1, 1, 1, 0, 4, 0, 1}));
+
+  options = {.scale_features = false};
+  options = load("id\na\nb\n", "source,target,weight\na,b,2\nb,a,3\n").preprocessing;
+  EXPECT_EQ(load("id\na\nb\n", "a b 7\n").edge_attr.item(), 7);
 }
 
 TEST_F(Tables, TellTheTaskFromTheLabels) {

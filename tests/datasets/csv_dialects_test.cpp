@@ -139,7 +139,8 @@ TEST_F(Tables, ReadEdgeListsAlone) {
        {"10 2\n2 7\n", "# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n10\t2\n2\t7\n",
         "% sym\n% 2 3\n10  2 # first\n2\t7\n", "10, 2\n2, 7\n",
         "1.0e+01 2.0e+00\n2.0e+00 7.0e+00\n", "10 2 {}\n2 7 {}\n", "a,b\n10,2\n2,7\n",
-        "target,source\n2,10\n7,2\n"}) {
+        ",0,1\n0,10,2\n1,2,7\n", "id,user,friend\n0,10,2\n1,2,7\n",
+        "Edges from survey to 2020\n10 2\n2 7\n", "target,source\n2,10\n7,2\n"}) {
     const Dataset data = load("", list);
     EXPECT_EQ(*data.ids, (Names{"2", "7", "10"})) << list;
     EXPECT_EQ(data.graph.edge_index().to_vector<int64_t>(), (Integers{2, 0, 0, 1})) << list;
@@ -147,6 +148,13 @@ TEST_F(Tables, ReadEdgeListsAlone) {
   }
   EXPECT_EQ(*load("", "New York,Los Angeles\nSan Jose,New York\n").ids,
             (Names{"New York", "Los Angeles", "San Jose"}));
+  EXPECT_EQ(*load("", "0,1\na,b\n").ids, (Names{"a", "b"}));
+  EXPECT_EQ(load("", "node1 node2\nnode2 node1\n").graph.num_edges(), 2);
+  EXPECT_EQ(load("", "person,friend\na,b\nb,a\n").graph.num_edges(), 3);
+  EXPECT_TRUE(contains(notes, "--edge-header on"));
+  for (const char* matrix :
+       {"0,1,0\n1,0,1\n0,1,0\n", ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "0 1 2 0\n1 2 0 2\n"})
+    EXPECT_TRUE(refuses("", matrix, {"looks like", ".npy"}));
   EXPECT_EQ(load("", "a b {'weight': 4, 'kind': 'x y'}\nb c {}\n").edge_weight.to_vector<float>(),
             (Floats{4, 1}));
 }
@@ -159,6 +167,8 @@ TEST_F(Tables, ReadNodesWithNoHeader) {
   EXPECT_EQ(data.class_names, (Names{"N", "Y"}));
   options.columns.label.clear();
   EXPECT_EQ(load("0.5 1\n0.25 2\n", "1 0\n").x.to_vector<float>(), (Floats{0.5, 1, 0.25, 2}));
+  options.columns.id = "none";
+  EXPECT_EQ(load("0 1\n0.5 1\n0.25 2\n", "1 0\n").x.to_vector<float>(), (Floats{0.5, 1, 0.25, 2}));
 }
 
 TEST_F(Tables, AskWhereANumberIsAmbiguous) {

@@ -119,7 +119,10 @@ def write_other_layouts() -> None:
         for prefix, matrix in (("adj", adjacency), ("attr", csr_matrix(x)))
         for part in ("data", "indices", "indptr", "shape")
     }
-    names = {"class_names": ["a", "bé", "=c"], "node_names": np.array(["p", "q", "r"], dtype=object)}
+    names = {
+        "class_names": ["a", "bé", "=c"],
+        "node_names": np.array(["p", "q", "r"], dtype=object),
+    }
     np.savez_compressed(folder / "amazon.npz", labels=[1, 0, 2], **parts, **names)
     save_npz(folder / "csc.npz", adjacency.tocsc())
     mmwrite(folder / "adjacency.mtx", adjacency)
