@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/compile/serve/request_graphs.h>
@@ -37,13 +39,37 @@ void read_endpoints(const ArrayView& view, const char* end_name, int64_t nodes, 
   (view.dtype == DType::Int32 ? read_as<int32_t> : read_as<int64_t>)(view, end_name, nodes, to);
 }
 
+// Calls use(i, values[i]) in order, loading several values ahead. Where a sandbox forbids loads to
+// pass stores whose addresses are unknown, one at a time takes several times as long.
+template <class Use>
+void for_each_value(const int32_t* values, int32_t count, const Use& use) {
+  constexpr int32_t kAhead = 8;
+  int32_t i = 0;
+  for (; i <= count - kAhead; i += kAhead) {
+    [&]<int32_t... kNext>(std::integer_sequence<int32_t, kNext...>) {
+      const std::array loaded{values[i + kNext]...};
+      (use(i + kNext, loaded[kNext]), ...);
+    }(std::make_integer_sequence<int32_t, kAhead>());
+  }
+  for (; i < count; ++i) use(i, values[i]);
+}
+
 // A counting sort, which is stable. `offsets` has room for one more than it is left with.
-void invert(const int32_t* index, int64_t elements, int64_t segments, int32_t* order,
+void invert(const int32_t* index, int32_t elements, int64_t segments, int32_t* order,
             int32_t* offsets) {
   std::fill_n(offsets, segments + 2, 0);
-  for (int64_t i = 0; i < elements; ++i) ++offsets[index[i] + 2];
+  for_each_value(index, elements, [&](int32_t /*i*/, int32_t segment) { ++offsets[segment + 2]; });
   std::partial_sum(offsets, offsets + segments + 2, offsets);
-  for (int32_t i = 0; i < elements; ++i) order[offsets[index[i] + 1]++] = i;
+  // The GPU's reading took these lines from our cache, and they come back faster in sequence.
+  std::fill_n(order, elements, 0);
+  std::array<int32_t, 256> places{};
+  for (int32_t first = 0, count = 0; first < elements; first += count) {
+    count = std::min<int32_t>(places.size(), elements - first);
+    for_each_value(index + first, count,
+                   [&](int32_t i, int32_t segment) { places[i] = offsets[segment + 1]++; });
+    for_each_value(places.data(), count,
+                   [&](int32_t i, int32_t place) { order[place] = first + i; });
+  }
 }
 
 }  // namespace
@@ -145,8 +171,8 @@ const std::vector<int64_t>& RequestGraphs::fill(const Bucket& bucket) {
   const Sizes exact{served_.program.symbols, counts_};
   const auto rows_of = [&](int slot) { return exact(served_.slots[slot].type.shape.front()); };
   for (const auto& [index, order, offsets] : served_.sorts) {
-    invert(bucket.on_host<int32_t>(index), rows_of(index), rows_of(offsets) - 1,
-           bucket.on_host<int32_t>(order), bucket.on_host<int32_t>(offsets));
+    invert(bucket.on_host<int32_t>(index), static_cast<int32_t>(rows_of(index)),
+           rows_of(offsets) - 1, bucket.on_host<int32_t>(order), bucket.on_host<int32_t>(offsets));
   }
   for (size_t symbol = 0; symbol < counts_.size(); ++symbol)
     *bucket.on_host<int64_t>(served_.count_slots[symbol]) = counts_[symbol];
