@@ -1,5 +1,9 @@
 #include <algorithm>
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include <edgefuse/compile/plan_memory.h>
 #include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/compile/serve/bucket.h>
@@ -14,6 +18,24 @@ constexpr int64_t kMostUploadBlocks = 128;
 
 // With some to spare, for the sort's last count and the upload's last unit.
 int64_t room_for(int64_t bytes) { return ceil_div(bytes + kUploadUnit, kAlignment) * kAlignment; }
+
+std::shared_ptr<std::byte> host_block(int64_t bytes) {
+  const auto block = Storage::allocate(bytes, Device::cpu());
+  return {block, block->data()};
+}
+
+// An ordinary store must first fetch its line, which is slow for one that the GPU has read.
+void copy_past_the_cache(std::byte* to, std::span<const std::byte> from) {
+  size_t done = 0;
+#ifdef __x86_64__
+  constexpr size_t kLine = 64;
+  for (; done < from.size() / kLine * kLine; done += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(&from[done])));
+  }
+#endif
+  std::ranges::copy(from.subspan(done), to + done);
+}
 
 }  // namespace
 
@@ -30,13 +52,11 @@ Bucket::Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies
     if (needs_room)
       bytes += room_for(numel(at_capacity(slot.type).shape) * size_of(slot.type.dtype));
   }
-  if (queue != nullptr) {
-    host_ = queue->allocate_pinned(bytes);
-  } else {
-    const auto block = Storage::allocate(bytes, Device::cpu());
-    host_ = {block, block->data()};
+  host_ = host_block(bytes);
+  if (plan.for_gpu) {
+    pinned_ = queue != nullptr ? queue->allocate_pinned(bytes) : host_block(bytes);
+    mirror_ = Storage::allocate(bytes, plan.device);
   }
-  if (plan.for_gpu) mirror_ = Storage::allocate(bytes, plan.device);
   // The allocator may have handed out memory that the shared stream is still working on.
   plan.device.synchronize();
 
@@ -51,18 +71,27 @@ Bucket::Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies
     plan.steps[step].after.assign(step > 0 ? 1 : 0, step - 1);
   if (!mirror_) return;
   Step& upload = plan.steps.front();
-  addresses[upload.buffers[0]] = host_.get();
+  addresses[upload.buffers[0]] = pinned_.get();
   addresses[upload.buffers[1]] = mirror_->data();
   upload.grid.parts = std::min(ceil_div(bytes, 4 * kBlockThreads * kUploadUnit), kMostUploadBlocks);
 }
 
-void Bucket::set_uploads(const std::vector<int64_t>& bytes) const {
-  auto* entries = reinterpret_cast<UploadEntry*>(host_.get());
-  int64_t end = 0;
-  for (size_t slot = 0; slot < bytes.size(); ++slot) {
-    entries[slot].shift = offsets_[slot] / kUploadUnit - end;
-    entries[slot].end = end += ceil_div(bytes[slot], kUploadUnit);
+void Bucket::send(const std::vector<std::span<const std::byte>>& contents) const {
+  if (!pinned_) {
+    for (int slot = 0; slot < kCallersSlots; ++slot)
+      std::ranges::copy(contents[slot], on_host(slot));
+    return;
   }
+  auto* entries = reinterpret_cast<UploadEntry*>(pinned_.get());
+  int64_t end = 0;
+  for (int slot = 0; slot < std::ssize(contents); ++slot) {
+    copy_past_the_cache(reachable(slot), contents[slot]);
+    entries[slot].shift = offsets_[slot] / kUploadUnit - end;
+    entries[slot].end = end += ceil_div(std::ssize(contents[slot]), kUploadUnit);
+  }
+#ifdef __x86_64__
+  _mm_sfence();
+#endif
 }
 
 }  // namespace edgefuse::detail

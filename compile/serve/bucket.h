@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include <edgefuse/compile/serve/gpu_queue.h>
@@ -8,8 +9,8 @@
 
 namespace edgefuse::detail {
 
-/// The memory for requests within one set of capacities. The host fills the slots in one block,
-/// which a GPU mirrors.
+/// The memory for requests within one set of capacities. The host fills the slots in one block.
+/// For a GPU there are two more like it: one that is pinned, and one on the device.
 struct Bucket {
   /// `queue` is null on the CPU. Without `copies`, the caller's own arrays get no room.
   Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies, GpuQueue* queue);
@@ -22,8 +23,13 @@ struct Bucket {
   std::byte* on_device(int slot) const {
     return (mirror_ ? mirror_->data() : host_.get()) + offsets_[slot];
   }
-  /// For a GPU: has the first step copy so many bytes of each slot.
-  void set_uploads(const std::vector<int64_t>& bytes) const;
+  /// The host's memory that kernels can reach.
+  std::byte* reachable(int slot) const {
+    return (pinned_ ? pinned_ : host_).get() + offsets_[slot];
+  }
+  /// Brings kernels the contents of each slot that is not empty here. On a GPU the first step ends
+  /// that.
+  void send(const std::vector<std::span<const std::byte>>& contents) const;
 
   std::vector<int64_t> capacities;
   bool holds_copies;
@@ -34,7 +40,7 @@ struct Bucket {
 
  private:
   std::vector<int64_t> offsets_;
-  std::shared_ptr<std::byte> host_;
+  std::shared_ptr<std::byte> host_, pinned_;
   std::shared_ptr<Storage> mirror_, arena_;
 };
 

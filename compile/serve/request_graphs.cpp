@@ -39,8 +39,8 @@ void read_endpoints(const ArrayView& view, const char* end_name, int64_t nodes, 
   (view.dtype == DType::Int32 ? read_as<int32_t> : read_as<int64_t>)(view, end_name, nodes, to);
 }
 
-// Calls use(i, values[i]) in order, loading several values ahead. Where a sandbox forbids loads to
-// pass stores whose addresses are unknown, one at a time takes several times as long.
+// Calls use(i, values[i]) in order, loading several values ahead. A load that follows a store
+// to an unknown address may have to wait for it.
 template <class Use>
 void for_each_value(const int32_t* values, int32_t count, const Use& use) {
   constexpr int32_t kAhead = 8;
@@ -60,8 +60,6 @@ void invert(const int32_t* index, int32_t elements, int64_t segments, int32_t* o
   std::fill_n(offsets, segments + 2, 0);
   for_each_value(index, elements, [&](int32_t /*i*/, int32_t segment) { ++offsets[segment + 2]; });
   std::partial_sum(offsets, offsets + segments + 2, offsets);
-  // The GPU's reading took these lines from our cache, and they come back faster in sequence.
-  std::fill_n(order, elements, 0);
   std::array<int32_t, 256> places{};
   for (int32_t first = 0, count = 0; first < elements; first += count) {
     count = std::min<int32_t>(places.size(), elements - first);

@@ -52,7 +52,7 @@ RequestRunner::RequestRunner(std::shared_ptr<const ServedModel> served,
       fault_(queue_ ? queue_->allocate_pinned(sizeof(Fault)) : nullptr),
       launcher_(served_->program, reinterpret_cast<Fault*>(fault_.get())),
       graphs_(*served_),
-      upload_bytes_(served_->slots.size()) {
+      contents_(served_->slots.size()) {
   if (options.threads < 1)
     fail("a Predictor's context needs at least 1 thread, not {}", options.threads);
 }
@@ -155,11 +155,11 @@ Bucket& RequestRunner::bucket_for(const std::vector<int64_t>& most, bool copies)
 }
 
 void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays, const Sizes& exact) {
-  for (size_t slot = 0; slot < upload_bytes_.size(); ++slot) {
+  for (int slot = kCallersSlots; slot < std::ssize(contents_); ++slot) {
     const auto& [type, is_read] = served_->slots[slot];
     const int64_t elements =
         type.shape.empty() ? 1 : exact(type.shape.front()) * row_width(type.shape);
-    upload_bytes_[slot] = is_read ? elements * size_of(type.dtype) : 0;
+    contents_[slot] = std::span(bucket.on_host(slot), is_read ? elements * size_of(type.dtype) : 0);
   }
   for (size_t buffer = 0; buffer < bucket.addresses.size(); ++buffer) {
     const int slot = served_->slot_of[buffer];
@@ -167,18 +167,18 @@ void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays, co
     const ArrayView& view = *arrays[slot];
     void*& place = bucket.addresses[buffer];
     place = is_used_in_place(view) ? memory_of(view) : bucket.on_device(slot);
-    if (place == view.data || view.device.is_cuda()) upload_bytes_[slot] = 0;
+    contents_[slot] = {};
     if (place == view.data) continue;
     if (slot == kResultSlot) {
       const bool is_small = bucket.plan.buffers[buffer].bytes() <= kMostBytesWrittenToTheHost;
-      if (!view.device.is_cuda() && (is_small || !queue_)) place = bucket.on_host(slot);
+      if (!view.device.is_cuda() && (is_small || !queue_)) place = bucket.reachable(slot);
     } else if (view.device.is_cuda()) {
       queue_->copy(place, view.data, bytes_of(view));
-    } else if (view.rows > 0) {
-      std::memcpy(bucket.on_host(slot), view.data, bytes_of(view));
+    } else {
+      contents_[slot] = std::span(static_cast<const std::byte*>(view.data), bytes_of(view));
     }
   }
-  if (served_->program.for_gpu) bucket.set_uploads(upload_bytes_);
+  bucket.send(contents_);
 }
 
 void RequestRunner::launch(Bucket& bucket, const Sizes& sizes, bool padded) {
@@ -209,7 +209,7 @@ void RequestRunner::replay(Bucket& bucket) {
 void RequestRunner::deliver(const Bucket& bucket, const ArrayView& out) {
   const void* result =
       bucket.addresses[std::ranges::find(served_->slot_of, kResultSlot) - served_->slot_of.begin()];
-  const bool lies_in_a_slot_on_the_host = result == bucket.on_host(kResultSlot);
+  const bool lies_in_a_slot_on_the_host = result == bucket.reachable(kResultSlot);
   if (result != out.data && !lies_in_a_slot_on_the_host)
     queue_->copy(memory_of(out), result, bytes_of(out));
   const auto is_a_check = [](const Step& step) { return step.op == &prim::kCheck; };

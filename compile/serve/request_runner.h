@@ -46,7 +46,8 @@ class RequestRunner {
   /// The scratch memory of library calls that are in flight, which no other stream may get yet.
   std::vector<std::shared_ptr<Storage>> scratch_;
   // Kept from request to request for their memory alone.
-  std::vector<int64_t> capacities_, upload_bytes_;
+  std::vector<int64_t> capacities_;
+  std::vector<std::span<const std::byte>> contents_;
   std::array<std::vector<std::byte>, 2> fetched_;
 };
 
