@@ -34,25 +34,26 @@ const LoopEdit* loop_edit_of(std::string_view key) {
 }
 
 void edit_loops(const LoopEdit& edit, const EdgeArrays& from, int64_t nodes, EdgeArrays& to) {
-  const int32_t* sources = from.sources;
-  const int32_t* targets = from.targets;
   const auto edges = static_cast<int32_t>(from.count);
-  const int32_t dropped = edit.drops ? count_loops(from, 0, edges) : 0;
-  const int32_t kept = edges - dropped;
+  int32_t* loop_origins = nullptr;
+  if (edit.gives_origins && edit.adds) {
+    loop_origins = to.origins + edges - (edit.drops ? count_loops(from, 0, edges) : 0);
+    std::fill_n(loop_origins, nodes, kNewEdge);
+  }
+  // Loops are few, so whole runs between them are copied.
+  int32_t kept = 0;
+  for (int32_t first = 0; first < edges;) {
+    const int32_t end = edit.drops ? next_loop(from, first) : edges;
+    std::copy(from.sources + first, from.sources + end, to.sources + kept);
+    std::copy(from.targets + first, from.targets + end, to.targets + kept);
+    if (edit.gives_origins) std::iota(to.origins + kept, to.origins + kept + end - first, first);
+    if (loop_origins != nullptr && end < edges) loop_origins[from.sources[end]] = end;
+    kept += end - first;
+    first = end + 1;
+  }
   to.count = kept + (edit.adds ? nodes : 0);
   std::iota(to.sources + kept, to.sources + to.count, 0);
   std::iota(to.targets + kept, to.targets + to.count, 0);
-  if (edit.gives_origins) std::fill(to.origins + kept, to.origins + to.count, kNewEdge);
-  // Loops are few, so whole runs between them are copied.
-  for (int32_t first = 0, next = 0; first < edges;) {
-    const int32_t end = dropped == 0 ? edges : next_loop(from, first);
-    std::copy(sources + first, sources + end, to.sources + next);
-    std::copy(targets + first, targets + end, to.targets + next);
-    if (edit.gives_origins) std::iota(to.origins + next, to.origins + next + end - first, first);
-    if (edit.gives_origins && edit.adds && end < edges) to.origins[kept + sources[end]] = end;
-    next += end - first;
-    first = end + 1;
-  }
 }
 
 }  // namespace edgefuse::detail
