@@ -81,8 +81,10 @@ void predict_nodes(const Arguments& arguments) {
   if (!files.attention.empty() && !has_attention(trained.model->architecture()))
     fail("--attention: {} has none", to_string(trained.model->architecture()));
 
-  Dataset data = arguments.data.load(trained.checkpoint ? trained.checkpoint->preprocessing
-                                                        : LoadOptions{.scale_features = false});
+  LoadOptions usual =
+      trained.checkpoint ? trained.checkpoint->preprocessing : LoadOptions{.scale_features = false};
+  if (usual.encoding) usual.columns.label = {"none"};  // Whatever that column or file now holds.
+  Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
   name_outputs(data, trained, arguments.data.options.task);
   data = data.to(device);

@@ -122,6 +122,7 @@ Dataset finish(Dataset data, const LoadOptions& options) {
     data.x = detail::degree_features(data.graph);
   }
   check_encoded_alike(data, options);
+  if (data.y.defined()) data.preprocessing.task = data.task;
   std::optional<bool>& normalized = data.preprocessing.normalize_features;
   if (options.normalize_features == true && normalized != true) data.x = normalize_rows(data.x);
   if (options.normalize_features == false && normalized == true)

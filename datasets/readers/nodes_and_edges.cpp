@@ -118,7 +118,6 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
     data.ids = std::make_shared<const std::vector<std::string>>(std::move(*draft.ids).take_names());
   draft.encoding.classes = data.class_names;
   data.preprocessing.encoding = std::move(draft.encoding);
-  if (data.y.defined()) data.preprocessing.task = data.task;
   // Neither has been done yet.
   data.preprocessing.normalize_features = data.preprocessing.undirected = false;
   if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/datasets/formats/hdf5.h>
@@ -62,6 +63,20 @@ TEST_F(OwnData, TrainsAndPredictsInTheUsersWords) {
   EXPECT_TRUE(refuses("predict --dataset generated --checkpoint " + model, "1433 features"));
   EXPECT_TRUE(refuses("train" + tables, "--label"));
   EXPECT_TRUE(refuses(train + "--class-weights opera=2", "no class 'opera'"));
+}
+
+TEST_F(OwnData, RemembersTheTaskOfArrays) {
+  detail::save_hdf5(file("graph.h5"),
+                    {.arrays = {{"x", {tensor<float>({1, 2, 3})}},
+                                {"y", {tensor<float>({10.5, 20.5, 30.5})}},
+                                {"edge_index", {tensor<int64_t>({0, 1}, {2, 1})}}}});
+  const std::string data = fmt::format(" --dataset {} --mode eager ", file("graph.h5"));
+  EXPECT_TRUE(refuses("train" + data, "--task regression"));
+  EXPECT_NE(
+      json_of("train --task regression --epochs 2 --out " + model + data).back().at("test_mae"),
+      "null");
+  EXPECT_TRUE(
+      run_edgefuse("predict --checkpoint " + model + data).out.starts_with("id,prediction\n0,"));
 }
 
 TEST_F(OwnData, GoesOnAfterCtrlCAsIfNothingHadHappened) {
