@@ -59,7 +59,7 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
   int64_t width = in_channels;
   for (const LayerSize& size : sizes_of(options, out_channels)) {
     if (!attends && std::max(size.heads, options.heads) > 1) {
-      fail("{} has no attention, so it cannot have several heads", to_string(architecture));
+      fail("GCN, GraphSAGE and MLP have no attention, so they cannot have several heads");
     }
     layers_.push_back(&add_layer(width, size));
     width = size.width();
