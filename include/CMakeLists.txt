@@ -7,6 +7,6 @@ target_link_libraries(edgefuse_serving INTERFACE edgefuse::core edgefuse::layers
 if(EDGEFUSE_TRAINING)
   add_library(edgefuse_all INTERFACE)
   add_library(edgefuse::edgefuse ALIAS edgefuse_all)
-  target_link_libraries(edgefuse_all INTERFACE edgefuse::serving edgefuse::datasets edgefuse::train
-                                               edgefuse::profile)
+  target_link_libraries(edgefuse_all INTERFACE edgefuse::serving edgefuse::datasets edgefuse::sampling
+                                               edgefuse::train edgefuse::profile)
 endif()

@@ -15,6 +15,9 @@
 #include <edgefuse/profile/profiler.h>
 #include <edgefuse/profile/suite.h>
 #include <edgefuse/profile/workloads.h>
+#include <edgefuse/sampling/links.h>
+#include <edgefuse/sampling/neighbor_loader.h>
+#include <edgefuse/sampling/walks.h>
 #include <edgefuse/serving.h>
 #include <edgefuse/train/adam.h>
 #include <edgefuse/train/checkpoint.h>

@@ -1,0 +1,44 @@
+#pragma once
+
+// For link prediction. Pairs of nodes are [2, pairs] of int64, on the CPU.
+
+#include <edgefuse/sampling/neighbor_sampler.h>
+
+namespace edgefuse {
+
+struct LinkSplit {
+  /// The edges that are left to train on, with all the nodes.
+  Subgraph train;
+  /// Those held out: one for each pair of nodes.
+  Tensor val, test;
+};
+
+/// Holds out these shares of the linked pairs. All edges between two nodes go together, whichever
+/// way they point, so none gives a held-out pair away. Loops are never held out.
+LinkSplit split_links(const Graph& graph, double val_share, double test_share, uint64_t seed = 0);
+
+/// Draws pairs of different nodes that no edge joins, in either direction.
+class NegativeSampler {
+ public:
+  explicit NegativeSampler(const Graph& graph, uint64_t seed = 0);
+
+  /// They are independent, so may repeat. Throws if the graph is all but complete.
+  Tensor sample(int64_t count, uint64_t batch = 0) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+struct LinkBatch : NeighborBatch {
+  /// The positive pairs and then the negative ones, as nodes of `graph`.
+  Tensor pairs;
+  /// 1 or 0 for each, as float32.
+  Tensor labels;
+};
+
+/// Samples around both ends of every pair.
+LinkBatch sample_links(const NeighborSampler& sampler, const Tensor& positives,
+                       const Tensor& negatives, uint64_t batch = 0);
+
+}  // namespace edgefuse

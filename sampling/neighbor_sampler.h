@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <edgefuse/sampling/subgraph.h>
+
+namespace edgefuse {
+
+struct NeighborOptions {
+  /// For each hop from the seeds, the most in-edges to follow from a node; -1 for all.
+  std::vector<int64_t> fanout;
+  /// Draws exactly that many, so that some may repeat.
+  bool replace = false;
+  /// [edges]: an edge's chance is in proportion to its weight, and one of 0 is never drawn.
+  Tensor weights;
+  uint64_t seed = 0;
+};
+
+/// Nodes and edges go hop by hop, the seeds first. So what the last layers need is a prefix of
+/// each.
+struct NeighborBatch : Subgraph {
+  /// For each seed as it was given, repeats included, its node in `graph`. Int32.
+  Tensor seeds;
+  /// How many were added: the distinct seeds and then at each hop; and at each hop.
+  std::vector<int64_t> nodes_by_hop, edges_by_hop;
+};
+
+/// Multi-hop neighbour sampling (Hamilton, Ying and Leskovec, 2017), on the CPU. As in PyG, a
+/// node's edges are drawn once, at the hop that first reaches it. Copies share their data, and any
+/// number of threads may sample at once.
+class NeighborSampler {
+ public:
+  NeighborSampler(const Graph& graph, const NeighborOptions& options);
+
+  /// The same seeds and `batch` number give the same result.
+  NeighborBatch sample(const Tensor& seeds, uint64_t batch = 0) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace edgefuse

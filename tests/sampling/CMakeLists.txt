@@ -1,0 +1,2 @@
+edgefuse_tests(sampling SOURCES neighbors_test.cpp subgraphs_test.cpp
+               LINK edgefuse::sampling edgefuse::serving)

@@ -1,0 +1,95 @@
+// Subgraphs, links and walks.
+
+#include <set>
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/generate.h>
+#include <edgefuse/sampling/links.h>
+#include <edgefuse/sampling/walks.h>
+
+#include "support/checks.h"
+
+namespace edgefuse::testing {
+namespace {
+
+using Integers = std::vector<int64_t>;
+
+Graph small_graph() { return power_law_graph({.nodes = 40, .pairs = 150, .features = 1}).graph; }
+
+std::set<std::pair<int64_t, int64_t>> unordered_pairs(const Tensor& pairs) {
+  const Integers ends = pairs.to_vector<int64_t>();
+  std::set<std::pair<int64_t, int64_t>> all;
+  for (int64_t i = 0; i < pairs.size(1); ++i)
+    all.emplace(std::minmax(ends[i], ends[pairs.size(1) + i]));
+  return all;
+}
+
+TEST(Subgraphs, HoldAllTheEdgesAmongTheirNodes) {
+  const Graph path(tensor<int64_t>({0, 1, 2, 3, 3, 1, 2, 3, 4, 1}, {2, 5}), 5);
+  const Subgraph induced = induced_subgraph(path, tensor<int64_t>({3, 1, 3, 2}));
+  EXPECT_EQ(induced.nodes.to_vector<int64_t>(), (Integers{3, 1, 2}));
+  EXPECT_EQ(induced.edges.to_vector<int64_t>(), (Integers{2, 4, 1}));
+  EXPECT_EQ(induced.graph.edge_index().to_vector<int64_t>(), (Integers{2, 0, 1, 0, 1, 2}));
+  EXPECT_TRUE(
+      identical(k_hop_subgraph(path, tensor<int64_t>({3}), 2).nodes, tensor<int32_t>({3, 2, 1})));
+}
+
+TEST(Links, StayTogetherWhicheverWayTheyPoint) {
+  const Graph graph = small_graph();
+  const auto all = unordered_pairs(graph.edge_index());
+  const LinkSplit split = split_links(graph, 0.1, 0.2);
+  const Tensor kept = split.train.graph.edge_index();
+  EXPECT_EQ(unordered_pairs(cat({kept, split.val, split.test}, 1)), all);
+  EXPECT_EQ(unordered_pairs(kept).size() + split.val.size(1) + split.test.size(1), all.size());
+  EXPECT_NEAR(split.test.size(1), 0.2 * all.size(), 1);
+  EXPECT_TRUE(identical(graph.edge_index().transpose().rows(split.train.edges).transpose(), kept));
+}
+
+TEST(Links, AreBatchedWithPairsThatAreNotLinked) {
+  const Graph graph = small_graph();
+  const auto linked = unordered_pairs(graph.edge_index());
+  const Tensor negatives = NegativeSampler(graph).sample(500);
+  for (const auto& pair : unordered_pairs(negatives))
+    EXPECT_TRUE(pair.first != pair.second && !linked.contains(pair));
+  EXPECT_GT(unordered_pairs(negatives).size(), 250U);
+  EXPECT_TRUE(
+      fails_with([] { NegativeSampler(Graph(tensor<int64_t>({0, 1}, {2, 1}), 2)).sample(1); },
+                 {"every pair"}));
+
+  const Tensor positives = graph.edge_index().slice(1, 0, 3);
+  const LinkBatch batch = sample_links(NeighborSampler(graph, {{2}}), positives, negatives);
+  EXPECT_EQ(batch.nodes.rows(batch.pairs.flatten()).to_vector<int64_t>(),
+            cat({positives, negatives}, 1).to_vector<int64_t>());
+  EXPECT_TRUE(identical(batch.labels, cat({ones({3}), zeros({500})})));
+}
+
+TEST(Walks, FollowEdgesEvenlyAndStopAtTheEnd) {
+  const Graph fork(tensor<int64_t>({0, 0, 1, 1, 2, 3}, {2, 3}), 4);
+  const Tensor walks = RandomWalker(fork).walk(zeros({2000}, {DType::Int64}), 3);
+  const Tensor left = eq(walks, tensor<int64_t>({0, 1, 3, 3})).to(DType::Float32).min(1);
+  const Tensor right = eq(walks, tensor<int64_t>({0, 2, 2, 2})).to(DType::Float32).min(1);
+  EXPECT_EQ((left + right).sum().item(), 2000);
+  EXPECT_NEAR(left.mean().item(), 0.5, 0.05);
+}
+
+TEST(Saint, WeighsItsBatchesToMatchTheWholeGraph) {
+  const Graph graph = small_graph();
+  const SaintSampler sampler(graph, {.roots = 6, .coverage = 500});
+  const Tensor degrees = graph.sum(ones({graph.num_edges()}));
+  constexpr int kBatches = 1500;
+  double by_nodes = 0, by_edges = 0, unweighted = 0;
+  for (int number = 0; number < kBatches; ++number) {
+    const SaintBatch batch = sampler.sample(number);
+    by_nodes += (batch.node_norm * degrees.rows(batch.nodes)).sum().item() / kBatches;
+    by_edges += (batch.node_norm * batch.graph.sum(batch.edge_norm)).sum().item() / kBatches;
+    unweighted += degrees.rows(batch.nodes).mean().item() / kBatches;
+  }
+  const double mean = degrees.mean().item();
+  EXPECT_NEAR(by_nodes, mean, 0.05 * mean);
+  EXPECT_NEAR(by_edges, mean, 0.05 * mean);
+  EXPECT_GT(unweighted, 1.15 * mean);
+}
+
+}  // namespace
+}  // namespace edgefuse::testing
