@@ -64,7 +64,7 @@ DatasetSummary summarize(const Dataset& data) {
       previous = target;
     }
   }
-  summary.one_way_edges = std::ssize(adjacency.one_way_edges().sources);
+  adjacency.for_each_one_way_edge([&](int32_t, int32_t) { ++summary.one_way_edges; });
   summary.isolated = summary.nodes - std::count(linked.begin(), linked.end(), true);
   return summary;
 }

@@ -43,11 +43,10 @@ std::vector<int64_t> strata_of(const Dataset& data) {
 
 Graph to_undirected(const Graph& graph) {
   if (graph.bipartite()) fail("to_undirected: a bipartite graph has no reverse edges");
-  const detail::EdgeList one_way = detail::Adjacency(graph).one_way_edges();
-  if (one_way.sources.empty()) return graph;
   auto edges = detail::EdgeList::of(graph);
-  edges.sources.insert(edges.sources.end(), one_way.targets.begin(), one_way.targets.end());
-  edges.targets.insert(edges.targets.end(), one_way.sources.begin(), one_way.sources.end());
+  detail::Adjacency(graph).for_each_one_way_edge(
+      [&](int32_t from, int32_t to) { edges.add(to, from); });
+  if (std::ssize(edges.sources) == graph.num_edges()) return graph;
   return std::move(edges).into_graph(graph.num_nodes()).to(graph.device());
 }
 

@@ -2,6 +2,8 @@
 #include <numeric>
 
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/tensor_impl.h>
+#include <edgefuse/core/tracer.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/detail/huge_pages.h>
 
@@ -22,16 +24,24 @@ Graph EdgeList::into_graph(int64_t num_nodes) && {
   return {edge_index, num_nodes};
 }
 
+Graph graph_of_valid_edges(const Tensor& sources, const Tensor& targets, int64_t num_nodes) {
+  for (const Tensor& index : {sources, targets}) index.impl().storage->read_only = true;
+  return StandIn::graph(sources, num_nodes, targets, num_nodes, /*bipartite=*/false);
+}
+
 Adjacency::Adjacency(const Graph& graph) : starts_(graph.num_nodes() + 1) {
   reserve_huge(targets_, graph.num_edges());
   targets_.resize(graph.num_edges());
-  const EdgeList edges = EdgeList::of(graph);
-  for (const int32_t source : edges.sources) ++starts_[source + 1];
+  const Tensor from = graph.sources().index().to(Device::cpu());
+  const Tensor to = graph.targets().index().to(Device::cpu());
+  const std::span sources(from.data<int32_t>(), targets_.size());
+  const std::span ends(to.data<int32_t>(), targets_.size());
+  for (const int32_t source : sources) ++starts_[source + 1];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
 
   std::vector<int64_t> next = starts_;
-  for (size_t edge = 0; edge < edges.sources.size(); ++edge) {
-    targets_[next[edges.sources[edge]]++] = edges.targets[edge];
+  for (size_t edge = 0; edge < sources.size(); ++edge) {
+    targets_[next[sources[edge]]++] = ends[edge];
   }
 #pragma omp parallel for schedule(dynamic, 4096)
   for (int64_t node = 0; node < num_nodes(); ++node) {
@@ -40,7 +50,7 @@ Adjacency::Adjacency(const Graph& graph) : starts_(graph.num_nodes() + 1) {
 }
 
 // Merging with the transpose misses the cache far less than a search for each edge would.
-EdgeList Adjacency::one_way_edges() const {
+void Adjacency::for_each_one_way_edge(const std::function<void(int32_t, int32_t)>& visit) const {
   std::vector<int64_t> ends(starts_.size());
   for (const int32_t target : targets_) ++ends[target + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
@@ -50,20 +60,16 @@ EdgeList Adjacency::one_way_edges() const {
   for (int32_t source = 0; source < num_nodes(); ++source) {
     for (const int32_t target : targets(source)) sources[ends[target]++] = source;
   }
-  EdgeList found;
-  for (std::vector<int32_t>* ends_found : {&found.sources, &found.targets})
-    reserve_huge(*ends_found, targets_.size());
   for (int32_t node = 0; node < num_nodes(); ++node) {
     int64_t back = node > 0 ? ends[node - 1] : 0;
     int32_t previous = -1;
     for (const int32_t target : targets(node)) {
       while (back < ends[node] && sources[back] < target) ++back;
       if (target != previous && (back == ends[node] || sources[back] != target))
-        found.add(node, target);
+        visit(node, target);
       previous = target;
     }
   }
-  return found;
 }
 
 }  // namespace edgefuse::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,10 @@ struct EdgeList {
   Graph into_graph(int64_t num_nodes) &&;
 };
 
+/// Takes over two int32 vectors whose nodes are known to be in range. Checking them again would
+/// take several times their memory.
+Graph graph_of_valid_edges(const Tensor& sources, const Tensor& targets, int64_t num_nodes);
+
 /// A graph's edges on the host, sorted to be looked up by source.
 class Adjacency {
  public:
@@ -35,8 +40,9 @@ class Adjacency {
   std::span<const int32_t> targets(int32_t source) const {
     return {targets_.data() + starts_[source], targets_.data() + starts_[source + 1]};
   }
-  /// Those that have no edge back, once each, sorted.
-  EdgeList one_way_edges() const;
+  /// Visits those that have no edge back, once each, by source and then target.
+  void for_each_one_way_edge(
+      const std::function<void(int32_t source, int32_t target)>& visit) const;
 
  private:
   std::vector<int64_t> starts_;

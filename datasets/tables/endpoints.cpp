@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <span>
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/endpoints.h>
 
@@ -18,11 +18,11 @@ constexpr int64_t kBatch = 64;
 struct Ends {
   const Table& table;
   std::array<int, 2> columns;
-  int32_t* nodes;  ///< [2, rows].
+  std::array<int32_t*, 2> nodes;
 
   int64_t size() const { return 2 * table.rows(); }
   std::string_view cell(int64_t i) const { return table.cell(i / 2, columns[i % 2]); }
-  int32_t& node(int64_t i) const { return nodes[i % 2 * table.rows() + i / 2]; }
+  int32_t& node(int64_t i) const { return nodes[i % 2][i / 2]; }
 
   // Hashing a batch first lets its cache misses overlap.
   template <class Lookup>
@@ -68,8 +68,9 @@ void order_by_value(const Ends& ends, NodeIds& ids) {
     const std::string id = std::to_string(values[node]);
     places[node] = ids.insert(id, NodeIds::hash(id));
   }
-  for (int32_t& node : std::span(ends.nodes, ends.size()))
-    node = node == NodeIds::kNone ? node : places[node];
+  for (int64_t i = 0; i < ends.size(); ++i) {
+    if (ends.node(i) != NodeIds::kNone) ends.node(i) = places[ends.node(i)];
+  }
 }
 
 void gather_nodes(const Ends& ends, GraphDraft& draft) {
@@ -107,14 +108,18 @@ int32_t node_named(std::string_view cell, const GraphDraft& draft) {
 }
 
 Graph read_endpoints(const Table& table, int source, int target, GraphDraft& draft) {
-  const Tensor edge_index = empty({2, table.rows()}, {.dtype = DType::Int32});
-  const Ends ends{table, {source, target}, edge_index.mutable_data<int32_t>()};
+  if (table.rows() >= INT32_MAX)
+    fail("it has {} edges; the limit is {}", table.rows(), INT32_MAX - 1);
+  const Tensor sources = empty({table.rows()}, {.dtype = DType::Int32});
+  const Tensor targets = empty({table.rows()}, {.dtype = DType::Int32});
+  const Ends ends{
+      table, {source, target}, {sources.mutable_data<int32_t>(), targets.mutable_data<int32_t>()}};
   draft.nodes ? find_known_nodes(ends, draft) : gather_nodes(ends, draft);
   for (int64_t i = 0; i < ends.size(); ++i) {
     if (ends.node(i) == NodeIds::kNone)
       table.fail_at(i / 2, ends.columns[i % 2], why_unknown(ends.cell(i), draft));
   }
-  return {edge_index, *draft.nodes};
+  return graph_of_valid_edges(sources, targets, *draft.nodes);
 }
 
 }  // namespace edgefuse::detail
