@@ -8,7 +8,7 @@ namespace edgefuse::detail {
 using Derivation = std::function<Edges(const Graph&)>;
 
 struct StandIn {
-  /// A graph of traced endpoints, which stands for graphs that were checked when they were built.
+  /// Checks nothing: the endpoints are known to be valid, or are traced and stand for such.
   static Graph graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
                      int64_t num_targets, bool bipartite);
   /// Repeats, for a true graph, what a trace derived from a stand-in.

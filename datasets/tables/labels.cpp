@@ -10,6 +10,7 @@
 namespace edgefuse::detail {
 namespace {
 
+constexpr size_t kFewClasses = 10;
 constexpr size_t kMostLikelyClasses = 100;
 
 Task likely_task(const Columns& columns, const std::vector<int>& which) {
@@ -28,13 +29,21 @@ Task likely_task(const Columns& columns, const std::vector<int>& which) {
   }
   const bool are_whole =
       std::ranges::all_of(values, [](double value) { return value == std::floor(value); });
-  if (are_whole &&
-      (values.size() <= kMostLikelyClasses || 10 * std::ssize(values) <= census.numbers))
-    return Task::Classification;
+  const bool are_classes = are_whole && (values.size() <= kMostLikelyClasses ||
+                                         10 * std::ssize(values) <= census.numbers);
+  const std::string name = in_quotes(columns.table().name(which.front()));
+  // Many numbers that do not count up from the start may well be ages or years.
+  if (are_classes && values.size() > kFewClasses &&
+      *values.rbegin() > static_cast<double>(values.size())) {
+    columns.note(fmt::format(
+        "taking the {} values of {} for classes; for a quantity, give --task regression",
+        values.size(), name));
+  }
+  if (are_classes) return Task::Classification;
   columns.note(
       fmt::format("taking {} for a quantity, and so the task for regression; --task classification "
                   "overrides that",
-                  in_quotes(columns.table().name(which.front()))));
+                  name));
   return Task::Regression;
 }
 

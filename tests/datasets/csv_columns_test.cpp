@@ -71,6 +71,11 @@ TEST_F(Tables, TellTheTaskFromTheLabels) {
   EXPECT_TRUE(contains(notes, "line 5, 'Total'"));
   EXPECT_FALSE(load("id,x,y\na,1,2\nb,3,4\n", kEdge).y.defined());
 
+  std::string ages = "id,f,label\n";
+  for (char id = 'a'; id < 'm'; ++id) ages += fmt::format("{},1,{}\n", id, id - 70);
+  EXPECT_EQ(load(ages, kEdge).task, Task::Classification);
+  EXPECT_TRUE(contains(notes, "--task regression"));
+
   const Dataset prices = load("id,f,label\na,1,2.5\nb,1,\n", kEdge);
   EXPECT_EQ(prices.task, Task::Regression);
   EXPECT_TRUE(std::isnan(prices.y.to_vector<float>().back()));
