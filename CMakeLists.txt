@@ -3,6 +3,7 @@ project(edgefuse VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 probes with the C com
 
 set(EDGEFUSE_CUDA AUTO CACHE STRING "Build the GPU back end: ON, OFF, or AUTO if nvcc is found")
 option(EDGEFUSE_TRAINING "Build data sets, training, profiling and the program, which need HDF5" ON)
+option(EDGEFUSE_MPI "Train under mpirun, if Open MPI is found" ON)
 option(EDGEFUSE_INSTALL "Build what cmake --install and cpack need" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

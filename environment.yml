@@ -19,6 +19,8 @@ dependencies:
   - libcurl
   - libxlsxwriter
   - libzip
+  - metis
   - nlohmann_json
+  - openmpi
   - openssl
   - zlib

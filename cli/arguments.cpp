@@ -66,6 +66,7 @@ void warn_of_ignored_precisions(Device device, const std::vector<Precision>& ask
 
 LoadOptions DataFlags::over(LoadOptions usual) const {
   usual.data_dir = options.data_dir;
+  usual.map_features = options.map_features;
   override_with(usual.normalize_features, options.normalize_features);
   override_with(usual.undirected, options.undirected);
   override_with(usual.task, options.task);
@@ -119,6 +120,23 @@ Recipe ModelFlags::over(Recipe usual) const {
   return usual;
 }
 
+Dataset BatchFlags::place(const Dataset& data, Device device, bool in_batches) const {
+  if (store == Store::Pinned && !device.is_cuda()) fail("--feature-store pinned needs a GPU");
+  if (store == Store::Mapped && device.is_cuda() && !in_batches)
+    fail(
+        "on a GPU, --feature-store mapped needs batches: add --fanout to train, or --batch-size to "
+        "predict");
+  if (store != Store::Device)
+    return data.to(device, store == Store::Pinned ? FeatureStore::Pinned : FeatureStore::Host);
+  try {
+    return data.to(device);
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory(
+        fmt::format("{} does not fit: {}. --feature-store pinned keeps its features off the GPU",
+                    data.name, error.what()));
+  }
+}
+
 FitOptions TrainFlags::over(FitOptions usual, const Dataset& data) const {
   override_with(usual.max_epochs, epochs);
   if (epochs) usual.patience = 0;
@@ -129,6 +147,7 @@ FitOptions TrainFlags::over(FitOptions usual, const Dataset& data) const {
   override_with(usual.schedule.factor, decay_factor);
   override_with(usual.clip_norm, clip_norm);
   if (!class_weights.empty()) usual.class_weights = class_weights_from(class_weights, data);
+  override_with(usual.fanout, fanout);
   usual.save_seconds = save_seconds;
   return usual;
 }

@@ -78,11 +78,23 @@ struct RunFlags {
   Device start() const;
 };
 
+/// For a graph that is too large for one pass.
+struct BatchFlags {
+  enum class Store : uint8_t { Device, Pinned, Mapped };
+
+  std::optional<int64_t> size;
+  Store store = Store::Device;
+
+  /// `data` on `device`, with its features in the store. Throws if it cannot be there.
+  Dataset place(const Dataset& data, Device device, bool in_batches) const;
+};
+
 struct TrainFlags {
   std::optional<int64_t> epochs, patience, warmup, decay_every;
   std::optional<double> clip_norm, decay_factor;
   std::optional<Decay> schedule;
   std::vector<std::string> class_weights;
+  std::vector<int64_t> fanout;
   int64_t runs = 1;
   std::optional<std::string> resume;  ///< Empty for the file that --out names.
   double save_seconds = FitOptions().save_seconds;
@@ -123,6 +135,7 @@ struct Arguments {
   DataFlags data;
   ModelFlags model;
   RunFlags run;
+  BatchFlags batches;
   TrainFlags train;
   TrainedFlags trained;
   BenchFlags bench;

@@ -15,6 +15,18 @@ void add_case_flags(CLI::App& app, Arguments& arguments) {
   add_run_flags(app, arguments.run);
 }
 
+void add_batch_flags(CLI::App& app, Arguments& arguments, const char* size_help) {
+  using Store = BatchFlags::Store;
+  app.add_option("--batch-size", arguments.batches.size, size_help)->check(range(1));
+  const Choices<Store> stores{
+      {"device", Store::Device}, {"pinned", Store::Pinned}, {"mapped", Store::Mapped}};
+  add_choice(app, "--feature-store", arguments.batches.store, stores,
+             "Where features lie: mapped is in their HDF5 file (default: device)");
+  app.parse_complete_callback([&arguments] {
+    arguments.data.options.map_features = arguments.batches.store == Store::Mapped;
+  });
+}
+
 void add_train_flags(CLI::App& app, Arguments& arguments) {
   TrainFlags& flags = arguments.train;
   app.add_option("--epochs", flags.epochs, "Run exactly so many; with --patience, at most so many")
@@ -49,6 +61,11 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
                  "balanced, a number for each class, or CLASS=NUMBER")
       ->delimiter(',')
       ->type_name("WEIGHT");
+  app.add_option("--fanout", flags.fanout,
+                 "Train on samples: in-edges of a node for each layer, or -1 for all")
+      ->delimiter(',')
+      ->check(range(-1));
+  add_batch_flags(app, arguments, "With --fanout, training nodes a step (default: 1024)");
   add_case_flags(app, arguments);
 }
 
@@ -78,6 +95,8 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
   app.add_option("--attention", flags.attention, "For each layer, edge and head")
       ->type_name("FILE.csv");
+  add_batch_flags(app, arguments, "Go layer by layer, so many nodes at a time, to spare memory");
+  app.get_option("--batch-size")->excludes("--attention", "--kernels");
   add_case_flags(app, arguments);
 }
 

@@ -8,6 +8,8 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/weights.h>
+#include <edgefuse/train/batches.h>
+#include <edgefuse/train/by_layer.h>
 #include <edgefuse/train/dataset_function.h>
 
 #include "commands.h"
@@ -57,6 +59,13 @@ void save_insides(ConvStack& model, const Dataset& data, const TrainedFlags& fil
   if (!files.attention.empty()) save_attention(data, layers, files.attention);
 }
 
+Tensor outputs_by_layer(ConvStack& model, int64_t layers, const Dataset& data,
+                        const Arguments& arguments) {
+  model.to(data.device());
+  return detail::run_by_layer(model, layers, data, {data, model}, *arguments.batches.size,
+                              arguments.run.compile);
+}
+
 void report_files(Fields fields, const std::vector<std::pair<const char*, std::string>>& files,
                   bool json) {
   for (const auto& [name, file] : files) {
@@ -87,12 +96,19 @@ void predict_nodes(const Arguments& arguments) {
   Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
   name_outputs(data, trained, arguments.data.options.task);
-  data = data.to(device);
-  const Tensor outputs = trained.outputs(data, arguments.run.compile, files.kernels);
+  const bool by_layer = arguments.batches.size.has_value();
+  const int64_t layers = trained.model->num_layers();
+  data = arguments.batches.place(data, device, by_layer);
+  const Tensor outputs = by_layer ? outputs_by_layer(*trained.model, layers, data, arguments)
+                                  : trained.outputs(data, arguments.run.compile, files.kernels);
   if (!out.empty()) save_predictions(data, outputs, out);
   if (!files.logits.empty()) save_node_values(data, outputs, files.logits);
-  if (!files.embeddings.empty() || !files.attention.empty())
+  if (by_layer && !files.embeddings.empty()) {
+    save_node_values(data, outputs_by_layer(*trained.model, layers - 1, data, arguments),
+                     files.embeddings);
+  } else if (!files.embeddings.empty() || !files.attention.empty()) {
     save_insides(*trained.model, data, files, arguments.run.compile);
+  }
   report_files({{"dataset", data.name},
                 {"model", to_string(trained.model->architecture())},
                 {"nodes", data.num_nodes()},

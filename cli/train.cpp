@@ -21,6 +21,23 @@ struct Plan {
   int64_t seed = 0;
 };
 
+template <class Number>
+std::vector<Number> list_setting(const Settings& settings, const std::string& name) {
+  std::vector<Number> list;
+  if (!settings.contains(name)) return list;
+  for (const std::string_view item : detail::split(settings.at(name), ",")) {
+    if (!item.empty())
+      list.push_back(
+          static_cast<Number>(detail::number_setting({{name, std::string(item)}}, name)));
+  }
+  return list;
+}
+
+/// Under mpirun, one process speaks for all.
+bool speaks(const FitOptions& options) {
+  return options.job == nullptr || options.job->rank() == 0;
+}
+
 Plan plan_of(const Checkpoint& saved) {
   const Settings& settings = saved.settings;
   const auto number = [&](const char* name) { return detail::number_setting(settings, name); };
@@ -37,12 +54,9 @@ Plan plan_of(const Checkpoint& saved) {
                            integer("warmup"), integer("decay_every"), number("decay_factor")},
               .clip_norm = number("clip_norm")},
       .seed = settings.contains("seed") ? integer("seed") : 0};
-  for (const std::string_view weight :
-       detail::split(detail::text_setting(settings, "class_weights"), ",")) {
-    if (!weight.empty())
-      plan.fit.class_weights.push_back(
-          detail::number_setting({{"class_weights", std::string(weight)}}, "class_weights"));
-  }
+  plan.fit.class_weights = list_setting<double>(settings, "class_weights");
+  plan.fit.fanout = list_setting<int64_t>(settings, "fanout");
+  if (!plan.fit.fanout.empty()) plan.fit.batch_size = integer("batch_size");
   return plan;
 }
 
@@ -66,12 +80,15 @@ FitResult train_once(const Dataset& data, const Plan& plan, int64_t seed) {
 
   FitOptions options = plan.fit;
   const bool compiles = options.compile.mode != Mode::Eager && !options.compile.disable;
-  Progress progress(fmt::format("seed {}: {}", seed, compiles ? "compiling" : "starting"));
+  std::optional<Progress> progress;
+  if (speaks(options))
+    progress.emplace(fmt::format("seed {}: {}", seed, compiles ? "compiling" : "starting"));
   options.notes = {{"seed", std::to_string(seed)}};
   options.interrupted = [] { return deferred_signal() != 0; };
   options.on_epoch = [&](const EpochStats& stats) {
-    progress.update(fmt::format("seed {}: epoch {}, loss {:.4f}, validation {}", seed, stats.epoch,
-                                stats.train_loss, headline(stats.val)));
+    if (!progress) return;
+    progress->update(fmt::format("seed {}: epoch {}, loss {:.4f}, validation {}", seed, stats.epoch,
+                                 stats.train_loss, headline(stats.val)));
   };
   try {
     return fit(*model, adam, data, options);
@@ -83,13 +100,21 @@ FitResult train_once(const Dataset& data, const Plan& plan, int64_t seed) {
   }
 }
 
-void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
-  const TrainFlags& flags = arguments.train;
+Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
   check_trainable(data);
-  plan.recipe = arguments.model.over(plan.recipe);
-  plan.fit = flags.over(plan.fit, data);
+  plan.fit = arguments.train.over(plan.fit, data);
   plan.fit.compile = arguments.run.compile;
-  warn_of_unread_edge_data(data, plan.recipe.architecture);
+  if (arguments.batches.size && plan.fit.fanout.empty())
+    fail("--batch-size needs --fanout, such as 15,10: how many in-edges to sample for each layer");
+  plan.fit.batch_size = arguments.batches.size.value_or(plan.fit.batch_size);
+  if (!plan.fit.fanout.empty()) plan.recipe.model.layers = std::ssize(plan.fit.fanout);
+  plan.recipe = arguments.model.over(plan.recipe);
+  return plan;
+}
+
+void train_by(const Plan& plan, const Dataset& data, const Arguments& arguments) {
+  const TrainFlags& flags = arguments.train;
+  if (speaks(plan.fit)) warn_of_unread_edge_data(data, plan.recipe.architecture);
   if (!plan.fit.checkpoint.empty()) defer_signals();
 
   const Stopwatch stopwatch;
@@ -97,6 +122,10 @@ void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
   for (int64_t number = 0; number < flags.runs; ++number) {
     const int64_t seed = arguments.run.seed.value_or(plan.seed) + number;
     const FitResult& run = runs.emplace_back(train_once(data, plan, seed));
+    if (!speaks(plan.fit)) {
+      if (run.interrupted) return;
+      continue;
+    }
     for (const std::string& file : flags.histories) save_history(run.history, file);
     if (run.interrupted) {
       const char* advice = flags.runs == 1
@@ -108,13 +137,14 @@ void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
     }
     print_run(run, seed, arguments.json);
   }
-  print_summary(runs, data, plan.recipe.architecture, arguments, stopwatch.seconds());
+  if (speaks(plan.fit))
+    print_summary(runs, data, plan.recipe.architecture, arguments, stopwatch.seconds());
 }
 
 }  // namespace
 
 void train_on(const Dataset& data, const Arguments& arguments) {
-  train_by({arguments.model.recipe(data)}, data, arguments);
+  train_by(with_flags({arguments.model.recipe(data)}, data, arguments), data, arguments);
 }
 
 void train(const Arguments& arguments) {
@@ -128,19 +158,23 @@ void train(const Arguments& arguments) {
     fail("--out is for a checkpoint, which is HDF5; `edgefuse export` makes safetensors of that");
   std::vector<std::string> outputs = flags.histories;
   outputs.push_back(arguments.out.empty() ? resume : arguments.out);
-  check_outputs(outputs, arguments);
+  const Job job;
+  if (job.rank() == 0) check_outputs(outputs, arguments);
 
   const Device device = arguments.run.start();
   const std::optional<Checkpoint> saved =
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
-  const Dataset data =
+  Dataset data =
       saved ? arguments.data.load_to_train(saved->preprocessing) : arguments.training_data();
-  fmt::print(stderr, "{}", describe(data));
+  if (job.rank() == 0) fmt::print(stderr, "{}", describe(data));
   Plan plan = saved ? detail::concerning(resume, [&] { return plan_of(*saved); })
                     : Plan{arguments.model.recipe(data)};
   plan.fit.resume = resume;
   plan.fit.checkpoint = outputs.back();
-  train_by(plan, data.to(device), arguments);
+  plan.fit.job = &job;
+  plan = with_flags(plan, data, arguments);
+  data = arguments.batches.place(data, device, !plan.fit.fanout.empty());
+  train_by(plan, data, arguments);
 }
 
 }  // namespace edgefuse::cli

@@ -85,9 +85,15 @@ PredictorOptions TrainedModel::predictor_options(bool edge_weights) const {
 Tensor TrainedModel::outputs(const Dataset& data, const CompileOptions& options,
                              const std::string& kernels) const {
   model->to(data.device());
-  if (kernels.empty())
-    return detail::DatasetFunction(
-        data, [&](const Dataset& seen) { return predict(*model, seen); }, options)();
+  try {
+    if (kernels.empty())
+      return detail::DatasetFunction(
+          data, [&](const Dataset& seen) { return predict(*model, seen); }, options)();
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory(
+        fmt::format("{} does not fit in one pass: {}. --batch-size 1024 goes layer by layer",
+                    data.name, error.what()));
+  }
   if (data.device().is_cuda()) fail("--kernels are for the CPU: add --device cpu");
   PredictorOptions shipped = predictor_options(data.edge_weight.defined());
   shipped.kernels = kernels;

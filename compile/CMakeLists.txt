@@ -40,6 +40,7 @@ edgefuse_library(
   loop/presort.cpp
   loop/skip_dropped.cpp
   passes/attach_inverses.cpp
+  passes/by_row.cpp
   passes/decompose.cpp
   passes/differentiate.cpp
   passes/fold_constants.cpp
@@ -57,8 +58,10 @@ edgefuse_library(
   passes/split_row_reductions.cpp
   passes/store_as_bf16.cpp
   passes/stored_results.cpp
+  passes/trim_rows.cpp
   run/compilation.cpp
   run/context.cpp
+  run/feeds.cpp
   run/padding.cpp
   run/pending_backward.cpp
   run/program_runner.cpp

@@ -43,6 +43,7 @@ class Assembler {
                                   std::ssize(program_.results)};
       program_.results.push_back(flow_[result].type);
     }
+    for (const TracedFeed& fed : flow_.feeds) add_feed(fed);
     const std::set<int64_t> edges = edge_counts(flow_);
     for (const Launch& launch : launches_.in_order) {
       launch.body ? add_kernel(launch)
@@ -83,6 +84,25 @@ class Assembler {
   int count_buffer(int64_t rows) {
     return source_buffer(find_symbol(flow_.symbols, rows)->source,
                          {{}, DType::Int64, program_.device});
+  }
+
+  void add_feed(const TracedFeed& fed) {
+    Step step{.name = fed.feed->name,
+              .op = &ir::kFeed,
+              .attributes = {.begin = std::ssize(program_.feeds)}};
+    for (const auto& [source, type] : fed.inputs)
+      step.buffers.push_back(source_buffer(source, type));
+    if (fed.counter >= 0)
+      step.buffers.push_back(source_buffer(fed.counter, {{}, DType::Int64, program_.device}));
+    for (int i = 0; i < fed.symbols; ++i)
+      step.writes.push_back(count_buffer(flow_.symbols[fed.first_symbol + i].rows));
+    for (Value value = 0; value < flow_.size(); ++value) {
+      if (flow_[value].is(ir::kInput) && fed.output(flow_[value].attributes.begin) != nullptr)
+        step.writes.push_back(buffer_of(value));
+    }
+    step.buffers.insert(step.buffers.end(), step.writes.begin(), step.writes.end());
+    program_.steps.push_back(std::move(step));
+    program_.feeds.push_back(fed);
   }
 
   void pad(Value operand, int64_t number) {

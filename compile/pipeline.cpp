@@ -18,6 +18,7 @@
 #include <edgefuse/compile/passes/split_backward.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
 #include <edgefuse/compile/passes/store_as_bf16.h>
+#include <edgefuse/compile/passes/trim_rows.h>
 #include <edgefuse/compile/pipeline.h>
 #include <edgefuse/compile/tune/autotune.h>
 
@@ -52,6 +53,10 @@ class Pipeline {
     const bool rewrites = options_.opt_level >= 2 && !replays();
     if (rewrites) {
       flow = after("reorder", reorder(flow));
+      if (auto trimmed = options_.prune ? trim_rows(flow) : std::nullopt) {
+        flow = after("trim_rows", std::move(*trimmed));
+        runners_.pruned = true;
+      }
       flow = after("narrow_sums", sum_on_the_narrow_side(flow));
       flow = specialise(after("fold_projections", fold_projections(flow)));
       flow = after("merge_products", merge_products(flow, Merge::Narrow));

@@ -55,6 +55,7 @@ struct Program {
   Device device;
   bool for_gpu = false;  ///< Also true where tests run its CUDA on the host.
   std::vector<Symbol> symbols;
+  std::vector<TracedFeed> feeds;
   int64_t ops = 0;
   std::vector<Source> sources;
   std::vector<int> written_sources;

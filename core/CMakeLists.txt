@@ -9,6 +9,7 @@ edgefuse_library(
   environment.cpp
   fault.cpp
   graph.cpp
+  host_memory.cpp
   layout.cpp
   loop_edit.cpp
   module.cpp

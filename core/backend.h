@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <string>
 
 #include <edgefuse/core/device.h>
@@ -156,9 +157,11 @@ Backend& backend(Device device);
 
 Backend& cpu_backend();
 
-// The linker takes these two from cuda/backend.cu or from cuda/absent.cpp.
+// The linker takes these three from cuda/backend.cu or from cuda/absent.cpp.
 Backend& cuda_backend();
 /// Why no GPU can be used, or "" if one can.
 const std::string& cuda_problem();
+/// Host memory that the GPU reaches at the same address.
+std::shared_ptr<void> pinned_memory(size_t bytes);
 
 }  // namespace edgefuse::detail

@@ -87,6 +87,11 @@ Edges detail::StandIn::derive(const Graph& graph, const std::string& key,
   return graph.derived(key, derivation);
 }
 
+void detail::StandIn::remember(const Graph& graph, const std::string& key, const Edges& derived) {
+  graph.state_->derived[key] = {
+      derived.graph.is(graph) ? std::nullopt : std::optional(derived.graph), derived.values};
+}
+
 int64_t Graph::num_nodes() const {
   if (bipartite()) {
     fail("num_nodes: this graph is bipartite, with {} sources and {} targets", num_sources(),
@@ -151,10 +156,8 @@ Edges Graph::derived(const std::string& key,
   const std::scoped_lock lock(state_->derived_mutex);
   auto entry = state_->derived.find(key);
   if (entry == state_->derived.end()) {
-    const Edges made = run_derivation(*this, key, derivation);
-    entry = state_->derived.try_emplace(key).first;
-    if (!made.graph.is(*this)) entry->second.graph = made.graph;
-    entry->second.values = made.values;
+    detail::StandIn::remember(*this, key, run_derivation(*this, key, derivation));
+    entry = state_->derived.find(key);
   }
   return {entry->second.graph.value_or(*this), entry->second.values};
 }

@@ -2,6 +2,8 @@
 #include <numeric>
 
 #include <edgefuse/core/loop_edit.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives.h>
 
 namespace edgefuse::detail {
 
@@ -24,6 +26,10 @@ int32_t next_loop(const EdgeArrays& edges, int32_t edge) {
 }
 
 }  // namespace
+
+Tensor rows_at_origins(const Tensor& values, const Tensor& origins) {
+  return apply(prim::kGather, {values, maximum(origins, 0)});
+}
 
 const LoopEdit* loop_edit_of(std::string_view key) {
   for (const LoopEdit* edit : {&kWithLoops, &kWithoutLoops, &kOriginsWithLoops,

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include <edgefuse/core/tensor.h>
+
 namespace edgefuse::detail {
 
 /// A way to derive a graph that drops its self loops, adds one for each node at the end, or both.
@@ -23,6 +25,10 @@ inline constexpr LoopEdit kWithoutLoops{"without self loops", true, false};
 inline constexpr LoopEdit kOriginsWithLoops{"origins with self loops", false, true, true};
 inline constexpr LoopEdit kOriginsWithoutLoops{"origins without self loops", true, false, true};
 inline constexpr LoopEdit kOriginsWithOneLoopEach{"origins with one loop each", true, true, true};
+
+/// The rows of `values` that `origins` name, and any row for kNewEdge. Unlike rows(), it holds for
+/// a compiled function's values when it turns out that there are none.
+Tensor rows_at_origins(const Tensor& values, const Tensor& origins);
 
 /// Null for any other key.
 const LoopEdit* loop_edit_of(std::string_view key);

@@ -19,6 +19,9 @@ Tensor uniform(const Shape& shape, double bound, TensorOptions options = {});
 /// Uniform within sqrt(6 / (a + b)), where a and b are the last two sizes.
 Tensor glorot(const Shape& shape, TensorOptions options = {});
 
+/// The numbers from 0 to count - 1 in random order, as int64. It cannot be compiled.
+Tensor randperm(int64_t count, Device device = {});
+
 /// While training, zeroes each element with probability `p` and scales the rest by 1 / (1 - p).
 Tensor dropout(const Tensor& x, double p, bool training = true);
 

@@ -18,9 +18,14 @@ struct Inverse {
 /// A block of one device's memory, shared by a tensor and its views.
 class Storage {
  public:
+  enum class Kind : uint8_t { Plain, Pinned, Mapped };
+
   static std::shared_ptr<Storage> allocate(int64_t bytes, Device device);
 
   Storage(int64_t bytes, Device device);
+  /// Memory that `owner` points to, and frees.
+  Storage(std::shared_ptr<void> owner, Kind kind)
+      : data_(static_cast<std::byte*>(owner.get())), owner_(std::move(owner)), kind_(kind) {}
   /// Memory that is another's: see point_at().
   Storage() = default;
   Storage(const Storage&) = delete;
@@ -28,12 +33,13 @@ class Storage {
   ~Storage();
 
   std::byte* data() const { return data_; }
+  Kind kind() const { return kind_; }
   /// For a storage that owns none.
   void point_at(void* data) { data_ = static_cast<std::byte*>(data); }
 
   /// Grows with each write, so that whatever was derived from the data can tell that it is stale.
   uint64_t version = 0;
-  /// Set for a relation's index, which kernels trust to be in range.
+  /// Set for a relation's index, which kernels trust to be in range, and for a mapped file.
   bool read_only = false;
 
   /// If this is a relation's index: see inverse_of().
@@ -44,6 +50,8 @@ class Storage {
   std::byte* data_ = nullptr;
   std::optional<int64_t> owned_bytes_;
   Device device_;
+  std::shared_ptr<void> owner_;
+  Kind kind_ = Kind::Plain;
 };
 
 /// While it lives, keeps all that this thread allocates. A CUDA graph needs the scratch memory of

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <edgefuse/core/feed.h>
 #include <edgefuse/core/graph.h>
 #include <edgefuse/core/primitive.h>
 
@@ -13,6 +14,8 @@ struct StandIn {
                      int64_t num_targets, bool bipartite);
   /// Repeats, for a true graph, what a trace derived from a stand-in.
   static Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation);
+  /// Gives a graph the result of a derivation that cannot run on it.
+  static void remember(const Graph& graph, const std::string& key, const Edges& derived);
 };
 
 /// While a thread has a recorder, its ops go there and nothing runs.
@@ -49,6 +52,10 @@ class Tracer : public Recorder {
   /// Graph::derive, of a traced graph.
   virtual Edges derive(const Graph& graph, const std::string& key,
                        const Derivation& derivation) = 0;
+
+  /// The outputs of `feed`, whose rows are new symbols. With `draws`, it counts as a random op.
+  virtual std::vector<Tensor> feed(const std::shared_ptr<const Feed>& feed, const Inputs& inputs,
+                                   bool draws) = 0;
 };
 
 /// This thread's recorder, or null.

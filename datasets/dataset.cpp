@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/detail/adjacency.h>
@@ -9,6 +10,13 @@ namespace edgefuse {
 namespace {
 
 int64_t length(const Tensor& split) { return split.defined() ? split.numel() : 0; }
+
+Tensor pinned_copy(const Tensor& x) {
+  const Tensor host = x.to(Device::cpu()).contiguous();
+  Tensor pinned = detail::allocate_pinned(x.shape(), x.dtype());
+  std::copy_n(detail::address(host), x.numel() * size_of(x.dtype()), detail::address(pinned));
+  return pinned;
+}
 
 }  // namespace
 
@@ -30,11 +38,13 @@ Tensor detail::is_labelled(const Tensor& y) {
   return y.dim() == 1 ? y >= 0 : eq(y, y).to(DType::Int32).sum(1) > 0;
 }
 
-Dataset Dataset::to(Device target) const {
+Dataset Dataset::to(Device target, FeatureStore features) const {
   Dataset moved = *this;
+  if (x.defined() && features == FeatureStore::Device) moved.x = x.to(target);
+  if (x.defined() && features == FeatureStore::Pinned && target.is_cuda()) moved.x = pinned_copy(x);
   moved.graph = graph.to(target);
-  for (Tensor* part : {&moved.x, &moved.y, &moved.train, &moved.val, &moved.test,
-                       &moved.edge_weight, &moved.edge_attr, &moved.batch, &moved.graph_y}) {
+  for (Tensor* part : {&moved.y, &moved.train, &moved.val, &moved.test, &moved.edge_weight,
+                       &moved.edge_attr, &moved.batch, &moved.graph_y}) {
     if (part->defined()) *part = part->to(target);
   }
   return moved;

@@ -10,14 +10,20 @@
 
 namespace edgefuse {
 
+/// Where the features of a data set on the GPU lie.
+enum class FeatureStore : uint8_t {
+  Device,
+  Pinned,  ///< In the host's memory, which kernels read over the bus.
+  Host,    ///< Where they were, mapped or not. Only sampled training and select() can use them.
+};
+
 /// One graph with features and labels on its nodes. Copies share their data.
 struct Dataset {
   std::string name;
   Tensor x;  ///< [nodes, features], float32.
   Graph graph;
   /// For classification [nodes] of int64, negative where there is no label; else [nodes, outputs]
-  /// of
-  /// float32, NaN where there is none. Undefined if there are no labels.
+  /// of float32, NaN where there is none. Undefined if there are no labels.
   Tensor y;
   Tensor train, val, test;  ///< Ascending node indices, int64. Empty if there is no such split.
   Task task = Task::Classification;
@@ -39,9 +45,9 @@ struct Dataset {
   /// the labels, so it waits for the device.
   int64_t num_classes() const;
   std::string id(int64_t node) const { return ids ? (*ids)[node] : std::to_string(node); }
-  Device device() const { return x.device(); }
+  Device device() const { return graph.device(); }
 
-  Dataset to(Device target) const;
+  Dataset to(Device target, FeatureStore features = FeatureStore::Device) const;
 };
 
 namespace detail {

@@ -39,8 +39,12 @@ void save_dataset(const Dataset& data, const std::filesystem::path& path) {
   detail::save_hdf5(path, contents);
 }
 
-Dataset detail::read_hdf5(const std::filesystem::path& path, std::optional<Task> task) {
-  const Hdf5Contents contents = load_hdf5(path);
+Dataset detail::read_hdf5(const std::filesystem::path& path, const LoadOptions& options) {
+  const std::optional<Task> task = options.task;
+  std::set<std::string> to_map;
+  // The edges are copied to a narrower type, and so need not be read first.
+  if (options.map_features) to_map = {"x", "edge_index"};
+  const Hdf5Contents contents = load_hdf5(path, /*needs_checksum=*/false, to_map);
   const auto format = contents.attributes.find("format");
   if (format == contents.attributes.end() || !format->second.starts_with("edgefuse"))
     return read_arrays(ArraySet::of_hdf5(contents), path, task);

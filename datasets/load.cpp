@@ -5,6 +5,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/generate.h>
@@ -83,7 +84,7 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
   if (extension == ".zip") return read_zipped_folder(path, options);
   const std::string start = detail::first_bytes(path, 4);
   if (start == detail::kHdf5Magic || extension == ".h5" || extension == ".hdf5") {
-    return detail::concerning(path, [&] { return detail::read_hdf5(path, options.task); });
+    return detail::concerning(path, [&] { return detail::read_hdf5(path, options); });
   }
   if (extension == ".pt" || extension == ".pkl")
     fail("{} is a pickle, which could run code: save its arrays with numpy.savez", path.string());
@@ -130,6 +131,12 @@ Dataset finish(Dataset data, const LoadOptions& options) {
   normalized = normalized == true || options.normalize_features == true;
   for (Tensor* split : {&data.train, &data.val, &data.test}) {
     if (!split->defined()) *split = empty({0}, {.dtype = DType::Int64});
+  }
+  if (options.map_features && data.x.impl().storage->kind() != detail::Storage::Kind::Mapped) {
+    fail(
+        "the features of {} cannot be mapped: they must lie in an HDF5 file just as they are used. "
+        "`edgefuse convert`, with the same flags, or save_dataset() writes such a file",
+        data.name);
   }
   return data;
 }

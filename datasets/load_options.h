@@ -74,6 +74,9 @@ struct LoadOptions {
   /// For labelled tables with no split column: the shares for training, validation and testing.
   std::array<double, 3> split{0.6, 0.2, 0.2};
   uint64_t split_seed = 0;
+  /// Leaves the features of an HDF5 file on disk, to be read as they are needed. The file must not
+  /// be changed in place meanwhile.
+  bool map_features = false;
   /// If set, tables are encoded so, and need no labels.
   std::optional<Encoding> encoding;
 };

@@ -1,7 +1,8 @@
-// Trains GraphSAGE on sampled batches of any size, with one compilation.
+// Trains GraphSAGE in batches. Sampling is part of the compiled step, and so of its CUDA graph.
 //
 //     sampled_sage [DATASET=cora] [EPOCHS=50] [SEED=0]
 
+#include <algorithm>
 #include <cstdio>
 #include <string>
 
@@ -12,32 +13,32 @@ namespace ef = edgefuse;
 int main(int argc, char** argv) try {
   const auto data = ef::load_dataset(argc > 1 ? argv[1] : "cora").to(ef::Device::best());
   const int epochs = argc > 2 ? std::stoi(argv[2]) : 50;
-  const uint64_t seed = argc > 3 ? std::stoull(argv[3]) : 0;
+  ef::manual_seed(argc > 3 ? std::stoull(argv[3]) : 0);
 
-  ef::manual_seed(seed);
   ef::GraphSAGE model(data.num_features(), data.num_classes());
   model.to(data.device());
   ef::Adam adam(model.parameters(), {.lr = 0.01, .weight_decay = 5e-4});
+  const ef::NeighborSampler sampler(data.graph, {.fanout = {10, 10}});
   auto step = ef::compile(
-      [&](const ef::Tensor& x, const ef::Graph& graph, const ef::Tensor& seeds,
-          const ef::Tensor& y) {
+      [&](const ef::Tensor& seeds) {
+        const ef::NeighborBatch batch = sampler.sample(seeds);
+        const ef::Tensor outputs = model(data.x.rows(batch.nodes), batch.graph);
         adam.zero_grad();
-        ef::cross_entropy(model(x, graph).rows(seeds), y.rows(seeds)).backward();
+        ef::cross_entropy(outputs.rows(batch.seeds), data.y.rows(seeds)).backward();
         adam.step();
       },
       {.dynamic = ef::Dynamic::On, .fullgraph = true});
 
-  const ef::NeighborSampler sampler(data.graph, {.fanout = {10, 10}, .seed = seed});
-  const ef::NeighborLoader loader(sampler, data.train, {.batch_size = 64, .seed = seed});
+  constexpr int64_t kBatchSize = 64;
+  const int64_t count = data.train.numel();
   for (int epoch = 0; epoch < epochs; ++epoch) {
-    loader.for_each(epoch, [&](const ef::NeighborBatch& batch) {
-      const ef::Dataset part = ef::select(data, batch);
-      step(part.x, part.graph, batch.seeds.to(data.device()), part.y);
-    });
+    const ef::Tensor dealt = data.train.rows(ef::randperm(count, data.device()));
+    for (int64_t first = 0; first < count; first += kBatchSize)
+      step(dealt.slice(0, first, std::min(first + kBatchSize, count)));
   }
 
-  const double accuracy =
-      ef::accuracy(ef::predict(model, data).rows(data.test), data.y.rows(data.test)).item();
+  const ef::Tensor outputs = ef::predict_by_layer(model, data);
+  const double accuracy = ef::accuracy(outputs.rows(data.test), data.y.rows(data.test)).item();
   std::printf("compilations %d, test accuracy %.1f%%\n",
               static_cast<int>(step.report().compilations), 100 * accuracy);
 } catch (const std::exception& error) {

@@ -53,6 +53,11 @@ Edges unweighted_adjacency(const Graph& graph, DType dtype, const GCNConvOptions
 
 }  // namespace
 
+Edges gcn_norm(const Edges& edges, const GCNConvOptions& options) {
+  return edges.values.defined() ? adjacency(edges, options)
+                                : unweighted_adjacency(edges.graph, DType::Float32, options);
+}
+
 GCNConv::GCNConv(int64_t in_channels, int64_t out_channels, const GCNConvOptions& options)
     : options_(options),
       lin_(child<Linear>("lin", in_channels, out_channels,
@@ -73,8 +78,18 @@ Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_
   const Edges edges = edge_weight.defined()
                           ? adjacency({graph, edge_weight.to(h.dtype())}, options_)
                           : unweighted_adjacency(graph, h.dtype(), options_);
+  return scope.output(sum_along(edges, h));
+}
+
+Tensor GCNConv::propagate(const Tensor& x, const Edges& normalized) {
+  const Scope scope(*this);
+  detail::check_features("GCNConv", x, lin_.weight().size(1));
+  return scope.output(sum_along(normalized, lin_(x)));
+}
+
+Tensor GCNConv::sum_along(const Edges& edges, const Tensor& h) const {
   const Tensor out = edges.graph.aggregate(h, edges.values);
-  return scope.output(bias_.defined() ? out + bias_ : out);
+  return bias_.defined() ? out + bias_ : out;
 }
 
 }  // namespace edgefuse

@@ -18,6 +18,10 @@ struct GCNConvOptions {
   bool bias = true;
 };
 
+/// The edges that GCNConv sums over, with their weights. Take a sample of these, and not of the
+/// graph itself, for its degrees to be the whole graph's.
+Edges gcn_norm(const Edges& edges, const GCNConvOptions& options = {});
+
 /// The graph convolution of Kipf and Welling (2017):
 ///
 ///     x'_i = Σ_{j → i} w_ji / sqrt(d_j d_i) · W x_j + b,    d_i = Σ_{j → i} w_ji
@@ -34,6 +38,8 @@ class GCNConv : public Module {
                  const Tensor& /*edge_attr*/) override {
     return forward(x, graph, edge_weight);
   }
+  /// Takes the edges and weights as they are, as gcn_norm() gives them.
+  Tensor propagate(const Tensor& x, const Edges& normalized);
   Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight) {
     return forward(x, graph, edge_weight);
   }
@@ -41,6 +47,8 @@ class GCNConv : public Module {
   using Module::operator();
 
  private:
+  Tensor sum_along(const Edges& edges, const Tensor& h) const;
+
   GCNConvOptions options_;
   Linear& lin_;
   Tensor bias_;

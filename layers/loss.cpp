@@ -58,7 +58,9 @@ Tensor weighted_cross_entropy(const Tensor& logits, const Tensor& labels, const 
          to_string(weight.shape()));
   }
   const Tensor weights = where(is_label, weight.to(logits.dtype()), 0);
-  return -where(is_label, weights * log_softmax(logits, 1), 0).sum(1).sum() / weights.sum(1).sum();
+  const Tensor total = weights.sum(1).sum();
+  return -where(is_label, weights * log_softmax(logits, 1), 0).sum(1).sum() /
+         where(eq(total, 0), 1, total);
 }
 
 Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& targets,

@@ -9,7 +9,8 @@ namespace edgefuse {
 /// The mean over rows i of −log softmax(logits_i)[labels_i].
 /// `logits` is [rows, classes], and `labels` is [rows] of integers in [0, classes).
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels);
-/// The same mean, in which each row counts as much as the `weight` of its label.
+/// The same mean, in which each row counts as much as the `weight` of its label. If none counts, as
+/// may happen in a batch, it is 0.
 Tensor weighted_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& weight);
 
 // These two take tensors of one shape, and give the mean over the targets that are not NaN.

@@ -105,14 +105,30 @@ Tensor ConvStack::activate(const Tensor& x) const {
   return options_.activation == Activation::Tanh ? tanh(x) : leaky_relu(x);
 }
 
+Tensor ConvStack::after(const Module& layer, const Tensor& output) const {
+  if (&layer != layers_.back()) return activate(output);
+  const Tensor h = options_.activate_output ? activate(output) : output;
+  return options_.scale_output ? h * output_scale_ + output_shift_ : h;
+}
+
 Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                           const Tensor& edge_attr) {
   Tensor h = x;
-  for (Module* layer : layers_) {
-    h = (*layer)(dropout(h, options_.dropout, training()), graph, edge_weight, edge_attr);
-    if (layer != layers_.back() || options_.activate_output) h = activate(h);
-  }
-  return options_.scale_output ? h * output_scale_ + output_shift_ : h;
+  for (Module* layer : layers_)
+    h = after(*layer,
+              (*layer)(dropout(h, options_.dropout, training()), graph, edge_weight, edge_attr));
+  return h;
+}
+
+Tensor ConvStack::forward_layer(int64_t layer, const Tensor& x, const Edges& edges,
+                                const Tensor& edge_attr) {
+  if (layer < 0 || layer >= num_layers())
+    fail("a model of {} layers has no layer {}", num_layers(), layer);
+  Module& conv = *layers_[layer];
+  auto* gcn = dynamic_cast<GCNConv*>(&conv);
+  const Tensor h = dropout(x, options_.dropout, training());
+  return after(conv, gcn != nullptr ? gcn->propagate(h, edges)
+                                    : conv(h, edges.graph, edges.values, edge_attr));
 }
 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,

@@ -68,6 +68,9 @@ class ConvStack : public Module {
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                  const Tensor& edge_attr) override;
 
+  /// One layer, with its dropout and activation. A GCN takes the edges as gcn_norm() gives them.
+  Tensor forward_layer(int64_t layer, const Tensor& x, const Edges& edges, const Tensor& edge_attr);
+
   struct Insides {
     /// What the last layer is given: [nodes, its input width].
     Tensor embeddings;
@@ -78,6 +81,7 @@ class ConvStack : public Module {
                   const Tensor& edge_attr = {});
 
   Architecture architecture() const { return architecture_; }
+  int64_t num_layers() const { return std::ssize(layers_); }
   int64_t in_channels() const { return in_channels_; }
   int64_t out_channels() const { return out_channels_; }
   const ModelOptions& options() const { return options_; }
@@ -85,6 +89,7 @@ class ConvStack : public Module {
  private:
   Module& add_layer(int64_t in_channels, const LayerSize& size);
   Tensor activate(const Tensor& x) const;
+  Tensor after(const Module& layer, const Tensor& output) const;
 
   Architecture architecture_;
   int64_t in_channels_, out_channels_;

@@ -17,7 +17,7 @@ using detail::kNewEdge;
 Tensor carry(const Edges& edges, const Tensor& origins, const Operand& fill) {
   Tensor is_new = eq(origins, kNewEdge);
   while (is_new.dim() < edges.values.dim()) is_new = is_new.unsqueeze(-1);
-  return where(is_new, fill, edges.values.rows(maximum(origins, 0)));
+  return where(is_new, fill, detail::rows_at_origins(edges.values, origins));
 }
 
 Tensor origins_after(const detail::LoopEdit& edit, const Graph& graph) {

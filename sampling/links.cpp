@@ -95,7 +95,8 @@ LinkBatch sample_links(const NeighborSampler& sampler, const Tensor& positives,
   const Tensor all = cat({positives.to(Device::cpu()), negatives.to(Device::cpu())}, 1);
   LinkBatch result{sampler.sample(all.flatten(), batch)};
   result.pairs = result.seeds.reshape(all.shape()).to(DType::Int64);
-  result.labels = (arange(all.size(1)) < positives.size(1)).to(DType::Float32);
+  result.labels =
+      (arange(all.size(1), result.seeds.device()) < positives.size(1)).to(DType::Float32);
   return result;
 }
 

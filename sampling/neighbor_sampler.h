@@ -8,6 +8,10 @@
 
 namespace edgefuse {
 
+namespace detail {
+class Neighborhoods;
+}
+
 struct NeighborOptions {
   /// For each hop from the seeds, the most in-edges to follow from a node; -1 for all.
   std::vector<int64_t> fanout;
@@ -18,28 +22,30 @@ struct NeighborOptions {
   uint64_t seed = 0;
 };
 
-/// Nodes and edges go hop by hop, the seeds first. So what the last layers need is a prefix of
-/// each.
+/// Nodes and edges go hop by hop, the seeds first.
 struct NeighborBatch : Subgraph {
   /// For each seed as it was given, repeats included, its node in `graph`. Int32.
   Tensor seeds;
-  /// How many were added: the distinct seeds and then at each hop; and at each hop.
+  /// How many were added: the distinct seeds and then at each hop; and at each hop. In a compiled
+  /// function these are empty.
   std::vector<int64_t> nodes_by_hop, edges_by_hop;
 };
 
-/// Multi-hop neighbour sampling (Hamilton, Ying and Leskovec, 2017), on the CPU. As in PyG, a
-/// node's edges are drawn once, at the hop that first reaches it. Copies share their data, and any
-/// number of threads may sample at once.
+/// Multi-hop neighbour sampling (Hamilton, Ying and Leskovec, 2017), on the graph's device; both
+/// devices give the same batches. As in PyG, a node's edges are drawn once, at the hop that first
+/// reaches it. Copies share their data, and any number of threads may sample at once.
 class NeighborSampler {
  public:
   NeighborSampler(const Graph& graph, const NeighborOptions& options);
 
-  /// The same seeds and `batch` number give the same result.
-  NeighborBatch sample(const Tensor& seeds, uint64_t batch = 0) const;
+  /// A random op like dropout: each call draws anew, as manual_seed() decides. A compiled function
+  /// may call it on an argument, and then computes for each layer only the rows that it needs.
+  NeighborBatch sample(const Tensor& seeds) const;
+  /// The same seeds and `batch` number always give the same result.
+  NeighborBatch sample(const Tensor& seeds, uint64_t batch) const;
 
  private:
-  struct State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const detail::Neighborhoods> neighborhoods_;
 };
 
 }  // namespace edgefuse

@@ -16,7 +16,6 @@ class Numbering {
   Numbering& operator=(const Numbering&) = delete;
   ~Numbering();
 
-  void prefetch(int32_t node) const { __builtin_prefetch(&table_[node], 1); }
   int32_t find(int32_t node) const { return table_[node]; }
 
   int32_t add(int32_t node) {

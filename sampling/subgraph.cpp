@@ -43,15 +43,15 @@ Subgraph k_hop_subgraph(const Graph& graph, const Tensor& seeds, int hops) {
 
 Dataset select(const Dataset& data, const Subgraph& part) {
   const Device device = data.device();
-  const Tensor nodes = part.nodes.to(device);
+
   const auto rows_of = [&](const Tensor& values, const Tensor& rows) {
-    return values.defined() ? values.rows(rows.to(device)) : Tensor();
+    return values.defined() ? values.rows(rows.to(values.device())).to(device) : Tensor();
   };
   const Tensor none = empty({0}, {DType::Int64, device});
   return {.name = data.name,
-          .x = rows_of(data.x, nodes),
+          .x = rows_of(data.x, part.nodes),
           .graph = part.graph.to(device),
-          .y = rows_of(data.y, nodes),
+          .y = rows_of(data.y, part.nodes),
           .train = none,
           .val = none,
           .test = none,

@@ -4,7 +4,7 @@
 
 namespace edgefuse {
 
-/// Part of a graph, with its nodes numbered from 0. It is on the CPU.
+/// Part of a graph, with its nodes numbered from 0.
 struct Subgraph {
   Graph graph;
   /// For each of its nodes and edges, which that is in the whole graph. Int32.

@@ -1,18 +1,48 @@
 edgefuse_library(
   train
   adam.cpp
+  batches.cpp
+  by_layer.cpp
   checkpoint.cpp
   dataset_function.cpp
   early_stopping.cpp
+  epochs.cpp
   fit.cpp
   history.cpp
+  job.cpp
   metrics.cpp
   objective.cpp
   optimizer.cpp
   recipe.cpp
   resume.cpp
+  sampled_epochs.cpp
   schedule.cpp
   sgd.cpp
   snapshot.cpp
+  team.cpp
   timing.cpp)
-target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::datasets)
+target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling)
+
+if(EDGEFUSE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()
+if(EDGEFUSE_MPI AND MPI_CXX_FOUND)
+  target_sources(edgefuse_train PRIVATE job/mpi.cpp)
+  target_link_libraries(edgefuse_train PRIVATE MPI::MPI_CXX)
+  set_target_properties(edgefuse_train PROPERTIES MPIRUN ${MPIEXEC_EXECUTABLE}) # For the tests.
+else()
+  message(STATUS "edgefuse: without Open MPI, this build cannot run under mpirun")
+  target_sources(edgefuse_train PRIVATE job/no_mpi.cpp)
+endif()
+
+if(EDGEFUSE_HAS_CUDA)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(EDGEFUSE_HAS_CUDA AND NCCL_INCLUDE_DIR)
+  target_sources(edgefuse_train PRIVATE job/nccl.cpp)
+  target_include_directories(edgefuse_train SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(edgefuse_train PRIVATE ${CMAKE_DL_LIBS})
+else()
+  target_sources(edgefuse_train PRIVATE job/no_nccl.cpp)
+endif()

@@ -2,7 +2,8 @@
 #include <utility>
 #include <vector>
 
-#include <edgefuse/core/autograd.h>
+#include <fmt/ranges.h>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
@@ -11,35 +12,18 @@
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/tensor_names.h>
-#include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/early_stopping.h>
+#include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
-#include <edgefuse/train/metrics.h>
-#include <edgefuse/train/objective.h>
 #include <edgefuse/train/resume.h>
 #include <edgefuse/train/snapshot.h>
+#include <edgefuse/train/team.h>
 #include <edgefuse/train/timing.h>
 
 namespace edgefuse {
 namespace {
 
-using detail::Objective;
-
-bool has_nodes(const Tensor& split) { return split.defined() && split.numel() > 0; }
-
-Tensor as_figure(const Tensor& scalar) { return scalar.to(DType::Float64).unsqueeze(0); }
-
-Tensor update(Module& model, Optimizer& optimizer, const Dataset& data, const Objective& objective,
-              double clip_norm) {
-  model.train();
-  const Tensor outputs = model(data.x, data.graph, data.edge_weight, data.edge_attr);
-  const Tensor loss = objective.loss(outputs.rows(data.train), data.y.rows(data.train));
-  optimizer.zero_grad();
-  loss.backward();
-  if (clip_norm != 0) clip_grad_norm(model.parameters(), clip_norm);
-  optimizer.step();
-  return loss.detach();
-}
+using detail::has_nodes;
 
 detail::TensorMap by_name(const std::vector<NamedTensor>& tensors) {
   detail::TensorMap map;
@@ -60,63 +44,63 @@ class Training {
         best_weights_({detail::state_of(model)}) {}
 
   FitResult run() {
-    if (!options_.checkpoint.empty()) detail::check_writable(options_.checkpoint);
-    if (!options_.checkpoint.empty() || !options_.resume.empty())
-      run_ = detail::describe_run(model_, optimizer_, data_, options_);
-    if (!options_.resume.empty()) resume(load_checkpoint(options_.resume));
-    detail::DatasetFunction epoch(
-        data_, [this](const Dataset& seen) { return figures_of_an_epoch(seen); }, options_.compile);
+    begin();
+    const detail::FitParts parts{model_, optimizer_, data_, options_, objective_};
+    const std::unique_ptr<detail::Epochs> epochs =
+        options_.fanout.empty() ? whole_graph_epochs(parts) : sampled_epochs(parts);
     Stopwatch since_saved;
     while (result_.last.epoch < options_.max_epochs && !stopping_.should_stop() &&
            !result_.interrupted) {
-      const EpochStats stats = run_epoch(epoch);
+      const EpochStats stats = run_epoch(*epochs);
       if (record(stats)) best_weights_.save();
       if (options_.on_epoch) options_.on_epoch(stats);
       if (options_.on_epoch && !scheduler_.is_active()) lr_.reset();
-      result_.interrupted = options_.interrupted && options_.interrupted();
+      result_.interrupted = team_.any(options_.interrupted && options_.interrupted());
       if (since_saved.seconds() < options_.save_seconds) continue;
       save();
       since_saved = {};
     }
     save();
+    team_.wait();  // Once one process has ended, mpirun may end the one that is saving.
     best_weights_.restore();
     model_.eval();
     std::vector<double> times;
     times.reserve(result_.history.size());
     for (const EpochStats& stats : result_.history) times.push_back(stats.milliseconds);
     result_.epoch_ms = median(times);
-    result_.compile_seconds = epoch.report().compile_seconds;
-    if (!result_.interrupted) evaluate();
+    if (!result_.interrupted) evaluate(*epochs);
+    result_.compile_seconds = epochs->compile_seconds();
     return std::move(result_);
   }
 
  private:
-  // In one tensor, so that the host waits for the device only once.
-  Tensor figures_of_an_epoch(const Dataset& seen) {
-    Tensor loss = as_figure(update(model_, optimizer_, seen, objective_, options_.clip_norm));
-    if (!validates_) return loss;
-    const Tensor outputs = predict(model_, seen).rows(seen.val);
-    const Tensor labels = seen.y.rows(seen.val);
-    return cat({loss, as_figure(objective_.loss(outputs, labels)),
-                as_figure(objective_.figure(outputs, labels))});
+  bool saves() const { return !options_.checkpoint.empty() && team_.rank() == 0; }
+
+  void begin() {
+    if (saves()) detail::check_writable(options_.checkpoint);
+    if (saves() || !options_.resume.empty() || team_.size() > 1)
+      run_ = detail::describe_run(model_, optimizer_, data_, options_);
+    if (!options_.resume.empty()) resume(load_checkpoint(options_.resume));
+    team_.check_alike(to_string(data_.device()),
+                      "their device: each needs a GPU of its own, or all the CPU");
+    team_.check_alike(run_.progress.data_checksum, "their data");
+    team_.check_alike(
+        fmt::format("{} {} {}", run_.settings, detail::random_counter(), result_.last.epoch),
+        "their settings, seed or checkpoint");
+    team_.follow_the_first(detail::state_of(model_));
   }
 
-  Score score_of(double loss, double figure) const {
-    return data_.task == Task::Regression ? Score{.loss = loss, .mae = figure}
-                                          : Score{.loss = loss, .accuracy = figure};
-  }
-
-  EpochStats run_epoch(detail::DatasetFunction& epoch) {
+  EpochStats run_epoch(detail::Epochs& epochs) {
     if (const double due = first_lr_ * scheduler_.share(); scheduler_.is_active() && lr_ != due)
       optimizer_.set_learning_rate(lr_.emplace(due));
     if (!lr_) lr_ = optimizer_.learning_rate();
     std::vector<double> figures;
-    const double milliseconds = detail::time_call([&] { figures = epoch().to_vector<double>(); });
+    const double milliseconds = detail::time_call([&] { figures = epochs.run(); });
     EpochStats stats{.epoch = result_.last.epoch + 1,
                      .train_loss = figures[0],
                      .lr = *lr_,
                      .milliseconds = milliseconds};
-    if (validates_) stats.val = score_of(figures[1], figures[2]);
+    if (has_nodes(data_.val)) stats.val = objective_.score_of(figures[1], figures[2]);
     if (std::isfinite(stats.train_loss) && std::isfinite(stats.val.value_or(Score{}).loss))
       return stats;
     fail(
@@ -150,7 +134,7 @@ class Training {
   }
 
   void save() {
-    if (options_.checkpoint.empty()) return;
+    if (!saves()) return;
     run_.weights = by_name(best_weights_.saved());
     run_.history = result_.history;
     run_.progress.weights = by_name(detail::state_of(model_));
@@ -159,34 +143,22 @@ class Training {
     save_checkpoint(run_, options_.checkpoint);
   }
 
-  void evaluate() {
-    if (!validates_ && !has_nodes(data_.test)) return;
-    // Compiled although it runs once: in eager mode a large graph's messages may not fit.
-    detail::DatasetFunction all_outputs(
-        data_, [this](const Dataset& seen) { return predict(model_, seen); }, options_.compile);
-    const Tensor all = all_outputs();
-    result_.compile_seconds += all_outputs.report().compile_seconds;
-    for (const auto& [nodes, score] :
-         {std::pair{data_.val, &result_.val}, {data_.test, &result_.test}}) {
-      if (!has_nodes(nodes)) continue;
-      const Tensor outputs = all.rows(nodes);
-      const Tensor labels = data_.y.rows(nodes);
-      Score& figures = score->emplace(score_of(objective_.loss(outputs, labels).item(),
-                                               objective_.figure(outputs, labels).item()));
-      if (data_.task == Task::Regression) continue;
-      figures.macro_f1 = macro_f1(outputs, labels);
-      figures.roc_auc = roc_auc(outputs, labels);
-    }
+  void evaluate(detail::Epochs& epochs) {
+    if (!has_nodes(data_.val) && !has_nodes(data_.test)) return;
+    const Tensor outputs = epochs.final_outputs();
+    if (has_nodes(data_.val)) result_.val = objective_.evaluate(outputs, data_, data_.val);
+    if (has_nodes(data_.test)) result_.test = objective_.evaluate(outputs, data_, data_.test);
   }
 
   Module& model_;
   Optimizer& optimizer_;
   const Dataset& data_;
   const FitOptions& options_;
-  bool validates_ = has_nodes(data_.val);
+
   double first_lr_ = optimizer_.learning_rate();
   std::optional<double> lr_;  ///< The optimiser's, if it is known without asking the device.
-  Objective objective_;
+  detail::Team team_{options_.job};
+  detail::Objective objective_;
   EarlyStopping stopping_;
   detail::Scheduler scheduler_;
   detail::Snapshot best_weights_;
@@ -200,16 +172,6 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
   detail::at_least(1, options.max_epochs, "the number of epochs");
   check_trainable(data);
   return Training(model, optimizer, data, options).run();
-}
-
-Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data) {
-  return update(model, optimizer, data, Objective(data.task), 0);
-}
-
-Tensor predict(Module& model, const Dataset& data) {
-  model.eval();
-  const NoGrad no_grad;
-  return model(data.x, data.graph, data.edge_weight, data.edge_attr);
 }
 
 std::vector<double> balanced_class_weights(const Dataset& data) {

@@ -10,6 +10,7 @@
 #include <edgefuse/core/module.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/train/history.h>
+#include <edgefuse/train/job.h>
 #include <edgefuse/train/optimizer.h>
 #include <edgefuse/train/schedule.h>
 
@@ -26,6 +27,13 @@ struct FitOptions {
   /// For each class, how much its rows count; or in a multi-label task, its positive labels.
   std::vector<double> class_weights;
   CompileOptions compile;
+
+  /// If not empty, an epoch is a step for each batch of training nodes, on a sample around it: for
+  /// each layer, so many in-edges of a node, or -1 for all.
+  std::vector<int64_t> fanout;
+  int64_t batch_size = 1024;  ///< Over all processes.
+  /// Processes that share out each batch. All must call fit() alike; rank 0 writes the checkpoint.
+  const Job* job = nullptr;
 
   /// If not empty, a Checkpoint goes here when training ends or is interrupted, and in between
   /// whenever `save_seconds` have passed.
@@ -58,7 +66,8 @@ struct FitResult {
 
 /// Trains `model` to predict data.y on the nodes data.train, and leaves it in evaluation mode. The
 /// loss is cross-entropy, binary cross-entropy, or squared error over the labels' variance, by
-/// data.task. Each epoch, a training step and an evaluation pass, is one compiled function.
+/// data.task. Each epoch, a training step and an evaluation pass, is one compiled function; or with
+/// a fan-out, each batch is, its sampling included.
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
               const FitOptions& options = {});
 

@@ -19,9 +19,23 @@ bool is_multi_label(const Tensor& labels) {
 /// A score for one class, and whether the row has that class.
 using Guess = std::pair<double, bool>;
 
+/// One value for each row of logits, in float64 and a few rows at a time, to spare memory.
+Tensor for_each_row(const Tensor& logits, Tensor (*reduce)(const Tensor&)) {
+  constexpr int64_t kRowsAtOnce = 1 << 16;
+  Tensor all = empty({logits.size(0)}, {DType::Float64});
+  for (int64_t first = 0; first < all.numel(); first += kRowsAtOnce) {
+    const int64_t end = std::min(first + kRowsAtOnce, all.numel());
+    all.slice(0, first, end).assign(reduce(logits.slice(0, first, end).to(DType::Float64)));
+  }
+  return all;
+}
+
+/// Gives each row's score for one class.
+using Scores = std::function<Tensor(int64_t column)>;
+
 /// The mean of what `measure` gives for each class, where that is not NaN.
 double mean_over_classes(const char* name, const Tensor& logits, const Tensor& labels,
-                         Tensor (*scores_of)(const Tensor&, bool),
+                         Scores (*scores_of)(const Tensor&, bool),
                          double (*measure)(std::vector<Guess>&)) {
   const NoGrad no_grad;
   const bool multi = is_multi_label(labels);
@@ -30,19 +44,17 @@ double mean_over_classes(const char* name, const Tensor& logits, const Tensor& l
     fail("{}: the logits are {}, but the labels {}", name, to_string(logits.shape()),
          to_string(labels.shape()));
   const int64_t classes = logits.size(1);
-  const std::vector<double> scores =
-      scores_of(logits.to(Device::cpu()).to(DType::Float64), multi).to_vector<double>();
-  const std::vector<double> truth = labels.to_vector<double>();
-  if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) return NAN;
+  const Scores scores_for = scores_of(logits.to(Device::cpu()), multi);
   double total = 0;
   double counted = 0;
   for (int64_t column = 0; column < classes; ++column) {
+    const std::vector<double> scores = scores_for(column).to_vector<double>();
+    if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) return NAN;
+    const std::vector<float> truth =
+        (multi ? labels.select(1, column) : eq(labels, column)).to_vector<float>();
     std::vector<Guess> guesses;
-    for (int64_t row = 0; row < logits.size(0); ++row) {
-      const int64_t at = row * classes + column;
-      if (!multi || !std::isnan(truth[at]))
-        guesses.emplace_back(scores[at],
-                             multi ? truth[at] == 1 : truth[row] == static_cast<double>(column));
+    for (size_t row = 0; row < scores.size(); ++row) {
+      if (!std::isnan(truth[row])) guesses.emplace_back(scores[row], truth[row] == 1);
     }
     const double value = measure(guesses);
     if (std::isnan(value)) continue;
@@ -94,15 +106,20 @@ Tensor mean_absolute_error(const Tensor& values, const Tensor& targets) {
 }
 
 double macro_f1(const Tensor& logits, const Tensor& labels) {
-  const auto is_predicted = [](const Tensor& all, bool multi) {
-    return multi ? all > 0 : eq(all.argmax(1).unsqueeze(1), arange(all.size(1)));
+  const auto is_predicted = [](const Tensor& all, bool multi) -> Scores {
+    if (multi) return [=](int64_t column) { return all.select(1, column) > 0; };
+    return [best = all.argmax(1)](int64_t column) { return eq(best, column); };
   };
   return mean_over_classes("macro_f1", logits, labels, is_predicted, f1_of);
 }
 
 double roc_auc(const Tensor& logits, const Tensor& labels) {
-  const auto likelihood = [](const Tensor& all, bool multi) {
-    return multi ? all : log_softmax(all, 1);
+  const auto likelihood = [](const Tensor& all, bool multi) -> Scores {
+    if (multi) return [=](int64_t column) { return all.select(1, column); };
+    const Tensor largest = all.max(1).to(DType::Float64);
+    const Tensor at_largest =
+        for_each_row(all, [](const Tensor& rows) { return log_softmax(rows, 1).max(1); });
+    return [=](int64_t column) { return all.select(1, column) - largest + at_largest; };
   };
   return mean_over_classes("roc_auc", logits, labels, likelihood, auc_of);
 }

@@ -10,6 +10,16 @@
 
 namespace edgefuse::detail {
 
+namespace {
+
+Tensor count_known(const Tensor& labels) { return eq(labels, labels).to(DType::Float64).sum(); }
+
+Tensor weighed(const Tensor& mean, const Tensor& mass) {
+  return cat({(mean.to(DType::Float64) * mass).unsqueeze(0), mass.unsqueeze(0)});
+}
+
+}  // namespace
+
 std::pair<Tensor, Tensor> target_moments(const Dataset& data) {
   const Tensor y = data.y.rows(data.train).to(DType::Float64);
   const Tensor known = eq(y, y);
@@ -52,6 +62,47 @@ Tensor Objective::loss(const Tensor& outputs, const Tensor& labels) const {
 Tensor Objective::figure(const Tensor& outputs, const Tensor& labels) const {
   return task_ == Task::Regression ? mean_absolute_error(outputs, labels)
                                    : accuracy(outputs, labels);
+}
+
+Tensor Objective::mass(const Tensor& labels) const {
+  const bool is_weighted = task_ == Task::Classification && weights_.defined();
+  return is_weighted ? weights_.rows(labels).to(DType::Float64).sum() : count_known(labels);
+}
+
+Tensor Objective::totals(const Tensor& loss, const Tensor& mass) {
+  return cat({weighed(loss, mass), zeros({2}, like(mass))});
+}
+
+Tensor Objective::totals_of(const Tensor& outputs, const Tensor& labels) const {
+  return cat({weighed(loss(outputs, labels), mass(labels)),
+              weighed(figure(outputs, labels), count_known(labels))});
+}
+
+Score Objective::score_from(const Tensor& totals) const {
+  const std::vector<double> sums = totals.to_vector<double>();
+  return score_of(sums[0] / sums[1], sums[2] / sums[3]);
+}
+
+Score Objective::score_of(double loss, double figure) const {
+  return task_ == Task::Regression ? Score{.loss = loss, .mae = figure}
+                                   : Score{.loss = loss, .accuracy = figure};
+}
+
+Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes) const {
+  constexpr int64_t kRowsAtOnce = 1 << 16;
+  const Tensor own = outputs.rows(nodes.to(outputs.device()));
+  const Tensor labels = data.y.rows(nodes);
+  Tensor sums = zeros({kTotals}, {DType::Float64, data.device()});
+  for (int64_t first = 0; first < nodes.numel(); first += kRowsAtOnce) {
+    const int64_t end = std::min(first + kRowsAtOnce, nodes.numel());
+    sums =
+        sums + totals_of(own.slice(0, first, end).to(data.device()), labels.slice(0, first, end));
+  }
+  Score score = score_from(sums);
+  if (task_ == Task::Regression) return score;
+  score.macro_f1 = macro_f1(own, labels);
+  score.roc_auc = roc_auc(own, labels);
+  return score;
 }
 
 }  // namespace edgefuse::detail

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <edgefuse/datasets/dataset.h>
+#include <edgefuse/train/history.h>
 
 namespace edgefuse::detail {
 
@@ -22,6 +23,20 @@ class Objective {
   Tensor loss(const Tensor& outputs, const Tensor& labels) const;
   /// Accuracy; or for regression, the mean absolute error.
   Tensor figure(const Tensor& outputs, const Tensor& labels) const;
+
+  /// How much these labels count in the loss, as a float64 scalar.
+  Tensor mass(const Tensor& labels) const;
+
+  // Scores of many batches: add up their totals, and divide once.
+  static constexpr int64_t kTotals = 4;
+  Tensor totals_of(const Tensor& outputs, const Tensor& labels) const;
+  /// With no figure.
+  static Tensor totals(const Tensor& loss, const Tensor& mass);
+  Score score_from(const Tensor& totals) const;
+  Score score_of(double loss, double figure) const;
+
+  /// Every figure, of some nodes. `outputs` are for all, and may lie on another device.
+  Score evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes) const;
 
  private:
   Task task_;

@@ -36,6 +36,8 @@ Checkpoint describe_run(const Module& model, const Optimizer& optimizer, const D
                    {"warmup", fmt::to_string(options.schedule.warmup)},
                    {"decay_every", fmt::to_string(options.schedule.every)},
                    {"decay_factor", fmt::to_string(options.schedule.factor)},
+                   {"fanout", fmt::format("{}", fmt::join(options.fanout, ","))},
+                   {"batch_size", fmt::to_string(options.batch_size)},
                    {"edge_weights", fmt::format("{:d}", data.edge_weight.defined())}});
   settings.insert(options.notes.begin(), options.notes.end());
   return {.settings = std::move(settings),

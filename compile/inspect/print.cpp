@@ -17,17 +17,10 @@ std::string size_text(int64_t size, const std::vector<Symbol>& symbols) {
 }
 
 std::string source_text(const Dataflow& flow, int number) {
-  constexpr const char* kRoles[] = {"argument",
-                                    "closed over",
-                                    "constant",
-                                    "gradient",
-                                    "graph sources",
-                                    "graph targets",
-                                    "derived edge values",
-                                    "row count",
-                                    "random counter",
-                                    "saved by forward",
-                                    "gradient by a result"};
+  constexpr const char* kRoles[] = {
+      "argument",         "closed over",         "constant",  "gradient", "graph sources",
+      "graph targets",    "derived edge values", "row count", "fed",      "random counter",
+      "saved by forward", "gradient by a result"};
   static_assert(std::size(kRoles) == static_cast<size_t>(Source::Role::Seed) + 1);
   return fmt::format("source {}: {}", number,
                      kRoles[static_cast<size_t>(flow.sources[number].role)]);

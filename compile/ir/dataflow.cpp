@@ -10,6 +10,12 @@ const Primitive ir::kVariable{.name = "variable"};
 const Primitive ir::kGradient{.name = "gradient"};
 const Primitive ir::kPick{.name = "pick"};
 const Primitive ir::kPartial{.name = "partial"};
+const Primitive ir::kFeed{.name = "feed"};
+
+const Feed::Output* TracedFeed::output(int64_t source) const {
+  const int64_t number = source - first_output;
+  return number >= 0 && number < std::ssize(feed->outputs) ? &feed->outputs[number] : nullptr;
+}
 
 bool Node::computes() const { return !is(ir::kInput) && !is_view(kind()) && !is_a_formula(); }
 
@@ -86,6 +92,9 @@ Dataflow in_order(const Dataflow& flow, const std::vector<Value>& values) {
   Dataflow kept = flow.without_nodes();
   for (Source& source : kept.sources) {
     if (source.role == Source::Role::Constant) source.tensor = {};
+  }
+  for (const TracedFeed& fed : flow.feeds) {
+    for (const auto& [source, type] : fed.inputs) kept.sources[source] = flow.sources[source];
   }
   std::vector<Value> renamed(flow.size(), -1);
   for (const Value value : values) {

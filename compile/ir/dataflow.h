@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <edgefuse/core/feed.h>
 #include <edgefuse/core/primitives.h>
 
 namespace edgefuse::detail {
@@ -49,6 +50,7 @@ struct Source {
     GraphTargets,   ///< Its targets.
     GraphValues,    ///< The edge values that were derived with it.
     RowCount,       ///< The count that the symbol at `position` stands for.
+    Fed,            ///< An output of a feed.
     RandomCounter,  ///< The generator's counter.
     Saved,          ///< In a backward program: the forward program's result at `position`.
     Seed,           ///< In a backward program: the gradient by that result.
@@ -78,6 +80,19 @@ struct Symbol {
 /// The symbol that `rows` stands for, or null if it is a plain count.
 const Symbol* find_symbol(const std::vector<Symbol>& symbols, int64_t rows);
 
+/// One use of a feed. Its counts are neighbouring symbols, and its outputs neighbouring sources.
+struct TracedFeed {
+  std::shared_ptr<const Feed> feed;
+  std::vector<std::pair<int, TensorType>> inputs;  ///< Sources.
+  int first_symbol = 0, symbols = 0;
+  int first_output = 0;
+  int counter = -1;  ///< The generator's source, if it draws.
+  uint64_t ordinal = 0;
+
+  /// The output that a source is, or null.
+  const Feed::Output* output(int64_t source) const;
+};
+
 /// A traced function with no side effects: what it writes is listed beside what it returns.
 /// Every node comes after its inputs.
 struct Dataflow {
@@ -88,6 +103,7 @@ struct Dataflow {
   std::vector<Value> checks;  ///< Run for the errors that they may raise.
 
   std::vector<Symbol> symbols;
+  std::vector<TracedFeed> feeds;  ///< They run first.
 
   const Node& operator[](Value value) const { return nodes[value]; }
   Value size() const { return static_cast<Value>(nodes.size()); }
@@ -100,7 +116,7 @@ struct Dataflow {
   /// A plain count, or what is expected of a symbol.
   int64_t expected(int64_t rows) const;
   /// All but the nodes, for a pass that builds those anew.
-  Dataflow without_nodes() const { return {{}, sources, results, updates, checks, symbols}; }
+  Dataflow without_nodes() const { return {{}, sources, results, updates, checks, symbols, feeds}; }
 
   /// Results, updates and checks.
   std::vector<Value> roots() const;
@@ -121,6 +137,10 @@ extern const Primitive kGradient;
 extern const Primitive kPick;  ///< gradient; which, as begin
 /// x; size, reducer. Reduces the rows of x to `size` rows, sharing them out as its kernel likes.
 extern const Primitive kPartial;
+/// x; size, which like the rows of x is a symbol.
+extern const Primitive kFirstRows;
+/// The step of a program that runs a feed; which, as begin.
+extern const Primitive kFeed;
 
 }  // namespace ir
 

@@ -68,11 +68,21 @@ class Narrower {
     if (!is_only_for_this(messages, prim::kGather)) return std::nullopt;
     found.gather = &flow_[messages];
     found.x = behind(found.gather->inputs[0]);
-    // With other counts, the map would have more rows to work on, or the sum too few to matter.
-    const int64_t nodes = flow_.expected(flow_[found.x].rows());
-    const bool gains =
-        nodes == flow_.expected(found.sum->rows()) && nodes < flow_.expected(found.gather->rows());
-    return gains ? std::optional(found) : std::nullopt;
+    return found;
+  }
+
+  // With other counts, the map would have more rows to work on, or the sum too few to matter.
+  bool keeps_its_rows(const NeighbourSum& pattern) const {
+    const int64_t nodes = flow_.expected(flow_[pattern.x].rows());
+    return nodes == flow_.expected(pattern.sum->rows()) &&
+           nodes < flow_.expected(pattern.gather->rows());
+  }
+
+  // As in a sampled graph: most sources have one edge, so even a wider sum costs less than the map.
+  bool condenses_its_rows(const NeighbourSum& pattern) const {
+    const int64_t sources = flow_.expected(flow_[pattern.x].rows());
+    return 2 * flow_.expected(pattern.sum->rows()) <= sources &&
+           flow_.expected(pattern.gather->rows()) <= 2 * sources;
   }
 
   static Tensor as_matrix(const Tensor& x) {
@@ -89,7 +99,9 @@ class Narrower {
     const std::optional<NeighbourSum> pattern = match(value);
     if (!pattern || uses_[pattern->x] != 1) return {};
     const Node& map = flow_[pattern->x];
-    if (!is_a_map(map) || width(map.inputs[0]) >= width(pattern->x)) return {};
+    if (!is_a_map(map)) return {};
+    const bool narrows = width(map.inputs[0]) < width(pattern->x) && keeps_its_rows(*pattern);
+    if (!narrows && !condenses_its_rows(*pattern)) return {};
     const Tensor sum = sum_of(now(map.inputs[0]), *pattern, now);
     return apply(prim::kMatmul, {sum, now(map.inputs[1])}, map.attributes)
         .reshape(flow_[value].type.shape);
@@ -105,7 +117,7 @@ class Narrower {
     if (!is_only_for_this(sum, prim::kSegment) || row_width(map.type.shape) >= width(sum))
       return {};
     const std::optional<NeighbourSum> pattern = match(sum);
-    if (!pattern) return {};
+    if (!pattern || !keeps_its_rows(*pattern)) return {};
     const Tensor mapped =
         apply(prim::kMatmul, {as_matrix(now(pattern->x)), now(map.inputs[1])}, map.attributes);
     const Tensor total = sum_of(mapped, *pattern, now);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/by_row.h>
 #include <edgefuse/compile/passes/prune_rows.h>
 #include <edgefuse/compile/passes/row_sets.h>
 
@@ -9,32 +10,6 @@ namespace {
 
 // Sparing fewer nodes than the rest is not worth the copies of the graph that it takes.
 constexpr double kLargestShare = 0.75;
-
-bool follows_a_relation(const Node& node) {
-  return node.is(prim::kGather) || node.is(prim::kSegmentSoftmax) ||
-         (node.is(prim::kSegment) && !gives_position(node.attributes.reducer));
-}
-
-// Whether each row of the result comes from the same row of the inputs that have as many.
-bool works_by_row(const Dataflow& flow, const Node& node) {
-  const Attributes& attributes = node.attributes;
-  switch (node.kind()) {
-    case Kind::Pointwise:
-    case Kind::Detach:
-    case Kind::Expand:
-      return true;
-    case Kind::Reshape:
-      return flow[node.inputs[0]].rows() == node.rows();
-    case Kind::Transpose:
-      return attributes.dim != 0 && attributes.other_dim != 0;
-    case Kind::Slice:
-    case Kind::Concat:
-    case Kind::Reduce:
-      return attributes.dim != 0;
-    default:
-      return node.is(prim::kMatmul) && !attributes.transpose_a;
-  }
-}
 
 class Pruner {
  public:
@@ -61,15 +36,6 @@ class Pruner {
     if (!follows_a_relation(node)) return works_by_row(flow_, node);
     return flow_[node.inputs[1]].rows() > 0 && assumptions_.could_fix(flow_, node.inputs[1]) &&
            !flow_.varies(flow_[node.inputs[0]].rows()) && !flow_.varies(node.attributes.size);
-  }
-
-  // For an op that works by row: whether this input is neither broadcast along rows nor a weight.
-  bool shares_rows(const Node& node, size_t input) const {
-    const Node& operand = flow_[node.inputs[input]];
-    if (node.is(prim::kMatmul)) return input == 0;
-    const bool broadcasts = node.kind() == Kind::Pointwise || node.is(prim::kExpand);
-    return !broadcasts ||
-           (operand.type.shape.size() == node.type.shape.size() && operand.rows() == node.rows());
   }
 
   void demand(Value value, Rows rows) {
@@ -108,7 +74,7 @@ class Pruner {
       demand(node.inputs[0], rows_of(value));
     } else {
       for (size_t i = 0; i < node.inputs.size(); ++i)
-        demand(node.inputs[i], shares_rows(node, i) ? rows : nullptr);
+        demand(node.inputs[i], shares_rows(flow_, node, i) ? rows : nullptr);
     }
   }
 
@@ -118,7 +84,7 @@ class Pruner {
     if (!is_prunable(value) || follows_a_relation(node) || node.is(prim::kMatmul)) return;
     std::set<Rows> offered;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (shares_rows(node, i) && is_prunable(node.inputs[i]))
+      if (shares_rows(flow_, node, i) && is_prunable(node.inputs[i]))
         offered.insert(rows_of(node.inputs[i]));
     }
     if (offered.size() == 1) rows_[value] = *offered.begin();
@@ -171,14 +137,10 @@ class Pruner {
     if (node.is(prim::kSegment)) return rebuild_reduction(node, rows, now);
     if (node.is(prim::kSegmentSoftmax))
       return rebuild_reduction(node, segments_of(node, rows), now);
-    Node pruned = node;
-    pruned.type.shape.front() = std::ssize(*rows);
-    if (!pruned.attributes.shape.empty()) pruned.attributes.shape = pruned.type.shape;
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      pruned.inputs[i] =
-          now.builder.value_of(take(node.inputs[i], shares_rows(node, i) ? rows : nullptr, now));
-    }
-    return now.builder.handle(now.builder.add(std::move(pruned)));
+    const auto input = [&](size_t i) {
+      return take(node.inputs[i], shares_rows(flow_, node, i) ? rows : nullptr, now);
+    };
+    return with_fewer_rows(node, std::ssize(*rows), input, now.builder);
   }
 
   const Dataflow& flow_;

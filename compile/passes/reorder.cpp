@@ -18,7 +18,11 @@ class Reorderer {
     const Node& node = builder_.flow[rows];
     const auto part_gains = [&](Value part) { return gains(part); };
     if (kept_.contains(rows)) return false;
-    if (node.is(prim::kGather)) return builder_.flow[node.inputs[0]].rows() < node.rows();
+    if (node.is(prim::kGather)) {
+      const Dataflow& flow = builder_.flow;
+      const int64_t from = flow[node.inputs[0]].rows();
+      return from < (flow.varies(from) ? node.rows() : flow.expected(node.rows()));
+    }
     if (node.is(prim::kConcat))
       return node.attributes.dim == std::ssize(node.type.shape) - 1 &&
              std::ranges::any_of(node.inputs, part_gains);

@@ -27,17 +27,20 @@ Context::Context(const Program& program, std::vector<int64_t> capacities, Mode m
     : program_(program),
       capacities_(std::move(capacities)),
       plan_(plan_memory(program, capacities_)),
-      pads_(captures(mode) && program.for_gpu && !program.symbols.empty()),
+      pads_((captures(mode) || !program.feeds.empty()) && program.for_gpu &&
+            !program.symbols.empty()),
       captures_(captures(mode) && program.device.is_cuda()),
       copies_saved_(pads_),
       arena_(Storage::allocate(plan_.arena_bytes, program.device)),
       staged_(program.sources.size()),
+      feeds_(program, capacities_),
       counts_on_device_(
           Storage::allocate(kCountSpacing * 8 * std::ssize(capacities_), program.device)) {}
 
 std::vector<Tensor> Context::run(std::vector<Tensor> sources, const std::vector<int64_t>& counts) {
   stage(sources);
   supply_counts(sources, counts);
+  feeds_.supply(sources);
   for (const int source : program_.written_sources) ++sources[source].impl().storage->version;
   // The first call is never captured: it lets libraries start up, which a capture may not allow.
   if (!captures_ || !std::exchange(warm_, true)) {
@@ -69,11 +72,12 @@ void Context::stage(std::vector<Tensor>& sources) {
 }
 
 void Context::supply_counts(std::vector<Tensor>& sources, const std::vector<int64_t>& counts) {
-  if (counts != counts_) {
+  counts_ = counts;
+  if (counts != uploaded_counts_) {
     std::vector<int64_t> spaced(kCountSpacing * counts.size());
     for (size_t i = 0; i < counts.size(); ++i) spaced[kCountSpacing * i] = counts[i];
     backend(program_.device).upload(counts_on_device_->data(), spaced.data(), spaced.size() * 8);
-    counts_ = counts;
+    uploaded_counts_ = counts;
   }
   for (int i = 0; i < std::ssize(counts); ++i) {
     sources[program_.symbols[i].source] =
@@ -84,12 +88,15 @@ void Context::supply_counts(std::vector<Tensor>& sources, const std::vector<int6
 Context::Storages Context::allocate_results() const {
   Storages results;
   results.reserve(program_.results.size());
+  const Sizes sizes =
+      program_.feeds.empty() ? launch_sizes() : Sizes{program_.symbols, capacities_};
   for (const TensorType& type : program_.results)
-    results.push_back(allocate(launch_sizes()(type)).impl().storage);
+    results.push_back(allocate(sizes(type)).impl().storage);
   return results;
 }
 
-std::vector<Tensor> Context::as_tensors(const Storages& results) const {
+std::vector<Tensor> Context::as_tensors(const Storages& results) {
+  if (feeds_.size_a_result()) feeds_.read_counts(counts_);
   const Sizes exact{program_.symbols, counts_};
   std::vector<Tensor> tensors;
   tensors.reserve(results.size());
@@ -148,11 +155,12 @@ void Context::replay(Capture& capture) const {
   capture.graph.replay();
 }
 
-void Context::launch_all(const std::vector<Tensor>& sources, const Storages& results) const {
+void Context::launch_all(const std::vector<Tensor>& sources, const Storages& results) {
   for (size_t i = 0; i < plan_.steps.size(); ++i) {
     Span span;
     if (profiling()) span.begin(label_of(program_, program_.steps[i], launch_sizes()));
     launch(plan_.steps[i], sources, results);
+    if (!pads_ && plan_.steps[i].op == &ir::kFeed) feeds_.read_counts(counts_);
   }
 }
 
@@ -180,6 +188,10 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
     step.kernel->launch(pointers, grid);
     return;
   }
+  if (step.op == &ir::kFeed) {
+    feeds_.run(step.attributes.begin, sources);
+    return;
+  }
   if (step.op == &kPadRows && !pads_) return;
   Inputs operands;
   for (size_t i = 0; i < step.buffers.size(); ++i) {
@@ -191,7 +203,7 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
   operands.pop_back();
   Attributes attributes = step.attributes;
   attributes.size = sizes(attributes.size);
-  step.op->run({*step.op, operands, attributes}, out);
+  if (out.numel() > 0) step.op->run({*step.op, operands, attributes}, out);
 }
 
 }  // namespace edgefuse::detail

@@ -5,6 +5,7 @@
 #include <edgefuse/compile/options.h>
 #include <edgefuse/compile/program.h>
 #include <edgefuse/compile/run/capture.h>
+#include <edgefuse/compile/run/feeds.h>
 #include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/core/span.h>
 
@@ -14,7 +15,7 @@ namespace edgefuse::detail {
 ///
 /// A capture fixes every size, so there each varying tensor is padded to its capacity. Fused
 /// kernels read the true count from device memory and never touch the padding; library calls run
-/// over it. Without capture, all sizes are exact.
+/// over it. Without capture, all sizes are exact, unless a feed counts them on the GPU.
 class Context {
  public:
   /// The program must outlive it.
@@ -44,10 +45,10 @@ class Context {
   /// The sizes that launches cover.
   Sizes launch_sizes() const { return {program_.symbols, pads_ ? capacities_ : counts_}; }
   Storages allocate_results() const;
-  std::vector<Tensor> as_tensors(const Storages& results) const;
+  std::vector<Tensor> as_tensors(const Storages& results);
   Capture& capture_for(const std::vector<Tensor>& sources);
   void replay(Capture& capture) const;
-  void launch_all(const std::vector<Tensor>& sources, const Storages& results) const;
+  void launch_all(const std::vector<Tensor>& sources, const Storages& results);
   void launch(const Step& step, const std::vector<Tensor>& sources, const Storages& results) const;
 
   const Program& program_;
@@ -60,7 +61,9 @@ class Context {
   bool warm_ = false;
   std::shared_ptr<Storage> arena_;
   Storages staged_;  ///< Where sources are copied if they cannot be read in place.
+  RunningFeeds feeds_;
   std::vector<int64_t> counts_;
+  std::vector<int64_t> uploaded_counts_;
   std::shared_ptr<Storage> counts_on_device_;
   std::list<Capture> recent_;  ///< The latest used first.
   int64_t captures_made_ = 0;

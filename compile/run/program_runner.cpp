@@ -19,7 +19,8 @@ class ProgramRunner final : public Runner {
     for (const Buffer& buffer : program_.buffers) {
       const int source = static_cast<int>(buffer.where);
       if (buffer.place == Buffer::Place::Source &&
-          program_.sources[source].role != Source::Role::RowCount) {
+          program_.sources[source].role != Source::Role::RowCount &&
+          program_.sources[source].role != Source::Role::Fed) {
         used_.push_back(source);
       }
       if (!buffer.type.shape.empty()) note_size(buffer.type.shape.front());
@@ -71,19 +72,30 @@ class ProgramRunner final : public Runner {
       sized_[symbol - program_.symbols.data()] = true;
   }
 
-  std::vector<int64_t> capacities_for(std::vector<int64_t> counts) const {
-    for (size_t i = 0; i < counts.size(); ++i) counts[i] = sized_[i] ? capacity_for(counts[i]) : 0;
-    return counts;
+  std::vector<int64_t> capacities_for(const std::vector<int64_t>& counts) const {
+    std::vector<int64_t> capacities(counts.size());
+    for (size_t i = 0; i < counts.size(); ++i)
+      capacities[i] = sized_[i] ? capacity_for(counts[i]) : 0;
+    RunningFeeds::set_capacities(program_, counts, capacities);
+    return capacities;
+  }
+
+  // A feed's capacities come in no buckets, so there the largest context serves all calls.
+  bool suits(const std::vector<int64_t>& offered, const std::vector<int64_t>& needed) const {
+    return program_.feeds.empty() ? offered == needed
+                                  : std::ranges::equal(offered, needed, std::greater_equal());
   }
 
   Context& context_for(const std::vector<int64_t>& counts) {
     const std::vector<int64_t> capacities = capacities_for(counts);
-    const auto found = std::ranges::find(recent_, capacities, &Context::capacities);
+    const auto found = std::ranges::find_if(
+        recent_, [&](const Context& context) { return suits(context.capacities(), capacities); });
     if (found != recent_.end()) {
       recent_.splice(recent_.begin(), recent_, found);
       return recent_.front();
     }
-    if (recent_.size() == kMostContexts) {
+    while (recent_.size() == kMostContexts ||
+           (!recent_.empty() && suits(capacities, recent_.back().capacities()))) {
       captures_dropped_ += recent_.back().captures_made();
       recent_.pop_back();
     }

@@ -37,6 +37,8 @@ void check_servable(const Trace& trace) {
     fail("Predictor: this model cannot take graphs of any size, because {}",
          trace.fixed_counts.begin()->second);
   }
+  if (!trace.flow.feeds.empty())
+    fail("Predictor: a model cannot call {}", trace.flow.feeds.front().feed->name);
   if (trace.draws > 0 || !trace.flow.updates.empty()) {
     fail(
         "Predictor: in evaluation mode this model draws random numbers or writes to a tensor, so "

@@ -66,6 +66,12 @@ Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
   trace_.returned = static_cast<int>(returned.size());
   finish_gradient_effects();
   keep_differentiable(returned);
+  if (!flow_.feeds.empty() && !trace_.backward_passes.empty()) {
+    fail(
+        "a compiled function that calls {} cannot be differentiated from outside: call "
+        "backward() inside it, or use NoGrad",
+        flow_.feeds.front().feed->name);
+  }
   finish_updates();
   for (FlagValue& written : trace_.flags_written) written.value = *written.flag;
   trace_.signature = stand_ins_.signature();
@@ -89,17 +95,19 @@ Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
     node.inputs.push_back(value);
   }
   if (call.op.kind == Kind::Random) {
-    if (random_counter_ < 0) {
-      random_counter_ =
-          builder_.add_source({Role::RandomCounter}, {{}, DType::Int64, result.device});
-    }
-    node.inputs = {random_counter_};
+    node.inputs = {random_counter(result.device)};
     node.attributes.counter = trace_.draws++;
   }
   Tensor handle = builder_.handle(builder_.add(std::move(node)));
   handle.impl().requires_grad = requires_grad;
   if (&call.op == &prim::kCheck) flow_.checks.push_back(handle.impl().node);
   return handle;
+}
+
+Value FunctionTracer::random_counter(Device device) {
+  if (random_counter_ < 0)
+    random_counter_ = builder_.add_source({Role::RandomCounter}, {{}, DType::Int64, device});
+  return random_counter_;
 }
 
 Value FunctionTracer::value_of(const Tensor& tensor) {
@@ -223,6 +231,29 @@ Tensor FunctionTracer::row_count(int64_t rows) { return builder_.row_count(rows)
 Edges FunctionTracer::derive(const Graph& graph, const std::string& key,
                              const Derivation& derivation) {
   return stand_ins_.for_derived(graph, key, derivation);
+}
+
+std::vector<Tensor> FunctionTracer::feed(const std::shared_ptr<const Feed>& feed,
+                                         const Inputs& inputs, bool draws) {
+  if (options_.backend == CompileBackend::Replay)
+    fail("the replay back end cannot run {}: use eager mode", feed->name);
+  TracedFeed fed{feed};
+  for (const Tensor& input : inputs) {
+    note_device(input.device());
+    const Node& node = flow_[value_of(input)];
+    if (!node.is(ir::kInput) || flow_.sources[node.attributes.begin].role == Role::Fed) {
+      fail(
+          "in a compiled function, {} takes only an argument or a tensor that it closes over, and "
+          "not one that it computes",
+          feed->name);
+    }
+    fed.inputs.emplace_back(node.attributes.begin, node.type);
+  }
+  if (draws) {
+    fed.counter = static_cast<int>(flow_[random_counter(trace_.device)].attributes.begin);
+    fed.ordinal = trace_.draws++;
+  }
+  return stand_ins_.for_feed(std::move(fed));
 }
 
 }  // namespace edgefuse::detail

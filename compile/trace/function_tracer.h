@@ -31,6 +31,8 @@ class FunctionTracer final : public Tracer {
   void rows_read(int64_t rows) override;
   Tensor row_count(int64_t rows) override;
   Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation) override;
+  std::vector<Tensor> feed(const std::shared_ptr<const Feed>& feed, const Inputs& inputs,
+                           bool draws) override;
 
   void make_variable(const Tensor& tensor) override;
   std::vector<Tensor> leaves_of(const Tensor& output) override;
@@ -56,6 +58,7 @@ class FunctionTracer final : public Tracer {
   /// The input node of a tensor that the function closes over.
   Value closure_input(const Tensor& tensor);
   Value latest(Value value) const;
+  Value random_counter(Device device);
   void note_device(Device device);
   void finish_updates();
 

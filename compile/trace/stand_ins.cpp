@@ -21,19 +21,22 @@ constexpr int64_t kLeastExpectedRows = 2048;
 
 }  // namespace
 
-int64_t StandIns::new_size(Counts counts, int64_t now, bool varies, Device device) {
+int64_t StandIns::new_symbol(Counts counts, int64_t expected, Device device) {
   std::vector<Symbol>& symbols = builder_.flow.symbols;
-  Size& size = sizes_.emplace_back(Size{counts, now, now});
-  if (!varies || now == 0 || fixed_counts_.contains(now)) return now;
-  size.traced = (counts == Counts::Edges ? kFirstEdgeSymbol : kFirstNodeSymbol) +
-                kSymbolSpacing * std::ssize(symbols);
-  // Edges are expected to grow with the first graph's nodes.
-  const int64_t nodes = std::max<int64_t>(1, counts == Counts::Edges ? sizes_.front().now : now);
+  const int64_t rows = (counts == Counts::Edges ? kFirstEdgeSymbol : kFirstNodeSymbol) +
+                       kSymbolSpacing * std::ssize(symbols);
   std::vector<Source>& sources = builder_.flow.sources;
   sources.push_back({Role::RowCount, static_cast<int>(symbols.size())});
-  symbols.push_back({size.traced, now * ceil_div(kLeastExpectedRows, nodes),
-                     static_cast<int>(sources.size()) - 1, device});
-  return size.traced;
+  symbols.push_back({rows, expected, static_cast<int>(sources.size()) - 1, device});
+  return rows;
+}
+
+int64_t StandIns::new_size(Counts counts, int64_t now, bool varies, Device device) {
+  Size& size = sizes_.emplace_back(Size{counts, now, now});
+  if (!varies || now == 0 || fixed_counts_.contains(now)) return now;
+  // Edges are expected to grow with the first graph's nodes.
+  const int64_t nodes = std::max<int64_t>(1, counts == Counts::Edges ? sizes_.front().now : now);
+  return size.traced = new_symbol(counts, now * ceil_div(kLeastExpectedRows, nodes), device);
 }
 
 int64_t StandIns::shared_size(Counts counts, int64_t now, bool varies, Device device) {
@@ -127,6 +130,29 @@ Edges StandIns::for_derived(const Graph& stand_in, const std::string& key,
                    StandIn::derive(parent->now, key, derivation), parent->size_varies);
 }
 
+std::vector<Tensor> StandIns::for_feed(TracedFeed fed) {
+  Dataflow& flow = builder_.flow;
+  const TensorType first_input = fed.inputs.front().second;
+  Shape input_rows;
+  for (const auto& [source, type] : fed.inputs) input_rows.push_back(flow.expected(type.shape[0]));
+  const std::vector<int>& of_nodes = fed.feed->nestings.front().levels;
+  fed.first_symbol = static_cast<int>(flow.symbols.size());
+  for (const int64_t capacity : fed.feed->capacities(input_rows)) {
+    const bool counts_nodes = std::ranges::count(of_nodes, fed.symbols++) > 0;
+    new_symbol(counts_nodes ? Counts::Nodes : Counts::Edges, capacity, first_input.device);
+  }
+  fed.first_output = static_cast<int>(flow.sources.size());
+  std::vector<Tensor> outputs;
+  for (const Feed::Output& output : fed.feed->outputs) {
+    const int64_t rows =
+        output.rows < 0 ? first_input.shape[0] : flow.symbols[fed.first_symbol + output.rows].rows;
+    outputs.push_back(builder_.handle(
+        builder_.add_source({Role::Fed}, {{rows}, DType::Int32, first_input.device})));
+  }
+  flow.feeds.push_back(std::move(fed));
+  return outputs;
+}
+
 Signature StandIns::signature() const {
   Signature complete = signature_;
   complete.symbols = builder_.flow.symbols;
@@ -134,8 +160,11 @@ Signature StandIns::signature() const {
 }
 
 void StandIns::fix(int64_t rows, const std::string& reason) const {
-  if (builder_.flow.varies(rows))
-    throw RowsMustBeFixed{std::ranges::find(sizes_, rows, &Size::traced)->now, reason};
+  if (!builder_.flow.varies(rows)) return;
+  const auto size = std::ranges::find(sizes_, rows, &Size::traced);
+  if (size != sizes_.end()) throw RowsMustBeFixed{size->now, reason};
+  fail("the size of what {} gives must vary in a compiled function, but {}",
+       builder_.flow.feeds.back().feed->name, reason);
 }
 
 void StandIns::check(const Call& call, const TensorType& result) const {

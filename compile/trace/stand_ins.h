@@ -26,6 +26,8 @@ class StandIns {
   std::vector<Argument> for_arguments(const std::vector<Argument>& arguments,
                                       const std::vector<Variation>& variations);
   Edges for_derived(const Graph& stand_in, const std::string& key, const Derivation& derivation);
+  /// Completes `fed`, and adds it to the dataflow.
+  std::vector<Tensor> for_feed(TracedFeed fed);
   Signature signature() const;
 
   /// Throws RowsMustBeFixed if `rows` is a symbol.
@@ -53,6 +55,7 @@ class StandIns {
   };
 
   bool is_a_feature_size(int64_t count) const;
+  int64_t new_symbol(Counts counts, int64_t expected, Device device);
   int64_t new_size(Counts counts, int64_t now, bool varies, Device device);
   /// That of a known size with this count, else a new one.
   int64_t shared_size(Counts counts, int64_t now, bool varies, Device device);

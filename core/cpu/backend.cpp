@@ -3,11 +3,13 @@
 #include <cstring>
 #include <fstream>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <sys/mman.h>
 
 #include <edgefuse/core/cpu/matmul.h>
+#include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
 
@@ -87,6 +89,8 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
   void* allocate(size_t bytes) override {
     constexpr size_t kHugePage = size_t{2} << 20;
     const bool large = bytes >= 2 * kHugePage;
+    // Linux would grant it, and end the process once it is used.
+    if (bytes >= 64 * kHugePage && std::cmp_greater(bytes, available_host_bytes())) return nullptr;
     void* data = nullptr;
     if (posix_memalign(&data, large ? kHugePage : 64, bytes) != 0) return nullptr;
     if (large) madvise(data, bytes, MADV_HUGEPAGE);

@@ -88,7 +88,7 @@ struct CudaLauncher {
 };
 
 template <class T>
-T* allocate_pinned(size_t count) {
+T* pinned_zeros(size_t count) {
   void* memory = nullptr;
   cuda::check(cudaHostAlloc(&memory, count * sizeof(T), cudaHostAllocMapped), "pinning memory");
   return static_cast<T*>(std::memset(memory, 0, count * sizeof(T)));
@@ -109,9 +109,10 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
 
   void release(void* data) override { cudaFree(data); }
 
-  // CUDA has staged pageable memory by the time that the call returns.
+  // CUDA has staged pageable memory by the time that the call returns. It infers the direction, as
+  // a tensor of the GPU may be pinned.
   void upload(void* to, const void* from, size_t bytes) override {
-    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda::stream()),
+    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda::stream()),
                 "copying to the GPU");
   }
 
@@ -124,7 +125,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
       copy_kernel<<<1, kStagingBytes, 0, cuda::stream()>>>(
           staging_, static_cast<const std::byte*>(from), bytes);
     cuda::check(small ? cudaGetLastError()
-                      : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, cuda::stream()),
+                      : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda::stream()),
                 "copying from the GPU");
     synchronize();
     if (small) std::memcpy(to, staging_, bytes);
@@ -165,12 +166,19 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   static constexpr size_t kStagingBytes = 256;
 
   // Kernels write it in host memory, so that looking at it costs nothing.
-  Fault* fault_ = allocate_pinned<Fault>(1);
-  std::byte* staging_ = allocate_pinned<std::byte>(kStagingBytes);
+  Fault* fault_ = pinned_zeros<Fault>(1);
+  std::byte* staging_ = pinned_zeros<std::byte>(kStagingBytes);
   std::mutex staging_mutex_;
 };
 
 }  // namespace
+
+std::shared_ptr<void> pinned_memory(size_t bytes) {
+  return {pinned_zeros<std::byte>(bytes), [](void* memory) {
+            cudaStreamSynchronize(cuda::stream());
+            cudaFreeHost(memory);
+          }};
+}
 
 Backend& cuda_backend() {
   static auto* const instance = new CudaBackend;  // Outlives tensors in static storage.

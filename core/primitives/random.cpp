@@ -83,6 +83,16 @@ Tensor glorot(const Shape& shape, TensorOptions options) {
   return uniform(shape, std::sqrt(6 / fans), options);
 }
 
+Tensor randperm(int64_t count, Device device) {
+  detail::refuse_while_tracing("randperm", "call it outside, and pass its result in");
+  const Tensor order = arange(count).clone();
+  auto* numbers = order.mutable_data<int64_t>();
+  const uint64_t key = math::random_key(detail::random_counter()++);
+  for (int64_t last = count - 1; last > 0; --last)
+    std::swap(numbers[last], numbers[math::random_key(key + last) % (last + 1)]);
+  return order.to(device);
+}
+
 Tensor dropout(const Tensor& x, double p, bool training) {
   const detail::KeepRowsSymbolic symbolic;
   if (std::isnan(p) || p < 0 || p > 1) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ void save_hdf5(const std::filesystem::path& path, const Hdf5Contents& contents);
 
 /// HDF5 can crash on a damaged file, and misses damage to the numbers, so a checksum that the file
 /// has is verified first. Errors leave it to the caller to name the file.
-Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum = false);
+/// The arrays named in `to_map` stay on disk, if they lie there as they would in memory.
+Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum = false,
+                       const std::set<std::string>& to_map = {});
 
 }  // namespace edgefuse::detail

@@ -15,6 +15,8 @@ namespace edgefuse::detail::hdf5 {
 
 inline constexpr std::string_view kTrailerStart = "\nCRC-32 ";
 inline constexpr size_t kTrailerSize = 16;
+/// Of arrays within the file: kernels can read them where they are mapped.
+inline constexpr hsize_t kAlignment = 16;
 
 inline std::string trailer(uint32_t checksum) {
   return fmt::format("{}{:08x}", kTrailerStart, checksum);

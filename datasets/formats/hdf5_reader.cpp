@@ -2,6 +2,7 @@
 #include <functional>
 
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/tensor_impl.h>
@@ -62,14 +63,18 @@ std::vector<std::string> read_texts(const Handle& type, const Handle& space, int
   return texts;
 }
 
+Shape shape_of(const Handle& space) {
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank =
+      checked(H5Sget_simple_extent_dims(*space, sizes.data(), nullptr), "read a shape");
+  return {sizes.begin(), sizes.begin() + rank};
+}
+
 std::optional<Array> read_elements(const Handle& type, const Handle& space, uint64_t stored_bytes,
                                    const ReadAs& read) {
   // Deflate's limit; and h5py stores nothing for an array that was never written.
   constexpr double kMostGrowth = 1032, kAlwaysRead = 1 << 26;
-  std::array<hsize_t, H5S_MAX_RANK> sizes{};
-  const int rank =
-      checked(H5Sget_simple_extent_dims(*space, sizes.data(), nullptr), "read a shape");
-  const Shape shape(sizes.begin(), sizes.begin() + rank);
+  const Shape shape = shape_of(space);
   const size_t size = H5Tget_size(*type);
   if (static_cast<double>(numel(shape)) * static_cast<double>(size) >
       kAlwaysRead + kMostGrowth * static_cast<double>(stored_bytes)) {
@@ -132,7 +137,25 @@ std::optional<Array> read_array(const Handle& stored) {
                        });
 }
 
-void read_group(const Handle& group, const std::string& prefix, size_t& objects,
+std::optional<Array> map_array(const Handle& stored, const std::filesystem::path& file) {
+  const haddr_t offset = H5Dget_offset(*stored);  // Undefined unless it lies in one piece.
+  if (offset == HADDR_UNDEF || offset % hdf5::kAlignment != 0) return std::nullopt;
+  const Handle type(H5Dget_type(*stored), "read it");
+  const Shape shape = shape_of(Handle(H5Dget_space(*stored), "read it"));
+  for (const DType dtype : {DType::Float32, DType::Int64}) {
+    if (H5Tequal(*type, *Handle(hdf5::type_for(dtype), "read it")) > 0)
+      return Array{map_file(file, static_cast<int64_t>(offset), shape, dtype)};
+  }
+  return std::nullopt;
+}
+
+struct Reading {
+  const std::filesystem::path& file;
+  const std::set<std::string>& to_map;
+  size_t objects = 0;
+};
+
+void read_group(const Handle& group, const std::string& prefix, Reading& reading,
                 Hdf5Contents& contents) {
   read_attributes(group, prefix, contents.attributes);
   std::vector<std::string> names;
@@ -140,15 +163,19 @@ void read_group(const Handle& group, const std::string& prefix, size_t& objects,
           "list the arrays");
   for (const std::string& name : names) {
     const std::string path = prefix + name;
-    if (++objects > kMostObjects) fail("it has over {} arrays and groups", kMostObjects);
+    if (++reading.objects > kMostObjects) fail("it has over {} arrays and groups", kMostObjects);
     const Handle object(H5Oopen(*group, name.c_str(), H5P_DEFAULT), "open " + printable(path));
     std::optional<Array> array;
     if (H5Iget_type(*object) == H5I_GROUP && std::ranges::count(path, '/') < kDeepestGroup) {
-      read_group(object, path + '/', objects, contents);
+      read_group(object, path + '/', reading, contents);
       continue;
     }
-    if (H5Iget_type(*object) == H5I_DATASET)
-      array = concerning("array " + in_quotes(path), [&] { return read_array(object); });
+    if (H5Iget_type(*object) == H5I_DATASET) {
+      concerning("array " + in_quotes(path), [&] {
+        if (reading.to_map.contains(path)) array = map_array(object, reading.file);
+        if (!array) array = read_array(object);
+      });
+    }
     if (array) {
       contents.arrays[path] = std::move(*array);
     } else {
@@ -178,7 +205,8 @@ void Hdf5Contents::check_format(const std::string& format, int64_t newest) const
   if (version < 1) fail("its format version is {}, which never existed", version);
 }
 
-Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum) {
+Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum,
+                       const std::set<std::string>& to_map) {
   verify_checksum(path, needs_checksum);
   const hdf5::LibraryScope scope;
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), "start");
@@ -188,8 +216,8 @@ Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum) {
   if (opened < 0) fail("it is cut short or damaged: HDF5 cannot open it");
   const Handle file(opened, "open it");
   Hdf5Contents contents;
-  size_t objects = 0;
-  read_group(file, "", objects, contents);
+  Reading reading{path, to_map};
+  read_group(file, "", reading, contents);
   return contents;
 }
 

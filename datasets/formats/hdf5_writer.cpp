@@ -74,6 +74,8 @@ std::string encode(const Hdf5Contents& contents) {
   const NoGrad no_grad;
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), "start");
   checked(H5Pset_fapl_core(*access, kGrowthStep, /*backing_store=*/false), "work in memory");
+  checked(H5Pset_alignment(*access, /*threshold=*/1, hdf5::kAlignment), "align arrays");
+  checked(H5Pset_small_data_block_size(*access, 0), "align arrays");
   const Handle file(H5Fcreate(kNoFile, H5F_ACC_TRUNC, H5P_DEFAULT, *access), "create a file");
   for (const auto& [path, text] : contents.attributes) write_attribute(file, path, text);
   for (const auto& [path, array] : contents.arrays) write_array(file, path, array);

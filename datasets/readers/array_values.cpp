@@ -5,6 +5,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/tables/columns.h>
 
@@ -58,6 +59,21 @@ Tensor classes_of_numbers(const Tensor& array) {
   return tensor(labels);
 }
 
+// In one pass: Graph's own check takes several times the edges' memory.
+std::optional<Graph> graph_if_valid(const Tensor& edge_index, int64_t nodes) {
+  const int64_t edges = edge_index.size(1);
+  const std::span ends(edge_index.data<int64_t>(), 2 * edges);
+  if (std::max(nodes, edges) >= INT32_MAX ||
+      !std::ranges::all_of(ends, [=](int64_t node) { return node >= 0 && node < nodes; }))
+    return std::nullopt;
+  const auto side = [&](int64_t row) {
+    Tensor index = empty({edges}, {DType::Int32});
+    index.assign(edge_index.select(0, row));
+    return index;
+  };
+  return graph_of_valid_edges(side(0), side(1), nodes);
+}
+
 bool holds_everywhere(const Tensor& condition) {
   return (!condition).to(DType::Int64).sum().item() == 0;
 }
@@ -102,6 +118,9 @@ Graph as_graph(Tensor array, int64_t nodes) {
       }
     }
     array = array.to(DType::Int64);
+  }
+  if (array.dtype() == DType::Int64) {
+    if (auto graph = graph_if_valid(array.contiguous(), nodes)) return *graph;
   }
   return {array, nodes};
 }

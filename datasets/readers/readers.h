@@ -15,7 +15,7 @@ namespace edgefuse::detail {
 Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task);
 
 /// Ours, or any other with such arrays.
-Dataset read_hdf5(const std::filesystem::path& path, std::optional<Task> task);
+Dataset read_hdf5(const std::filesystem::path& path, const LoadOptions& options);
 
 /// A folder of the Open Graph Benchmark, or its raw/. Nothing if it is neither.
 std::optional<Dataset> read_ogb(const std::filesystem::path& folder, std::optional<Task> task);

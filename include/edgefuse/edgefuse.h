@@ -15,11 +15,13 @@
 #include <edgefuse/profile/profiler.h>
 #include <edgefuse/profile/suite.h>
 #include <edgefuse/profile/workloads.h>
+#include <edgefuse/sampling/clusters.h>
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/sampling/neighbor_loader.h>
 #include <edgefuse/sampling/walks.h>
 #include <edgefuse/serving.h>
 #include <edgefuse/train/adam.h>
+#include <edgefuse/train/by_layer.h>
 #include <edgefuse/train/checkpoint.h>
 #include <edgefuse/train/early_stopping.h>
 #include <edgefuse/train/fit.h>

@@ -5,6 +5,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/generate.h>
+#include <edgefuse/sampling/clusters.h>
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/sampling/walks.h>
 
@@ -89,6 +90,34 @@ TEST(Saint, WeighsItsBatchesToMatchTheWholeGraph) {
   EXPECT_NEAR(by_nodes, mean, 0.05 * mean);
   EXPECT_NEAR(by_edges, mean, 0.05 * mean);
   EXPECT_GT(unweighted, 1.15 * mean);
+}
+
+TEST(Clusters, MakeBatchesThatHoldEachNodeOnceWithTheEdgesAmongThem) {
+  const Graph graph = small_graph();
+  const int64_t nodes = graph.num_nodes();
+  const Tensor clusters = (arange(nodes) / 7).to(DType::Int64);
+  const ClusterSampler sampler(graph, clusters, 4);
+  std::vector<Tensor> held;
+  for (int64_t number = 0; number < sampler.num_batches(); ++number) {
+    const Subgraph batch = sampler.sample(0, number);
+    EXPECT_LE(batch.nodes.numel(), 28);
+    EXPECT_TRUE(identical(batch.edges, induced_subgraph(graph, batch.nodes).edges));
+    held.push_back(batch.nodes);
+  }
+  EXPECT_TRUE(identical(scatter(ones({nodes}), cat(held), nodes), ones({nodes})));
+  EXPECT_FALSE(identical(sampler.sample(1, 0).nodes, held.front()));
+  EXPECT_TRUE(fails_with([&] { sampler.sample(0, 1000); }, {"no batch 1000"}));
+}
+
+TEST(Clusters, OfMetisCutFewEdges) {
+  if (!EDGEFUSE_TEST_METIS) GTEST_SKIP() << "built without METIS";
+  const Graph graph = citation_graph().graph;
+  const Tensor parts = partition_graph(graph, 8);
+  EXPECT_LT(ne(graph.src(parts), graph.dst(parts)).to(DType::Float32).mean().item(), 0.4);
+  EXPECT_LT(scatter(ones({graph.num_nodes()}), parts, 8).max(0).item(), 1.05 * 2708 / 8);
+  EXPECT_TRUE(identical(partition_graph(graph, 8), parts));
+  EXPECT_EQ(partition_graph(Graph(empty({2, 0}, {DType::Int64}), 4), 2).numel(), 4);
+  EXPECT_TRUE(fails_with([&] { partition_graph(graph, 3000); }, {"2708 nodes", "3000 parts"}));
 }
 
 }  // namespace

@@ -1,0 +1,7 @@
+#include <edgefuse/core/backend.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/sampling/neighbors/job.h>
+
+void edgefuse::detail::neighbors::queue_on_the_gpu(const Job& /*job*/) {
+  fail("no GPU can be used: {}", cuda_problem());
+}
