@@ -23,6 +23,10 @@ include(cmake/targets.cmake)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(EDGEFUSE_TRAINING AND EDGEFUSE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()
 
 # Each folder depends only on those above it.
 add_subdirectory(core)

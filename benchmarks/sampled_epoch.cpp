@@ -1,8 +1,9 @@
 // Training in batches on a generated graph of ogbn-products' size.
 //
-//     sampled_epoch [sage|gat]...   an epoch of each, and where its time goes; SAGE must take under
-//     0.6 s sampled_epoch save FILE.h5    writes the graph sampled_epoch sample FILE.h5 THREADS the
-//     CPU sampler's milliseconds a batch, for sampler.py
+//     sampled_epoch save FILE.h5              writes the graph
+//     sampled_epoch train FILE.h5 [sage|gat]  times epochs; SAGE's must take under 0.6 s
+//     sampled_epoch stores FILE.h5            a batch, wherever the features may lie
+//     sampled_epoch sample FILE.h5 THREADS    ms and edges a batch on the CPU, for sampler.py
 
 #include <algorithm>
 
@@ -86,6 +87,25 @@ double seconds_an_epoch(const Dataset& data, const NeighborSampler& sampler, boo
   return seconds;
 }
 
+void time_feature_stores(Device device, const std::string& file) {
+  constexpr int64_t kBatches = 16;
+  set_precision(Precision::Tf32);
+  Dataset mapped = load_dataset(file, {.map_features = true}).to(device, FeatureStore::Host);
+  mapped.train = mapped.train.slice(0, 0, kBatches * kBatchSize);
+  mapped.val = mapped.test = {};
+  print_header(device, "SAGE through fit()", {"Features", "ms a batch"});
+  for (const auto& [name, store] : {std::pair{"device", FeatureStore::Device},
+                                    {"pinned", FeatureStore::Pinned},
+                                    {"mapped", FeatureStore::Host}}) {
+    GraphSAGE model(100, 47, {.hidden = 256, .layers = 3});
+    model.to(device);
+    Adam adam(model.parameters(), {.lr = 0.003});
+    const FitResult run =
+        fit(model, adam, mapped.to(device, store), {.max_epochs = 3, .fanout = fanout().fanout});
+    print_row({name, fmt::format("{:.1f}", run.epoch_ms / kBatches)});
+  }
+}
+
 void time_the_cpu_sampler(const std::string& file, int threads) {
   const Dataset data = load_dataset(file, {.map_features = true});
   set_num_threads(threads);
@@ -99,22 +119,13 @@ void time_the_cpu_sampler(const std::string& file, int threads) {
              edges / loader.num_batches());
 }
 
-bool run(Device device, Words words) {
-  if (words.size() == 2 && words[0] == "save") {
-    save_dataset(products_like(), words[1]);
-    return true;
-  }
-  if (words.size() == 3 && words[0] == "sample") {
-    time_the_cpu_sampler(words[1], std::stoi(words[2]));
-    return true;
-  }
-  if (words.empty()) words = {"sage", "gat"};
+bool time_training(Device device, const std::string& file, const Words& words) {
   for (const std::string& word : words) {
     if (word != "sage" && word != "gat")
       throw Error(fmt::format("'{}' is neither sage nor gat", word));
   }
   set_precision(Precision::Tf32);
-  const Dataset data = products_like().to(device);
+  const Dataset data = load_dataset(file, {.map_features = true}).to(device);
   const NeighborSampler sampler(data.graph, fanout());
   print_header(
       device,
@@ -125,6 +136,24 @@ bool run(Device device, Words words) {
   for (const std::string& word : words)
     met = (seconds_an_epoch(data, sampler, word == "gat") < 0.6 || word == "gat") && met;
   return met;
+}
+
+bool run(Device device, const Words& words) {
+  const std::string action = words.size() >= 2 ? words[0] : "";
+  if (action == "train")
+    return time_training(device, words[1],
+                         words.size() > 2 ? Words{words[2]} : Words{"sage", "gat"});
+  if (action == "save") {
+    save_dataset(products_like(), words[1]);
+  } else if (action == "stores") {
+    time_feature_stores(device, words[1]);
+  } else if (action == "sample" && words.size() == 3) {
+    time_the_cpu_sampler(words[1], std::stoi(words[2]));
+  } else {
+    throw Error(
+        "give save FILE.h5, train FILE.h5 [sage|gat], stores FILE.h5, or sample FILE.h5 THREADS");
+  }
+  return true;
 }
 
 }  // namespace

@@ -23,14 +23,9 @@ edgefuse_library(
   timing.cpp)
 target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling)
 
-if(EDGEFUSE_MPI)
-  set(MPI_CXX_SKIP_MPICXX ON)
-  find_package(MPI COMPONENTS CXX)
-endif()
-if(EDGEFUSE_MPI AND MPI_CXX_FOUND)
+if(TARGET MPI::MPI_CXX)
   target_sources(edgefuse_train PRIVATE job/mpi.cpp)
   target_link_libraries(edgefuse_train PRIVATE MPI::MPI_CXX)
-  set_target_properties(edgefuse_train PROPERTIES MPIRUN ${MPIEXEC_EXECUTABLE}) # For the tests.
 else()
   message(STATUS "edgefuse: without Open MPI, this build cannot run under mpirun")
   target_sources(edgefuse_train PRIVATE job/no_mpi.cpp)

@@ -2,6 +2,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/symbolic_rows.h>
 #include <edgefuse/layers/models.h>
 #include <edgefuse/layers/self_loops.h>
 #include <edgefuse/train/batches.h>
@@ -74,6 +75,7 @@ void Batches::prepare(const Tensor& seeds, const Tensor& all_seeds) const {
 
 Batch Batches::around(const Tensor& seeds, const Tensor& all_seeds) const {
   const NeighborBatch batch = sampler_.sample(seeds, number_, all_seeds);
+  const KeepRowsSymbolic symbolic;
   const Tensor weights = pick(data_.edge_weight, batch.edges);
   return {.x = brought_.defined() ? pick(brought_, positions_along(batch.nodes, 0).to(DType::Int32))
                                   : pick(data_.x, batch.nodes),

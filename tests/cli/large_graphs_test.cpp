@@ -88,15 +88,15 @@ TEST_F(LargeGraphs, ARunThatCannotFitSaysWhatItNeedsAndWhatToDo) {
 class Processes : public LargeGraphs {
  protected:
   void SetUp() override {
-    if (std::string_view(EDGEFUSE_MPIRUN).empty()) GTEST_SKIP() << "built without Open MPI";
+    if (!EDGEFUSE_TEST_MPI) GTEST_SKIP() << "built without Open MPI";
   }
 
   // They talk through shared memory and loopback alone.
   static std::string mpirun(int processes) {
     return fmt::format(
         "OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_oob_tcp_if_include=lo "
-        "'{}' --allow-run-as-root --oversubscribe --bind-to none -n {}",
-        EDGEFUSE_MPIRUN, processes);
+        "mpirun --allow-run-as-root --oversubscribe --bind-to none -n {}",
+        processes);
   }
 };
 
@@ -126,6 +126,17 @@ TEST_F(Processes, EndWithAnErrorIfOneIsKilledAndThenResume) {
   ASSERT_EQ(train("cut.h5", flags + " --resume", mpirun(2)).status, 0);
   ASSERT_EQ(train("whole.h5", flags, mpirun(2)).status, 0);
   EXPECT_TRUE(identical(weights("cut.h5").front(), weights("whole.h5").front()));
+}
+
+TEST_F(Processes, SumGradientsThroughNcclOnOneGpu) {
+  if (!Device::cuda_available()) GTEST_SKIP() << "no GPU";
+  const std::string flags = "--device cuda --epochs 3";
+  ASSERT_EQ(train("1.h5", flags).status, 0);
+  const Outcome outcome =
+      train("n.h5", flags, "NCCL_DEBUG=INFO NCCL_SOCKET_IFNAME=lo " + mpirun(1));
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_TRUE(contains(outcome.out, "NCCL INFO"));
+  EXPECT_TRUE(agree(weights("n.h5"), weights("1.h5")));
 }
 
 TEST_F(Processes, MustAgreeAndMustSample) {
