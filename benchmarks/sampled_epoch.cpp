@@ -31,14 +31,14 @@ Dataset products_like() {
                           .val_share = 39'000.0 / kNodes});
 }
 
-// Features are gathered by the kernels that first use them, and so cannot be timed apart.
+// The kernel that gathers features also applies their dropout, and writes nothing else.
 Words shares_of(const Profile& profile) {
   double sampling = 0, gathering = 0, total = 0;
   for (const Average& row : profile.averages({.group_by = GroupBy::Shapes, .rows = 0})) {
     const double time = profile.device.is_cuda() ? row.self_gpu_us : row.self_cpu_us;
     total += time;
     if (row.name == "sample") sampling += time;
-    if (row.shapes.find(fmt::format("[{}, 100]", kNodes)) != std::string::npos) gathering += time;
+    if (row.name == "fused_mul" && row.shapes.ends_with(", 100]")) gathering += time;
   }
   Words shares;
   for (const double time : {sampling, gathering, total - sampling - gathering})

@@ -89,13 +89,13 @@ TEST_P(CompiledSampling, EachLayerComputesOnlyTheRowsThatTheNextNeeds) {
   model.to(device());
   const NeighborSampler sampler(data.graph, {{4, 3, 2}});
   auto step = compile(step_of(model, data, sampler, false), kStrict);
-  step(arange(10, device()));
+  step(arange(100, device()));  // So that the rows outnumber a GPU's partial sums of a gradient.
   int64_t most_hidden_rows = 0;
   for (const Shape& shape : step.report().buffers) {
     if (shape.size() == 2 && shape[1] == 24)
       most_hidden_rows = std::max(most_hidden_rows, shape[0]);
   }
-  EXPECT_EQ(most_hidden_rows, 10 + 40 + 120);
+  EXPECT_EQ(most_hidden_rows, 100 + 400 + 1200);
 }
 
 TEST_P(CompiledSampling, ReturnsABatchAtItsTrueSizeAndRefusesABadSeed) {
