@@ -20,6 +20,7 @@ dependencies:
   - libxlsxwriter
   - libzip
   - metis
+  - nanoflann
   - nlohmann_json
   - openmpi
   - openssl

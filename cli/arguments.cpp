@@ -9,6 +9,7 @@
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/transforms.h>
 #include <edgefuse/profile/workloads.h>
+#include <edgefuse/sampling/links.h>
 
 namespace edgefuse::cli {
 
@@ -89,20 +90,26 @@ LoadOptions DataFlags::over(LoadOptions usual) const {
 }
 
 Dataset DataFlags::load(LoadOptions usual) const {
-  if (!edges.empty()) return load_graph(nodes, edges, over(std::move(usual)));
-  return load_dataset(dataset.empty() ? "cora" : dataset, over(std::move(usual)));
+  usual = over(std::move(usual));
+  if (usual.task == Task::Link) usual.task.reset();
+  if (!edges.empty()) return load_graph(nodes, edges, usual);
+  return load_dataset(dataset.empty() ? "cora" : dataset, usual);
 }
 
-Dataset DataFlags::load_to_train(const LoadOptions& usual) const {
+Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) const {
   Dataset data = load(usual);
-  if (!data.y.defined() || data.train.numel() + data.val.numel() + data.test.numel() > 0)
+  if (const LoadOptions asked = over(usual); asked.task == Task::Link)
+    return link_task(data, split.empty() && usual.task != Task::Link ? kLinkShares : asked.split,
+                     asked.split_seed);
+  if (!needs_split || !data.labels().defined() ||
+      data.train.numel() + data.val.numel() + data.test.numel() > 0)
     return data;
   detail::warn(fmt::format("{} has no split, so it gets a random one", data.name));
   return random_split(data, over(usual).split, over(usual).split_seed);
 }
 
 Recipe ModelFlags::recipe(const Dataset& data) const {
-  return over(paper_recipe(architecture.value_or(Architecture::GAT), data.name));
+  return over(usual_recipe(architecture.value_or(Architecture::GAT), data));
 }
 
 Recipe ModelFlags::over(Recipe usual) const {
@@ -114,6 +121,10 @@ Recipe ModelFlags::over(Recipe usual) const {
   override_with(usual.model.dropout, dropout);
   override_with(usual.model.activate_output, activate_output);
   override_with(usual.model.activation, activation);
+  override_with(usual.model.hops, hops);
+  override_with(usual.model.alpha, alpha);
+  override_with(usual.model.pooling, pooling);
+  override_with(usual.embedding, embedding);
   override_with(usual.adam.lr, lr);
   override_with(usual.adam.weight_decay, weight_decay);
   override_with(usual.adam.decoupled_weight_decay, adamw);
@@ -148,12 +159,14 @@ FitOptions TrainFlags::over(FitOptions usual, const Dataset& data) const {
   override_with(usual.clip_norm, clip_norm);
   if (!class_weights.empty()) usual.class_weights = class_weights_from(class_weights, data);
   override_with(usual.fanout, fanout);
+  override_with(usual.hits_k, hits_k);
   usual.save_seconds = save_seconds;
   return usual;
 }
 
 Dataset Arguments::training_data() const {
-  return data.load_to_train({.split_seed = static_cast<uint64_t>(run.seed.value_or(0))});
+  return data.load_to_train({.split_seed = static_cast<uint64_t>(run.seed.value_or(0))},
+                            !train.folds);
 }
 
 SuiteModel Arguments::own_model() const {

@@ -43,8 +43,10 @@ struct DataFlags {
   /// The data that was named, or else Cora, on the CPU. What the flags leave open comes from
   /// `usual`.
   Dataset load(LoadOptions usual = {}) const;
-  /// The same, with a random split if it has labels and none.
-  Dataset load_to_train(const LoadOptions& usual) const;
+  /// The same as a link task if that is asked for, or with a random split if it has labels and
+  /// none.
+
+  Dataset load_to_train(const LoadOptions& usual, bool needs_split = true) const;
 
  private:
   LoadOptions over(LoadOptions usual) const;
@@ -52,8 +54,9 @@ struct DataFlags {
 
 struct ModelFlags {
   std::optional<Architecture> architecture;
-  std::optional<int64_t> layers, hidden, heads, out_heads;
-  std::optional<double> dropout, lr, weight_decay;
+  std::optional<int64_t> layers, hidden, heads, out_heads, hops, embedding;
+  std::optional<double> dropout, alpha, lr, weight_decay;
+  std::optional<Aggregation> pooling;
   std::optional<Activation> activation;
   std::optional<bool> adamw;
   bool activate_output = false;
@@ -90,7 +93,7 @@ struct BatchFlags {
 };
 
 struct TrainFlags {
-  std::optional<int64_t> epochs, patience, warmup, decay_every;
+  std::optional<int64_t> epochs, patience, warmup, decay_every, folds, hits_k;
   std::optional<double> clip_norm, decay_factor;
   std::optional<Decay> schedule;
   std::vector<std::string> class_weights;
@@ -107,7 +110,7 @@ struct TrainFlags {
 struct TrainedFlags {
   std::string checkpoint, weights;
   std::vector<std::string> renames;
-  std::string logits, embeddings, attention;
+  std::string pairs, logits, embeddings, attention;
   std::string kernels;
   bool edge_weights = false;
   std::string sample;

@@ -15,10 +15,6 @@ namespace edgefuse::cli {
 
 namespace {
 
-int64_t graph_count(const Dataset& data) {
-  return data.batch.defined() ? data.batch.max(0).item<int64_t>() + 1 : 1;
-}
-
 std::string abridged(std::vector<std::string> items) {
   constexpr size_t kMostListed = 12;
   if (const size_t count = items.size(); count > kMostListed) {
@@ -40,8 +36,11 @@ std::string columns_text(const std::vector<ColumnEncoding>& columns) {
 }
 
 std::string labels_text(const Dataset& data) {
-  const Tensor& labels = data.y.defined() ? data.y : data.graph_y;
+  const Tensor& labels = data.labels();
   if (!labels.defined()) return "none";
+  if (data.task == Task::Link)
+    return fmt::format("{} pairs, of which half are linked; only the training ones have edges",
+                       labels.size(0));
   const int64_t count = data.num_classes();
   std::vector<int64_t> sizes(count);
   for (const int64_t label :
@@ -81,7 +80,7 @@ void print_summary(const Dataset& data, bool json) {
               {"one_way_edges", summary.one_way_edges},
               {"edge_weights", data.edge_weight.defined()},
               {"edge_features", data.edge_attr.defined() ? data.edge_attr.size(1) : 0},
-              {"graphs", graph_count(data)},
+              {"graphs", data.batch.num_graphs()},
               {"task", data.num_classes() > 0 ? Scalar(to_string(data.task)) : nullptr}});
 }
 
@@ -94,7 +93,7 @@ std::string describe(const Dataset& data) {
   const auto add = [&](const char* subject, const std::string& facts) {
     text += fmt::format("  {:<15}{}\n", subject, facts);
   };
-  if (data.batch.defined()) add("graphs", std::to_string(graph_count(data)));
+  if (data.batch.defined()) add("graphs", std::to_string(data.batch.num_graphs()));
   add("nodes", fmt::format("{}, of which {} isolated", summary.nodes, summary.isolated));
   add("edges", fmt::format("{}{}, of which {} self loops and {} duplicates", summary.edges,
                            data.edge_weight.defined() ? " weighted" : "", summary.self_loops,

@@ -116,10 +116,11 @@ void add_data_flags(CLI::App& app, DataFlags& data) {
              "Scale rows to sum to 1 (default: on for names, off for files)");
   app.add_flag("--undirected", options.undirected, "Add the reverse of each edge that lacks one");
   add_choice(app, "--task", options.task,
-             named({Task::Classification, Task::MultiLabel, Task::Regression}),
-             "What the labels mean (default: as they look)");
+             named({Task::Classification, Task::MultiLabel, Task::Regression, Task::Link}),
+             "What the labels mean (default: as they look); link predicts edges");
   app.add_option("--split-shares", data.split,
-                 "Train, val and test, for data with no split (default: 0.6,0.2,0.2)")
+                 "Train, val and test, for data with no split (default: 0.6,0.2,0.2; of links, "
+                 "0.85,0.05,0.1)")
       ->expected(3)
       ->delimiter(',')
       ->check(range(0, 1));
@@ -129,10 +130,11 @@ void add_data_flags(CLI::App& app, DataFlags& data) {
 }
 
 void add_model_flags(CLI::App& app, ModelFlags& model) {
-  app.option_defaults()->group("Model (defaults are the GAT or GCN paper's)");
+  app.option_defaults()->group("Model (defaults are each paper's)");
   add_choice(app, "--model", model.architecture,
              named({Architecture::GAT, Architecture::GCN, Architecture::GATv2,
-                    Architecture::Transformer, Architecture::SAGE, Architecture::MLP}),
+                    Architecture::Transformer, Architecture::SAGE, Architecture::GIN,
+                    Architecture::GINE, Architecture::APPNP, Architecture::SGC, Architecture::MLP}),
              "The layers (default: gat)");
   app.add_option("--layers", model.layers, "Number of layers")->check(range(1));
   app.add_option("--hidden", model.hidden, "Hidden channels, for each head")->check(range(1));
@@ -143,8 +145,19 @@ void add_model_flags(CLI::App& app, ModelFlags& model) {
       ->check(range(0, 1));
   app.add_flag("--activate-output", model.activate_output, "Activate the last layer too");
   add_choice(app, "--activation", model.activation,
-             named({Activation::ReLU, Activation::ELU, Activation::LeakyReLU, Activation::Tanh}),
+             named({Activation::ReLU, Activation::ELU, Activation::LeakyReLU, Activation::Tanh,
+                    Activation::Sigmoid, Activation::GELU, Activation::SiLU}),
              "Between layers (default: elu with attention, else relu)");
+  app.add_option("--hops", model.hops, "Of appnp (default: 10) and sgc (default: --layers)")
+      ->check(range(0));
+  app.add_option("--alpha", model.alpha, "The share of appnp's input in each hop (default: 0.1)")
+      ->check(range(0, 1));
+  add_choice(app, "--pooling", model.pooling,
+             named({Aggregation::Sum, Aggregation::Mean, Aggregation::Max}),
+             "For labels on whole graphs (default: sum)");
+  app.add_option("--embedding", model.embedding,
+                 "With --task link, the outputs for a node (default: 64)")
+      ->check(range(1));
   app.add_option("--lr", model.lr, "The learning rate")->check(range(0));
   app.add_option("--weight-decay", model.weight_decay, "An L2 penalty, or AdamW's decay")
       ->check(range(0));

@@ -65,7 +65,13 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
                  "Train on samples: in-edges of a node for each layer, or -1 for all")
       ->delimiter(',')
       ->check(range(-1));
-  add_batch_flags(app, arguments, "With --fanout, training nodes a step (default: 1024)");
+  app.add_option("--folds", flags.folds, "Cross-validate: test on each of so many folds in turn")
+      ->check(range(3))
+      ->excludes("--out", "--resume");
+  app.add_option("--hits-k", flags.hits_k, "With --task link, the K of Hits@K (default: 50)")
+      ->check(range(1));
+  add_batch_flags(app, arguments,
+                  "Graphs a step (default: 128); with --fanout, training nodes (default: 1024)");
   add_case_flags(app, arguments);
 }
 
@@ -90,6 +96,9 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--out", arguments.out,
                  "Ids, predictions and probabilities (default: standard output)")
       ->type_name("FILE.csv");
+  app.add_option("--pairs", flags.pairs,
+                 "For a link model: a table of pairs to score (default: the edges)")
+      ->type_name("FILE");
   app.add_option("--logits", flags.logits, "The model's outputs: .npy or .csv")->type_name("FILE");
   app.add_option("--embeddings", flags.embeddings, "The last layer's inputs: .npy or .csv")
       ->type_name("FILE");

@@ -3,14 +3,17 @@
 #include <algorithm>
 
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/weights.h>
 #include <edgefuse/train/batches.h>
 #include <edgefuse/train/by_layer.h>
 #include <edgefuse/train/dataset_function.h>
+#include <edgefuse/train/epochs.h>
 
 #include "commands.h"
 #include "json.h"
@@ -27,7 +30,7 @@ void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task
     return;
   }
   const bool regresses = trained.model->options().scale_output ||
-                         (trained.model->out_channels() == 1 && !data.y.defined());
+                         (trained.model->out_channels() == 1 && !data.labels().defined());
   data.task = task.value_or(regresses ? Task::Regression : data.task);
   if (std::ssize(data.class_names) != trained.model->out_channels()) data.class_names.clear();
   if (data.class_names.size() > 1 && data.class_names.front() != "0") {
@@ -37,6 +40,19 @@ void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task
   }
 }
 
+// Makes the data's rows those that the model predicts: pairs, graphs or nodes.
+void choose_rows(Dataset& data, const ConvStack& model, const TrainedFlags& files) {
+  if (data.task == Task::Link) {
+    data.pairs = files.pairs.empty() ? data.graph.edge_index() : load_pairs(files.pairs, data);
+  } else if (!files.pairs.empty()) {
+    fail("--pairs is for a model that was trained with --task link");
+  }
+  data.y = data.graph_y = {};
+  if (!model.options().pooling) return;
+  if (!data.batch.defined()) data.batch = {zeros({data.num_nodes()}, {.dtype = DType::Int32}), 1};
+  data.graph_y = full({data.batch.num_graphs()}, -1, {.dtype = DType::Int64});
+}
+
 void save_insides(ConvStack& model, const Dataset& data, const TrainedFlags& files,
                   CompileOptions options) {
   std::vector<Edges> layers;
@@ -44,7 +60,8 @@ void save_insides(ConvStack& model, const Dataset& data, const TrainedFlags& fil
     const NoGrad no_grad;
     const auto [embeddings, attention] =
         model.inspect(seen.x, seen.graph, seen.edge_weight, seen.edge_attr);
-    std::vector<Tensor> results{embeddings};
+    std::vector<Tensor> results{seen.task == Task::Link ? detail::call_on(model, seen)
+                                                        : embeddings};
     for (size_t layer = 0; layer < attention.size() && !files.attention.empty(); ++layer) {
       layers.push_back({attention[layer].graph, {}});
       results.push_back(attention[layer].weights);
@@ -96,7 +113,9 @@ void predict_nodes(const Arguments& arguments) {
   Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
   name_outputs(data, trained, arguments.data.options.task);
+  choose_rows(data, *trained.model, files);
   const bool by_layer = arguments.batches.size.has_value();
+  if (by_layer && data.task == Task::Link) fail("--batch-size is for a model of nodes");
   const int64_t layers = trained.model->num_layers();
   data = arguments.batches.place(data, device, by_layer);
   const Tensor outputs = by_layer ? outputs_by_layer(*trained.model, layers, data, arguments)

@@ -3,6 +3,7 @@
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/datasets/transforms.h>
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/train/checkpoint.h>
 
@@ -47,7 +48,8 @@ Plan plan_of(const Checkpoint& saved) {
       .recipe = {model->architecture(),
                  model->options(),
                  {number("lr"), number("beta1"), number("beta2"), number("eps"),
-                  number("weight_decay"), detail::text_setting(settings, "optimizer") == "AdamW"}},
+                  number("weight_decay"), detail::text_setting(settings, "optimizer") == "AdamW"},
+                 model->out_channels()},
       .fit = {.max_epochs = integer("epochs"),
               .patience = integer("patience"),
               .schedule = {detail::enum_setting(settings, "schedule", Decay::Plateau),
@@ -56,19 +58,27 @@ Plan plan_of(const Checkpoint& saved) {
       .seed = settings.contains("seed") ? integer("seed") : 0};
   plan.fit.class_weights = list_setting<double>(settings, "class_weights");
   plan.fit.fanout = list_setting<int64_t>(settings, "fanout");
-  if (!plan.fit.fanout.empty()) plan.fit.batch_size = integer("batch_size");
+  if (settings.contains("batch_size")) plan.fit.batch_size = integer("batch_size");
+  return plan;
+}
+
+Plan first_plan(const Dataset& data, const Arguments& arguments) {
+  constexpr int64_t kGraphsABatch = 128;
+  Plan plan{arguments.model.recipe(data)};
+  if (data.labels_graphs()) plan.fit.batch_size = kGraphsABatch;
   return plan;
 }
 
 void warn_of_unread_edge_data(const Dataset& data, Architecture architecture) {
-  if (has_attention(architecture) || architecture == Architecture::MLP) return;
+  if (reads_edge_features(architecture) || architecture == Architecture::MLP) return;
   const std::optional<Encoding>& encoding = data.preprocessing.encoding;
   const bool is_only_the_weight =
       encoding && encoding->edges.size() == 1 && encoding->edges.front().name == encoding->weight;
   if (data.edge_attr.defined() && !is_only_the_weight)
-    detail::warn(fmt::format("{} does not read the edges' features; gat, gatv2 and transformer do",
-                             to_string(architecture)));
-  if (data.edge_weight.defined() && architecture != Architecture::GCN)
+    detail::warn(
+        fmt::format("{} does not read the edges' features; gat, gatv2, transformer and gine do",
+                    to_string(architecture)));
+  if (data.edge_weight.defined() && !reads_edge_weights(architecture))
     detail::warn(fmt::format("{} does not read the edges' weights", to_string(architecture)));
 }
 
@@ -100,11 +110,18 @@ FitResult train_once(const Dataset& data, const Plan& plan, int64_t seed) {
   }
 }
 
+// Each run of all the folds deals them anew.
+Dataset fold_of(const Dataset& data, int64_t number, const Arguments& arguments) {
+  const int64_t folds = arguments.train.folds.value_or(1);
+  const int64_t seed = arguments.data.split_seed.value_or(arguments.run.seed.value_or(0));
+  return fold_split(data, folds, number % folds, seed + number / folds);
+}
+
 Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
   check_trainable(data);
   plan.fit = arguments.train.over(plan.fit, data);
   plan.fit.compile = arguments.run.compile;
-  if (arguments.batches.size && plan.fit.fanout.empty())
+  if (arguments.batches.size && plan.fit.fanout.empty() && !data.labels_graphs())
     fail("--batch-size needs --fanout, such as 15,10: how many in-edges to sample for each layer");
   plan.fit.batch_size = arguments.batches.size.value_or(plan.fit.batch_size);
   if (!plan.fit.fanout.empty()) plan.recipe.model.layers = std::ssize(plan.fit.fanout);
@@ -119,9 +136,11 @@ void train_by(const Plan& plan, const Dataset& data, const Arguments& arguments)
 
   const Stopwatch stopwatch;
   std::vector<FitResult> runs;
-  for (int64_t number = 0; number < flags.runs; ++number) {
+  const int64_t folds = flags.folds.value_or(1);
+  for (int64_t number = 0; number / folds < flags.runs; ++number) {
     const int64_t seed = arguments.run.seed.value_or(plan.seed) + number;
-    const FitResult& run = runs.emplace_back(train_once(data, plan, seed));
+    const FitResult& run = runs.emplace_back(
+        train_once(flags.folds ? fold_of(data, number, arguments) : data, plan, seed));
     if (!speaks(plan.fit)) {
       if (run.interrupted) return;
       continue;
@@ -144,7 +163,7 @@ void train_by(const Plan& plan, const Dataset& data, const Arguments& arguments)
 }  // namespace
 
 void train_on(const Dataset& data, const Arguments& arguments) {
-  train_by(with_flags({arguments.model.recipe(data)}, data, arguments), data, arguments);
+  train_by(with_flags(first_plan(data, arguments), data, arguments), data, arguments);
 }
 
 void train(const Arguments& arguments) {
@@ -166,9 +185,10 @@ void train(const Arguments& arguments) {
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
   Dataset data =
       saved ? arguments.data.load_to_train(saved->preprocessing) : arguments.training_data();
+  if (flags.folds) data = fold_of(data, 0, arguments);
   if (job.rank() == 0) fmt::print(stderr, "{}", describe(data));
   Plan plan = saved ? detail::concerning(resume, [&] { return plan_of(*saved); })
-                    : Plan{arguments.model.recipe(data)};
+                    : first_plan(data, arguments);
   plan.fit.resume = resume;
   plan.fit.checkpoint = outputs.back();
   plan.fit.job = &job;

@@ -21,6 +21,8 @@ struct Figure {
 constexpr Figure kFigures[] = {{"accuracy", "accuracy", &Score::accuracy},
                                {"macro_f1", "macro-F1", &Score::macro_f1},
                                {"roc_auc", "ROC-AUC", &Score::roc_auc},
+                               {"hits", "Hits@K", &Score::hits},
+                               {"mrr", "MRR", &Score::mrr},
                                {"mae", "MAE", &Score::mae}};
 
 double value_of(const std::optional<Score>& score, const Figure& figure) {
@@ -61,6 +63,8 @@ void print_test_figures(const std::vector<FitResult>& runs) {
 
 std::string headline(const std::optional<Score>& score) {
   if (!score) return "none";
+  if (std::isnan(score->mae) && std::isnan(score->accuracy))
+    return fmt::format("AUC {:.4f}", score->roc_auc);
   return std::isnan(score->mae) ? fmt::format("{:.1f}%", 100 * score->accuracy)
                                 : fmt::format("MAE {:.4g}", score->mae);
 }

@@ -25,8 +25,8 @@ void check_flags_agree(const ModelFlags& flags, const ConvStack& model) {
   const Settings saved = detail::settings_of(model);
   for (const auto& [name, value] : detail::settings_of(ConvStack(
            recipe.architecture, model.in_channels(), model.out_channels(), recipe.model))) {
-    if (saved.at(name) != value)
-      fail("the checkpoint's {} is {}, not {}", name, saved.at(name), value);
+    const std::string own = saved.contains(name) ? saved.at(name) : "unset";
+    if (own != value) fail("the checkpoint's {} is {}, not {}", name, own, value);
   }
 }
 
@@ -42,9 +42,10 @@ TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
   if (files.checkpoint.empty() && files.weights.empty())
     fail("name the model, with --checkpoint FILE.h5 or --weights FILE.safetensors");
   if (files.checkpoint.empty()) {
-    model = load_model(files.weights, {flags.architecture, flags.hidden, flags.heads,
-                                       flags.out_heads, flags.layers, flags.activation,
-                                       flags.activate_output, renames_from(files.renames)});
+    model = load_model(files.weights,
+                       {flags.architecture, flags.hidden, flags.heads, flags.out_heads,
+                        flags.layers, flags.activation, flags.activate_output,
+                        renames_from(files.renames), flags.hops, flags.alpha, flags.pooling});
     return;
   }
   checkpoint = load_checkpoint(files.checkpoint);
@@ -63,7 +64,7 @@ void TrainedModel::fit_to(Dataset& data) const {
       edge_dim > 0 && given != edge_dim) {
     fail("{} has {} edge features, but the model takes {}", data.name, given, edge_dim);
   }
-  bool reads_weights = model->architecture() == Architecture::GCN;
+  bool reads_weights = reads_edge_weights(model->architecture());
   if (reads_weights && checkpoint) {
     reads_weights = detail::integer_setting(checkpoint->settings, "edge_weights") != 0;
     if (reads_weights && !data.edge_weight.defined())
@@ -78,7 +79,7 @@ void TrainedModel::fit_to(Dataset& data) const {
 }
 
 PredictorOptions TrainedModel::predictor_options(bool edge_weights) const {
-  return {.edge_weights = edge_weights && model->architecture() == Architecture::GCN,
+  return {.edge_weights = edge_weights && reads_edge_weights(model->architecture()),
           .edge_features = model->options().edge_dim};
 }
 
@@ -94,6 +95,7 @@ Tensor TrainedModel::outputs(const Dataset& data, const CompileOptions& options,
         fmt::format("{} does not fit in one pass: {}. --batch-size 1024 goes layer by layer",
                     data.name, error.what()));
   }
+  if (data.labels_graphs() || data.task == Task::Link) fail("--kernels are for a model of nodes");
   if (data.device().is_cuda()) fail("--kernels are for the CPU: add --device cpu");
   PredictorOptions shipped = predictor_options(data.edge_weight.defined());
   shipped.kernels = kernels;

@@ -43,11 +43,13 @@ edgefuse_library(
   passes/by_row.cpp
   passes/decompose.cpp
   passes/differentiate.cpp
+  passes/factor_messages.cpp
   passes/fold_constants.cpp
   passes/fold_projections.cpp
   passes/merge_products.cpp
   passes/narrow_sums.cpp
   passes/own_outputs.cpp
+  passes/pack_masks.cpp
   passes/products.cpp
   passes/prune_rows.cpp
   passes/reorder.cpp

@@ -104,6 +104,15 @@ struct Dispatcher::State {
   bool warned = false;
 };
 
+Argument to_argument(const Membership& batch) {
+  return batch.defined() ? Argument(batch.graph()) : Argument(Tensor());
+}
+
+Membership membership_from(const Argument& argument) {
+  const auto* graph = std::get_if<Graph>(&argument);
+  return graph != nullptr ? StandIn::membership(*graph) : Membership();
+}
+
 Dispatcher::Dispatcher(const CompileOptions& options) : state_(std::make_unique<State>(options)) {
   if (options.opt_level < 0 || options.opt_level > 3) {
     fail("compile: opt_level {} is outside the valid range [0, 3]", options.opt_level);

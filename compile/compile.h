@@ -18,6 +18,20 @@ namespace detail {
 using Argument = std::variant<Tensor, Graph>;
 using Body = std::function<std::vector<Tensor>(const std::vector<Argument>&)>;
 
+// A Membership travels as its graph.
+Argument to_argument(const Membership& batch);
+inline Argument to_argument(Argument argument) { return argument; }
+Membership membership_from(const Argument& argument);
+
+template <class T>
+T from_argument(const Argument& argument) {
+  if constexpr (std::same_as<T, Membership>) {
+    return membership_from(argument);
+  } else {
+    return std::get<T>(argument);
+  }
+}
+
 /// Keeps one function's compilations, and runs the one that suits each call.
 class Dispatcher {
  public:
@@ -94,16 +108,17 @@ class Compiled {
   Compiled(Function function, const CompileOptions& options)
       : function_(std::move(function)), dispatcher_(options) {}
 
-  /// Takes tensors and graphs. Returns what the function returns: nothing, a Tensor, or a tuple,
-  /// pair, array or vector of them.
+  /// Takes tensors, graphs and memberships. Returns what the function returns: nothing, a Tensor,
+  /// or a tuple, pair, array or vector of them.
   template <class... Args>
   auto operator()(const Args&... args) {
-    static_assert((std::constructible_from<detail::Argument, const Args&> && ...),
+    static_assert((requires { detail::to_argument(args); } && ...),
                   "a compiled function takes tensors and graphs: pass a number as a tensor");
     using Result = std::decay_t<std::invoke_result_t<Function&, const Args&...>>;
     const auto body = [this](const std::vector<detail::Argument>& arguments) {
       const auto invoke = [&]<size_t... kPlaces>(std::index_sequence<kPlaces...>) {
-        return function_(std::get<Args>(arguments[kPlaces])...);
+        return function_(
+            static_cast<const Args&>(detail::from_argument<Args>(arguments[kPlaces]))...);
       };
       if constexpr (std::is_void_v<Result>) {
         invoke(std::index_sequence_for<Args...>{});
@@ -112,7 +127,7 @@ class Compiled {
         return detail::to_tensors(invoke(std::index_sequence_for<Args...>{}));
       }
     };
-    return detail::from_tensors<Result>(dispatcher_.call(body, {args...}));
+    return detail::from_tensors<Result>(dispatcher_.call(body, {detail::to_argument(args)...}));
   }
 
   CompileReport report() const { return dispatcher_.report(); }

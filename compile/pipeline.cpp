@@ -6,10 +6,12 @@
 #include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
+#include <edgefuse/compile/passes/factor_messages.h>
 #include <edgefuse/compile/passes/fold_projections.h>
 #include <edgefuse/compile/passes/merge_products.h>
 #include <edgefuse/compile/passes/narrow_sums.h>
 #include <edgefuse/compile/passes/own_outputs.h>
+#include <edgefuse/compile/passes/pack_masks.h>
 #include <edgefuse/compile/passes/products.h>
 #include <edgefuse/compile/passes/prune_rows.h>
 #include <edgefuse/compile/passes/reorder.h>
@@ -57,6 +59,7 @@ class Pipeline {
         flow = after("trim_rows", std::move(*trimmed));
         runners_.pruned = true;
       }
+      flow = after("factor_messages", factor_messages(flow));
       flow = after("narrow_sums", sum_on_the_narrow_side(flow));
       flow = specialise(after("fold_projections", fold_projections(flow)));
       flow = after("merge_products", merge_products(flow, Merge::Narrow));
@@ -66,7 +69,8 @@ class Pipeline {
     if (replays()) return flow;
     flow = after("remove_empties", remove_empties(flow));
     if (rewrites) flow = after("simplify", simplify(flow));
-    return after("fold_constants", fold_constants(flow, assumptions_));
+    flow = after("fold_constants", fold_constants(flow, assumptions_));
+    return rewrites ? after("pack_masks", pack_masks(flow, !trace_.backward_passes.empty())) : flow;
   }
 
   // Before differentiation, so that the backward pass gains as much.

@@ -12,10 +12,12 @@ edgefuse_library(
   host_memory.cpp
   layout.cpp
   loop_edit.cpp
+  membership.cpp
   module.cpp
   module_outputs.cpp
   ops.cpp
   primitive.cpp
+  recompute.cpp
   relation.cpp
   settings.cpp
   shape.cpp
@@ -28,12 +30,14 @@ edgefuse_library(
   tracer.cpp
   views.cpp
   cpu/backend.cpp
+  cpu/grouped_matmul.cpp
   cpu/matmul.cpp
   io/array.cpp
   io/files.cpp
   io/json.cpp
   io/safetensors.cpp
   primitives/aggregate.cpp
+  primitives/grouped_matmul.cpp
   primitives/matmul.cpp
   primitives/pointwise.cpp
   primitives/random.cpp
@@ -72,8 +76,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(EDGEFUSE_HAS_CUDA)
-  target_sources(edgefuse_core PRIVATE cuda/aggregate.cu cuda/backend.cu cuda/matmul.cpp
-                 cuda/runtime.cpp cuda/sort.cu)
+  target_sources(edgefuse_core PRIVATE cuda/aggregate.cu cuda/backend.cu cuda/grouped_matmul.cu
+                 cuda/matmul.cpp cuda/runtime.cpp cuda/sort.cu)
   # Spelled out, since CMake knows CUDA's C++20 only from 3.25.2 on.
   target_compile_options(edgefuse_core PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false>)
   target_link_libraries(edgefuse_core PRIVATE CUDA::cudart_static CUDA::cublasLt CUDA::cusparse)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include <edgefuse/core/tensor.h>
@@ -35,5 +36,11 @@ struct GradOptions {
 /// Leaves grad() of every tensor as it is.
 std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
                          GradOptions options = {});
+
+/// function(inputs), keeping only the inputs for the backward pass, which computes the rest again,
+/// with the same random draws. Whatever needs a gradient must be among the inputs, and the
+/// function must write nothing.
+Tensor recompute(const std::function<Tensor(const std::vector<Tensor>&)>& function,
+                 const std::vector<Tensor>& inputs);
 
 }  // namespace edgefuse

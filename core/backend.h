@@ -93,7 +93,20 @@ struct MatmulArgs {
   const void* bias = nullptr;
   void* out = nullptr;
   MatmulPlan plan;
+  int64_t batches = 1;        ///< So many products, whose matrices lie one after another.
   void* workspace = nullptr;  ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
+};
+
+/// Products in which each row of x [elements, k] has the matrix of its segment.
+struct GroupedArgs {
+  DType dtype{};
+  RelationView groups;
+  int64_t k = 0, n = 0;
+  bool transpose_b = false;  ///< Whether the matrices are stored as [n, k].
+  int64_t slabs = 0;
+  const void* x = nullptr;
+  const void* other = nullptr;
+  void* out = nullptr;
 };
 
 inline constexpr int64_t kMatmulWorkspace = int64_t{32} << 20;
@@ -144,6 +157,11 @@ class Backend {
   /// out[edge] = the dot product over channels of other[target] and x[source].
   virtual void edge_dot(const EdgeArgs& args) = 0;
   virtual void matmul(const MatmulArgs& args) = 0;
+  /// out[i] = x[i] times other[the segment of i], where other is [segments, k, n].
+  virtual void grouped_matmul(const GroupedArgs& args) = 0;
+  /// out [segments, slabs, k, n] = the sum, over a slab of a segment's rows i, of the outer product
+  /// of x[i] and other[i], where other is [elements, n].
+  virtual void grouped_outer(const GroupedArgs& args) = 0;
   /// Elements by segment; those of one segment keep their order.
   virtual void sort_order(const RelationView& relation, int32_t* order) = 0;
   virtual void segment_offsets(const RelationView& relation, int32_t* offsets) = 0;

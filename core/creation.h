@@ -23,6 +23,8 @@ Tensor ones(const Shape& shape, TensorOptions options = {});
 /// Of the shape, dtype and device of `tensor`. Unlike full(), it lets a compiled function's rows
 /// vary.
 Tensor full_like(const Tensor& tensor, double value);
+/// The same, of zeros, with `width` columns for each row of `tensor`.
+Tensor zero_rows(const Tensor& tensor, int64_t width);
 /// 0, 1, ..., count - 1, as int64.
 Tensor arange(int64_t count, Device device = {});
 

@@ -127,6 +127,12 @@ Tensor Graph::max(const Tensor& messages) const { return segment_max(messages, t
 Tensor Graph::min(const Tensor& messages) const { return segment_min(messages, targets()); }
 Tensor Graph::softmax(const Tensor& scores) const { return segment_softmax(scores, targets()); }
 
+Tensor Graph::reduce(const Tensor& messages, Aggregation aggregation) const {
+  if (aggregation == Aggregation::Sum) return sum(messages);
+  if (aggregation == Aggregation::Mean) return mean(messages);
+  return aggregation == Aggregation::Max ? max(messages) : min(messages);
+}
+
 Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
   const detail::KeepRowsSymbolic symbolic;
   if (x.dim() == 0 || x.shape()[0] != num_sources() || !is_floating(x.dtype())) {

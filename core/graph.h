@@ -46,6 +46,8 @@ class Graph {
   Tensor mean(const Tensor& messages) const;
   Tensor max(const Tensor& messages) const;
   Tensor min(const Tensor& messages) const;
+  /// One of those four.
+  Tensor reduce(const Tensor& messages, Aggregation aggregation) const;
 
   /// Softmax among the in-edges of each node.
   Tensor softmax(const Tensor& scores) const;

@@ -57,6 +57,17 @@ Tensor Module::operator()(const Tensor& x, const Graph& graph, const Tensor& edg
   return scope.output(forward(x, graph, edge_weight, edge_attr));
 }
 
+Tensor Module::operator()(const Tensor& x, const Membership& batch) {
+  const Scope scope(*this);
+  return scope.output(forward(x, batch));
+}
+
+Tensor Module::operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                          const Tensor& edge_attr, const Membership& batch) {
+  const Scope scope(*this);
+  return scope.output(forward(x, graph, edge_weight, edge_attr, batch));
+}
+
 Tensor Module::forward(const Tensor& /*x*/) {
   fail("this module has no forward(x): a graph layer is called as layer(x, graph)");
 }
@@ -66,6 +77,13 @@ Tensor Module::forward(const Tensor& x, const Graph& /*graph*/) { return forward
 Tensor Module::forward(const Tensor& x, const Graph& graph, const Tensor& /*edge_weight*/,
                        const Tensor& /*edge_attr*/) {
   return forward(x, graph);
+}
+
+Tensor Module::forward(const Tensor& x, const Membership& /*batch*/) { return forward(x); }
+
+Tensor Module::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                       const Tensor& edge_attr, const Membership& /*batch*/) {
+  return forward(x, graph, edge_weight, edge_attr);
 }
 
 std::vector<NamedTensor> Module::collect(std::vector<NamedTensor> Module::* tensors) const {
@@ -135,11 +153,12 @@ Tensor Module::buffer(const std::string& name, const Tensor& value) {
   return buffers_.back().tensor;
 }
 
-void Module::adopt(const std::string& name, std::unique_ptr<Module> module) {
+Module& Module::child(const std::string& name, std::unique_ptr<Module> module) {
   claim(name);
+  if (!module) fail("Module: the child '{}' is null", name);
   module->parent_ = this;
   module->name_ = name;
-  children_.emplace_back(name, std::move(module));
+  return *children_.emplace_back(name, std::move(module)).second;
 }
 
 void Module::claim(const std::string& name) const {
@@ -155,16 +174,16 @@ void Module::claim(const std::string& name) const {
   }
 }
 
-Tensor Sequential::forward(const Tensor& x) {
+Tensor Sequential::forward(const Tensor& x, const Membership& batch) {
   Tensor result = x;
-  for (Module* layer : layers_) result = (*layer)(result);
+  for (Module* layer : layers_) result = (*layer)(result, batch);
   return result;
 }
 
 Tensor Sequential::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
-                           const Tensor& edge_attr) {
+                           const Tensor& edge_attr, const Membership& batch) {
   Tensor result = x;
-  for (Module* layer : layers_) result = (*layer)(result, graph, edge_weight, edge_attr);
+  for (Module* layer : layers_) result = (*layer)(result, graph, edge_weight, edge_attr, batch);
   return result;
 }
 

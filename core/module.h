@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/membership.h>
 #include <edgefuse/core/profile_scope.h>
 
 namespace edgefuse {
@@ -28,6 +28,9 @@ class Module {
   Tensor operator()(const Tensor& x, const Graph& graph);
   Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                     const Tensor& edge_attr);
+  Tensor operator()(const Tensor& x, const Membership& batch);
+  Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                    const Tensor& edge_attr, const Membership& batch);
 
   /// Throws, unless overridden.
   virtual Tensor forward(const Tensor& x);
@@ -37,6 +40,11 @@ class Module {
   /// either of which may be undefined. Ignores both, unless overridden.
   virtual Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                          const Tensor& edge_attr);
+
+  /// For a batch of graphs. These two ignore it, unless overridden.
+  virtual Tensor forward(const Tensor& x, const Membership& batch);
+  virtual Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                         const Tensor& edge_attr, const Membership& batch);
 
   /// This module's, then each child's, under names such as "convs.0.lin.weight".
   std::vector<NamedTensor> named_parameters() const;
@@ -81,14 +89,16 @@ class Module {
   T& child(const std::string& name, Args&&... args) {
     auto module = std::make_unique<T>(std::forward<Args>(args)...);
     T& reference = *module;
-    adopt(name, std::move(module));
+    child(name, std::move(module));
     return reference;
   }
+  /// The same for one that is already built.
+  Module& child(const std::string& name, std::unique_ptr<Module> module);
 
  private:
   /// As in "convs.0.lin"; empty for a module with no parent.
   std::string path() const;
-  void adopt(const std::string& name, std::unique_ptr<Module> module);
+
   void claim(const std::string& name) const;
   std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::* tensors) const;
   void convert(const std::function<Tensor(const Tensor&)>& conversion) const;
@@ -102,8 +112,36 @@ class Module {
   std::shared_ptr<bool> training_ = std::make_shared<bool>(true);
 };
 
-/// Runs its layers in turn, giving the graph to those that take one. They are named "0", "1", ...
-class Sequential : public Module {
+/// A module that can use all that a call may bring. The shorter calls leave the rest undefined.
+class GraphModule : public Module {
+ public:
+  Tensor forward(const Tensor& x, const Graph& graph) final {
+    return forward(x, graph, {}, {}, {});
+  }
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                 const Tensor& edge_attr) final {
+    return forward(x, graph, edge_weight, edge_attr, {});
+  }
+  Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                 const Tensor& edge_attr, const Membership& batch) override = 0;
+  using Module::forward;
+};
+
+/// A module whose result depends on which graph each node is in.
+class GraphwiseModule : public Module {
+ public:
+  Tensor forward(const Tensor& x) final { return forward(x, Membership()); }
+  Tensor forward(const Tensor& x, const Membership& batch) override = 0;
+  Tensor forward(const Tensor& x, const Graph& /*graph*/, const Tensor& /*edge_weight*/,
+                 const Tensor& /*edge_attr*/, const Membership& batch) final {
+    return forward(x, batch);
+  }
+  using Module::forward;
+};
+
+/// Runs its layers in turn, giving the graph and the batch to those that take them. They are named
+/// "0", "1", ...
+class Sequential : public GraphModule {
  public:
   template <class T, class... Args>
   T& add(Args&&... args) {
@@ -112,10 +150,11 @@ class Sequential : public Module {
     return layer;
   }
 
-  Tensor forward(const Tensor& x) override;
-  Tensor forward(const Tensor& x, const Graph& graph) override { return forward(x, graph, {}, {}); }
+  Tensor forward(const Tensor& x) override { return forward(x, Membership()); }
+  Tensor forward(const Tensor& x, const Membership& batch) override;
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
-                 const Tensor& edge_attr) override;
+                 const Tensor& edge_attr, const Membership& batch) override;
+  using GraphModule::forward;
 
  private:
   std::vector<Module*> layers_;

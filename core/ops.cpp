@@ -89,6 +89,8 @@ Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_
 Tensor abs(const Tensor& x) { return call<Abs>(x); }
 Tensor exp(const Tensor& x) { return call<Exp>(x); }
 Tensor log(const Tensor& x) { return call<Log>(x); }
+Tensor log1p(const Tensor& x) { return call<Log1p>(x); }
+Tensor erf(const Tensor& x) { return call<Erf>(x); }
 Tensor sqrt(const Tensor& x) { return call<Sqrt>(x); }
 Tensor sin(const Tensor& x) { return call<Sin>(x); }
 Tensor cos(const Tensor& x) { return call<Cos>(x); }

@@ -50,6 +50,8 @@ Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_
 Tensor abs(const Tensor& x);
 Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
+Tensor log1p(const Tensor& x);
+Tensor erf(const Tensor& x);
 Tensor sqrt(const Tensor& x);
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
@@ -62,11 +64,16 @@ Tensor elu(const Tensor& x, double alpha = 1.0);
 Tensor softmax(const Tensor& x, int64_t dim);
 Tensor log_softmax(const Tensor& x, int64_t dim);
 Tensor cat(const std::vector<Tensor>& parts, int64_t dim = 0);
+/// Joins them along a new dimension.
+Tensor stack(const std::vector<Tensor>& parts, int64_t dim = 0);
 
 /// Whether both have rows, and as many. Unlike size(0), it lets a compiled function's counts vary.
 bool same_rows(const Tensor& a, const Tensor& b);
 
-/// [m, k] times [k, n].
+/// size(0), as an operand that lets a compiled function's count vary.
+Operand num_rows(const Tensor& x);
+
+/// [..., m, k] times [..., k, n], whose leading sizes must be the same.
 Tensor matmul(const Tensor& a, const Tensor& b);
 /// x times the transpose of `weight` [outputs, inputs], over the last dimension, plus any bias.
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});

@@ -100,7 +100,7 @@ std::string op_name(const Primitive& op, const Attributes& attributes) {
 
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
   const KeepRowsSymbolic symbolic;
-  if (&op == &prim::kMatmul) attributes.precision = precision();
+  if (&op == &prim::kMatmul || &op == &prim::kBatchedMatmul) attributes.precision = precision();
   const Call call{op, inputs, attributes};
   check_inputs(call);
   TensorType type = op.infer(call);

@@ -31,9 +31,12 @@ extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
 extern const Primitive kSortOrder;       ///< index; size
 extern const Primitive kSegmentOffsets;  ///< index, order; size
 
-extern const Primitive kMatmul;    ///< a, b, [bias]; transpose_a, transpose_b, precision, plan
-extern const Primitive kTransfer;  ///< x; device
-extern const Primitive kCheck;     ///< first bad position, values; message
+extern const Primitive kMatmul;         ///< a, b, [bias]; transpose_a, transpose_b, precision, plan
+extern const Primitive kBatchedMatmul;  ///< a, b; transpose_a, transpose_b, precision
+extern const Primitive kGroupedMatmul;  ///< x, matrices, index, order, offsets; transpose_b
+extern const Primitive kGroupedOuter;   ///< x, y, index, order, offsets
+extern const Primitive kTransfer;       ///< x; device
+extern const Primitive kCheck;          ///< first bad position, values; message
 
 }  // namespace edgefuse::detail::prim
 

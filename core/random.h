@@ -12,6 +12,8 @@ void manual_seed(uint64_t seed);
 
 /// Uniform in [0, 1).
 Tensor rand(const Shape& shape, TensorOptions options = {});
+/// The same, of the type of `tensor`. It lets a compiled function's rows vary.
+Tensor rand_like(const Tensor& tensor);
 /// Standard normal.
 Tensor randn(const Shape& shape, TensorOptions options = {});
 /// Uniform in [-bound, bound).

@@ -54,6 +54,11 @@ Relation::Relation(const Tensor& index, int64_t segments, std::string_view subje
 
 int64_t Relation::segments() const { return detail::observed(segments_); }
 
+bool Relation::has_a_row_for_each_segment(const Tensor& x) const {
+  const detail::KeepRowsSymbolic symbolic;
+  return x.dim() > 0 && x.size(0) == segments_;
+}
+
 Tensor gather(const Tensor& x, const Relation& relation) {
   const detail::KeepRowsSymbolic symbolic;
   check_rows("gather", x, relation.segments(), "node or segment");

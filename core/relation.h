@@ -23,6 +23,8 @@ class Relation {
   const Tensor& index() const { return index_; }
   int64_t elements() const { return index_.size(0); }
   int64_t segments() const;
+  /// Unlike segments(), it lets a compiled function's count vary.
+  bool has_a_row_for_each_segment(const Tensor& x) const;
 
  private:
   friend struct detail::StandIn;
@@ -43,6 +45,9 @@ Tensor segment_min(const Tensor& x, const Relation& relation);
 
 /// Softmax among the elements of each segment. A segment that holds only -inf gives zeros.
 Tensor segment_softmax(const Tensor& x, const Relation& relation);
+
+/// Each row of x [elements, k] times its segment's matrix, of [segments, k, n].
+Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& relation);
 
 enum class Aggregation : uint8_t { Sum, Mean, Max, Min };
 

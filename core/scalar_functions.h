@@ -19,9 +19,12 @@
   X(Not, logical_not, 1, Bools)        \
   X(And, logical_and, 2, Bools)        \
   X(Or, logical_or, 2, Bools)          \
+  X(BitAnd, bit_and, 2, Numbers)       \
   X(Where, where, 3, Any)              \
   X(Exp, exp, 1, Floats)               \
   X(Log, log, 1, Floats)               \
+  X(Log1p, log1p, 1, Floats)           \
+  X(Erf, erf, 1, Floats)               \
   X(Sqrt, sqrt, 1, Floats)             \
   X(Sin, sin, 1, Floats)               \
   X(Cos, cos, 1, Floats)               \

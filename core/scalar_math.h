@@ -34,12 +34,17 @@ template <class T> EF_INLINE bool less(T a, T b) { return a < b; }
 template <class T> EF_INLINE bool less_equal(T a, T b) { return a <= b; }
 template <class T> EF_INLINE bool equal(T a, T b) { return a == b; }
 template <class T> EF_INLINE T where(bool condition, T a, T b) { return condition ? a : b; }
+template <class T> EF_INLINE T bit_and(T a, T b) { return T(int(a) & int(b)); }
 EF_INLINE bool logical_not(bool x) { return !x; }
 EF_INLINE bool logical_and(bool a, bool b) { return a && b; }
 EF_INLINE bool logical_or(bool a, bool b) { return a || b; }
 
 EF_INLINE float log(float x) { return EF_LIBM(logf)(x); }
 EF_INLINE double log(double x) { return EF_LIBM(log)(x); }
+EF_INLINE float log1p(float x) { return EF_LIBM(log1pf)(x); }
+EF_INLINE double log1p(double x) { return EF_LIBM(log1p)(x); }
+EF_INLINE float erf(float x) { return EF_LIBM(erff)(x); }
+EF_INLINE double erf(double x) { return EF_LIBM(erf)(x); }
 EF_INLINE float sqrt(float x) { return EF_LIBM(sqrtf)(x); }
 EF_INLINE double sqrt(double x) { return EF_LIBM(sqrt)(x); }
 EF_INLINE float sin(float x) { return EF_LIBM(sinf)(x); }

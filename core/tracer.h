@@ -1,7 +1,7 @@
 #pragma once
 
 #include <edgefuse/core/feed.h>
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/membership.h>
 #include <edgefuse/core/primitive.h>
 
 namespace edgefuse::detail {
@@ -12,6 +12,7 @@ struct StandIn {
   /// Checks nothing: the endpoints are known to be valid, or are traced and stand for such.
   static Graph graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
                      int64_t num_targets, bool bipartite);
+  static Membership membership(const Graph& nodes_to_graphs);
   /// Repeats, for a true graph, what a trace derived from a stand-in.
   static Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation);
   /// Gives a graph the result of a derivation that cannot run on it.
@@ -48,6 +49,9 @@ class Tracer : public Recorder {
   virtual void flag_written(const std::shared_ptr<bool>& flag) = 0;
   /// From now on ops come from the module of this name. Returns the name until now.
   virtual std::string enter_module(const std::string& name) = 0;
+
+  /// Traces `function` so that a backward pass keeps none of the values that it makes.
+  virtual Tensor recomputed(const std::function<Tensor()>& function) = 0;
 
   /// Graph::derive, of a traced graph.
   virtual Edges derive(const Graph& graph, const std::string& key,

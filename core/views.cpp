@@ -101,6 +101,18 @@ bool same_rows(const Tensor& a, const Tensor& b) {
   return a.dim() > 0 && b.dim() > 0 && a.size(0) == b.size(0);
 }
 
+Operand num_rows(const Tensor& x) {
+  const detail::KeepRowsSymbolic symbolic;
+  return detail::row_count(x.size(0));
+}
+
+Tensor stack(const std::vector<Tensor>& parts, int64_t dim) {
+  std::vector<Tensor> layers;
+  layers.reserve(parts.size());
+  for (const Tensor& part : parts) layers.push_back(part.unsqueeze(dim));
+  return cat(layers, dim);
+}
+
 Tensor cat(const std::vector<Tensor>& parts, int64_t dim) {
   if (parts.empty()) fail("cat: needs at least one tensor");
   DType dtype = DType::Bool;

@@ -2,6 +2,7 @@ option(EDGEFUSE_DOWNLOADS "Download data sets, if libcurl and OpenSSL are found"
 
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
+find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 # Debian's CMake package for libzip fails unless its command-line tools are installed too.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
@@ -15,6 +16,7 @@ edgefuse_library(
   dataset.cpp
   graph_file.cpp
   load.cpp
+  nearby.cpp
   planetoid.cpp
   power_law_graph.cpp
   predictions.cpp
@@ -57,6 +59,7 @@ edgefuse_library(
   tables/node_ids.cpp
   tables/node_table.cpp
   tables/split_column.cpp)
+target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
                                         PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB OpenMP::OpenMP_CXX
                                                 nlohmann_json::nlohmann_json)

@@ -21,16 +21,15 @@ Tensor pinned_copy(const Tensor& x) {
 }  // namespace
 
 std::string to_string(Task task) {
-  constexpr const char* kNames[] = {"classification", "multilabel", "regression"};
+  constexpr const char* kNames[] = {"classification", "multilabel", "regression", "link"};
   return kNames[static_cast<size_t>(task)];
 }
 
 int64_t Dataset::num_classes() const {
-  const Tensor& labels = y.defined() ? y : graph_y;
-  if (!labels.defined()) return 0;
-  if (labels.dim() == 2) return labels.size(1);
+  if (!labels().defined()) return 0;
+  if (labels().dim() == 2) return labels().size(1);
   int64_t count = std::ssize(class_names);
-  for (const int64_t label : labels.to_vector<int64_t>()) count = std::max(count, label + 1);
+  for (const int64_t label : labels().to_vector<int64_t>()) count = std::max(count, label + 1);
   return count;
 }
 
@@ -38,13 +37,20 @@ Tensor detail::is_labelled(const Tensor& y) {
   return y.dim() == 1 ? y >= 0 : eq(y, y).to(DType::Int32).sum(1) > 0;
 }
 
+std::pair<const char*, int64_t> detail::labelled_rows(const Dataset& data) {
+  if (data.task == Task::Link) return {"pair", data.pairs.defined() ? data.pairs.size(1) : 0};
+  if (data.labels_graphs()) return {"graph", data.batch.num_graphs()};
+  return {"node", data.graph.num_nodes()};
+}
+
 Dataset Dataset::to(Device target, FeatureStore features) const {
   Dataset moved = *this;
   if (x.defined() && features == FeatureStore::Device) moved.x = x.to(target);
   if (x.defined() && features == FeatureStore::Pinned && target.is_cuda()) moved.x = pinned_copy(x);
   moved.graph = graph.to(target);
+  moved.batch = batch.to(target);
   for (Tensor* part : {&moved.y, &moved.train, &moved.val, &moved.test, &moved.edge_weight,
-                       &moved.edge_attr, &moved.batch, &moved.graph_y}) {
+                       &moved.edge_attr, &moved.graph_y, &moved.pairs}) {
     if (part->defined()) *part = part->to(target);
   }
   return moved;

@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/membership.h>
 #include <edgefuse/datasets/load_options.h>
 
 namespace edgefuse {
@@ -25,12 +26,16 @@ struct Dataset {
   /// For classification [nodes] of int64, negative where there is no label; else [nodes, outputs]
   /// of float32, NaN where there is none. Undefined if there are no labels.
   Tensor y;
-  Tensor train, val, test;  ///< Ascending node indices, int64. Empty if there is no such split.
+  /// Ascending rows of labels(), int64. Empty if there is no such split.
+  Tensor train, val, test;
   Task task = Task::Classification;
   Tensor edge_weight;  ///< [edges], or undefined.
   Tensor edge_attr;    ///< [edges, features], or undefined.
   /// For a set of many graphs, laid side by side: each node's graph, and a label for each graph.
-  Tensor batch, graph_y;
+  Membership batch;
+  Tensor graph_y;
+  /// For Task::Link: [2, pairs] of nodes, int64. y then has a row for each, of 1 or 0.
+  Tensor pairs;
 
   /// Each node's id in the user's files. Null if those are just the numbers from 0.
   std::shared_ptr<const std::vector<std::string>> ids;
@@ -41,6 +46,9 @@ struct Dataset {
 
   int64_t num_nodes() const { return x.size(0); }
   int64_t num_features() const { return x.size(1); }
+  /// Whether what is to be predicted is graph_y.
+  bool labels_graphs() const { return !y.defined() && graph_y.defined(); }
+  const Tensor& labels() const { return labels_graphs() ? graph_y : y; }
   /// The outputs that a model needs: the classes, or the columns of y; 0 without labels. It reads
   /// the labels, so it waits for the device.
   int64_t num_classes() const;
@@ -54,6 +62,9 @@ namespace detail {
 
 /// For labels in the form of Dataset::y, whether each node has any.
 Tensor is_labelled(const Tensor& y);
+
+/// "node", "graph" or "pair": what a row of labels() stands for, and how many of those there are.
+std::pair<const char*, int64_t> labelled_rows(const Dataset& data);
 
 }  // namespace detail
 

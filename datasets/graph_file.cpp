@@ -1,6 +1,7 @@
 // Our own HDF5 format for a data set.
 
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/options_json.h>
 #include <edgefuse/datasets/readers/readers.h>
@@ -15,24 +16,28 @@ constexpr int64_t kFormatVersion = 1;
 }  // namespace
 
 void save_dataset(const Dataset& data, const std::filesystem::path& path) {
+  if (data.task == Task::Link)
+    fail("a link task cannot be saved: save the graph that it was made from");
   detail::Hdf5Contents contents{
       .attributes = {{"format", kFormat},
                      {"format_version", std::to_string(kFormatVersion)},
                      {"task", to_string(data.task)},
                      {"preprocessing", detail::to_json_text(data.preprocessing)}}};
-  for (const auto& [name, array] : {std::pair{"x", data.x},
-                                    {"edge_index", data.graph.edge_index()},
-                                    {"y", data.y},
-                                    {"edge_weight", data.edge_weight},
-                                    {"edge_attr", data.edge_attr},
-                                    {"batch", data.batch},
-                                    {"graph_y", data.graph_y}}) {
+  for (const auto& [name, array] :
+       {std::pair{"x", data.x},
+        {"edge_index", data.graph.edge_index()},
+        {"y", data.y},
+        {"edge_weight", data.edge_weight},
+        {"edge_attr", data.edge_attr},
+        {"batch", data.batch.defined() ? data.batch.index().to(DType::Int64) : Tensor()},
+        {"graph_y", data.graph_y}}) {
     if (array.defined()) contents.arrays[name] = {array};
   }
   for (const auto& [name, nodes] :
        {std::pair{"train_mask", data.train}, {"val_mask", data.val}, {"test_mask", data.test}}) {
     if (nodes.defined() && nodes.numel() > 0)
-      contents.arrays[name] = {scatter(full_like(nodes, 1), nodes, data.num_nodes()) > 0};
+      contents.arrays[name] = {
+          scatter(full_like(nodes, 1), nodes, detail::labelled_rows(data).second) > 0};
   }
   if (data.ids) contents.arrays["ids"].texts = *data.ids;
   if (!data.class_names.empty()) contents.arrays["class_names"].texts = data.class_names;

@@ -114,6 +114,11 @@ void check_encoded_alike(const Dataset& data, const LoadOptions& options) {
                   data.name));
 }
 
+void refuse_links(const LoadOptions& options) {
+  if (options.task == Task::Link)
+    fail("no file holds a link task: load the graph, and give it to link_task()");
+}
+
 Dataset finish(Dataset data, const LoadOptions& options) {
   if (options.undirected) data = to_undirected(std::move(data));
   if (!data.x.defined()) {
@@ -123,7 +128,7 @@ Dataset finish(Dataset data, const LoadOptions& options) {
     data.x = detail::degree_features(data.graph);
   }
   check_encoded_alike(data, options);
-  if (data.y.defined()) data.preprocessing.task = data.task;
+  if (data.labels().defined()) data.preprocessing.task = data.task;
   std::optional<bool>& normalized = data.preprocessing.normalize_features;
   if (options.normalize_features == true && normalized != true) data.x = normalize_rows(data.x);
   if (options.normalize_features == false && normalized == true)
@@ -144,6 +149,7 @@ Dataset finish(Dataset data, const LoadOptions& options) {
 }  // namespace
 
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options) {
+  refuse_links(options);
   const PlanetoidOptions as_planetoid{
       .data_dir = options.data_dir,
       .normalize_features = options.normalize_features.value_or(true)};
@@ -159,12 +165,17 @@ Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options
   } else {
     data = planetoid(name_or_path, as_planetoid);
   }
-  if (options.task && options.task != data.task && data.y.defined() && !options.encoding)
+  if (options.task && options.task != data.task && data.labels().defined() && !options.encoding)
     fail("the labels of {} are for {}", data.name, to_string(data.task));
   return finish(std::move(data), options);
 }
 
+Tensor load_pairs(const fs::path& table, const Dataset& data) {
+  return detail::read_pairs(table, data).to(data.device());
+}
+
 Dataset load_graph(const fs::path& nodes, const fs::path& edges, const LoadOptions& options) {
+  refuse_links(options);
   Dataset data = detail::read_nodes_and_edges(nodes, edges, options);
   data.name = name_of(nodes.empty() ? edges : nodes);
   return finish(std::move(data), options);

@@ -16,4 +16,7 @@ Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options
 Dataset load_graph(const std::filesystem::path& nodes, const std::filesystem::path& edges,
                    const LoadOptions& options = {});
 
+/// [2, pairs] of the nodes of `data`, from a table that names them as its edges do.
+Tensor load_pairs(const std::filesystem::path& table, const Dataset& data);
+
 }  // namespace edgefuse

@@ -14,9 +14,10 @@ enum class Task : uint8_t {
   Classification,  ///< One class of several.
   MultiLabel,      ///< Any number of them.
   Regression,      ///< One number or more.
+  Link,            ///< Whether two nodes are linked. link_task() makes such data.
 };
 
-/// "classification", "multilabel" or "regression".
+/// "classification", "multilabel", "regression" or "link".
 std::string to_string(Task task);
 
 /// What the columns of tables are. Each is named in any letter case, or by its number from 1. Those

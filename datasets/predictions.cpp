@@ -15,23 +15,46 @@ namespace {
 
 using Values = std::span<const float>;
 
-void check_rows(const Dataset& data, const Tensor& values) {
-  if (values.dim() == 2 && values.size(0) == data.num_nodes()) return;
-  fail("cannot save values of shape {} for {} nodes", to_string(values.shape()), data.num_nodes());
+/// Names the rows of a table: by one cell each, or for pairs by two.
+struct RowNames {
+  std::vector<detail::Scalar> header;
+  std::function<void(std::string& text, int64_t row)> append;
+};
+
+void check_rows(const Tensor& values, const std::pair<const char*, int64_t>& rows) {
+  if (values.dim() == 2 && values.size(0) == rows.second) return;
+  fail("cannot save values of shape {} for {} {}s", to_string(values.shape()), rows.second,
+       rows.first);
 }
 
-/// A row for each node: its id, what `describe` makes of its values if that is given, and those.
-std::string node_csv(const Dataset& data, const std::vector<detail::Scalar>& header,
-                     const Tensor& matrix,
-                     const std::function<std::string(int64_t node)>& describe = {}) {
+RowNames nodes_of(const Dataset& data) {
+  return {{"id"}, [&data](std::string& text, int64_t node) {
+            detail::append_csv_cell(text, data.id(node));
+          }};
+}
+
+RowNames labelled_rows_of(const Dataset& data) {
+  if (data.labels_graphs())
+    return {{"graph"}, [](std::string& text, int64_t graph) { text += std::to_string(graph); }};
+  if (data.task != Task::Link) return nodes_of(data);
+  return {{"source", "target"},
+          [&data, ends = data.pairs.to_vector<int64_t>()](std::string& text, int64_t pair) {
+            detail::append_csv_cell(text, data.id(ends[pair]));
+            detail::append_csv_cell(text += ',', data.id(ends[ends.size() / 2 + pair]));
+          }};
+}
+
+/// For each row: its name, what `describe` makes of its values if that is given, and those.
+std::string csv_of(const RowNames& rows, const Tensor& matrix,
+                   const std::function<std::string(int64_t row)>& describe = {}) {
   const std::vector<float> values = matrix.to_vector<float>();
   const int64_t width = matrix.size(1);
   std::string text;
-  detail::append_csv_row(text, header);
-  for (int64_t node = 0; node < data.num_nodes(); ++node) {
-    detail::append_csv_cell(text, data.id(node));
-    if (describe) detail::append_csv_cell(text += ',', describe(node));
-    for (const float value : Values(values).subspan(node * width, width))
+  detail::append_csv_row(text, rows.header);
+  for (int64_t row = 0; row < matrix.size(0); ++row) {
+    rows.append(text, row);
+    if (describe) detail::append_csv_cell(text += ',', describe(row));
+    for (const float value : Values(values).subspan(row * width, width))
       fmt::format_to(std::back_inserter(text), ",{}", value);
     text += '\n';
   }
@@ -42,18 +65,24 @@ std::string node_csv(const Dataset& data, const std::vector<detail::Scalar>& hea
 
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path) {
-  check_rows(data, outputs);
+  check_rows(outputs, detail::labelled_rows(data));
   const NoGrad no_grad;
   const int64_t width = outputs.size(1);
   std::vector<std::string> names = data.class_names;
   while (std::ssize(names) < width) names.push_back(std::to_string(names.size()));
   const bool regresses = data.task == Task::Regression;
-  std::vector<detail::Scalar> header{"id"};
+  RowNames rows = labelled_rows_of(data);
+  std::vector<detail::Scalar>& header = rows.header;
+  if (data.task == Task::Link) {
+    header.insert(header.end(), {"score", "probability"});
+    detail::write_file_atomically(path, csv_of(rows, cat({outputs, sigmoid(outputs)}, 1)));
+    return;
+  }
   if (!regresses || width == 1) header.emplace_back("prediction");
   for (int64_t i = 0; i < width && (!regresses || width > 1); ++i)
     header.emplace_back(fmt::format("{}_{}", regresses ? "prediction" : "p", names[i]));
   if (regresses) {
-    detail::write_file_atomically(path, node_csv(data, header, outputs));
+    detail::write_file_atomically(path, csv_of(rows, outputs));
     return;
   }
 
@@ -70,17 +99,17 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
   };
   const Tensor probabilities =
       data.task == Task::Classification ? softmax(outputs, 1) : sigmoid(outputs);
-  detail::write_file_atomically(path, node_csv(data, header, probabilities, prediction));
+  detail::write_file_atomically(path, csv_of(rows, probabilities, prediction));
 }
 
 void save_node_values(const Dataset& data, const Tensor& values,
                       const std::filesystem::path& path) {
-  check_rows(data, values);
-  std::vector<detail::Scalar> header{"id"};
-  for (int64_t column = 0; column < values.size(1); ++column) header.emplace_back(column);
+  const bool are_nodes = values.dim() > 0 && values.size(0) == data.num_nodes();
+  check_rows(values, are_nodes ? std::pair{"node", data.num_nodes()} : detail::labelled_rows(data));
+  RowNames rows = are_nodes ? nodes_of(data) : labelled_rows_of(data);
+  for (int64_t column = 0; column < values.size(1); ++column) rows.header.emplace_back(column);
   const bool as_csv = detail::lowercase(path.extension().string()) == ".csv";
-  detail::write_file_atomically(
-      path, as_csv ? node_csv(data, header, values) : detail::encode_npy(values));
+  detail::write_file_atomically(path, as_csv ? csv_of(rows, values) : detail::encode_npy(values));
 }
 
 void save_attention(const Dataset& data, const std::vector<Edges>& layers,

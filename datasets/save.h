@@ -13,12 +13,14 @@ namespace edgefuse {
 /// As HDF5, which load_dataset() and h5py read.
 void save_dataset(const Dataset& data, const std::filesystem::path& path);
 
-/// CSV with a row for each node: its id, the prediction, and unless the task is regression each
-/// class's probability. `outputs` are a model's, for the task and classes of `data`.
+/// CSV with a row for each node, graph or pair: its id, the prediction, and unless the task is
+/// regression each class's probability. `outputs` are a model's, for the task and classes of
+/// `data`.
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path);
 
-/// [nodes, columns] as CSV with the nodes' ids if the name ends in .csv, else as .npy.
+/// A row for each node, graph or pair: as CSV with their ids if the name ends in .csv, else as
+/// .npy.
 void save_node_values(const Dataset& data, const Tensor& values, const std::filesystem::path& path);
 
 /// CSV of layer, source, target, head and weight, from [edges, heads] of weights for each layer.

@@ -33,10 +33,28 @@ Tensor origins_of_reverses(const Graph& graph, int64_t first) {
   return tensor(origins).to(graph.device());
 }
 
-// Each node's class; or 0 for any label of another task; or -1 for none.
-std::vector<int64_t> strata_of(const Dataset& data) {
-  if (data.y.dim() == 1) return data.y.to_vector<int64_t>();
-  return where(detail::is_labelled(data.y), 0, -1).to_vector<int64_t>();
+// The labelled rows in random order: for classification by class, and else all together.
+std::map<int64_t, std::vector<int64_t>> strata_of(const Dataset& data, uint64_t seed) {
+  const Tensor& labels = data.labels();
+  if (!labels.defined()) fail("cannot split {}: it has no labels", data.name);
+  if (data.task == Task::Link)
+    fail("cannot split {} anew: its edges would give the held-out pairs away", data.name);
+  const auto strata =
+      (labels.dim() == 1 ? labels : where(detail::is_labelled(labels), 0, -1)).to_vector<int64_t>();
+  std::map<int64_t, std::vector<int64_t>> members;
+  for (const int32_t row : detail::RandomStream(seed).permutation(std::ssize(strata))) {
+    if (strata[row] >= 0) members[strata[row]].push_back(row);
+  }
+  return members;
+}
+
+using Parts = std::array<std::vector<int64_t>, 3>;
+
+void set_split(Dataset& data, Parts parts) {
+  for (std::vector<int64_t>& part : parts) std::ranges::sort(part);
+  data.train = tensor(parts[0]).to(data.device());
+  data.val = tensor(parts[1]).to(data.device());
+  data.test = tensor(parts[2]).to(data.device());
 }
 
 }  // namespace
@@ -71,14 +89,8 @@ Dataset random_split(Dataset data, const std::array<double, 3>& shares, uint64_t
         "and {}",
         train, val, test);
   }
-  if (!data.y.defined()) fail("cannot split {}: it has no labels", data.name);
-  const std::vector<int64_t> strata = strata_of(data);
-  std::map<int64_t, std::vector<int64_t>> members;
-  for (const int32_t node : detail::RandomStream(seed).permutation(std::ssize(strata))) {
-    if (strata[node] >= 0) members[strata[node]].push_back(node);
-  }
-  std::array<std::vector<int64_t>, 3> parts;
-  for (const auto& [stratum, nodes] : members) {
+  Parts parts;
+  for (const auto& [stratum, nodes] : strata_of(data, seed)) {
     double share = 0;
     for (size_t part = 0, next = 0; part < parts.size(); ++part) {
       share += shares[part];
@@ -87,12 +99,25 @@ Dataset random_split(Dataset data, const std::array<double, 3>& shares, uint64_t
       while (next < end) parts[part].push_back(nodes[next++]);
     }
   }
-  for (std::vector<int64_t>& part : parts) std::ranges::sort(part);
-  data.train = tensor(parts[0]).to(data.device());
-  data.val = tensor(parts[1]).to(data.device());
-  data.test = tensor(parts[2]).to(data.device());
+  set_split(data, std::move(parts));
   data.preprocessing.split = shares;
   data.preprocessing.split_seed = seed;
+  return data;
+}
+
+Dataset fold_split(Dataset data, int64_t folds, int64_t fold, uint64_t seed) {
+  if (folds < 3 || fold < 0 || fold >= folds)
+    fail("there must be 3 folds or more, and no fold {} is among {}", fold, folds);
+  Parts parts;
+  int64_t dealt = 0;
+  for (const auto& [stratum, rows] : strata_of(data, seed)) {
+    for (const int64_t row : rows) {
+      const int64_t own = dealt++ % folds;
+      parts[own == fold ? 2 : own == (fold + 1) % folds ? 1 : 0].push_back(row);
+    }
+  }
+  if (dealt < folds) fail("{} has {} labels, too few for {} folds", data.name, dealt, folds);
+  set_split(data, std::move(parts));
   return data;
 }
 

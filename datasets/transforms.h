@@ -14,10 +14,14 @@ Graph to_undirected(const Graph& graph);
 /// The same, with each new edge given the weight and features of the first that it reverses.
 Dataset to_undirected(Dataset data);
 
-/// Deals the labelled nodes out anew to training, validation and testing, in these shares; for
-/// classification, class by class. The seed fixes the result on any machine.
+/// Deals the labelled nodes or graphs out anew to training, validation and testing, in these
+/// shares; for classification, class by class. The seed fixes the result on any machine.
 Dataset random_split(Dataset data, const std::array<double, 3>& shares = {0.6, 0.2, 0.2},
                      uint64_t seed = 0);
+
+/// Deals them into equal folds, class by class. Fold `fold` is for testing, the next for
+/// validation, and the rest for training.
+Dataset fold_split(Dataset data, int64_t folds, int64_t fold, uint64_t seed = 0);
 
 /// The positions at which a bool vector is true, as int64, on the mask's device.
 Tensor mask_to_index(const Tensor& mask);

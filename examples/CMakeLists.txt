@@ -21,3 +21,6 @@ edgefuse_example(eager_vs_compiled "compiled +[0-9.]+ +[0-9.]+ +[0-9.]+\n" gener
 edgefuse_example(profile_model "Compiled.*The bottleneck is")
 edgefuse_example(serve_model "20-2000 +[0-9.]+ +[0-9.]+\n" - auto 1 20)
 edgefuse_example(sampled_sage "compilations 1, ${learns}" generated 15)
+edgefuse_example(gat_authors "${learns}" generated 1 60)
+edgefuse_example(graph_classification "compilations 1, test accuracy 100" - 10)
+edgefuse_example(link_prediction "test AUC 0\\.[7-9]" generated 30)

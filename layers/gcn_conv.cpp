@@ -53,9 +53,9 @@ Edges unweighted_adjacency(const Graph& graph, DType dtype, const GCNConvOptions
 
 }  // namespace
 
-Edges gcn_norm(const Edges& edges, const GCNConvOptions& options) {
+Edges gcn_norm(const Edges& edges, const GCNConvOptions& options, DType dtype) {
   return edges.values.defined() ? adjacency(edges, options)
-                                : unweighted_adjacency(edges.graph, DType::Float32, options);
+                                : unweighted_adjacency(edges.graph, dtype, options);
 }
 
 GCNConv::GCNConv(int64_t in_channels, int64_t out_channels, const GCNConvOptions& options)

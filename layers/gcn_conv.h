@@ -19,8 +19,9 @@ struct GCNConvOptions {
 };
 
 /// The edges that GCNConv sums over, with their weights. Take a sample of these, and not of the
-/// graph itself, for its degrees to be the whole graph's.
-Edges gcn_norm(const Edges& edges, const GCNConvOptions& options = {});
+/// graph itself, for its degrees to be the whole graph's. `dtype` is for edges with no weights.
+Edges gcn_norm(const Edges& edges, const GCNConvOptions& options = {},
+               DType dtype = DType::Float32);
 
 /// The graph convolution of Kipf and Welling (2017):
 ///

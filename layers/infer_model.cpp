@@ -45,15 +45,28 @@ class Shapes {
   }
 
   Size projection(int64_t layer, size_t dim) const {
+    if (const Size of_network =
+            size(layer, {dim == 0 ? "nn.lins.1.weight" : "nn.lins.0.weight"}, dim))
+      return of_network;
     return size(layer,
                 {"lin.weight", "lin_l.weight", "lin_src.weight", "lin_r.weight", "lin_dst.weight",
                  "lin_key.weight", "lin_query.weight", "weight"},
                 dim);
   }
 
+  /// The outputs of the MLP that follows pooling, if there is one.
+  Size pooled_outputs() const {
+    const auto entry = shapes_.find("mlp.lins.1.weight");
+    return entry != shapes_.end() && !entry->second.empty() ? Size(entry->second[0]) : std::nullopt;
+  }
+
   Architecture architecture() const {
     if (prefix_ == "lins") return Architecture::MLP;
     if (size(0, {"att_src", "att_dst", "att_l", "att_r"}, 0)) return Architecture::GAT;
+    if (size(0, {"nn.lins.0.weight"}, 0))
+      return size(0, {"lin.weight"}, 0) ? Architecture::GINE : Architecture::GIN;
+    if (size(0, {"lin.bias"}, 0) && !size(0, {"lin_l.weight"}, 0) && !has_layer(1))
+      return Architecture::SGC;
     if (size(0, {"att"}, 0)) return Architecture::GATv2;
     if (size(0, {"lin_key.weight", "lin_query.weight"}, 0)) return Architecture::Transformer;
     return size(0, {"lin_l.weight", "lin_r.weight"}, 0) ? Architecture::SAGE : Architecture::GCN;
@@ -91,7 +104,7 @@ int64_t transformer_heads(int64_t layer, int64_t width, bool is_last, const Sett
 
 LayerSize layer_size(const Shapes& shapes, int64_t layer, Architecture architecture,
                      const Settings& saved, const ModelHints& hints) {
-  const bool is_last = !shapes.has_layer(layer + 1);
+  const bool is_last = !shapes.has_layer(layer + 1) && !shapes.pooled_outputs();
   Size output = shapes.projection(layer + 1, 1);
   if (!output) output = shapes.size(layer, {"bias", "lin_skip.weight", "lin_l.bias"}, 0);
   const int64_t inner = shapes.projection(layer, 0).value_or(output.value_or(1));
@@ -112,12 +125,27 @@ void check(const Size& given, int64_t found, const char* what) {
   if (given && *given != found) fail("its tensors show {} {}, not {}", found, what, *given);
 }
 
+// Those that change the outputs, but leave no trace in the tensors.
+void read_unseen_options(Architecture architecture, const Shapes& shapes, const Settings& saved,
+                         const ModelHints& hints, ModelOptions& options) {
+  read_optional_settings(saved, options);
+  if (hints.hops) options.hops = hints.hops;
+  if (hints.alpha) options.alpha = *hints.alpha;
+  if (hints.pooling) options.pooling = hints.pooling;
+  if (architecture == Architecture::SGC && !options.hops)
+    fail("SGC's tensors do not show its hops: give their number (--hops)");
+  if (shapes.pooled_outputs() && !options.pooling)
+    fail("its tensors do not show how it pools: give that (--pooling)");
+}
+
 }  // namespace
 
 std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings& saved,
                                        const ModelHints& hints) {
   const Shapes shapes(tensors, hints.renames);
-  const Architecture architecture = hints.architecture.value_or(shapes.architecture());
+  const bool propagates = saved.contains("model") && saved.at("model") == "appnp";
+  const Architecture architecture =
+      hints.architecture.value_or(propagates ? Architecture::APPNP : shapes.architecture());
   ModelOptions options{.dropout = 0,
                        .activate_output = hints.activate_output,
                        .activation = hints.activation,
@@ -125,9 +153,13 @@ std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings&
   if (saved.contains("activate_output") && integer_setting(saved, "activate_output") != 0)
     options.activate_output = true;
   if (saved.contains("activation") && !hints.activation)
-    options.activation = enum_setting(saved, "activation", Activation::Tanh);
+    options.activation = enum_setting(saved, "activation", Activation::SiLU);
   if (has_attention(architecture))
     options.edge_dim = shapes.size(0, {"lin_edge.weight"}, 1).value_or(0);
+  if (architecture == Architecture::GINE)
+    options.edge_dim = shapes.size(0, {"lin.weight"}, 1).value_or(0);
+  options.hidden = shapes.size(0, {"nn.lins.0.weight"}, 0).value_or(options.hidden);
+  read_unseen_options(architecture, shapes, saved, hints, options);
   std::vector<LayerSize>& sizes = options.sizes;
   while (shapes.has_layer(std::ssize(sizes)))
     sizes.push_back(layer_size(shapes, std::ssize(sizes), architecture, saved, hints));
@@ -136,14 +168,15 @@ std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings&
     sizes.resize(*hints.layers, sizes.back());
   if (architecture == shapes.architecture()) {
     check(hints.layers, std::ssize(sizes), "layers");
-    check(hints.out_heads, sizes.back().heads, "output heads");
+    if (!options.pooling) check(hints.out_heads, sizes.back().heads, "output heads");
     if (sizes.size() > 1) {
       check(hints.hidden, sizes.front().channels, "hidden channels for each head");
       check(hints.heads, sizes.front().heads, "heads");
     }
   }
   return std::make_unique<ConvStack>(architecture, shapes.projection(0, 1).value_or(1),
-                                     sizes.back().width(), options);
+                                     shapes.pooled_outputs().value_or(sizes.back().width()),
+                                     options);
 }
 
 }  // namespace edgefuse::detail

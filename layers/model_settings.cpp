@@ -25,6 +25,10 @@ Settings settings_of(const Module& model) {
                     {"activation", edgefuse::to_string(*options.activation)},
                     {"edge_dim", fmt::to_string(options.edge_dim)},
                     {"scale_output", options.scale_output ? "1" : "0"}};
+  if (options.hops)
+    settings.insert(
+        {{"hops", fmt::to_string(*options.hops)}, {"alpha", fmt::to_string(options.alpha)}});
+  if (options.pooling) settings["pooling"] = edgefuse::to_string(*options.pooling);
   for (size_t layer = 0; layer < options.sizes.size(); ++layer) {
     const auto& [channels, heads, concat] = options.sizes[layer];
     settings[size_setting(layer, "channels")] = fmt::to_string(channels);
@@ -32,6 +36,13 @@ Settings settings_of(const Module& model) {
     settings[size_setting(layer, "concat")] = fmt::format("{:d}", concat);
   }
   return settings;
+}
+
+void read_optional_settings(const Settings& settings, ModelOptions& options) {
+  if (settings.contains("hops")) options.hops = integer_setting(settings, "hops");
+  if (settings.contains("alpha")) options.alpha = number_setting(settings, "alpha");
+  if (settings.contains("pooling"))
+    options.pooling = enum_setting(settings, "pooling", Aggregation::Min);
 }
 
 std::unique_ptr<ConvStack> model_from(const Settings& settings) {
@@ -42,9 +53,10 @@ std::unique_ptr<ConvStack> model_from(const Settings& settings) {
                        .layers = integer("layers"),
                        .dropout = number_setting(settings, "dropout"),
                        .activate_output = integer("activate_output") != 0,
-                       .activation = enum_setting(settings, "activation", Activation::Tanh),
+                       .activation = enum_setting(settings, "activation", Activation::SiLU),
                        .edge_dim = integer("edge_dim"),
                        .scale_output = integer("scale_output") != 0};
+  read_optional_settings(settings, options);
   for (size_t layer = 0; settings.contains(size_setting(layer, "channels")); ++layer) {
     options.sizes.push_back({integer(size_setting(layer, "channels")),
                              integer(size_setting(layer, "heads")),

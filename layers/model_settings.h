@@ -12,6 +12,9 @@ namespace edgefuse::detail {
 /// All that it takes to build a ConvStack again. Nothing for any other module.
 Settings settings_of(const Module& model);
 
+/// Those that only some models have, and that no tensor shows.
+void read_optional_settings(const Settings& settings, ModelOptions& options);
+
 /// With new weights, on the CPU.
 std::unique_ptr<ConvStack> model_from(const Settings& settings);
 

@@ -4,43 +4,72 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/layers/appnp.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/gat_conv.h>
 #include <edgefuse/layers/gatv2_conv.h>
 #include <edgefuse/layers/gcn_conv.h>
+#include <edgefuse/layers/gine_conv.h>
 #include <edgefuse/layers/linear.h>
+#include <edgefuse/layers/mlp.h>
 #include <edgefuse/layers/models.h>
 #include <edgefuse/layers/sage_conv.h>
+#include <edgefuse/layers/sg_conv.h>
 #include <edgefuse/layers/transformer_conv.h>
 
 namespace edgefuse {
 
 namespace {
 
-std::vector<LayerSize> sizes_of(const ModelOptions& options, int64_t out_channels) {
+constexpr int64_t kMostLayers = 10'000;
+
+std::vector<LayerSize> sizes_of(Architecture architecture, const ModelOptions& options,
+                                int64_t out_channels) {
   if (!options.sizes.empty()) return options.sizes;
   detail::at_least(1, options.hidden, "a model's hidden size");
   detail::at_least(1, options.heads, "a model's heads");
   detail::at_least(1, options.out_heads, "a model's output heads");
   detail::at_least(1, options.layers, "a model's layers");
-  constexpr int64_t kMostLayers = 10'000;
+
   if (options.layers > kMostLayers)
     fail("a model has at most {} layers, not {}", kMostLayers, options.layers);
-  std::vector<LayerSize> sizes(options.layers - 1, {options.hidden, options.heads});
-  sizes.push_back({out_channels, options.out_heads, false});
+  std::vector<LayerSize> sizes(architecture == Architecture::SGC ? 1 : options.layers,
+                               {options.hidden, options.heads});
+  if (!options.pooling) sizes.back() = {out_channels, options.out_heads, false};
   return sizes;
+}
+
+// With what was left unset filled in.
+ModelOptions settled(Architecture architecture, ModelOptions options) {
+  detail::probability(options.dropout, "a model's dropout");
+  const std::string name = to_string(architecture);
+  if (!reads_edge_features(architecture) && options.edge_dim > 0)
+    fail("{} has no attention, so it cannot read edge features", name);
+  if (architecture == Architecture::GINE && options.edge_dim == 0)
+    fail("gine needs edge features; gin does not");
+  if (!options.activation)
+    options.activation = has_attention(architecture) ? Activation::ELU : Activation::ReLU;
+  if (architecture == Architecture::APPNP || architecture == Architecture::SGC) {
+    options.hops = options.hops.value_or(architecture == Architecture::SGC ? options.layers : 10);
+    if (options.hops > kMostLayers)
+      fail("a model has at most {} hops, not {}", kMostLayers, *options.hops);
+  } else if (options.hops) {
+    fail("{} reaches one hop a layer: only appnp and sgc take a number of hops", name);
+  }
+  return options;
 }
 
 }  // namespace
 
 std::string to_string(Architecture architecture) {
-  constexpr const char* kNames[] = {"gat", "gcn", "gatv2", "transformer", "sage", "mlp"};
+  constexpr const char* kNames[] = {"gat", "gcn",  "gatv2", "transformer", "sage",
+                                    "gin", "gine", "appnp", "sgc",         "mlp"};
   return kNames[static_cast<size_t>(architecture)];
 }
 
-std::string to_string(Activation activation) {
-  constexpr const char* kNames[] = {"relu", "elu", "leaky_relu", "tanh"};
-  return kNames[static_cast<size_t>(activation)];
+std::string to_string(Aggregation aggregation) {
+  constexpr const char* kNames[] = {"sum", "mean", "max", "min"};
+  return kNames[static_cast<size_t>(aggregation)];
 }
 
 ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
@@ -48,36 +77,40 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
     : architecture_(architecture),
       in_channels_(in_channels),
       out_channels_(out_channels),
-      options_(options) {
+      options_(settled(architecture, options)) {
   detail::at_least(1, in_channels, "a model's input features");
   detail::at_least(1, out_channels, "a model's outputs");
-  detail::probability(options.dropout, "a model's dropout");
-  const bool attends = has_attention(architecture);
-  if (!attends && options.edge_dim > 0)
-    fail("{} has no attention, so it cannot read edge features", to_string(architecture));
-  if (!options.activation) options_.activation = attends ? Activation::ELU : Activation::ReLU;
   int64_t width = in_channels;
-  for (const LayerSize& size : sizes_of(options, out_channels)) {
-    if (!attends && std::max(size.heads, options.heads) > 1) {
-      fail("GCN, GraphSAGE and MLP have no attention, so they cannot have several heads");
-    }
+  for (const LayerSize& size : sizes_of(architecture, options, out_channels)) {
+    if (!has_attention(architecture) && std::max(size.heads, options.heads) > 1)
+      fail("{} has no attention, so it cannot have several heads", to_string(architecture));
     layers_.push_back(&add_layer(width, size));
     width = size.width();
   }
-  if (width != out_channels)
+  if (architecture == Architecture::APPNP)
+    propagation_ = &child<APPNP>("prop", *options_.hops, options.alpha);
+  if (options.pooling) {
+    head_ = &child(
+        "mlp", mlp({width, width, out_channels},
+                   {.dropout = options.dropout, .act = *options_.activation, .norm = Norm::None}));
+  } else if (width != out_channels) {
     fail("a model's last layer gives {} outputs, not {}", width, out_channels);
+  }
   if (!options.scale_output) return;
   output_scale_ = buffer("output_scale", ones({1, out_channels}));
   output_shift_ = buffer("output_shift", zeros({1, out_channels}));
 }
 
 Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
-  const std::string name =
-      (architecture_ == Architecture::MLP ? "lins." : "convs.") + std::to_string(layers_.size());
+  const bool is_linear = architecture_ == Architecture::MLP || architecture_ == Architecture::APPNP;
+  const std::string name = (is_linear ? "lins." : "convs.") + std::to_string(layers_.size());
+  const auto network = [&] {
+    return mlp({in_channels, options_.hidden, size.channels}, {.act = *options_.activation});
+  };
   const auto attention = [&]<class Options>(Options options) {
     options.heads = size.heads;
     options.concat = size.concat;
-    options.dropout = options_.dropout;
+    options.dropout = options_.pooling ? 0 : options_.dropout;
     options.edge_dim = options_.edge_dim;
     return options;
   };
@@ -93,6 +126,13 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
                                     attention(TransformerConvOptions()));
     case Architecture::SAGE:
       return child<SAGEConv>(name, in_channels, size.channels);
+    case Architecture::GIN:
+      return child<GINConv>(name, network());
+    case Architecture::GINE:
+      return child<GINEConv>(name, network(), GINEConvOptions{.edge_dim = options_.edge_dim});
+    case Architecture::SGC:
+      return child<SGConv>(name, in_channels, size.channels, SGConvOptions{.hops = *options_.hops});
+    case Architecture::APPNP:
     case Architecture::MLP:
       return child<Linear>(name, in_channels, size.channels);
   }
@@ -100,35 +140,44 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
 }
 
 Tensor ConvStack::activate(const Tensor& x) const {
-  if (options_.activation == Activation::ReLU) return relu(x);
-  if (options_.activation == Activation::ELU) return elu(x);
-  return options_.activation == Activation::Tanh ? tanh(x) : leaky_relu(x);
+  return edgefuse::activate(x, *options_.activation);
 }
 
-Tensor ConvStack::after(const Module& layer, const Tensor& output) const {
-  if (&layer != layers_.back()) return activate(output);
+Tensor ConvStack::finish(const Tensor& output) const {
   const Tensor h = options_.activate_output ? activate(output) : output;
   return options_.scale_output ? h * output_scale_ + output_shift_ : h;
 }
 
 Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
-                          const Tensor& edge_attr) {
+                          const Tensor& edge_attr, const Membership& batch) {
   Tensor h = x;
-  for (Module* layer : layers_)
-    h = after(*layer,
-              (*layer)(dropout(h, options_.dropout, training()), graph, edge_weight, edge_attr));
-  return h;
+  for (Module* layer : layers_) {
+    if (layer != layers_.front()) h = activate(h);
+    h = (*layer)(dropout(h, options_.dropout, !options_.pooling && training()), graph, edge_weight,
+                 edge_attr);
+  }
+  if (propagation_ != nullptr) h = (*propagation_)(h, graph, edge_weight, edge_attr);
+  return finish(options_.pooling ? (*head_)(batch.reduce(activate(h), *options_.pooling)) : h);
+}
+
+void ConvStack::check_goes_hop_by_hop() const {
+  if (options_.pooling) fail("a model of whole graphs cannot be run on parts of them");
+  if (options_.hops)
+    fail("{} reaches several hops at once, so it needs the whole graph in one pass",
+         to_string(architecture_));
 }
 
 Tensor ConvStack::forward_layer(int64_t layer, const Tensor& x, const Edges& edges,
                                 const Tensor& edge_attr) {
+  check_goes_hop_by_hop();
   if (layer < 0 || layer >= num_layers())
     fail("a model of {} layers has no layer {}", num_layers(), layer);
   Module& conv = *layers_[layer];
   auto* gcn = dynamic_cast<GCNConv*>(&conv);
   const Tensor h = dropout(x, options_.dropout, training());
-  return after(conv, gcn != nullptr ? gcn->propagate(h, edges)
-                                    : conv(h, edges.graph, edges.values, edge_attr));
+  const Tensor out =
+      gcn != nullptr ? gcn->propagate(h, edges) : conv(h, edges.graph, edges.values, edge_attr);
+  return &conv == layers_.back() ? finish(out) : activate(out);
 }
 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
@@ -146,6 +195,7 @@ ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
     }
     h = activate(h);
   }
+  if (options_.pooling) insides.embeddings = h;
   return insides;
 }
 

@@ -7,22 +7,41 @@
 
 #include <edgefuse/core/module.h>
 #include <edgefuse/layers/attention_conv.h>
+#include <edgefuse/layers/functional.h>
 
 namespace edgefuse {
 
 /// The layer that a model is made of. An MLP ignores the graph, and so is the baseline.
-enum class Architecture : uint8_t { GAT, GCN, GATv2, Transformer, SAGE, MLP };
-
-enum class Activation : uint8_t { ReLU, ELU, LeakyReLU, Tanh };
+enum class Architecture : uint8_t {
+  GAT,
+  GCN,
+  GATv2,
+  Transformer,
+  SAGE,
+  GIN,
+  GINE,
+  APPNP,
+  SGC,
+  MLP
+};
 
 /// In lower case, as the command line spells them.
 std::string to_string(Architecture architecture);
-std::string to_string(Activation activation);
+std::string to_string(Aggregation aggregation);
 
 /// Whether its layers have heads.
 constexpr bool has_attention(Architecture architecture) {
   return architecture == Architecture::GAT || architecture == Architecture::GATv2 ||
          architecture == Architecture::Transformer;
+}
+
+constexpr bool reads_edge_features(Architecture architecture) {
+  return has_attention(architecture) || architecture == Architecture::GINE;
+}
+
+constexpr bool reads_edge_weights(Architecture architecture) {
+  return architecture == Architecture::GCN || architecture == Architecture::APPNP ||
+         architecture == Architecture::SGC;
 }
 
 struct LayerSize {
@@ -42,37 +61,45 @@ struct ModelOptions {
   /// Averaged, in the last layer.
   int64_t out_heads = 1;
   int64_t layers = 2;
-  /// On each layer's input, and on attention weights.
+  /// On each layer's input, and on attention weights; with pooling, only in the final MLP.
   double dropout = 0.5;
   /// Applies the activation after the last layer too.
   bool activate_output = false;
   /// If unset, ELU for layers with attention, else ReLU.
   std::optional<Activation> activation;
-  /// The width of the edge features that attention reads, or 0 for none.
+  /// The width of the edge features that attention and GINE read, or 0 for none.
   int64_t edge_dim = 0;
   /// Ends in out · output_scale + output_shift, two buffers, so that a regression can give values
   /// of any size.
   bool scale_output = false;
   /// For layers that differ: one for each, in the place of the first four options.
   std::vector<LayerSize> sizes;
+  /// How far APPNP (10 if unset) and SGC (`layers` if unset) reach, and APPNP's α.
+  std::optional<int64_t> hops;
+  double alpha = 0.1;
+  /// Gives a row for each graph: all layers are hidden ones, their output is pooled, and a
+  /// two-layer "mlp" follows.
+  std::optional<Aggregation> pooling;
 };
 
-/// Layers named "convs.0", "convs.1", ..., or "lins.0", ... in an MLP, each with dropout before it
-/// and an activation between them. GCN reads edge weights, and attention edge features.
-class ConvStack : public Module {
+/// Layers named "convs.0", "convs.1", ..., each with dropout before it and an activation between
+/// them. In an MLP they are "lins.0", ..., and so in APPNP, whose propagation follows. SGC has one.
+class ConvStack : public GraphModule {
  public:
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
             const ModelOptions& options = {});
 
-  Tensor forward(const Tensor& x, const Graph& graph) override { return forward(x, graph, {}, {}); }
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
-                 const Tensor& edge_attr) override;
+                 const Tensor& edge_attr, const Membership& batch) override;
+  using GraphModule::forward;
 
+  /// Throws unless each layer reaches one hop and gives a row for each node, as sampling needs.
+  void check_goes_hop_by_hop() const;
   /// One layer, with its dropout and activation. A GCN takes the edges as gcn_norm() gives them.
   Tensor forward_layer(int64_t layer, const Tensor& x, const Edges& edges, const Tensor& edge_attr);
 
   struct Insides {
-    /// What the last layer is given: [nodes, its input width].
+    /// What the last layer, or the pooling, is given: [nodes, its input width].
     Tensor embeddings;
     /// For each layer, if they have attention.
     std::vector<Attention> attention;
@@ -89,12 +116,13 @@ class ConvStack : public Module {
  private:
   Module& add_layer(int64_t in_channels, const LayerSize& size);
   Tensor activate(const Tensor& x) const;
-  Tensor after(const Module& layer, const Tensor& output) const;
+  Tensor finish(const Tensor& output) const;
 
   Architecture architecture_;
   int64_t in_channels_, out_channels_;
   ModelOptions options_;
   std::vector<Module*> layers_;
+  Module *propagation_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;
 };
 
@@ -110,6 +138,7 @@ using GCN = StackOf<Architecture::GCN>;
 using GAT = StackOf<Architecture::GAT>;
 using GATv2 = StackOf<Architecture::GATv2>;
 using GraphTransformer = StackOf<Architecture::Transformer>;
+using GIN = StackOf<Architecture::GIN>;
 using GraphSAGE = StackOf<Architecture::SAGE>;
 
 }  // namespace edgefuse

@@ -19,7 +19,7 @@ struct InChannels {
 };
 
 /// A convolution's input: one [nodes, channels] matrix, or {source, target} for a bipartite graph.
-/// GATConv and SAGEConv accept an undefined target, for targets that have no features.
+/// Many layers accept an undefined target, for targets that have no features.
 struct NodeFeatures {
   // NOLINTNEXTLINE(google-explicit-constructor): converting is the purpose.
   NodeFeatures(const Tensor& x) : source(x), target(x) {}
@@ -33,6 +33,7 @@ struct NodeFeatures {
 
 namespace detail {
 /// Throws, in the name of `layer`, unless the features are matrices of the widths in `expected`.
+/// A width of 0 stands for any.
 void check_features(const char* layer, const NodeFeatures& x, const InChannels& expected);
 }  // namespace detail
 

@@ -1,6 +1,5 @@
-#include <edgefuse/core/fail.h>
+
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/reduce.h>
 #include <edgefuse/layers/sage_conv.h>
 
 namespace edgefuse {
@@ -15,7 +14,7 @@ Tensor unit_rows(const Tensor& x) {
 }  // namespace
 
 SAGEConv::SAGEConv(InChannels in_channels, int64_t out_channels, const SAGEConvOptions& options)
-    : in_channels_(in_channels), options_(options) {
+    : Conv({"SAGEConv", in_channels}), options_(options) {
   if (options.project) lin_ = &child<Linear>("lin", in_channels.source, in_channels.source);
   lin_l_ = &child<Linear>("lin_l", in_channels.source, out_channels,
                           LinearOptions{.bias = options.bias});
@@ -25,18 +24,11 @@ SAGEConv::SAGEConv(InChannels in_channels, int64_t out_channels, const SAGEConvO
   }
 }
 
-Tensor SAGEConv::compute(const NodeFeatures& x, const Graph& graph) {
-  const Scope scope(*this);
-  detail::check_features("SAGEConv", x, in_channels_);
+Tensor SAGEConv::compute(const NodeFeatures& x, const Graph& graph, const Tensor& /*edge_values*/) {
   const Tensor h = options_.project ? relu((*lin_)(x.source)) : x.source;
-  Tensor out = (*lin_l_)(detail::reduce(graph, graph.src(h), options_.aggr));
-  // No graph op sees the targets' features, and a single row of them would broadcast.
-  if (x.target.defined() && !same_rows(x.target, out)) {
-    fail("SAGEConv: the graph has {} targets, but their features are {}", graph.num_targets(),
-         to_string(x.target.shape()));
-  }
+  Tensor out = (*lin_l_)(graph.reduce(graph.src(h), options_.aggr));
   if (options_.root_weight && x.target.defined()) out = out + (*lin_r_)(x.target);
-  return scope.output(options_.normalize ? unit_rows(out) : out);
+  return options_.normalize ? unit_rows(out) : out;
 }
 
 }  // namespace edgefuse

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include <edgefuse/layers/conv.h>
 #include <edgefuse/layers/linear.h>
-#include <edgefuse/layers/node_features.h>
 
 namespace edgefuse {
 
@@ -21,18 +21,13 @@ struct SAGEConvOptions {
 /// The GraphSAGE layer of Hamilton, Ying and Leskovec (2017):
 ///
 ///     x'_i = W_l aggr_{j → i} x_j + b + W_r x_i
-class SAGEConv : public Module {
+class SAGEConv : public Conv {
  public:
   SAGEConv(InChannels in_channels, int64_t out_channels, const SAGEConvOptions& options = {});
 
-  Tensor forward(const Tensor& x, const Graph& graph) override { return compute(x, graph); }
-  Tensor operator()(const NodeFeatures& x, const Graph& graph) { return compute(x, graph); }
-  using Module::operator();
-
  private:
-  Tensor compute(const NodeFeatures& x, const Graph& graph);
+  Tensor compute(const NodeFeatures& x, const Graph& graph, const Tensor& /*edge_values*/) override;
 
-  InChannels in_channels_;
   SAGEConvOptions options_;
   Linear* lin_ = nullptr;
   Linear* lin_l_ = nullptr;

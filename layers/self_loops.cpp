@@ -4,7 +4,6 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/loop_edit.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/reduce.h>
 #include <edgefuse/layers/self_loops.h>
 
 namespace edgefuse {
@@ -103,7 +102,7 @@ Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
     return {looped, looped.dst(graph.sum(edges.values) + (number != nullptr ? *number : 0.0))};
   }
   if (number != nullptr) return {looped, carry(edges, origins, *number)};
-  const Tensor of_nodes = detail::reduce(graph, edges.values, std::get<Aggregation>(fill));
+  const Tensor of_nodes = graph.reduce(edges.values, std::get<Aggregation>(fill));
   return {looped, carry(edges, origins, looped.dst(of_nodes))};
 }
 

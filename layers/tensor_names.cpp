@@ -92,6 +92,8 @@ std::vector<std::string> Spellings::all(const std::string& name) const {
   std::vector<std::string> forms = names_.at(name);
   for (const std::string& form : names_.at(name)) {
     for (const auto& [from, to] : kOlderNames) forms.push_back(renamed(form, from, to));
+    // PyTorch's BatchNorm1d, which PyG's BatchNorm wraps.
+    forms.push_back(std::string(form).insert(form.rfind('.') + 1, "module."));
   }
   return forms;
 }

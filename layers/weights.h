@@ -32,6 +32,10 @@ struct ModelHints {
   std::optional<Activation> activation;
   bool activate_output = false;
   Renames renames;
+  /// No tensor shows these. APPNP's tensors are an MLP's, so give that architecture too.
+  std::optional<int64_t> hops;
+  std::optional<double> alpha;
+  std::optional<Aggregation> pooling;
 };
 
 /// The built-in model whose weights the file holds, on the CPU and in evaluation mode. Its

@@ -3,6 +3,7 @@
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/profile/epoch.h>
+#include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/objective.h>
 
@@ -30,7 +31,7 @@ Epoch::Epoch(std::unique_ptr<Module> model, const AdamOptions& adam, const Datas
             if (!adam_) return predict(*model_, seen);
             train_step(*model_, *adam_, seen);
             return Objective(seen.task).figure(predict(*model_, seen).rows(seen.val),
-                                               seen.y.rows(seen.val));
+                                               seen.labels().rows(seen.val));
           },
           options.compile) {
   model_->to(device_);
@@ -73,9 +74,8 @@ Observations observe_epoch(Module& model, const Dataset& data, const BenchOption
         if (options.inference) return {predict(model, given)};
         const Tensor evaluated = predict(model, given).rows(given.val);
         model.train();
-        const Tensor logits =
-            model(given.x, given.graph, given.edge_weight, given.edge_attr).rows(given.train);
-        const Tensor loss = Objective(given.task).loss(logits, given.y.rows(given.train));
+        const Tensor logits = outputs_for(model, given).rows(given.train);
+        const Tensor loss = Objective(given.task).loss(logits, given.labels().rows(given.train));
         std::vector<Tensor> all = grad(loss, tensors_of(seen.gradients));
         all.insert(all.begin(), {evaluated, logits.detach(), loss.detach()});
         return all;

@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 edgefuse_library(
   sampling
   clusters.cpp
+  graph_batcher.cpp
   in_edges.cpp
   links.cpp
   neighbor_loader.cpp

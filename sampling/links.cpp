@@ -15,6 +15,11 @@ using Pair = std::pair<int32_t, int32_t>;
 
 Pair unordered(int32_t a, int32_t b) { return std::minmax(a, b); }
 
+void check_pairs(const char* function, const Tensor& pairs) {
+  if (pairs.dim() != 2 || pairs.size(0) != 2)
+    fail("{}: pairs must be [2, pairs], not {}", function, to_string(pairs.shape()));
+}
+
 }  // namespace
 
 LinkSplit split_links(const Graph& graph, double val_share, double test_share, uint64_t seed) {
@@ -86,12 +91,51 @@ Tensor NegativeSampler::sample(int64_t count, uint64_t batch) const {
   return pairs;
 }
 
+Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint64_t seed) {
+  if (!(shares[0] > 0 && std::abs(shares[0] + shares[1] + shares[2] - 1) < 1e-9)) {
+    fail(
+        "the shares of a link task must add up to 1, with some for training, but are {}, {} and {}",
+        shares[0], shares[1], shares[2]);
+  }
+  const LinkSplit split = split_links(data.graph, shares[1], shares[2], seed);
+  Dataset task = data;
+  task.graph = split.train.graph.to(data.device());
+  for (Tensor* values : {&task.edge_weight, &task.edge_attr}) {
+    if (values->defined()) *values = values->rows(split.train.edges.to(data.device()));
+  }
+  // Holding out all the edges that are left lists each of their pairs once.
+  const Tensor trained = split_links(split.train.graph, 1, 0).val;
+  const NegativeSampler unlinked(data.graph, seed);
+  std::vector<Tensor> pairs, labels;
+  int64_t first = 0;
+  for (const auto& [rows, linked] :
+       {std::pair{&task.train, trained}, {&task.val, split.val}, {&task.test, split.test}}) {
+    const int64_t count = linked.size(1);
+    pairs.insert(pairs.end(), {linked, unlinked.sample(count, pairs.size())});
+    labels.insert(labels.end(), {ones({count, 1}), zeros({count, 1})});
+    *rows = first + arange(2 * count, data.device());
+    first += 2 * count;
+  }
+  task.pairs = cat(pairs, 1).to(data.device());
+  task.y = cat(labels).to(data.device());
+  task.graph_y = {};
+  task.class_names.clear();
+  task.preprocessing.task = task.task = Task::Link;
+  task.preprocessing.split = shares;
+  task.preprocessing.split_seed = seed;
+  return task;
+}
+
+Tensor link_scores(const Tensor& embeddings, const Tensor& pairs) {
+  check_pairs("link_scores", pairs);
+  return (embeddings.rows(pairs.select(0, 0)) * embeddings.rows(pairs.select(0, 1)))
+      .sum(1)
+      .unsqueeze(1);
+}
+
 LinkBatch sample_links(const NeighborSampler& sampler, const Tensor& positives,
                        const Tensor& negatives, uint64_t batch) {
-  for (const Tensor& pairs : {positives, negatives}) {
-    if (pairs.dim() != 2 || pairs.size(0) != 2)
-      fail("sample_links: pairs must be [2, pairs], not {}", to_string(pairs.shape()));
-  }
+  for (const Tensor& pairs : {positives, negatives}) check_pairs("sample_links", pairs);
   const Tensor all = cat({positives.to(Device::cpu()), negatives.to(Device::cpu())}, 1);
   LinkBatch result{sampler.sample(all.flatten(), batch)};
   result.pairs = result.seeds.reshape(all.shape()).to(DType::Int64);

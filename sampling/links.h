@@ -2,6 +2,8 @@
 
 // For link prediction. Pairs of nodes are [2, pairs] of int64, on the CPU.
 
+#include <array>
+
 #include <edgefuse/sampling/neighbor_sampler.h>
 
 namespace edgefuse {
@@ -29,6 +31,17 @@ class NegativeSampler {
   struct State;
   std::shared_ptr<const State> state_;
 };
+
+inline constexpr std::array kLinkShares{0.85, 0.05, 0.1};
+
+/// Makes `data` a Task::Link. Its linked pairs are dealt out for training, validation and testing
+/// in these shares, each part with as many pairs that no edge joins. Only the training pairs' edges
+/// stay in its graph.
+Dataset link_task(const Dataset& data, const std::array<double, 3>& shares = kLinkShares,
+                  uint64_t seed = 0);
+
+/// [pairs, 1]: the dot product of the two nodes' rows.
+Tensor link_scores(const Tensor& embeddings, const Tensor& pairs);
 
 struct LinkBatch : NeighborBatch {
   /// The positive pairs and then the negative ones, as nodes of `graph`.

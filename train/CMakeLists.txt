@@ -8,8 +8,10 @@ edgefuse_library(
   early_stopping.cpp
   epochs.cpp
   fit.cpp
+  graph_epochs.cpp
   history.cpp
   job.cpp
+  link_epochs.cpp
   metrics.cpp
   objective.cpp
   optimizer.cpp

@@ -27,6 +27,8 @@ void for_each_figure(Stats& stats, const Visit& visit) {
   visit("history/val_loss", stats.val->loss);
   visit("history/val_accuracy", stats.val->accuracy);
   visit("history/val_mae", stats.val->mae);
+  if (std::isnan(stats.val->accuracy) && std::isnan(stats.val->mae))
+    visit("history/val_roc_auc", stats.val->roc_auc);
 }
 
 std::vector<EpochStats> read_history(const Hdf5Contents& contents) {

@@ -28,4 +28,18 @@ class DatasetFunction {
   std::vector<Argument> arguments_;
 };
 
+/// A function of any data set of one kind, such as a batch of graphs, compiled.
+class BatchFunction {
+ public:
+  BatchFunction(std::function<Tensor(const Dataset&)> function, const CompileOptions& options)
+      : function_(std::move(function)), dispatcher_(options) {}
+
+  Tensor operator()(const Dataset& batch);
+  CompileReport report() const { return dispatcher_.report(); }
+
+ private:
+  std::function<Tensor(const Dataset&)> function_;
+  Dispatcher dispatcher_;
+};
+
 }  // namespace edgefuse::detail

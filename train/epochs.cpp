@@ -4,6 +4,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/models.h>
+#include <edgefuse/sampling/links.h>
 #include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/epochs.h>
 
@@ -16,8 +17,8 @@ Tensor as_figure(const Tensor& scalar) { return scalar.to(DType::Float64).unsque
 Tensor update(Module& model, Optimizer& optimizer, const Dataset& data, const Objective& objective,
               const FitOptions& options) {
   model.train();
-  const Tensor outputs = model(data.x, data.graph, data.edge_weight, data.edge_attr);
-  const Tensor loss = objective.loss(outputs.rows(data.train), data.y.rows(data.train));
+  const Tensor loss =
+      objective.loss(outputs_for(model, data).rows(data.train), data.labels().rows(data.train));
   descend(model, optimizer, loss, options);
   return loss.detach();
 }
@@ -75,10 +76,30 @@ class WholeGraphEpochs final : public Epochs, FitParts {
 
 }  // namespace
 
-std::unique_ptr<Epochs> whole_graph_epochs(const FitParts& parts) {
-  if (parts.options.job != nullptr && parts.options.job->size() > 1)
+std::unique_ptr<Epochs> epochs_for(const FitParts& parts) {
+  const bool is_shared = parts.options.job != nullptr && parts.options.job->size() > 1;
+  const bool is_sampled = !parts.options.fanout.empty();
+  if (parts.data.labels_graphs() || parts.data.task == Task::Link) {
+    if (is_shared || is_sampled) fail("a fan-out, and several processes, are for labels on nodes");
+    return parts.data.labels_graphs() ? graph_epochs(parts) : link_epochs(parts);
+  }
+  if (is_sampled) return sampled_epochs(parts);
+  if (is_shared)
     fail("several processes share out sampled batches: give a fan-out, as with --fanout 15,10");
   return std::make_unique<WholeGraphEpochs>(parts);
+}
+
+Tensor call_on(Module& model, const Dataset& data) {
+  return model(data.x, data.graph, data.edge_weight, data.edge_attr, data.batch);
+}
+
+Tensor outputs_for(Module& model, const Dataset& data) {
+  Tensor outputs = call_on(model, data);
+  if (data.labels_graphs() && !same_rows(outputs, data.graph_y)) {
+    fail("{} has a label for each of {} graphs, but the model gives {}: it must pool", data.name,
+         data.graph_y.size(0), edgefuse::to_string(outputs.shape()));
+  }
+  return data.task == Task::Link ? link_scores(outputs, data.pairs) : outputs;
 }
 
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options) {
@@ -98,7 +119,7 @@ Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data) {
 Tensor predict(Module& model, const Dataset& data) {
   model.eval();
   const NoGrad no_grad;
-  return model(data.x, data.graph, data.edge_weight, data.edge_attr);
+  return detail::outputs_for(model, data);
 }
 
 }  // namespace edgefuse

@@ -30,8 +30,16 @@ class Epochs {
   virtual double compile_seconds() const = 0;
 };
 
-std::unique_ptr<Epochs> whole_graph_epochs(const FitParts& parts);
+/// The kind that the data and options call for.
+std::unique_ptr<Epochs> epochs_for(const FitParts& parts);
+std::unique_ptr<Epochs> graph_epochs(const FitParts& parts);
+std::unique_ptr<Epochs> link_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts);
+
+/// What the model gives for the data as it is, in its present mode.
+Tensor call_on(Module& model, const Dataset& data);
+/// The same, as a row for each label.
+Tensor outputs_for(Module& model, const Dataset& data);
 
 /// One step down the gradient of `loss`, summed over the processes of any job.
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options);

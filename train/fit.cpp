@@ -46,8 +46,7 @@ class Training {
   FitResult run() {
     begin();
     const detail::FitParts parts{model_, optimizer_, data_, options_, objective_};
-    const std::unique_ptr<detail::Epochs> epochs =
-        options_.fanout.empty() ? whole_graph_epochs(parts) : sampled_epochs(parts);
+    const std::unique_ptr<detail::Epochs> epochs = epochs_for(parts);
     Stopwatch since_saved;
     while (result_.last.epoch < options_.max_epochs && !stopping_.should_stop() &&
            !result_.interrupted) {
@@ -109,15 +108,17 @@ class Training {
         stats.epoch);
   }
 
+  bool is_best_so_far(const Score& val) {
+    if (data_.task == Task::Link) return stopping_.record(-val.roc_auc, val.roc_auc);
+    return stopping_.record(val.loss,
+                            data_.task == Task::Classification ? val.accuracy : -val.loss);
+  }
+
   /// Returns whether its weights are the ones to keep.
   bool record(const EpochStats& stats) {
     result_.history.push_back(result_.last = stats);
     scheduler_.end_epoch(stats.val ? stats.val->loss : stats.train_loss);
-    // The other tasks go by their loss alone.
-    const bool is_best =
-        !stats.val ||
-        stopping_.record(stats.val->loss, data_.task == Task::Classification ? stats.val->accuracy
-                                                                             : -stats.val->loss);
+    const bool is_best = !stats.val || is_best_so_far(*stats.val);
     if (is_best) result_.best = stats;
     return is_best;
   }
@@ -146,8 +147,10 @@ class Training {
   void evaluate(detail::Epochs& epochs) {
     if (!has_nodes(data_.val) && !has_nodes(data_.test)) return;
     const Tensor outputs = epochs.final_outputs();
-    if (has_nodes(data_.val)) result_.val = objective_.evaluate(outputs, data_, data_.val);
-    if (has_nodes(data_.test)) result_.test = objective_.evaluate(outputs, data_, data_.test);
+    if (has_nodes(data_.val))
+      result_.val = objective_.evaluate(outputs, data_, data_.val, options_.hits_k);
+    if (has_nodes(data_.test))
+      result_.test = objective_.evaluate(outputs, data_, data_.test, options_.hits_k);
   }
 
   Module& model_;
@@ -170,6 +173,7 @@ class Training {
 
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options) {
   detail::at_least(1, options.max_epochs, "the number of epochs");
+  detail::at_least(1, options.hits_k, "the k of Hits@k");
   check_trainable(data);
   return Training(model, optimizer, data, options).run();
 }
@@ -177,35 +181,36 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
 std::vector<double> balanced_class_weights(const Dataset& data) {
   check_trainable(data);
   if (data.task == Task::Regression) fail("regression has no classes to weigh");
-  const Tensor y = data.y.rows(data.train);
+  const Tensor y = data.labels().rows(data.train);
   const auto count = [](const Tensor& flags) { return flags.to(DType::Float64).sum(0); };
-  if (data.task == Task::MultiLabel)
+  if (data.task != Task::Classification)
     return (maximum(count(eq(y, 0)), 1) / maximum(count(eq(y, 1)), 1)).to_vector<double>();
   const Tensor sizes = scatter(full_like(y, 1), y, data.num_classes()).to(DType::Float64);
   return where(sizes > 0, y.size(0) / (count(sizes > 0) * sizes), 1).to_vector<double>();
 }
 
 void check_trainable(const Dataset& data) {
-  if (!data.y.defined()) {
-    fail("cannot train on {}: {}", data.name,
-         data.graph_y.defined()
-             ? "its labels are for whole graphs, not for nodes"
-             : "it has no labels. Name a table's column with --label; in arrays they are y");
+  const Tensor& labels = data.labels();
+  if (!labels.defined()) {
+    fail(
+        "cannot train on {}: it has no labels. Name a table's column with --label; in arrays they "
+        "are y. --task link needs none",
+        data.name);
   }
-  if (data.y.dim() != (data.task == Task::Classification ? 1 : 2) ||
-      data.y.size(0) != data.num_nodes()) {
-    fail("cannot train on {}: labels of shape {} do not suit {} on {} nodes", data.name,
-         to_string(data.y.shape()), to_string(data.task), data.num_nodes());
+  const auto [subject, rows] = detail::labelled_rows(data);
+  if (labels.dim() != (data.task == Task::Classification ? 1 : 2) || labels.size(0) != rows) {
+    fail("cannot train on {}: labels of shape {} do not suit {} on {} {}s", data.name,
+         to_string(labels.shape()), to_string(data.task), rows, subject);
   }
   if (!has_nodes(data.train))
-    fail("cannot train on {}: it has no training nodes with a label", data.name);
-  const auto labelled = detail::is_labelled(data.y).to_vector<bool>();
-  for (const auto& [split, nodes] :
+    fail("cannot train on {}: it has no training {}s with a label", data.name, subject);
+  const auto labelled = detail::is_labelled(labels).to_vector<bool>();
+  for (const auto& [split, members] :
        {std::pair{"training", data.train}, {"validation", data.val}, {"test", data.test}}) {
-    if (!has_nodes(nodes)) continue;
-    for (const int64_t node : nodes.to_vector<int64_t>()) {
-      if (node >= 0 && node < std::ssize(labelled) && labelled[node]) continue;
-      fail("cannot train on {}: {} node {} has no label", data.name, split, node);
+    if (!has_nodes(members)) continue;
+    for (const int64_t row : members.to_vector<int64_t>()) {
+      if (row >= 0 && row < std::ssize(labelled) && labelled[row]) continue;
+      fail("cannot train on {}: {} {} {} has no label", data.name, split, subject, row);
     }
   }
 }

@@ -26,12 +26,15 @@ struct FitOptions {
   double clip_norm = 0;
   /// For each class, how much its rows count; or in a multi-label task, its positive labels.
   std::vector<double> class_weights;
+  /// For a link task: the k of Score::hits.
+  int64_t hits_k = 50;
   CompileOptions compile;
 
   /// If not empty, an epoch is a step for each batch of training nodes, on a sample around it: for
   /// each layer, so many in-edges of a node, or -1 for all.
   std::vector<int64_t> fanout;
-  int64_t batch_size = 1024;  ///< Over all processes.
+  /// Training nodes over all processes; or with labels for whole graphs, graphs.
+  int64_t batch_size = 1024;
   /// Processes that share out each batch. All must call fit() alike; rank 0 writes the checkpoint.
   const Job* job = nullptr;
 
@@ -64,24 +67,26 @@ struct FitResult {
   double compile_seconds = 0;
 };
 
-/// Trains `model` to predict data.y on the nodes data.train, and leaves it in evaluation mode. The
-/// loss is cross-entropy, binary cross-entropy, or squared error over the labels' variance, by
-/// data.task. Each epoch, a training step and an evaluation pass, is one compiled function; or with
-/// a fan-out, each batch is, its sampling included.
+/// Trains `model` to predict data.labels() in the rows data.train, and leaves it in evaluation
+/// mode. The loss is cross-entropy, binary cross-entropy, or squared error over the labels'
+/// variance, by data.task. Each epoch, a training step and an evaluation pass, is one compiled
+/// function; or with a fan-out or many graphs, each batch is. In a link task the model gives
+/// embeddings for link_scores(), each epoch draws new unlinked pairs, and the best epoch is that of
+/// the best AUC.
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
               const FitOptions& options = {});
 
-/// One update from the task's loss on the nodes data.train, in training mode. Returns that loss.
+/// One update from the task's loss on the rows data.train, in training mode. Returns that loss.
 Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data);
 
-/// The outputs for all nodes, in evaluation mode and with no history.
+/// The outputs for all nodes, graphs or pairs, in evaluation mode and with no history.
 Tensor predict(Module& model, const Dataset& data);
 
 /// Class weights by which each class counts alike among the training nodes; or in a multi-label
 /// task, each label's positives as much as its negatives.
 std::vector<double> balanced_class_weights(const Dataset& data);
 
-/// Throws unless the data has training nodes, and a label on every node of each split.
+/// Throws unless the data has training rows, and a label in every row of each split.
 void check_trainable(const Dataset& data);
 
 }  // namespace edgefuse

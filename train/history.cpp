@@ -7,7 +7,17 @@
 namespace edgefuse {
 namespace {
 
-bool has_mae(const EpochStats& stats) { return stats.val && !std::isnan(stats.val->mae); }
+/// The one figure of validation that each epoch has, beside the loss.
+struct Figure {
+  const char *key, *title;
+  double value;
+};
+
+Figure figure_of(const Score& val) {
+  if (!std::isnan(val.mae)) return {"val_mae", "Mean absolute error", val.mae};
+  return std::isnan(val.accuracy) ? Figure{"val_roc_auc", "ROC-AUC", val.roc_auc}
+                                  : Figure{"val_accuracy", "Accuracy", val.accuracy};
+}
 
 std::string as_csv(const std::vector<EpochStats>& history) {
   std::vector<detail::Fields> records;
@@ -16,8 +26,7 @@ std::string as_csv(const std::vector<EpochStats>& history) {
         detail::Fields{{"epoch", stats.epoch}, {"train_loss", stats.train_loss}});
     if (stats.val) {
       fields.emplace_back("val_loss", stats.val->loss);
-      fields.emplace_back(has_mae(stats) ? "val_mae" : "val_accuracy",
-                          has_mae(stats) ? stats.val->mae : stats.val->accuracy);
+      fields.emplace_back(figure_of(*stats.val).key, figure_of(*stats.val).value);
     }
     fields.emplace_back("lr", stats.lr);
     fields.emplace_back("milliseconds", stats.milliseconds);
@@ -30,15 +39,13 @@ std::string as_svg(const std::vector<EpochStats>& history) {
   charts.push_back({"Loss", "epoch", {{"training"}}});
   if (!history.empty() && history.front().val) {
     charts.front().lines.push_back({"validation"});
-    charts.push_back(
-        {has_mae(history.front()) ? "Mean absolute error" : "Accuracy", "epoch", {{"validation"}}});
+    charts.push_back({figure_of(*history.front().val).title, "epoch", {{"validation"}}});
   }
   for (const EpochStats& stats : history) {
     charts.front().lines.front().values.push_back(stats.train_loss);
     if (charts.size() == 1 || !stats.val) continue;
     charts.front().lines.back().values.push_back(stats.val->loss);
-    charts.back().lines.front().values.push_back(has_mae(stats) ? stats.val->mae
-                                                                : stats.val->accuracy);
+    charts.back().lines.front().values.push_back(figure_of(*stats.val).value);
   }
   return detail::to_svg(charts);
 }

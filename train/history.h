@@ -8,14 +8,17 @@
 
 namespace edgefuse {
 
-/// How well a model does on some nodes. NaN stands for a figure that does not apply.
+/// How well a model does on some nodes, graphs or pairs. NaN stands for a figure that does not
+/// apply.
 struct Score {
   double loss = 0;
   double accuracy = NAN;
   double mae = NAN;
-  /// These two are computed only once training has ended.
+  /// These are computed only once training has ended, except for a link task's AUC.
   double macro_f1 = NAN;
   double roc_auc = NAN;
+  double hits = NAN;  ///< At FitOptions::hits_k.
+  double mrr = NAN;
 };
 
 struct EpochStats {

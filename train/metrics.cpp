@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <vector>
 
 #include <edgefuse/core/autograd.h>
@@ -88,6 +89,30 @@ double auc_of(std::vector<Guess>& guesses) {
   return positives > 0 && negatives > 0 ? wins / (positives * negatives) : NAN;
 }
 
+/// The mean over positives of measure(the negatives above it, those equal to it).
+double mean_over_ranks(const char* name, const Tensor& positives, const Tensor& negatives,
+                       const std::function<double(double, double)>& measure) {
+  const bool are_own = negatives.dim() == 2 && negatives.size(1) != 1;
+  if (are_own && negatives.size(0) != positives.numel())
+    fail("{}: there are {} positives, but negatives of shape {}", name, positives.numel(),
+         to_string(negatives.shape()));
+  const auto scores = positives.to_vector<double>();
+  auto others = negatives.to_vector<double>();
+  const auto is_nan = [](double score) { return std::isnan(score); };
+  if (scores.empty() || std::ranges::any_of(scores, is_nan) || std::ranges::any_of(others, is_nan))
+    return NAN;
+  double total = 0;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const std::span<double> rivals =
+        are_own ? std::span(others).subspan(i * negatives.size(1), negatives.size(1)) : others;
+    if (are_own || i == 0) std::ranges::sort(rivals);
+    const auto equal = std::ranges::equal_range(rivals, scores[i]);
+    total +=
+        measure(static_cast<double>(rivals.end() - equal.end()), static_cast<double>(equal.size()));
+  }
+  return total / static_cast<double>(scores.size());
+}
+
 }  // namespace
 
 Tensor accuracy(const Tensor& logits, const Tensor& labels) {
@@ -122,6 +147,18 @@ double roc_auc(const Tensor& logits, const Tensor& labels) {
     return [=](int64_t column) { return all.select(1, column) - largest + at_largest; };
   };
   return mean_over_classes("roc_auc", logits, labels, likelihood, auc_of);
+}
+
+double hits_at(int64_t k, const Tensor& positives, const Tensor& negatives) {
+  if (k < 1) fail("hits_at: k must be at least 1, not {}", k);
+  return mean_over_ranks("hits_at", positives, negatives, [k](double above, double equal) {
+    return above + equal < static_cast<double>(k) ? 1 : 0;
+  });
+}
+
+double mean_reciprocal_rank(const Tensor& positives, const Tensor& negatives) {
+  return mean_over_ranks("mean_reciprocal_rank", positives, negatives,
+                         [](double above, double equal) { return 1 / (1 + above + equal / 2); });
 }
 
 }  // namespace edgefuse

@@ -22,4 +22,12 @@ double macro_f1(const Tensor& logits, const Tensor& labels);
 /// Over the classes that occur, and not in every row. NaN if there is none.
 double roc_auc(const Tensor& logits, const Tensor& labels);
 
+// For link prediction, from the scores of linked and unlinked pairs, on the host. The negatives are
+// shared by all positives, or are [positives, n] for each its own. NaN if there are no positives.
+
+/// The share of positives that fewer than `k` negatives match or outscore.
+double hits_at(int64_t k, const Tensor& positives, const Tensor& negatives);
+/// The mean of 1 / rank among the negatives. A tie counts half.
+double mean_reciprocal_rank(const Tensor& positives, const Tensor& negatives);
+
 }  // namespace edgefuse

@@ -4,6 +4,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/transforms.h>
 #include <edgefuse/layers/loss.h>
 #include <edgefuse/train/metrics.h>
 #include <edgefuse/train/objective.h>
@@ -21,7 +22,7 @@ Tensor weighed(const Tensor& mean, const Tensor& mass) {
 }  // namespace
 
 std::pair<Tensor, Tensor> target_moments(const Dataset& data) {
-  const Tensor y = data.y.rows(data.train).to(DType::Float64);
+  const Tensor y = data.labels().rows(data.train).to(DType::Float64);
   const Tensor known = eq(y, y);
   const auto mean_of = [&](const Tensor& values) {
     return (where(known, values, 0).sum(0) / maximum(known.to(DType::Float64).sum(0), 1))
@@ -51,7 +52,7 @@ Tensor Objective::loss(const Tensor& outputs, const Tensor& labels) const {
     return weights_.defined() ? weighted_cross_entropy(outputs, labels, weights_)
                               : cross_entropy(outputs, labels);
   }
-  if (task_ == Task::MultiLabel) return binary_cross_entropy_with_logits(outputs, labels, weights_);
+  if (task_ != Task::Regression) return binary_cross_entropy_with_logits(outputs, labels, weights_);
   if (!weights_.defined()) return mse_loss(outputs, labels);
   return mean_where_known("regression", outputs, labels, [&](const Tensor& y) {
     const Tensor error = (outputs - y) * weights_;
@@ -84,14 +85,21 @@ Score Objective::score_from(const Tensor& totals) const {
 }
 
 Score Objective::score_of(double loss, double figure) const {
+  if (task_ == Task::Link) return {.loss = loss, .roc_auc = figure};
   return task_ == Task::Regression ? Score{.loss = loss, .mae = figure}
                                    : Score{.loss = loss, .accuracy = figure};
 }
 
-Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes) const {
+std::vector<double> Objective::figures_of(const Score& trained, const Score& validated) const {
+  return {trained.loss, validated.loss,
+          task_ == Task::Regression ? validated.mae : validated.accuracy};
+}
+
+Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes,
+                          int64_t hits_k) const {
   constexpr int64_t kRowsAtOnce = 1 << 16;
   const Tensor own = outputs.rows(nodes.to(outputs.device()));
-  const Tensor labels = data.y.rows(nodes);
+  const Tensor labels = data.labels().rows(nodes);
   Tensor sums = zeros({kTotals}, {DType::Float64, data.device()});
   for (int64_t first = 0; first < nodes.numel(); first += kRowsAtOnce) {
     const int64_t end = std::min(first + kRowsAtOnce, nodes.numel());
@@ -100,8 +108,16 @@ Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tens
   }
   Score score = score_from(sums);
   if (task_ == Task::Regression) return score;
-  score.macro_f1 = macro_f1(own, labels);
   score.roc_auc = roc_auc(own, labels);
+  if (task_ != Task::Link) {
+    score.macro_f1 = macro_f1(own, labels);
+    return score;
+  }
+  const auto scores_of = [&](int label) {
+    return own.rows(mask_to_index(eq(labels.flatten(), label)).to(own.device()));
+  };
+  score.hits = hits_at(hits_k, scores_of(1), scores_of(0));
+  score.mrr = mean_reciprocal_rank(scores_of(1), scores_of(0));
   return score;
 }
 

@@ -33,10 +33,14 @@ class Objective {
   /// With no figure.
   static Tensor totals(const Tensor& loss, const Tensor& mass);
   Score score_from(const Tensor& totals) const;
+  /// A link task's figure is the AUC.
   Score score_of(double loss, double figure) const;
+  /// As Epochs::run() gives them.
+  std::vector<double> figures_of(const Score& trained, const Score& validated) const;
 
   /// Every figure, of some nodes. `outputs` are for all, and may lie on another device.
-  Score evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes) const;
+  Score evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes,
+                 int64_t hits_k) const;
 
  private:
   Task task_;

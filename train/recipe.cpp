@@ -1,3 +1,4 @@
+#include <edgefuse/core/fail.h>
 #include <edgefuse/train/objective.h>
 #include <edgefuse/train/recipe.h>
 
@@ -5,21 +6,31 @@ namespace edgefuse {
 
 std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
   ModelOptions options = model;
-  if (has_attention(architecture) && data.edge_weight.defined()) options.edge_dim = 1;
-  if (has_attention(architecture) && data.edge_attr.defined())
+  if (reads_edge_features(architecture) && data.edge_weight.defined()) options.edge_dim = 1;
+  if (reads_edge_features(architecture) && data.edge_attr.defined())
     options.edge_dim = data.edge_attr.size(1);
+  if (data.labels_graphs()) options.pooling = options.pooling.value_or(Aggregation::Sum);
+  if (options.pooling && !data.labels_graphs())
+    fail("pooling is for labels on whole graphs, which {} does not have", data.name);
   options.scale_output = data.task == Task::Regression;
-  auto built =
-      std::make_unique<ConvStack>(architecture, data.num_features(), data.num_classes(), options);
+  auto built = std::make_unique<ConvStack>(architecture, data.num_features(),
+                                           data.task == Task::Link ? embedding : data.num_classes(),
+                                           options);
   if (options.scale_output) {
     const auto [mean, deviation] = detail::target_moments(data);
-    for (const auto& [name, buffer] : built->named_buffers())
-      buffer.assign((name == "output_shift" ? mean : deviation).to(Device::cpu()));
+    for (const auto& [name, buffer] : built->named_buffers()) {
+      if (name.starts_with("output_"))
+        buffer.assign((name == "output_shift" ? mean : deviation).to(Device::cpu()));
+    }
   }
   return built;
 }
 
 Recipe paper_recipe(Architecture architecture, std::string_view dataset_name) {
+  if (architecture == Architecture::APPNP)
+    return {architecture, {.hidden = 64, .dropout = 0.5}, {.lr = 0.01, .weight_decay = 5e-4}};
+  if (architecture == Architecture::SGC)
+    return {architecture, {.dropout = 0}, {.lr = 0.2, .weight_decay = 1.3e-5}};
   if (!has_attention(architecture)) {
     return {architecture, {.hidden = 16, .dropout = 0.5}, {.lr = 0.01, .weight_decay = 5e-4}};
   }
@@ -30,6 +41,15 @@ Recipe paper_recipe(Architecture architecture, std::string_view dataset_name) {
   }
   return {
       architecture, {.hidden = 8, .heads = 8, .dropout = 0.6}, {.lr = 0.005, .weight_decay = 5e-4}};
+}
+
+Recipe usual_recipe(Architecture architecture, const Dataset& data) {
+  const int64_t heads = has_attention(architecture) ? 4 : 1;
+  if (data.task == Task::Link)
+    return {architecture, {.hidden = 128 / heads, .heads = heads, .dropout = 0}, {.lr = 0.01}};
+  if (data.labels_graphs())
+    return {architecture, {.hidden = 32 / heads, .heads = heads, .layers = 5}, {.lr = 0.01}};
+  return paper_recipe(architecture, data.name);
 }
 
 }  // namespace edgefuse

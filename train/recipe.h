@@ -13,14 +13,20 @@ struct Recipe {
   Architecture architecture = Architecture::GAT;
   ModelOptions model;
   AdamOptions adam;
+  /// For a link task: the width of what the model gives for a node.
+  int64_t embedding = 64;
 
-  /// A new model for this data, on the CPU. With attention, it reads the data's edge features; for
+  /// A new model for this data, on the CPU. If it can, it reads the data's edge features; for
   /// regression, its outputs start at the scale of the training labels.
   std::unique_ptr<Module> build(const Dataset& data) const;
 };
 
-/// The GAT paper's settings for a model with attention, else the GCN paper's. Only GAT's depend on
-/// the data set: Pubmed has its own, and any other name gets Cora's.
+/// For labels on nodes: the settings of APPNP's and SGC's own papers, of the GAT paper for a model
+/// with attention, and else of the GCN paper. Only GAT's depend on the data set: Pubmed has its
+/// own, and any other name gets Cora's.
 Recipe paper_recipe(Architecture architecture, std::string_view dataset_name);
+
+/// That; or for labels on graphs, or for links, the settings of PyG's examples.
+Recipe usual_recipe(Architecture architecture, const Dataset& data);
 
 }  // namespace edgefuse

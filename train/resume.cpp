@@ -13,7 +13,8 @@ std::string checksum_of(const Dataset& data) {
   const NoGrad no_grad;
   uint32_t sum = 0;
   for (const Tensor& part : {data.x, data.graph.sources().index(), data.graph.targets().index(),
-                             data.y, data.train, data.val, data.edge_weight, data.edge_attr}) {
+                             data.labels(), data.train, data.val, data.edge_weight, data.edge_attr,
+                             data.pairs, data.labels_graphs() ? data.batch.index() : Tensor()}) {
     if (!part.defined()) continue;
     const Tensor host = part.to(Device::cpu()).contiguous();
     sum = checksum(

@@ -25,9 +25,7 @@ class SampledEpochs final : public Epochs, FitParts {
   std::vector<double> run() override {
     const Score trained = train();
     if (!has_nodes(data.val)) return {trained.loss};
-    const Score validated = validate();
-    return {trained.loss, validated.loss,
-            data.task == Task::Regression ? validated.mae : validated.accuracy};
+    return objective.figures_of(trained, validate());
   }
 
   Tensor final_outputs() override {
@@ -160,6 +158,7 @@ std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts) {
   const std::vector<int64_t>& fanout = parts.options.fanout;
   at_least(1, parts.options.batch_size, "the batch size");
   const auto* stack = dynamic_cast<const ConvStack*>(&parts.model);
+  if (stack != nullptr) stack->check_goes_hop_by_hop();
   if (stack != nullptr && stack->num_layers() != std::ssize(fanout)) {
     fail("the model has {} layers, so it needs a fan-out for each of as many hops, and not {}",
          stack->num_layers(), fmt::join(fanout, ","));

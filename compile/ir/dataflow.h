@@ -17,6 +17,8 @@ struct Origin {
   std::string module;
   bool backward = false;
   bool unfused = false;  ///< Whether the user asked for it to have a kernel of its own.
+  /// Not 0 inside recompute(): that call's number, or its negative for the backward pass's copy.
+  int recomputed = 0;
 };
 
 struct Node {

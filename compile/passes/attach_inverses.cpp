@@ -8,11 +8,8 @@ namespace {
 
 Inverse find_inverse(Builder& builder, Value index, int64_t segments) {
   const Source* source = builder.flow.source_of(index);
-  if (source == nullptr || source->role != Source::Role::Constant) {
-    return inverse_of(builder.handle(index), segments);
-  }
-  const TraceScope eagerly(nullptr);
-  return inverse_of(source->tensor, segments);
+  const bool is_constant = source != nullptr && source->role == Source::Role::Constant;
+  return inverse_of(is_constant ? source->tensor : builder.handle(index), segments);
 }
 
 }  // namespace

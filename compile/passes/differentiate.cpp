@@ -24,6 +24,18 @@ std::vector<bool> dependents_of(const Dataflow& flow, std::span<const Value> var
   return depends;
 }
 
+// The value itself; or if the same call of recompute() as `user` made it, a copy.
+Value again(Builder& builder, Value value, const Origin& user, std::map<Value, Value>& copies) {
+  Node node = builder.flow[value];
+  if (user.recomputed <= 0 || node.origin.recomputed != user.recomputed ||
+      node.kind() == Kind::Internal || node.op->opaque)
+    return value;
+  if (copies.contains(value)) return copies[value];
+  for (Value& input : node.inputs) input = again(builder, input, user, copies);
+  builder.origin = {node.origin.module, true, node.origin.unfused, -user.recomputed};
+  return copies[value] = builder.add(std::move(node));
+}
+
 std::vector<Value> expand(Builder& builder, const Node& request, bool recovers) {
   const auto outputs = static_cast<size_t>(request.attributes.size);
   const auto variables = std::span(request.inputs).subspan(2 * outputs);
@@ -37,13 +49,15 @@ std::vector<Value> expand(Builder& builder, const Node& request, bool recovers) 
   }
 
   StoredResults stored(builder);
+  std::map<Value, Value> copies;
   for (auto value = static_cast<Value>(depends.size()) - 1; value >= 0; --value) {
     if (!gradients[value].defined() || !passes_gradients(builder.flow[value])) continue;
     const Node node = builder.flow[value];  // A copy: the rule appends to the nodes.
+    const Value result = again(builder, value, node.origin, copies);
     builder.origin = {node.origin.module, true, node.origin.unfused};
-    Inputs inputs = builder.handles(node.inputs);
-    Tensor out = builder.handle(value);
-    if (recovers) stored.substitute(value, inputs, out);
+    Inputs inputs = builder.handles(builder.flow[result].inputs);
+    Tensor out = builder.handle(result);
+    if (recovers && result == value) stored.substitute(value, inputs, out);
     const Backward backward{{*node.op, inputs, node.attributes}, out, gradients[value]};
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!depends[node.inputs[i]]) continue;

@@ -65,7 +65,8 @@ std::map<Value, Siblings> find_siblings(const Dataflow& flow, Merge which) {
     const auto group = std::ranges::find_if(groups, [&](const auto& entry) {
       const Node& first = flow[entry.first];
       return first.inputs[0] == node.inputs[0] && first.attributes == node.attributes &&
-             ready < entry.first && entry.second.front().bias.has_value() == biased;
+             first.origin.recomputed == node.origin.recomputed && ready < entry.first &&
+             entry.second.front().bias.has_value() == biased;
     });
     if (ready < value) groups[group == groups.end() ? value : group->first].push_back(map);
   }

@@ -130,6 +130,16 @@ class Narrower {
 
 }  // namespace
 
-Dataflow sum_on_the_narrow_side(const Dataflow& flow) { return replace(flow, Narrower(flow)); }
+// A map passes one sum each round.
+Dataflow sum_on_the_narrow_side(const Dataflow& flow) {
+  const Narrower narrower(flow);
+  bool moved = false;
+  const Dataflow next = replace(flow, [&](Value value, const Rebuilt& now) {
+    Tensor other = narrower(value, now);
+    moved = moved || other.defined();
+    return other;
+  });
+  return moved ? sum_on_the_narrow_side(next) : next;
+}
 
 }  // namespace edgefuse::detail

@@ -24,7 +24,8 @@ class Simplifier {
     auto& alike = seen_[{node.op, node.inputs}];
     for (const Value earlier : alike) {
       if (at(earlier).attributes == node.attributes &&
-          at(earlier).origin.unfused == builder_->origin.unfused)
+          at(earlier).origin.unfused == builder_->origin.unfused &&
+          (node.is(ir::kInput) || at(earlier).origin.recomputed == builder_->origin.recomputed))
         return earlier;
     }
     return alike.emplace_back(builder_->add(std::move(node)));

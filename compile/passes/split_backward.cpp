@@ -44,7 +44,8 @@ ForwardAndBackward split_backward(const Dataflow& joint, const std::vector<size_
   for (const size_t count : gradients) forward.results.resize(forward.results.size() - count);
   std::vector<bool> kept = ancestors(forward, forward.roots());
   const std::vector<bool> anchors = choose_anchors(joint);
-  for (Value value = 0; value < joint.size(); ++value) kept[value] = kept[value] && anchors[value];
+  for (Value value = 0; value < joint.size(); ++value)
+    kept[value] = (kept[value] && anchors[value]) || joint[value].stored;
 
   std::vector<Dataflow> backward;
   auto next = joint.results.begin() + std::ssize(forward.results);

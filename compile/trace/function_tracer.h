@@ -28,6 +28,7 @@ class FunctionTracer final : public Tracer {
   void flag_read(const std::shared_ptr<bool>& flag) override;
   void flag_written(const std::shared_ptr<bool>& flag) override;
   std::string enter_module(const std::string& name) override;
+  Tensor recomputed(const std::function<Tensor()>& function) override;
   void rows_read(int64_t rows) override;
   Tensor row_count(int64_t rows) override;
   Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation) override;

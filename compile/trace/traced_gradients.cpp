@@ -2,6 +2,7 @@
 // the function as it was written.
 
 #include <algorithm>
+#include <utility>
 
 #include <edgefuse/compile/trace/function_tracer.h>
 #include <edgefuse/core/autograd.h>
@@ -146,6 +147,13 @@ void FunctionTracer::spend_history(Value output, const std::vector<std::vector<V
     leads_to_one[value] = true;
     spent_.insert(value);
   }
+}
+
+Tensor FunctionTracer::recomputed(const std::function<Tensor()>& function) {
+  const int outer = std::exchange(builder_.origin.recomputed, flow_.size() + 1);
+  Tensor result = function();
+  builder_.origin.recomputed = outer;
+  return result;
 }
 
 Tensor FunctionTracer::grad_of(const Tensor& tensor) {

@@ -109,6 +109,16 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
     cpu_matmul(args);
   }
 
+  void grouped_matmul(const GroupedArgs& args) override {
+    ++kernels;
+    cpu_grouped_matmul(args);
+  }
+
+  void grouped_outer(const GroupedArgs& args) override {
+    ++kernels;
+    cpu_grouped_outer(args);
+  }
+
   // A counting sort. Padding, which belongs to one segment past the last, goes to the end.
   void sort_order(const RelationView& relation, int32_t* order) override {
     ++kernels;

@@ -123,9 +123,34 @@ void multiply_bf16(MatmulArgs args) {
   for (const float value : result) *out++ = math::Bf16(value);
 }
 
+// Many products share out the threads among them, and few take them all in turn.
+void multiply_batches(const MatmulArgs& args) {
+  const int64_t element = size_of(args.dtype);
+  const bool many = args.batches >= kEnoughTiles &&
+                    is_worth_threads(args.batches * args.m * args.n * args.k, kParallelProducts);
+  const auto compute = [&](int64_t batch) {
+    MatmulArgs one = args;
+    one.batches = 1;
+    one.a = static_cast<const char*>(args.a) + batch * args.m * args.k * element;
+    one.b = static_cast<const char*>(args.b) + batch * args.k * args.n * element;
+    one.out = static_cast<char*>(args.out) + batch * args.m * args.n * element;
+    cpu_matmul(one);
+  };
+  if (many) {
+#pragma omp parallel for schedule(static)
+    for (int64_t batch = 0; batch < args.batches; ++batch) compute(batch);
+  } else {
+    for (int64_t batch = 0; batch < args.batches; ++batch) compute(batch);
+  }
+}
+
 }  // namespace
 
 void cpu_matmul(const MatmulArgs& args) {
+  if (args.batches > 1) {
+    multiply_batches(args);
+    return;
+  }
   if (args.plan.bf16_operands) {
     multiply_bf16(args);
     return;

@@ -4,10 +4,13 @@
 
 namespace edgefuse::detail {
 
+struct GroupedArgs;
 struct MatmulArgs;
 
 /// Multiplies on all threads, with the same bits whatever their number.
 void cpu_matmul(const MatmulArgs& args);
+void cpu_grouped_matmul(const GroupedArgs& args);
+void cpu_grouped_outer(const GroupedArgs& args);
 
 /// One thread's product: out [m, n] = a [m, k] times b [k, n]. A stride is the distance between
 /// stored rows, which are the operand's columns if it is transposed.

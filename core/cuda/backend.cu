@@ -153,6 +153,16 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::matmul(args);
   }
 
+  void grouped_matmul(const GroupedArgs& args) override {
+    ++kernels;
+    cuda::grouped_matmul(args);
+  }
+
+  void grouped_outer(const GroupedArgs& args) override {
+    ++kernels;
+    cuda::grouped_outer(args);
+  }
+
   void sort_order(const RelationView& relation, int32_t* order) override {
     kernels += 2;
     cuda::sort_order(relation, order);

@@ -54,6 +54,11 @@ class Plan {
     describe(CUBLASLT_MATMUL_DESC_TRANSB, args.transpose_a, args.k, args.m, operands, second_);
     check_blas(cublasLtMatrixLayoutInit(&out_, args.plan.bf16_result ? CUDA_R_16BF : type, args.n,
                                         args.m, args.n));
+    if (args.batches > 1) {
+      repeat(first_, args.batches, args.n * args.k);
+      repeat(second_, args.batches, args.k * args.m);
+      repeat(out_, args.batches, args.n * args.m);
+    }
     if (args.bias != nullptr) {
       set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
       set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, args.bias);
@@ -87,6 +92,14 @@ class Plan {
     set(which, transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     if (transposed) std::swap(rows, columns);
     check_blas(cublasLtMatrixLayoutInit(&layout, type, rows, columns, rows));
+  }
+
+  static void repeat(cublasLtMatrixLayoutOpaque_t& layout, int64_t batches, int64_t stride) {
+    const auto count = static_cast<int32_t>(batches);
+    check_blas(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count,
+                                                sizeof count));
+    check_blas(cublasLtMatrixLayoutSetAttribute(
+        &layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
   }
 
   void choose_algorithm(uint32_t alignment, int algorithm) {
@@ -127,7 +140,8 @@ class Plan {
 void matmul(const MatmulArgs& args) {
   const uint32_t alignment = std::min({alignment_of(args.a), alignment_of(args.b),
                                        alignment_of(args.out), alignment_of(args.bias)});
-  const std::tuple key{args.m,
+  const std::tuple key{args.batches,
+                       args.m,
                        args.n,
                        args.k,
                        args.transpose_a,

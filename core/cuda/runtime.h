@@ -26,6 +26,9 @@ class StreamScope {
   cudaStream_t previous_;
 };
 
+void grouped_matmul(const GroupedArgs& args);
+void grouped_outer(const GroupedArgs& args);
+
 // The kernels that call NVIDIA's libraries.
 void matmul(const MatmulArgs& args);
 void aggregate(const EdgeArgs& args);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
@@ -8,10 +10,6 @@
 namespace edgefuse {
 namespace detail {
 namespace {
-
-Tensor product(const Tensor& a, bool transpose_a, const Tensor& b, bool transpose_b) {
-  return apply(prim::kMatmul, {a, b}, {.transpose_a = transpose_a, .transpose_b = transpose_b});
-}
 
 // An operand is a matrix whose columns are its last dimension. Keeping the others apart, rather
 // than reshaping, lets the number of its rows vary.
@@ -50,9 +48,45 @@ void run_matmul(const Call& call, const Tensor& out) {
 Tensor matmul_gradient(const Backward& b, size_t input) {
   const bool ta = b.attributes.transpose_a;
   const bool tb = b.attributes.transpose_b;
+  const auto product = [&](const Tensor& x, bool transpose_x, const Tensor& y, bool transpose_y) {
+    return apply(b.op, {x, y}, {.transpose_a = transpose_x, .transpose_b = transpose_y});
+  };
   if (input == 0)
     return ta ? product(b.in[1], tb, b.grad, true) : product(b.grad, false, b.in[1], !tb);
   return tb ? product(b.grad, true, b.in[0], ta) : product(b.in[0], !ta, b.grad, false);
+}
+
+// A size of each matrix in a batch.
+int64_t batched_side(const Tensor& operand, bool columns) {
+  return operand.size(columns ? -1 : -2);
+}
+
+TensorType infer_batched(const Call& call) {
+  const Tensor &a = call.in[0], &b = call.in[1];
+  const Attributes& flags = call.attributes;
+  if (!is_floating(a.dtype()) || a.dtype() != b.dtype() ||
+      !std::equal(a.shape().begin(), a.shape().end() - 2, b.shape().begin()) ||
+      batched_side(a, !flags.transpose_a) != batched_side(b, flags.transpose_b)) {
+    fail("matmul: needs [..., m, k] and [..., k, n] of one floating-point type, not {} and {}",
+         to_string(type_of(a)), to_string(type_of(b)));
+  }
+  TensorType type = type_of(a);
+  type.shape[a.dim() - 2] = batched_side(a, flags.transpose_a);
+  type.shape.back() = batched_side(b, !flags.transpose_b);
+  return type;
+}
+
+void run_batched(const Call& call, const Tensor& out) {
+  const Tensor a = packed(call.in[0]), b = packed(call.in[1]);
+  if (a.numel() == 0) {
+    copy_into(out, literal(0, out.dtype(), out.device()));
+    return;
+  }
+  MatmulArgs args = matmul_args({call.op, {a, b}, call.attributes}, out);
+  args.m = batched_side(out, false);
+  args.k = batched_side(a, !args.transpose_a);
+  args.batches = extent(out.shape(), 0, out.dim() - 2);
+  backend(out.device()).matmul(args);
 }
 
 }  // namespace
@@ -79,13 +113,21 @@ const Primitive prim::kMatmul{.name = "matmul",
                               .gradient = matmul_gradient,
                               .saves = Saves::Operands};
 
+const Primitive prim::kBatchedMatmul{.name = "batched_matmul",
+                                     .kind = Kind::Library,
+                                     .infer = infer_batched,
+                                     .run = run_batched,
+                                     .gradient = matmul_gradient,
+                                     .saves = Saves::Operands};
+
 }  // namespace detail
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
-  if (a.dim() != 2 || b.dim() != 2) {
-    fail("matmul: needs two matrices, not {} and {}", to_string(a.shape()), to_string(b.shape()));
+  if (a.dim() < 2 || b.dim() != a.dim()) {
+    fail("matmul: needs two matrices, or two batches of them, not {} and {}", to_string(a.shape()),
+         to_string(b.shape()));
   }
-  return detail::product(a, false, b, false);
+  return detail::apply(a.dim() == 2 ? detail::prim::kMatmul : detail::prim::kBatchedMatmul, {a, b});
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
@@ -95,7 +137,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
          to_string(x.shape()), to_string(weight.shape()));
   }
   if (x.dim() == 1) return linear(x.unsqueeze(0), weight, bias).squeeze(0);
-  const Tensor result = detail::product(x, false, weight, true);
+  const Tensor result = detail::apply(detail::prim::kMatmul, {x, weight}, {.transpose_b = true});
   return bias.defined() ? result + bias : result;
 }
 

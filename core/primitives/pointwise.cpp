@@ -1,6 +1,7 @@
 // The records of the pointwise primitives: one shape rule, one eager kernel, a table of gradients.
 
 #include <array>
+#include <numbers>
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
@@ -59,6 +60,8 @@ constexpr Rule kRules[] = {
     {Where, Nothing, [](B b, size_t i) { return route(b.in[0], b.grad, i == 1); }},
     {Exp, Result, [](B b, size_t) { return b.grad * b.out; }},
     {Log, Operands, [](B b, size_t) { return b.grad / b.in[0]; }},
+    {Log1p, Operands, [](B b, size_t) { return b.grad / (1 + b.in[0]); }},
+    {Erf, Operands, [](B b, size_t) { return b.grad * (2 * std::numbers::inv_sqrtpi * exp(-b.in[0] * b.in[0])); }},
     {Sqrt, Result, [](B b, size_t) { return b.grad / (2 * b.out); }},
     {Sin, Operands, [](B b, size_t) { return b.grad * cos(b.in[0]); }},
     {Cos, Operands, [](B b, size_t) { return -b.grad * sin(b.in[0]); }},

@@ -67,6 +67,11 @@ Tensor rand(const Shape& shape, TensorOptions options) {
   return detail::draw(detail::prim::kUniform, shape, options);
 }
 
+Tensor rand_like(const Tensor& tensor) {
+  const detail::KeepRowsSymbolic symbolic;
+  return rand(tensor.shape(), like(tensor));
+}
+
 // Box and Muller's transform.
 Tensor randn(const Shape& shape, TensorOptions options) {
   const Tensor radius = sqrt(-2 * log(1 - rand(shape, options)));

@@ -8,6 +8,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/primitives/relation_view.h>
+#include <edgefuse/core/tracer.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -133,6 +134,7 @@ const Primitive prim::kSegmentOffsets{
 
 Inverse inverse_of(const Tensor& index, int64_t segments) {
   if (is_traced(index)) return sort_by_segment(index, segments);
+  const TraceScope eagerly(nullptr);
   Storage& storage = *index.impl().storage;
   const std::scoped_lock lock(storage.inverse_mutex);
   if (!storage.inverse.order.defined() || storage.inverse.offsets.numel() != segments + 1) {

@@ -56,6 +56,11 @@ Tensor full_like(const Tensor& tensor, double value) {
   return full(tensor.shape(), value, like(tensor));
 }
 
+Tensor zero_rows(const Tensor& tensor, int64_t width) {
+  const detail::KeepRowsSymbolic symbolic;
+  return zeros({tensor.size(0), width}, like(tensor));
+}
+
 Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, options); }
 
 Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }

@@ -25,7 +25,7 @@ void read_if_there(const Json& object, const char* key, std::optional<T>& value)
 }  // namespace
 
 Task task_named(const std::string& name) {
-  for (const Task task : {Task::Classification, Task::MultiLabel, Task::Regression}) {
+  for (const Task task : {Task::Classification, Task::MultiLabel, Task::Regression, Task::Link}) {
     if (to_string(task) == name) return task;
   }
   fail("its task is {}, which this version of edgefuse does not know", in_quotes(name));

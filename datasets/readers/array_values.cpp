@@ -153,17 +153,20 @@ Tensor as_labels(const Array& array, int64_t rows, std::optional<Task> task, Dat
   return y;
 }
 
-Tensor as_split(const Tensor& array, int64_t nodes, const Tensor& y) {
-  check_one_for_each(array.shape(), nodes, "node");
+Tensor as_split(const Tensor& array, const Dataset& data) {
+  const auto [subject, rows] = labelled_rows(data);
+  check_one_for_each(array.shape(), rows, subject);
   const std::vector<double> mask = array.to_vector<double>();
-  const std::vector<bool> labelled =
-      y.defined() ? is_labelled(y).to_vector<bool>() : std::vector<bool>(nodes, true);
+  const std::vector<bool> labelled = data.labels().defined()
+                                         ? is_labelled(data.labels()).to_vector<bool>()
+                                         : std::vector<bool>(rows, true);
   std::vector<int64_t> members;
-  for (int64_t node = 0; node < nodes; ++node) {
-    if (mask[node] == 0) continue;
-    if (mask[node] != 1) fail("it is {} at node {}, but a mask holds 0 and 1", mask[node], node);
-    if (!labelled[node]) fail("it selects node {}, which has no label", node);
-    members.push_back(node);
+  for (int64_t row = 0; row < rows; ++row) {
+    if (mask[row] == 0) continue;
+    if (mask[row] != 1)
+      fail("it is {} at {} {}, but a mask holds 0 and 1", mask[row], subject, row);
+    if (!labelled[row]) fail("it selects {} {}, which has no label", subject, row);
+    members.push_back(row);
   }
   return tensor(members);
 }

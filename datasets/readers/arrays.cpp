@@ -30,14 +30,15 @@ class Reader {
       const auto as_batch = [](const Tensor& batch, int64_t count) {
         if (batch.shape() != Shape{count})
           fail("its shape is {}, but must be [{}]", edgefuse::to_string(batch.shape()), count);
-        return Relation(batch, count, "the graph of node {position}").index().to(DType::Int64);
+        const Tensor index = Relation(batch, count, "the graph of node {position}").index();
+        return Membership(index, index.max(0).item<int64_t>() + 1);
       };
       read("batch", data_.batch, as_batch, nodes);
-      read_labels("graph_y", data_.graph_y, data_.batch.max(0).item<int64_t>() + 1);
+      read_labels("graph_y", data_.graph_y, data_.batch.num_graphs());
     }
-    read("train_mask", data_.train, as_split, nodes, data_.y);
-    read(arrays_.has("val_mask") ? "val_mask" : "valid_mask", data_.val, as_split, nodes, data_.y);
-    read("test_mask", data_.test, as_split, nodes, data_.y);
+    read("train_mask", data_.train, as_split, data_);
+    read(arrays_.has("val_mask") ? "val_mask" : "valid_mask", data_.val, as_split, data_);
+    read("test_mask", data_.test, as_split, data_);
 
     const int64_t classes = data_.num_classes();
     if (auto names = read_names("class_names", classes, INT64_MAX))
@@ -49,9 +50,8 @@ class Reader {
   }
 
  private:
-  template <class Interpret, class... Args>
-  void read(const std::string& name, Tensor& part, const Interpret& interpret,
-            const Args&... args) {
+  template <class Part, class Interpret, class... Args>
+  void read(const std::string& name, Part& part, const Interpret& interpret, const Args&... args) {
     if (arrays_.has(name))
       part = arrays_.read(name,
                           [&](const Array& array) { return interpret(array.numbers(), args...); });

@@ -91,6 +91,17 @@ void read_label_file(const fs::path& path, GraphDraft& draft) {
 
 }  // namespace
 
+Tensor read_pairs(const fs::path& path, const Dataset& data) {
+  const LoadOptions ends_alone{.columns = {.weight = "none", .edge_features = {"none"}}};
+  GraphDraft draft{.options = ends_alone, .nodes = data.num_nodes(), .nodes_file = data.name};
+  if (data.ids) {
+    NodeIds& ids = draft.ids.emplace();
+    for (const std::string& id : *data.ids) ids.insert(id, NodeIds::hash(id));
+  }
+  concerning(path, [&] { read_edges(path, draft); });
+  return draft.data.graph.edge_index();
+}
+
 Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
                              const LoadOptions& options) {
   GraphDraft draft{.options = options, .data = {.preprocessing = options}, .nodes_file = nodes};

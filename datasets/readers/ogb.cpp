@@ -79,14 +79,14 @@ void read_split(const fs::path& folder, Dataset& data) {
   if (schemes.empty()) return;
   const fs::path scheme = std::ranges::min(schemes);
   if (schemes.size() > 1) warn(fmt::format("of several splits, using {}", scheme.string()));
-  const int64_t nodes = data.graph.num_nodes();
+  const int64_t rows = labelled_rows(data).second;
   for (const auto& [name, part] :
        {std::pair{"train", &data.train}, {"valid", &data.val}, {"test", &data.test}}) {
     const Tensor listed = read_csv(scheme / name, DType::Int64);
     if (!listed.defined()) continue;
     *part = concerning(fmt::format("the split {}", name), [&] {
-      return as_split(scatter(ones({listed.numel()}), listed.flatten(), nodes, Aggregation::Max),
-                      nodes, data.y);
+      return as_split(scatter(ones({listed.numel()}), listed.flatten(), rows, Aggregation::Max),
+                      data);
     });
   }
 }
@@ -123,7 +123,7 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
          x.defined() ? "features" : "edges");
   }
   if (node_counts.numel() > 1) {
-    data.batch = owners(node_counts, nodes, "num-node-list");
+    data.batch = {owners(node_counts, nodes, "num-node-list"), node_counts.numel()};
     edges = joined_edges(
         edges, raw.read("num-edge-list", "data.npz", "num_edges_list", DType::Int64), node_counts);
   }
@@ -136,12 +136,13 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
   if (const Tensor y = raw.read("node-label", "node-label.npz", "node_label", DType::Float32);
       y.defined()) {
     data.y = read_labels(y, nodes, task, data);
-    read_split(root / "split", data);
+
   } else if (const Tensor of_graphs =
                  raw.read("graph-label", "graph-label.npz", "graph_label", DType::Float32);
              of_graphs.defined() && data.batch.defined()) {
     data.graph_y = read_labels(of_graphs, node_counts.numel(), task, data);
   }
+  if (data.labels().defined()) read_split(root / "split", data);
   return data;
 }
 

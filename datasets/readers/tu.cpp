@@ -89,13 +89,14 @@ std::optional<Dataset> read_tu(const fs::path& folder) {
         fmt::format("{} {{position}}, counted from 0, is {{value}}, outside [1, {}]", what, nodes));
   }
 
-  Dataset data{.graph = Graph(ends - 1, nodes), .batch = indicator.flatten() - 1};
-  require(eq(data.graph.src(data.batch), data.graph.dst(data.batch)), ends.select(0, 0),
-          "edge {position}, from node {value}, joins two graphs");
+  const auto graphs = indicator.flatten().max(0).item<int64_t>();
+  Dataset data{.graph = Graph(ends - 1, nodes), .batch = {indicator.flatten() - 1, graphs}};
+  require(eq(data.graph.src(indicator.flatten()), data.graph.dst(indicator.flatten())),
+          ends.select(0, 0), "edge {position}, from node {value}, joins two graphs");
   if (const Tensor x = features_of(*stem, "node", nodes); x.defined()) data.x = as_features(x);
   if (const Tensor attr = features_of(*stem, "edge", ends.size(1)); attr.defined())
     data.edge_attr = as_edge_features(attr, ends.size(1));
-  read_graph_labels(*stem, indicator.flatten().max(0).item<int64_t>(), data);
+  read_graph_labels(*stem, graphs, data);
   return data;
 }
 

@@ -6,6 +6,7 @@
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/load.h>
+#include <edgefuse/datasets/nearby.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/datasets/transforms.h>
@@ -16,6 +17,7 @@
 #include <edgefuse/profile/suite.h>
 #include <edgefuse/profile/workloads.h>
 #include <edgefuse/sampling/clusters.h>
+#include <edgefuse/sampling/graph_batcher.h>
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/sampling/neighbor_loader.h>
 #include <edgefuse/sampling/walks.h>

@@ -46,11 +46,39 @@ TEST_P(Rewrites, NeighboursAreSummedOnTheNarrowSide) {
   const Case narrows{"narrows", {{kNodes, 120}, {5, 120}}, [](const Tensors& x, const Graph& g) {
                        return linear(g.mean(g.src(x[0])), x[1]);
                      }};
+  const Case twice{"twice", {{kNodes, 120}, {5, 120}}, [](const Tensors& x, const Graph& g) {
+                     return linear(g.aggregate(g.aggregate(x[0])), x[1]);
+                   }};
+  EXPECT_EQ(buffers_of(checked_plan(twice, device()), kNodes, 120), 1);  // The gradient by x.
   for (const Case& layer : {widens, narrows}) {
     EXPECT_LT(buffers_of(checked_plan(layer, device()), kNodes, 120),
               buffers_of(checked_plan(layer, device(), 1), kNodes, 120))
         << layer.name;
   }
+}
+
+TEST_P(Rewrites, NoEdgeGetsAMatrixOfItsOwn) {
+  const Case messages{
+      "messages", {{kNodes, 5}, {kEdges, 3}, {35, 3}, {35}}, [](const Tensors& x, const Graph& g) {
+        return g.mean(
+            (g.src(x[0]).unsqueeze(2) * linear(x[1], x[2], x[3]).unflatten(1, {5, 7})).sum(1));
+      }};
+  EXPECT_EQ(buffers_of(checked_plan(messages, device()), kEdges, 35), 0);
+  EXPECT_GT(buffers_of(checked_plan(messages, device(), 1), kEdges, 35), 0);
+}
+
+TEST_P(Rewrites, AMaskIsKeptAsBits) {
+  const auto masked = [](const Tensors& x, const Graph&) {
+    const Tensor h = linear(x[0], x[1]);
+    return linear(where((h > -0.5) & (h < 0.5), h, 0), x[2]);
+  };
+  EXPECT_EQ(
+      buffers_of(checked_plan({"whole words", {{kNodes, 7}, {96, 7}, {5, 96}}, masked}, device()),
+                 kNodes, 3),
+      1);
+  const CompileReport odd =
+      checked_plan({"odd", {{kNodes - 1, 7}, {50, 7}, {5, 50}}, masked}, device());
+  EXPECT_EQ(buffers_of(odd, (kNodes - 1) * 50 / 32 + 1, 1), 1);
 }
 
 TEST_P(Rewrites, AProjectionOfAWideMapNeedsNoWideResult) {

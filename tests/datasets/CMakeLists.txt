@@ -9,6 +9,7 @@ edgefuse_tests(
           generate_test.cpp
           layouts_test.cpp
           loopback_server.cpp
+          nearby_test.cpp
           npz_test.cpp
           pickle_test.cpp
           planetoid_test.cpp

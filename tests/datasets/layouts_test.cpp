@@ -93,7 +93,7 @@ TEST_F(Layouts, SetsOfGraphs) {
   for (const Dataset& data : {ogb, tu}) {
     EXPECT_EQ(edges_of(data), (Integers{0, 0, 3, 1, 1, 2}));
     EXPECT_EQ(summarize(data).duplicate_edges, 1);
-    EXPECT_EQ(data.batch.to_vector<int64_t>(), (Integers{0, 0, 1, 1}));
+    EXPECT_EQ(data.batch.index().to_vector<int64_t>(), (Integers{0, 0, 1, 1}));
     EXPECT_EQ(data.graph_y.to_vector<int64_t>(), (Integers{1, 0}));
   }
   EXPECT_EQ(tu.x.to_vector<float>(), (Floats{5, 1, 0, 6, 0, 1, 7, 0, 1, 8, 1, 0}));

@@ -1,119 +1,68 @@
-// Holds each convolution against what PyG computed in tests/fixtures/write_fixtures.py.
+// Holds each layer against what PyG or PyTorch computed in tests/fixtures/write_fixtures.py.
 
-#include <algorithm>
-#include <map>
-#include <memory>
+#include <fmt/ranges.h>
 
 #include <edgefuse/compile/compile.h>
+#include <edgefuse/core/autograd.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/gat_conv.h>
-#include <edgefuse/layers/gatv2_conv.h>
-#include <edgefuse/layers/gcn_conv.h>
 #include <edgefuse/layers/loss.h>
-#include <edgefuse/layers/models.h>
-#include <edgefuse/layers/sage_conv.h>
-#include <edgefuse/layers/transformer_conv.h>
+#include <edgefuse/layers/tensor_names.h>
 
 #include "fixtures/fixture.h"
+#include "layers/cases.h"
 #include "support/checks.h"
 #include "support/devices.h"
 
 namespace edgefuse::testing {
 namespace {
 
-using Layers = std::map<std::string, std::shared_ptr<Module>>;
+using Tensors = std::vector<Tensor>;
 
-Layers make_layers() {
-  const InChannels pair{3, 2};
-  Layers layers;
-  const auto add = [&](const char* name, Module* layer) { layers[name].reset(layer); };
-  add("gcn", new GCNConv(3, 2));
-  add("gcn_weights_improved", new GCNConv(3, 2, {.improved = true, .bias = false}));
-  add("gcn_weights_no_loops", new GCNConv(3, 2, {.add_self_loops = false}));
-  add("gcn_weights_unnormalized", new GCNConv(3, 2, {.normalize = false}));
-  add("gat", new GATConv(3, 2, {.heads = 2}));
-  add("gat_mean_edges_residual",
-      new GATConv(
-          3, 3,
-          {.heads = 2, .concat = false, .negative_slope = 0.1, .edge_dim = 2, .residual = true}));
-  add("gat_filled_loops", new GATConv(3, 2, {.edge_dim = 1, .fill_value = 0.5, .bias = false}));
-  add("gat_bipartite", new GATConv(pair, 2, {.heads = 2, .add_self_loops = false, .edge_dim = 2}));
-  add("gat_featureless_targets", new GATConv(3, 2, {.heads = 2, .add_self_loops = false}));
-  add("gatv2", new GATv2Conv(3, 2, {.heads = 2}));
-  add("gatv2_shared_edges", new GATv2Conv(3, 2,
-                                          {.heads = 2,
-                                           .concat = false,
-                                           .edge_dim = 2,
-                                           .fill_value = Aggregation::Max,
-                                           .share_weights = true,
-                                           .residual = true}));
-  add("transformer", new TransformerConv(3, 2, {.heads = 2}));
-  add("transformer_gated_bipartite",
-      new TransformerConv(pair, 2, {.heads = 2, .concat = false, .beta = true, .edge_dim = 2}));
-  add("sage_mean", new SAGEConv(3, 2));
-  add("sage_max_projected",
-      new SAGEConv(3, 2, {.aggr = Aggregation::Max, .normalize = true, .project = true}));
-  add("sage_sum_bipartite", new SAGEConv(pair, 2, {.aggr = Aggregation::Sum, .bias = false}));
-  add("gat_stack",
-      new GAT(3, 2,
-              {.hidden = 2, .heads = 2, .out_heads = 3, .dropout = 0, .activate_output = true}));
-  add("gcn_stack", new GCN(3, 2, {.hidden = 4, .dropout = 0}));
-  return layers;
-}
-
-/// The layer's output, then its attention weights if it has any.
-std::vector<Tensor> call(Module& layer, const NodeFeatures& x, const Graph& graph,
-                         const Tensor& edge_values) {
-  if (auto* conv = dynamic_cast<AttentionConv*>(&layer)) {
-    const Attention attention = conv->attend(x, graph, edge_values);
-    return {attention.out, attention.weights};
+Fixture part_of(const Fixture& fixture, const std::string& kind) {
+  Fixture part;
+  for (const auto& [name, tensor] : fixture) {
+    if (name.starts_with(kind + ':')) part[name.substr(kind.size() + 1)] = tensor;
   }
-  if (auto* conv = dynamic_cast<GCNConv*>(&layer)) return {(*conv)(x.source, graph, edge_values)};
-  if (auto* conv = dynamic_cast<SAGEConv*>(&layer)) return {(*conv)(x, graph)};
-  return {layer(x.source, graph)};
+  return part;
 }
 
-Graph graph_of(const Fixture& fixture) {
-  const int64_t sources = fixture.at("x").size(0);
-  const int64_t targets = fixture.at("out").size(0);
-  const Tensor& edges = fixture.at("edge_index");
-  return sources == targets ? Graph(edges, sources) : Graph(edges, sources, targets);
+LayerInputs inputs_of(const Fixture& fixture, DType dtype, Device device) {
+  constexpr int64_t kGraphs = 5;
+  LayerInputs in{part_of(fixture, "input")};
+  for (auto& [name, tensor] : in.tensors) {
+    tensor = tensor.to(device);
+    if (is_floating(tensor.dtype())) tensor = tensor.to(dtype).clone().set_requires_grad();
+  }
+  if (const Tensor edges = in["edge_index"]; edges.defined()) {
+    const int64_t sources = in["x"].size(0), targets = fixture.at("out:0").size(0);
+    in.graph = sources == targets ? Graph(edges, sources) : Graph(edges, sources, targets);
+  }
+  if (in["batch"].defined()) in.batch = {in["batch"], kGraphs};
+  return in;
 }
 
-void expect_agreement(Module& layer, const Fixture& fixture, Mode mode, DType dtype,
+void expect_agreement(const LayerCase& tested, const Fixture& fixture, Mode mode, DType dtype,
                       Device device) {
+  Module& layer = *tested.layer;
   layer.to(dtype);
   layer.to(device);
-  std::map<std::string, Tensor> leaves;
-  for (const auto& [name, parameter] : layer.named_parameters()) {
-    const Tensor& value = fixture.at("parameter:" + name);
-    ASSERT_EQ(parameter.shape(), value.shape()) << name;
-    parameter.assign(value.to(device));
-    leaves[name] = parameter;
+  detail::assign_by_name(detail::state_of(layer), part_of(fixture, "state"));
+  const LayerInputs in = inputs_of(fixture, dtype, device);
+  const Tensors outputs =
+      compile([&] { return tested.call(in); }, {.mode = mode, .fullgraph = true})();
+  ASSERT_EQ(outputs.size(), part_of(fixture, "out").size());
+
+  Tensor loss;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string number = std::to_string(i);
+    EXPECT_TRUE(agree(outputs[i], fixture.at("out:" + number))) << "output " << i;
+    const Tensor term = (outputs[i] * fixture.at("cotangent:" + number).to(dtype).to(device)).sum();
+    loss = loss.defined() ? loss + term : term;
   }
-  const auto is_parameter = [](const auto& entry) { return entry.first.starts_with("parameter:"); };
-  EXPECT_EQ(std::ssize(leaves), std::ranges::count_if(fixture, is_parameter));
-
-  const auto input = [&](const std::string& name) {
-    if (!fixture.contains(name)) return Tensor();
-    return leaves[name] = fixture.at(name).to(dtype).to(device).clone().set_requires_grad();
-  };
-  const Tensor x_target = input("x_target");
-  const Tensor edge_values = input("edge_values");
-
-  auto forward = compile(
-      [&](const Tensor& x, const Graph& graph) {
-        return call(layer, graph.bipartite() ? NodeFeatures(x, x_target) : x, graph, edge_values);
-      },
-      {.mode = mode});
-  const std::vector<Tensor> outputs = forward(input("x"), graph_of(fixture).to(device));
-  EXPECT_TRUE(agree(outputs[0], fixture.at("out")));
-  if (fixture.contains("attention")) {
-    EXPECT_TRUE(agree(outputs.at(1), fixture.at("attention")));
-  }
-
-  (outputs[0] * fixture.at("cotangent").to(dtype).to(device)).sum().backward();
-  std::vector<Tensor> gradients, expected;
+  loss.backward();
+  Fixture leaves = in.tensors;
+  for (const auto& [name, parameter] : layer.named_parameters()) leaves[name] = parameter;
+  Tensors gradients, expected;
   for (const auto& [name, leaf] : leaves) {
     ASSERT_EQ(leaf.grad().defined(), fixture.contains("gradient:" + name)) << name;
     if (!leaf.grad().defined()) continue;
@@ -121,15 +70,21 @@ void expect_agreement(Module& layer, const Fixture& fixture, Mode mode, DType dt
     expected.push_back(fixture.at("gradient:" + name));
   }
   EXPECT_TRUE(agree(gradients, expected));
+  for (const auto& [name, buffer] : layer.named_buffers())
+    EXPECT_TRUE(agree(buffer, fixture.at("after:" + name))) << name;
 }
 
-void expect_all_to_agree(Mode mode, DType dtype, Device device) {
-  const Layers layers = make_layers();
-  const auto fixtures = load_fixtures("convolutions.json");
-  ASSERT_EQ(layers.size(), fixtures.size());
-  for (const auto& [name, layer] : layers) {
+// Of the cases in turn, every so many from `first` on.
+void expect_all_to_agree(Mode mode, DType dtype, Device device, size_t first = 0,
+                         size_t stride = 1) {
+  const auto cases = layer_cases();
+  const auto fixtures = load_fixtures("layers.json");
+  ASSERT_EQ(cases.size(), fixtures.size());
+  size_t number = 0;
+  for (const auto& [name, tested] : cases) {
+    if (number++ % stride != first) continue;
     SCOPED_TRACE(name);
-    EXPECT_NO_THROW(expect_agreement(*layer, fixtures.at(name), mode, dtype, device));
+    EXPECT_NO_THROW(expect_agreement(tested, fixtures.at(name), mode, dtype, device));
   }
 }
 
@@ -137,21 +92,26 @@ EDGEFUSE_DEVICE_SUITE(LikePyG);
 
 TEST_P(LikePyG, EagerFloat64) { expect_all_to_agree(Mode::Eager, DType::Float64, device()); }
 TEST_P(LikePyG, EagerFloat32) { expect_all_to_agree(Mode::Eager, DType::Float32, device()); }
-TEST_P(LikePyG, CompiledFloat64) { expect_all_to_agree(Mode::Captured, DType::Float64, device()); }
-TEST_P(LikePyG, CompiledFloat32) { expect_all_to_agree(Mode::Captured, DType::Float32, device()); }
 
-TEST_P(LikePyG, AttentionComesWithItsEdgesInTheCallersOrder) {
-  const Layers layers = make_layers();
-  const auto fixtures = load_fixtures("convolutions.json");
-  for (const char* name : {"gat", "gatv2", "transformer"}) {
-    const Fixture& fixture = fixtures.at(name);
-    auto& layer = dynamic_cast<AttentionConv&>(*layers.at(name));
-    layer.to(device());
-    const Attention attention = layer.attend(fixture.at("x").to(DType::Float32).to(device()),
-                                             graph_of(fixture).to(device()));
-    EXPECT_TRUE(identical(attention.graph.edge_index(), fixture.at("attention_edges"))) << name;
-  }
+// In parts, which can run side by side.
+class CompiledLikePyG
+    : public ::testing::TestWithParam<std::tuple<std::string, std::string, size_t>> {};
+constexpr size_t kParts = 4;
+
+TEST_P(CompiledLikePyG, Agrees) {
+  const auto& [device, dtype, part] = GetParam();
+  if (device == "cuda" && !Device::cuda_available()) GTEST_SKIP() << "no GPU";
+  expect_all_to_agree(Mode::Captured, dtype == "float64" ? DType::Float64 : DType::Float32,
+                      device == "cuda" ? Device::cuda() : Device::cpu(), part, kParts);
 }
+
+INSTANTIATE_TEST_SUITE_P(, CompiledLikePyG,
+                         ::testing::Combine(::testing::Values("cpu", "cuda"),
+                                            ::testing::Values("float64", "float32"),
+                                            ::testing::Range(size_t{0}, kParts)),
+                         [](const auto& test) {
+                           return fmt::format("{}", fmt::join(test.param, "_"));
+                         });
 
 TEST_P(LikePyG, CrossEntropy) {
   const Fixture fixture = load_fixtures("losses.json").at("cross_entropy");

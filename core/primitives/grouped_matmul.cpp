@@ -1,0 +1,107 @@
+// Products in which each row has the matrix of its group. The rows stay in the caller's order:
+// kernels find a group's through the relation's inverse.
+
+#include <algorithm>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives/relation_view.h>
+#include <edgefuse/core/relation.h>
+#include <edgefuse/core/symbolic_rows.h>
+
+namespace edgefuse {
+namespace detail {
+namespace {
+
+enum Input : uint8_t { X, Other, Index, Order, Offsets };
+
+int64_t groups_of(const Call& call) { return call.in[Offsets].numel() - 1; }
+
+Tensor product(const Call& call, const Tensor& x, const Tensor& matrices, bool transposed) {
+  return apply(prim::kGroupedMatmul,
+               {x, matrices, call.in[Index], call.in[Order], call.in[Offsets]},
+               {.transpose_b = transposed});
+}
+
+// Slabs give a few small results enough parallel work, and are added in a fixed order.
+Tensor outer(const Call& call, const Tensor& x, const Tensor& y) {
+  return apply(prim::kGroupedOuter, {x, y, call.in[Index], call.in[Order], call.in[Offsets]})
+      .sum(1);
+}
+
+TensorType infer_product(const Call& call) {
+  TensorType type = type_of(call.in[X]);
+  type.shape.back() = call.in[Other].size(call.attributes.transpose_b ? 1 : 2);
+  return type;
+}
+
+TensorType infer_outer(const Call& call) {
+  constexpr int64_t kEnoughSums = int64_t{1} << 21;
+  constexpr int64_t kMostSlabs = 128;
+  const int64_t k = call.in[X].size(1), n = call.in[Other].size(1);
+  const int64_t slabs = std::clamp<int64_t>(kEnoughSums / (groups_of(call) * k * n), 1, kMostSlabs);
+  return {{groups_of(call), slabs, k, n}, call.in[X].dtype(), call.in[X].device()};
+}
+
+template <void (Backend::*kKernel)(const GroupedArgs&)>
+void run(const Call& call, const Tensor& out) {
+  const Tensor x = packed(call.in[X]), other = packed(call.in[Other]);
+  RelationView groups = index_view(call.in[Index], groups_of(call));
+  groups.order = address_as<int32_t>(call.in[Order]);
+  groups.offsets = address_as<int32_t>(call.in[Offsets]);
+  (backend(out.device()).*kKernel)({.dtype = out.dtype(),
+                                    .groups = groups,
+                                    .k = x.size(1),
+                                    .n = out.size(-1),
+                                    .transpose_b = call.attributes.transpose_b,
+                                    .slabs = out.size(1),
+                                    .x = address(x),
+                                    .other = address(other),
+                                    .out = address(out)});
+}
+
+Tensor product_gradient(const Backward& b, size_t input) {
+  const bool transposed = b.attributes.transpose_b;
+  if (input == X) return product(b, b.grad, b.in[Other], !transposed);
+  return transposed ? outer(b, b.grad, b.in[X]) : outer(b, b.in[X], b.grad);
+}
+
+// Only their sum is ever used, so every slab has the gradient of the first.
+Tensor outer_gradient(const Backward& b, size_t input) {
+  return product(b, b.in[input == X ? Other : X], b.grad.select(1, 0), input == X);
+}
+
+}  // namespace
+
+const Primitive prim::kGroupedMatmul{.name = "grouped_matmul",
+                                     .kind = Kind::Library,
+                                     .infer = infer_product,
+                                     .run = run<&Backend::grouped_matmul>,
+                                     .gradient = product_gradient,
+                                     .saves = Saves::Operands};
+
+const Primitive prim::kGroupedOuter{.name = "grouped_outer",
+                                    .kind = Kind::Library,
+                                    .infer = infer_outer,
+                                    .run = run<&Backend::grouped_outer>,
+                                    .gradient = outer_gradient,
+                                    .saves = Saves::Operands};
+
+}  // namespace detail
+
+Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& relation) {
+  const detail::KeepRowsSymbolic symbolic;
+  if (!is_floating(x.dtype()) || x.dtype() != matrices.dtype() || x.dim() != 2 ||
+      matrices.dim() != 3 || x.size(0) != relation.elements() ||
+      matrices.size(0) != relation.segments() || x.size(1) != matrices.size(1)) {
+    fail("grouped_matmul: needs [{}, k] and [{}, k, n] of one floating-point type, not {} and {}",
+         relation.elements(), relation.segments(), to_string(detail::type_of(x)),
+         to_string(detail::type_of(matrices)));
+  }
+  if (x.numel() == 0 || matrices.numel() == 0) return matmul(x, matrices.sum(0));
+  const auto [order, offsets] = detail::inverse_of(relation.index(), relation.segments());
+  return detail::apply(detail::prim::kGroupedMatmul,
+                       {x, matrices, relation.index(), order, offsets});
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <nanoflann.hpp>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/nearby.h>
+
+namespace edgefuse {
+namespace {
+
+/// The points of one graph, as nanoflann reads them.
+struct Cloud {
+  const double* at(size_t member) const { return &(*coordinates)[members[member] * width]; }
+  size_t kdtree_get_point_count() const { return members.size(); }
+  double kdtree_get_pt(size_t member, size_t axis) const { return at(member)[axis]; }
+  template <class Box>
+  bool kdtree_get_bbox(Box& /*box*/) const {
+    return false;
+  }
+
+  const std::vector<double>* coordinates;
+  int64_t width;
+  std::vector<int32_t> members;
+};
+
+using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud,
+                                                 -1, uint32_t>;
+
+struct Search {
+  int64_t most;
+  double radius;
+  bool loop;
+};
+
+void find_neighbours(const Cloud& cloud, const Search& search,
+                     std::vector<std::vector<int32_t>>& neighbours) {
+  const int64_t count = std::ssize(cloud.members);
+  if (count == 0) return;
+  const Tree tree(static_cast<int>(cloud.width), cloud);
+  const auto asked = static_cast<size_t>(std::min(search.most, count - 1) + 1);
+#pragma omp parallel for schedule(static) if (count > 1024)
+  for (int64_t member = 0; member < count; ++member) {
+    std::vector<uint32_t> found(asked);
+    std::vector<double> squares(asked);
+    found.resize(tree.knnSearch(cloud.at(member), asked, found.data(), squares.data()));
+    std::vector<int32_t>& own = neighbours[cloud.members[member]];
+    for (size_t i = 0; i < found.size() && std::ssize(own) < search.most; ++i) {
+      if (squares[i] < search.radius * search.radius && (search.loop || found[i] != member))
+        own.push_back(cloud.members[found[i]]);
+    }
+  }
+}
+
+Graph nearby_graph(const char* name, const Tensor& points, const Membership& batch,
+                   const Search& search) {
+  if (points.dim() != 2 || points.size(1) == 0 ||
+      (batch.defined() && !same_rows(points, batch.index())))
+    fail("{}: expected [points, coordinates], with a row for each node of any batch, got {}", name,
+         to_string(points.shape()));
+  if (search.most < 0) fail("{}: a point cannot have {} neighbours", name, search.most);
+  const auto coordinates = points.to_vector<double>();
+  const auto odd =
+      std::ranges::find_if_not(coordinates, [](double value) { return std::isfinite(value); });
+  if (odd != coordinates.end())
+    fail("{}: point {} has the coordinate {}", name, (odd - coordinates.begin()) / points.size(1),
+         *odd);
+
+  const auto graphs =
+      batch.defined() ? batch.index().to_vector<int32_t>() : std::vector<int32_t>(points.size(0));
+  std::vector<Cloud> clouds(batch.num_graphs(), {&coordinates, points.size(1), {}});
+  for (int32_t point = 0; point < std::ssize(graphs); ++point)
+    clouds[graphs[point]].members.push_back(point);
+  std::vector<std::vector<int32_t>> neighbours(graphs.size());
+  for (const Cloud& cloud : clouds) find_neighbours(cloud, search, neighbours);
+  detail::EdgeList edges;
+  for (int32_t point = 0; point < std::ssize(graphs); ++point) {
+    for (const int32_t neighbour : neighbours[point]) edges.add(neighbour, point);
+  }
+  return std::move(edges).into_graph(points.size(0)).to(points.device());
+}
+
+}  // namespace
+
+Graph knn_graph(const Tensor& points, int64_t k, const NearbyOptions& options) {
+  return nearby_graph("knn_graph", points, options.batch, {k, INFINITY, options.loop});
+}
+
+Graph radius_graph(const Tensor& points, double radius, const NearbyOptions& options) {
+  if (!(radius >= 0)) fail("radius_graph: the radius cannot be {}", radius);
+  return nearby_graph("radius_graph", points, options.batch,
+                      {options.max_num_neighbors, radius, options.loop});
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,23 @@
+#pragma once
+
+// Graphs of points, [points, coordinates], by Euclidean distance. They are built on the host, and
+// so cannot be compiled. Edges lead from a point's neighbours to it, the nearest first, and stay
+// within each graph of a batch.
+
+#include <edgefuse/core/membership.h>
+
+namespace edgefuse {
+
+struct NearbyOptions {
+  Membership batch;
+  /// Lets a point be its own neighbour.
+  bool loop = false;
+  /// For radius_graph: so many of the nearest, at most.
+  int64_t max_num_neighbors = 32;
+};
+
+Graph knn_graph(const Tensor& points, int64_t k, const NearbyOptions& options = {});
+/// Of those closer than `radius`.
+Graph radius_graph(const Tensor& points, double radius, const NearbyOptions& options = {});
+
+}  // namespace edgefuse

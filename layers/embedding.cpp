@@ -1,0 +1,33 @@
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/random.h>
+#include <edgefuse/layers/checks.h>
+#include <edgefuse/layers/embedding.h>
+
+namespace edgefuse {
+
+Embedding::Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options)
+    : padding_(options.padding_idx) {
+  const Tensor rows = randn({detail::at_least(1, num_embeddings, "Embedding: num_embeddings"),
+                             detail::at_least(1, embedding_dim, "Embedding: embedding_dim")});
+  if (padding_) {
+    if (*padding_ < -num_embeddings || *padding_ >= num_embeddings)
+      fail("Embedding: padding_idx is {}, but there are {} rows", *padding_, num_embeddings);
+    padding_ = (*padding_ + num_embeddings) % num_embeddings;
+    rows.select(0, *padding_).assign(zeros({}));
+  }
+  weight_ = parameter("weight", rows);
+}
+
+Tensor Embedding::forward(const Tensor& index) {
+  if (index.dim() != 1) {
+    Shape shape = index.shape();
+    shape.push_back(weight_.size(1));
+    return forward(index.flatten()).reshape(shape);
+  }
+  const Tensor rows = gather(
+      weight_, Relation(index, weight_.size(0), "Embedding: the index at position {position}"));
+  return padding_ ? where(eq(index, *padding_).unsqueeze(1), rows.detach(), rows) : rows;
+}
+
+}  // namespace edgefuse

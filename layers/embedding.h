@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include <edgefuse/core/module.h>
+
+namespace edgefuse {
+
+struct EmbeddingOptions {
+  /// A row that begins as zeros, and takes no gradient.
+  std::optional<int64_t> padding_idx;
+};
+
+/// A learned row for each integer in [0, num_embeddings). The result has one more dimension.
+class Embedding : public Module {
+ public:
+  Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options = {});
+
+  Tensor forward(const Tensor& index) override;
+  const Tensor& weight() const { return weight_; }
+
+ private:
+  std::optional<int64_t> padding_;
+  Tensor weight_;
+};
+
+}  // namespace edgefuse

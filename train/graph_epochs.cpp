@@ -1,0 +1,90 @@
+// Training on batches of whole graphs. One compilation serves batches of every size.
+
+#include <algorithm>
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/random.h>
+#include <edgefuse/layers/checks.h>
+#include <edgefuse/sampling/graph_batcher.h>
+#include <edgefuse/train/batches.h>
+#include <edgefuse/train/dataset_function.h>
+#include <edgefuse/train/epochs.h>
+
+namespace edgefuse::detail {
+namespace {
+
+class GraphEpochs final : public Epochs, FitParts {
+ public:
+  explicit GraphEpochs(const FitParts& parts) : FitParts(parts) {
+    at_least(1, options.batch_size, "the batch size");
+    if (has_nodes(data.val))
+      for_each_batch(data.val, [&](const Dataset& batch) { validation_.push_back(batch); });
+  }
+
+  std::vector<double> run() override {
+    const Tensor dealt = data.train.to(Device::cpu()).rows(randperm(data.train.numel()));
+    for_each_batch(dealt, [&](const Dataset& batch) { step_(batch); });
+    const Score trained = take_score();
+    if (validation_.empty()) return {trained.loss};
+    for (const Dataset& batch : validation_) check_(batch);
+    return objective.figures_of(trained, take_score());
+  }
+
+  Tensor final_outputs() override {
+    std::vector<Tensor> outputs;
+    for_each_batch(arange(data.batch.num_graphs()),
+                   [&](const Dataset& batch) { outputs.push_back(all_outputs_(batch).clone()); });
+    return cat(outputs);
+  }
+
+  double compile_seconds() const override {
+    return step_.report().compile_seconds + check_.report().compile_seconds +
+           all_outputs_.report().compile_seconds;
+  }
+
+ private:
+  void for_each_batch(const Tensor& graphs,
+                      const std::function<void(const Dataset&)>& action) const {
+    for (int64_t first = 0; first < graphs.numel(); first += options.batch_size)
+      action(batcher_.take(
+          graphs.slice(0, first, first + std::min(options.batch_size, graphs.numel() - first))));
+  }
+
+  Tensor learn_from(const Dataset& batch) {
+    model.train();
+    const Tensor loss = objective.loss(outputs_for(model, batch), batch.graph_y);
+    totals_.assign(totals_ + Objective::totals(loss.detach(), objective.mass(batch.graph_y)));
+    descend(model, optimizer, loss, options);
+    return loss.detach();
+  }
+
+  Tensor evaluate(const Dataset& batch) {
+    Tensor outputs = predict(model, batch);
+    totals_.assign(totals_ + objective.totals_of(outputs, batch.graph_y));
+    return outputs;
+  }
+
+  Score take_score() {
+    const Score score = objective.score_from(totals_);
+    totals_.assign(zeros({}, like(totals_)));
+    return score;
+  }
+
+  GraphBatcher batcher_{data};
+  std::vector<Dataset> validation_;
+  Tensor totals_ = zeros({Objective::kTotals}, {DType::Float64, data.device()});
+  BatchFunction step_{std::bind_front(&GraphEpochs::learn_from, this),
+                      for_batches(options.compile)};
+  BatchFunction check_{std::bind_front(&GraphEpochs::evaluate, this), for_batches(options.compile)};
+  BatchFunction all_outputs_{std::bind_front(predict, std::ref(model)),
+                             for_batches(options.compile)};
+};
+
+}  // namespace
+
+std::unique_ptr<Epochs> graph_epochs(const FitParts& parts) {
+  return std::make_unique<GraphEpochs>(parts);
+}
+
+}  // namespace edgefuse::detail
