@@ -18,7 +18,7 @@ double bits_kept(const Function& function, Device device, Dynamic dynamic = Dyna
   manual_seed(0);
   const Tensor x = (3 * randn({kRows, 2}, {.device = device})).set_requires_grad();
   const Tensor weight = randn({kWidth, 2}, {.device = device}),
-               mix = randn({kWidth}, {.device = device});
+               mix = randn({kRows, kWidth}, {.device = device});
   auto forward =
       compile([&](const Tensor& given) { return (function(linear(given, weight)) * mix).sum(); },
               {.mode = Mode::Fused, .dynamic = dynamic, .fullgraph = true});
