@@ -121,7 +121,10 @@ std::vector<bool> choose_anchors(const Dataflow& flow) {
     const Expression expression = expression_of(flow, anchors, value);
     const auto large_reads = std::ranges::count_if(
         expression.reads, [&](Value read) { return flow[read].numel() >= node.numel(); });
-    const bool cheaper_to_keep = node.is(prim::kReduce) ||
+    // Each element of a concatenation computes all its parts.
+    const bool joins_many = node.is(prim::kConcat) && node.inputs.size() > 2 &&
+                            expression.ops.size() > node.inputs.size();
+    const bool cheaper_to_keep = node.is(prim::kReduce) || (usage[value].users > 1 && joins_many) ||
                                  (usage[value].users > 1 && large_reads > 1) ||
                                  (usage[value].repeated_for_each_row && !expression.reads.empty() &&
                                   expression.ops.size() > kMostOpsInABroadcast);

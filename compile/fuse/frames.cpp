@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <edgefuse/compile/fuse/frames.h>
@@ -16,16 +17,20 @@ constexpr int64_t kFewResults = 16384;
 
 // The channel counts that would suit some op in the kernel.
 struct Hints {
-  std::set<int64_t> reduced;
+  std::map<int64_t, int64_t>
+      reduced;  ///< With the most results that a row has of such a reduction.
   std::set<int64_t> broadcast;
 };
 
 void add_reduction_hint(const Node& node, const Shape& shape, const Target& target, Hints& hints) {
   const int64_t length = shape[node.attributes.dim];
+  const auto add = [&](int64_t channels) {
+    hints.reduced[channels] = std::max(hints.reduced[channels], row_width(node.type.shape));
+  };
   if (extent(shape, node.attributes.dim + 1, std::ssize(shape)) == 1) {
-    hints.reduced.insert(length <= loop::kMostReducedChannels ? length : kChannelsOfALongReduction);
+    add(length <= loop::kMostReducedChannels ? length : kChannelsOfALongReduction);
   } else if (target.gpu && length >= 32 && node.numel() <= kFewResults) {
-    hints.reduced.insert(std::min(length, loop::kMostReducedChannels));
+    add(std::min(length, loop::kMostReducedChannels));
   }
 }
 
@@ -64,7 +69,9 @@ Hints hints_for(const Dataflow& flow, const std::vector<bool>& anchors,
 std::vector<Frame> candidates(const Dataflow& flow, std::vector<Value> members,
                               const Hints& hints) {
   const Node* sweep = loop::first_segment(flow, members);
-  std::erase_if(members, [&](Value member) { return loop::is_on_edges(flow, member, sweep); });
+  const bool stores_edges = std::erase_if(members, [&](Value member) {
+                              return loop::is_on_edges(flow, member, sweep);
+                            }) > 0;
   const auto size = [&](Value member) { return loop::covered_by(flow, member).numel(); };
   const auto fixes_rows = [&](Value member) {
     return flow[member].is(prim::kSegment) || flow[member].is(ir::kPartial);
@@ -78,9 +85,10 @@ std::vector<Frame> candidates(const Dataflow& flow, std::vector<Value> members,
   std::vector<Frame> frames{{rows, 1, width}};
   if (by_row == members.end() && !flow.varies(rows)) frames.push_back({1, 1, rows * width});
   std::set<int64_t> splits = hints.broadcast;
-  for (const int64_t channels : hints.reduced) {
+  for (const auto& [channels, results] : hints.reduced) {
     splits.insert(channels);
-    frames.push_back({rows, width, channels});
+    // An edge is stored a group at a time, which is not worth a reduction repeated in each group.
+    if (!stores_edges || results >= width) frames.push_back({rows, width, channels});
   }
   for (const Value member : members) {
     if (size(widest) % size(member) == 0) splits.insert(size(widest) / size(member));

@@ -67,6 +67,22 @@ TEST_P(Rewrites, NoEdgeGetsAMatrixOfItsOwn) {
   EXPECT_GT(buffers_of(checked_plan(messages, device(), 1), kEdges, 35), 0);
 }
 
+TEST_P(Rewrites, AWideEdgeValueIsNotStoredByASweepThatReducesIt) {
+  const Case normed{"normed", {{kEdges, 32}, {32, 32}}, [](const Tensors& x, const Graph& g) {
+                      const Tensor m = x[0] / sqrt((x[0] * x[0]).mean(1)).unsqueeze(1);
+                      return g.sum(m) + g.sum(sin(linear(m + x[0], x[1])));
+                    }};
+  checked_plan(normed, device());
+  // There it would repeat the reduction for each channel.
+  const Graph graph((rand({2, kEdges}) * kNodes).to(DType::Int64).to(device()), kNodes);
+  auto forward = compile([&](const Tensor& e) {
+    const Tensor m = e / sqrt((e * e).mean(1)).unsqueeze(1);
+    return Tensors{graph.sum(m), m + e};
+  });
+  forward(rand({kEdges, 32}, {.device = device()}));
+  EXPECT_EQ(std::ranges::count(forward.report().kernels, "fused_segment_sum_add"), 0);
+}
+
 TEST_P(Rewrites, AMaskIsKeptAsBits) {
   const auto masked = [](const Tensors& x, const Graph&) {
     const Tensor h = linear(x[0], x[1]);

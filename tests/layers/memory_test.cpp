@@ -72,11 +72,12 @@ TEST_P(KeptForBackward, IsOneTensorForSoftplusOrASoftmax) {
 }
 
 TEST_P(KeptForBackward, HasNoQueriesTimesKeysInLowMemoryAttention) {
-  constexpr int64_t kLength = 512, kAllScores = kLength * kLength * 4;
-  const Tensor x = randn({kLength, 4}, {.device = device()}).set_requires_grad();
+  // With fewer heads, each part would be too small for a GPU's plan to reuse its memory.
+  constexpr int64_t kLength = 512, kHeads = 16, kAllScores = kHeads * kLength * kLength * 4;
+  const Tensor x = randn({kLength, 2 * kHeads}, {.device = device()}).set_requires_grad();
   const auto peak_of = [&](bool low_memory, Mode mode, Tensor& gradient) {
     manual_seed(1);
-    MultiheadAttention attention(4, 1, {.low_memory = low_memory});
+    MultiheadAttention attention(2 * kHeads, kHeads, {.low_memory = low_memory});
     attention.to(device());
     const int64_t before = device_stats(device()).live_bytes;
     reset_peak_bytes(device());
