@@ -13,7 +13,6 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -36,7 +35,9 @@ def plain_mlp(*widths: int) -> nn.Module:
 class PreparedCheb(gnn.ChebConv):
     """Takes the scaled Laplacian's entries as they are."""
 
-    def __norm__(self, edge_index: Tensor, _: int, weight: Tensor, *__: Any, **___: Any) -> Any:
+    def __norm__(
+        self, edge_index: Tensor, _: int, weight: Tensor, *__: object, **___: object
+    ) -> tuple[Tensor, Tensor]:
         return edge_index, weight
 
 

@@ -100,7 +100,9 @@ def link_auc(cora: Data) -> float:
         F.binary_cross_entropy_with_logits(logits, labels).backward()
         adam.step()
         with torch.no_grad():
-            results.append([roc_auc_score(p.edge_label, scores(p.edge_label_index)) for p in (val, test)])
+            results.append(
+                [roc_auc_score(p.edge_label, scores(p.edge_label_index)) for p in (val, test)]
+            )
     return float(max(results)[1])
 
 
@@ -111,7 +113,10 @@ def ours(key: str, *flags: object) -> list[float]:
 
 
 def report(task: str, *sides: list[float]) -> None:
-    cells = (f"{100 * statistics.mean(s):.1f} ± {100 * statistics.stdev(s) / len(s) ** 0.5:.1f}" for s in sides)
+    cells = (
+        f"{100 * statistics.mean(s):.1f} ± {100 * statistics.stdev(s) / len(s) ** 0.5:.1f}"
+        for s in sides
+    )
     print(f"| {task} | {' | '.join(cells)} |", flush=True)
 
 

@@ -40,7 +40,7 @@ Tensor detail::is_labelled(const Tensor& y) {
 std::pair<const char*, int64_t> detail::labelled_rows(const Dataset& data) {
   if (data.task == Task::Link) return {"pair", data.pairs.defined() ? data.pairs.size(1) : 0};
   if (data.labels_graphs()) return {"graph", data.batch.num_graphs()};
-  return {"node", data.graph.num_nodes()};
+  return {"node", data.x.defined() ? data.num_nodes() : data.graph.num_nodes()};
 }
 
 Dataset Dataset::to(Device target, FeatureStore features) const {

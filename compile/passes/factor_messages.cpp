@@ -34,8 +34,7 @@ class Factorer {
         now(form->map->inputs[1]).transpose().reshape({h.size(1) * inputs, outputs});
     Attributes plain = form->map->attributes;
     plain.transpose_b = false;
-    const Tensor result =
-        apply(prim::kMatmul, {total(h.unsqueeze(2) * x.unsqueeze(1)), weight}, plain);
+    Tensor result = apply(prim::kMatmul, {total(h.unsqueeze(2) * x.unsqueeze(1)), weight}, plain);
     if (!form->bias) return result;
     return result +
            apply(prim::kMatmul, {total(x), now(*form->bias).reshape({inputs, outputs})}, plain);

@@ -1,5 +1,7 @@
 // Whole graphs, links, and the models that reach several hops.
 
+#include <algorithm>
+
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/load.h>

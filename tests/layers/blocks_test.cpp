@@ -1,5 +1,6 @@
 // What no fixture shows: random draws, large sizes, batches that vary, and bad input.
 
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/serving.h>
 

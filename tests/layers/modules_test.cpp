@@ -52,7 +52,7 @@ TEST(Layers, RefuseBadSettings) {
   EXPECT_TRUE(
       fails_with([] { TransformerConv(2, 2, {.beta = true, .root_weight = false}); }, {"beta"}));
   EXPECT_TRUE(fails_with([] { GAT(2, 2, {.layers = 0}); }, {"layers", "not 0"}));
-  EXPECT_TRUE(fails_with([] { GCN(2, 2, {.heads = 2}); }, {"GCN", "heads"}));
+  EXPECT_TRUE(fails_with([] { GCN(2, 2, {.heads = 2}); }, {"gcn", "heads"}));
 }
 
 TEST(Layers, RefuseBadInputs) {
