@@ -109,6 +109,8 @@ Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) con
 }
 
 Recipe ModelFlags::recipe(const Dataset& data) const {
+  if (embedding && data.task != Task::Link) fail("--embedding is for --task link");
+  if (alpha && architecture != Architecture::APPNP) fail("--alpha is for --model appnp");
   return over(usual_recipe(architecture.value_or(Architecture::GAT), data));
 }
 
