@@ -9,6 +9,8 @@ option(EDGEFUSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_BENCHMARKS "Build the benchmark programs" ${PROJECT_IS_TOP_LEVEL})
 option(EDGEFUSE_WERROR "Treat compiler warnings as errors" OFF)
+set(EDGEFUSE_SANITIZE "" CACHE STRING "For -fsanitize, such as address,undefined")
+option(EDGEFUSE_FUZZERS "Build the parsers' libFuzzer programs, which need Clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -8,6 +8,8 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +17,10 @@ CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
 CUDA_SUFFIXES = (".cu", ".cuh")
 # The flags that change what the code means. Many of the rest are unknown to clang.
 MEANINGFUL = re.compile(r"-(D|U|I|isystem|fopenmp$|m(arch=|avx|fma|sse|f16c))")
+
+
+# Parsing these takes a third of the time, so they are parsed once.
+COMMON = "algorithm filesystem functional map memory optional set string vector fmt/format.h"
 
 
 def meaningful_flags(command: str) -> list[str]:
@@ -59,11 +65,42 @@ class Build:
         return [*cuda, f"-isystem{self.toolkit}/include/cccl", *flags]
 
 
-def tidy(file: Path, build: Build) -> subprocess.CompletedProcess[str]:
+def precompiled_kind(file: Path, flags: list[str]) -> tuple[str, ...] | None:
+    """The flags that a precompiled header must share with the file; None if it can have none."""
+    if file.suffix != ".cpp" or any(flag.startswith("-m") for flag in flags):
+        return None
+    return tuple(f for f in flags if f in ("-fopenmp", "-DFMT_SHARED") or "GTEST_HAS" in f)
+
+
+def precompile(kind: tuple[str, ...], stem: Path, build: Build) -> list[str]:
+    """Gives the flags that use it."""
+    names = COMMON.split() + (["gtest/gtest.h"] if any("GTEST" in flag for flag in kind) else [])
+    header, output = stem.with_suffix(".h"), stem.with_suffix(".pch")
+    header.write_text("".join(f"#include <{name}>\n" for name in names))
+    folders = [flag for flag in build.all_flags if flag.startswith("-isystem")]
+    flags = ["-std=c++20", *kind, *folders, "-idirafter", build.gcc_headers]
+    command = ["clang++-22", "-xc++-header", "-fpch-instantiate-templates", *flags]
+    subprocess.run([*command, header, "-o", output], check=True)
+    return ["-include-pch", str(output)]
+
+
+def tidy(file: Path, flags: list[str]) -> subprocess.CompletedProcess[str]:
     command = ["clang-tidy-22", "--quiet", f"--config-file={CONFIG}", str(file)]
-    return subprocess.run(
-        [*command, "--", *build.clang_flags(file)], capture_output=True, text=True, check=False
-    )
+    return subprocess.run([*command, "--", *flags], capture_output=True, text=True, check=False)
+
+
+def commands_for(files: list[Path], build: Build, scratch: Path) -> list[list[str]]:
+    """Each file's flags."""
+    headers: dict[tuple[str, ...], list[str]] = {}
+    commands = []
+    for file in files:
+        flags = build.clang_flags(file)
+        if (kind := precompiled_kind(file, flags)) is not None:
+            if kind not in headers:
+                headers[kind] = precompile(kind, scratch / str(len(headers)), build)
+            flags += headers[kind]
+        commands.append(flags)
+    return commands
 
 
 def main() -> int:
@@ -83,8 +120,8 @@ def main() -> int:
 
     failures = 0
     seen: set[str] = set()  # A finding in a header comes once for each source that includes it.
-    with ThreadPoolExecutor(args.jobs) as pool:
-        for result in pool.map(lambda file: tidy(file, build), files):
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
+        for result in pool.map(tidy, files, commands_for(files, build, Path(scratch))):
             if result.returncode == 0:
                 continue
             failures += 1

@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
   } catch (const edgefuse::OutOfMemory& error) {
     return report(error.what(), kFailure);
   } catch (const std::bad_alloc&) {
-    return report("out of memory", kFailure);
+    return report("out of memory on the host: use less data, or a machine with more", kFailure);
   } catch (const edgefuse::Error& error) {
     return report(error.what(), kBadInput);
   } catch (const std::exception& error) {

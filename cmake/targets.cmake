@@ -9,6 +9,12 @@ function(edgefuse_configure target)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+  if(EDGEFUSE_SANITIZE)
+    set(checks -fsanitize=${EDGEFUSE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${checks}>")
+    target_compile_definitions(${target} PRIVATE EDGEFUSE_SANITIZED)
+    target_link_options(${target} PRIVATE ${checks})
+  endif()
 endfunction()
 
 # Parsing these takes half of the time to compile a typical source.

@@ -51,9 +51,10 @@ void* CachingAllocator::obtain(int64_t block_bytes) {
   empty_cache();
   if (void* data = backend(device_).allocate(block_bytes)) return data;
   const int64_t asked = (block_bytes + kMiB - 1) / kMiB;
-  throw OutOfMemory(fmt::format(
-      "out of memory on {}: asked for {} MiB, with {} MiB in use, so at least {} MiB are needed",
-      to_string(device_), asked, live_ / kMiB, asked + live_ / kMiB));
+  throw OutOfMemory(
+      fmt::format("out of memory on {}: asked for {} MiB, with {} MiB in use, so at least {} MiB "
+                  "are needed; free other tensors, or use smaller ones",
+                  to_string(device_), asked, live_ / kMiB, asked + live_ / kMiB));
 }
 
 void CachingAllocator::release(void* data, int64_t bytes) {

@@ -51,7 +51,9 @@ class Training {
     while (result_.last.epoch < options_.max_epochs && !stopping_.should_stop() &&
            !result_.interrupted) {
       const EpochStats stats = run_epoch(*epochs);
+      if (!is_finite(stats)) give_up_at(stats.epoch);
       if (record(stats)) best_weights_.save();
+      note_as_good();
       if (options_.on_epoch) options_.on_epoch(stats);
       if (options_.on_epoch && !scheduler_.is_active()) lr_.reset();
       result_.interrupted = team_.any(options_.interrupted && options_.interrupted());
@@ -100,12 +102,36 @@ class Training {
                      .lr = *lr_,
                      .milliseconds = milliseconds};
     if (has_nodes(data_.val)) stats.val = objective_.score_of(figures[1], figures[2]);
-    if (std::isfinite(stats.train_loss) && std::isfinite(stats.val.value_or(Score{}).loss))
-      return stats;
+    return stats;
+  }
+
+  static bool is_finite(const EpochStats& stats) {
+    return std::isfinite(stats.train_loss) && std::isfinite(stats.val.value_or(Score{}).loss);
+  }
+
+  void note_as_good() {
+    if (!saves()) return;
+    if (!last_good_) last_good_ = detail::Snapshot({detail::state_of(model_), optimizer_.state()});
+    last_good_->save();
+    good_counter_ = detail::random_counter();
+  }
+
+  // A run that went wrong must not replace another run's checkpoint.
+  [[noreturn]] void give_up_at(int64_t epoch) {
+    std::string kept;
+    if (last_good_ && (has_saved_ || options_.resume == options_.checkpoint ||
+                       !std::filesystem::exists(options_.checkpoint))) {
+      last_good_->restore();
+      detail::random_counter() = good_counter_;
+      save();
+      kept = fmt::format(". Epoch {} is saved in {}", epoch - 1, options_.checkpoint.string());
+    } else if (saves() && std::filesystem::exists(options_.checkpoint)) {
+      kept = fmt::format(". {} is unchanged", options_.checkpoint.string());
+    }
     fail(
         "the loss is not finite at epoch {}: check that the features are, or lower the learning "
-        "rate",
-        stats.epoch);
+        "rate{}",
+        epoch, kept);
   }
 
   bool is_best_so_far(const Score& val) {
@@ -142,6 +168,7 @@ class Training {
     run_.progress.optimizer = by_name(optimizer_.state());
     run_.progress.random_counter = detail::random_counter();
     save_checkpoint(run_, options_.checkpoint);
+    has_saved_ = true;
   }
 
   void evaluate(detail::Epochs& epochs) {
@@ -165,6 +192,10 @@ class Training {
   EarlyStopping stopping_;
   detail::Scheduler scheduler_;
   detail::Snapshot best_weights_;
+  /// The state after the latest epoch whose loss was finite.
+  std::optional<detail::Snapshot> last_good_;
+  uint64_t good_counter_ = 0;
+  bool has_saved_ = false;
   Checkpoint run_;
   FitResult result_;
 };

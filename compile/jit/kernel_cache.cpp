@@ -1,9 +1,13 @@
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <mutex>
 #include <sstream>
+#include <tuple>
+#include <vector>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,6 +24,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kDigestLength = 32;
+constexpr uintmax_t kMostBytes = uintmax_t{512} << 20;
+constexpr int kEntriesBetweenTrims = 256;
+
+// Whoever can write there could put a folder of their own in the place of ours.
+bool has_an_open_parent(const fs::path& folder) {
+  std::error_code ignored;
+  const fs::perms rights = fs::status(folder.parent_path(), ignored).permissions();
+  return (rights & (fs::perms::others_write | fs::perms::sticky_bit)) == fs::perms::others_write;
+}
 
 std::string why_unusable(const fs::path& folder) {
   std::error_code ignored;
@@ -31,16 +44,13 @@ std::string why_unusable(const fs::path& folder) {
   }
   if (!S_ISDIR(status.st_mode)) return "it is not a folder";
   if (status.st_uid != geteuid()) return "it belongs to another user";
-  return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 ? "other users can write to it" : "";
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return "other users can write to it";
+  return has_an_open_parent(folder) ? "other users can write to the folder above it" : "";
 }
 
 std::atomic<const TemporaryFolder*> stand_in = nullptr;
 
-fs::path cache_folder() {
-  if (const TemporaryFolder* chosen = stand_in) return chosen->path();
-  fs::path folder = fs::absolute(cache_root()) / "kernels";
-  const std::string problem = why_unusable(folder);
-  if (problem.empty()) return folder;
+fs::path instead_of(const fs::path& folder, const std::string& problem) {
   static const TemporaryFolder instead;
   static std::once_flag reported;
   std::call_once(reported, [&] {
@@ -52,7 +62,50 @@ fs::path cache_folder() {
   return instead.path();
 }
 
+fs::path cache_folder() {
+  if (const TemporaryFolder* chosen = stand_in) return chosen->path();
+  const fs::path folder = fs::absolute(cache_root()) / "kernels";
+  const std::string problem = why_unusable(folder);
+  return problem.empty() ? folder : instead_of(folder, problem);
+}
+
+// A compiler that cannot write its output fails like one that was given bad source.
+bool is_nearly_full(const fs::path& folder) {
+  constexpr uintmax_t kRoomForAKernel = 4 << 20;
+  std::error_code ignored;
+  return fs::space(folder, ignored).available < kRoomForAKernel;
+}
+
+std::optional<CachedBinary> find_entry(const fs::path& stem) {
+  const fs::path file = stem.string() + ".bin";
+  std::optional<std::string> bytes = read_sealed(file);
+  if (!bytes) return std::nullopt;
+  std::error_code ignored;
+  fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);  // Spares it from trimming.
+  return CachedBinary{file, std::move(*bytes)};
+}
+
 }  // namespace
+
+void trim_kernel_cache(const fs::path& folder, uintmax_t most_bytes) {
+  std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> files;
+  uintmax_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    const uintmax_t bytes = entry->file_size(error);
+    if (error) continue;
+    total += bytes;
+    files.emplace_back(entry->last_write_time(error), bytes, entry->path());
+  }
+  std::ranges::sort(files);
+  // Another process may be about to load a newer one.
+  const auto settled = fs::file_time_type::clock::now() - std::chrono::minutes(1);
+  for (const auto& [used, bytes, file] : files) {
+    if (total <= most_bytes || used > settled) return;
+    fs::remove(file, error);
+    total -= bytes;
+  }
+}
 
 // 128 bits, against accidents only: nobody else can write to the folder.
 std::string digest(std::string_view text) {
@@ -88,14 +141,26 @@ std::string read_whole(const fs::path& file) {
 
 CachedBinary cached_binary(const std::string& source, const std::string& extension,
                            const std::string& recipe, const BuildBinary& build) {
-  const fs::path stem = cache_folder() / digest(recipe + '\n' + source);
-  CachedBinary entry{stem.string() + ".bin", {}};
-  if (auto bytes = read_sealed(entry.file)) return {entry.file, std::move(*bytes)};
-  const fs::path source_file = stem.string() + extension;
-  write_file_atomically(source_file, source);
-  entry.bytes = build(source_file);
-  write_file_atomically(entry.file, sealed(entry.bytes));
-  return entry;
+  const fs::path folder = cache_folder();
+  const std::string key = digest(recipe + '\n' + source);
+  bool is_building = false;
+  const auto entry_in = [&](const fs::path& place) {
+    if (auto found = find_entry(place / key)) return std::move(*found);
+    if (static std::atomic<int> made = 0; made++ % kEntriesBetweenTrims == 0)
+      trim_kernel_cache(place, kMostBytes);
+    write_file_atomically(place / (key + extension), source);
+    is_building = true;
+    CachedBinary entry{place / (key + ".bin"), build(place / (key + extension))};
+    is_building = false;
+    write_file_atomically(entry.file, sealed(entry.bytes));
+    return entry;
+  };
+  try {
+    return entry_in(folder);
+  } catch (const Error& error) {
+    if (is_building && !is_nearly_full(folder)) throw;
+    return entry_in(instead_of(folder, is_building ? "its disk is full" : error.what()));
+  }
 }
 
 }  // namespace edgefuse::detail

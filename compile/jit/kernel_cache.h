@@ -22,9 +22,13 @@ struct CachedBinary {
 /// given extension, for people to read.
 ///
 /// Entries appear by atomic rename and a damaged one is rebuilt. They are code that will run, so a
-/// folder that others can write is not used: a private temporary one takes its place.
+/// folder that others can write is not used: a private temporary one takes its place, as it does
+/// for one that is full or read-only.
 CachedBinary cached_binary(const std::string& source, const std::string& extension,
                            const std::string& recipe, const BuildBinary& build);
+
+/// Deletes the files that have gone unused the longest, until the rest take `most_bytes`.
+void trim_kernel_cache(const std::filesystem::path& folder, uintmax_t most_bytes);
 
 /// For a scope, the whole process uses a new cache, so that every kernel must be compiled.
 class EmptyKernelCache {

@@ -55,6 +55,11 @@ bool is_ascii(std::string_view bytes) {
 
 }  // namespace
 
+void check_growth(uint64_t packed, uint64_t unpacked) {
+  if (unpacked > kAlwaysInflated && unpacked / kMostGrowth > packed)
+    fail("it unpacks to over {} times its size; if that is right, unpack it first", kMostGrowth);
+}
+
 std::string as_utf8(std::string bytes) {
   if (bytes.starts_with("PK\3\4"))
     fail("it is a spreadsheet or a zip archive: save the table as CSV");
@@ -88,10 +93,7 @@ std::string read_text(const std::filesystem::path& path) {
     bytes.resize(start + kChunk);
     count = gzread(file.get(), &bytes[start], kChunk);
     bytes.resize(start + std::max(count, 0));
-    if (start > kAlwaysInflated && !unknown &&
-        start / kMostGrowth > static_cast<size_t>(gzoffset(file.get()))) {
-      fail("it unpacks to over {} times its size; if that is right, unpack it first", kMostGrowth);
-    }
+    if (!unknown) check_growth(gzoffset(file.get()), start);
   }
   int status = Z_OK;
   gzerror(file.get(), &status);

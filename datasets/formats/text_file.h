@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -10,5 +11,8 @@ std::string as_utf8(std::string bytes);
 
 /// The same for a file or a pipe, which may be gzipped. Errors leave it to the caller to name it.
 std::string read_text(const std::filesystem::path& path);
+
+/// Throws if a small compressed file would fill the memory.
+void check_growth(uint64_t packed, uint64_t unpacked);
 
 }  // namespace edgefuse::detail

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <system_error>
 
 #include <zip.h>
 
 #include <edgefuse/core/fail.h>
+#include <edgefuse/datasets/formats/text_file.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
 
 namespace edgefuse::detail {
@@ -44,6 +46,11 @@ ZipArchive::ZipArchive(const std::filesystem::path& path) : archive_(nullptr, zi
   archive_.reset(zip_open(path.c_str(), ZIP_RDONLY, &code));
   if (code == ZIP_ER_NOZIP) fail("it is not a zip archive, or it was cut short");
   if (!archive_) fail("cannot open it as a zip archive: {}", describe(code));
+  uint64_t unpacked = 0;
+  zip_stat_t member;
+  for (zip_uint64_t index = 0; zip_stat_index(archive_.get(), index, 0, &member) == 0; ++index)
+    unpacked += std::min(member.size, file_size_ * kBestCompression);
+  check_growth(file_size_, unpacked);
 }
 
 std::vector<std::string> ZipArchive::names() const {

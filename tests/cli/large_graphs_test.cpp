@@ -47,6 +47,21 @@ class LargeGraphs : public ::testing::Test {
   detail::TemporaryFolder folder_;
 };
 
+TEST_F(LargeGraphs, EightRunsAtOnceShareAnEmptyKernelCache) {
+  const std::string eight_times = fmt::format(
+      R"(EDGEFUSE_CACHE={} sh -c 'for i in 1 2 3 4 5 6 7 8; do "$0" "$@" & done; wait')",
+      file("cache"));
+  const Outcome outcome = run_edgefuse(
+      fmt::format("train --dataset {} --model mlp --layers 1 --epochs 2 --device cpu --json",
+                  file("graph.h5")),
+      eight_times);
+  const std::vector<JsonLine> lines = outcome.json();
+  ASSERT_EQ(lines.size(), 16) << outcome.err;
+  for (const JsonLine& line : lines)
+    EXPECT_EQ(line.at("final_loss"), lines.front().at("final_loss"));
+  EXPECT_FALSE(contains(outcome.err, "will not be kept"));
+}
+
 TEST_F(LargeGraphs, TrainFromAMappedFileAndPredictLayerByLayer) {
   const Outcome trained = train("model.h5", "--epochs 20 --feature-store mapped --json");
   ASSERT_EQ(trained.status, 0) << trained.err;

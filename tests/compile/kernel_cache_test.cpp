@@ -1,3 +1,4 @@
+#include <chrono>
 #include <cstdlib>
 #include <fstream>
 
@@ -67,6 +68,36 @@ TEST_F(KernelCache, TrustsNoFolderThatOthersCanWrite) {
   fs::permissions(entry.parent_path(), fs::perms::others_write, fs::perm_options::add);
   EXPECT_NE(fetch("a").file.parent_path(), entry.parent_path());
   EXPECT_EQ(builds, 2);
+}
+
+TEST_F(KernelCache, TrustsNoFolderThatOthersCouldReplace) {
+  const fs::path entry = fetch("b").file;
+  fs::permissions(root, fs::perms::all);
+  EXPECT_NE(fetch("b").file, entry);
+  fs::permissions(root, fs::perms::all | fs::perms::sticky_bit);
+  EXPECT_EQ(fetch("b").file, entry);
+}
+
+TEST_F(KernelCache, DoesWithoutAFolderThatTakesNoEntry) {
+  const fs::path entry = fetch("c").file;
+  fs::remove(entry);
+  fs::create_directory(entry);  // Stops even root from writing it.
+  const detail::CachedBinary other = fetch("c");
+  EXPECT_EQ(other.bytes, "built from c");
+  EXPECT_EQ(detail::read_sealed(other.file), other.bytes);
+}
+
+TEST_F(KernelCache, DropsWhatHasGoneUnusedTheLongest) {
+  const std::string long_text(1000, 'x');
+  const fs::path used = fetch("a" + long_text).file, unused = fetch("b" + long_text).file;
+  for (const auto& file : fs::directory_iterator(used.parent_path()))
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(1));
+  fetch("a" + long_text);
+  detail::trim_kernel_cache(used.parent_path(), 5000);
+  EXPECT_TRUE(fs::exists(unused));
+  detail::trim_kernel_cache(used.parent_path(), 1500);
+  EXPECT_FALSE(fs::exists(unused));
+  EXPECT_TRUE(fs::exists(used));
 }
 
 TEST_F(KernelCache, AMissingOrFailingCompilerIsAnErrorAndNotAFallback) {

@@ -86,6 +86,8 @@ TEST_P(TensorOps, ReusesFreedMemoryAndSurvivesRunningOut) {
   const auto* first = empty({1000}, {.device = device()}).data<float>();
   EXPECT_EQ(empty({1000}, {.device = device()}).data<float>(), first);
   EXPECT_THROW(empty({int64_t{1} << 50}, {.device = device()}), OutOfMemory);
+  EXPECT_TRUE(fails_with([] { empty({int64_t{1} << 50}, {.device = device()}); },
+                         {"asked for 4294967296 MiB", "use smaller"}));
   EXPECT_EQ(device_stats(device()).live_bytes, live);
   EXPECT_EQ(ones({4}, {.device = device()}).sum().item(), 4);
 }

@@ -145,6 +145,12 @@ TEST_F(Npz, RefusesWrongShapesAndTypes) {
   EXPECT_TRUE(refuses("x", "1,2,3\n4,5,6\n", "not in the .npy format"));
 }
 
+TEST_F(Npz, RefusesABombBeforeUnpackingIt) {
+  constexpr int64_t kRows = 34'000'000;
+  const std::string zeros = npy(fmt::format("{}, 1", kRows), std::vector<double>(kRows));
+  EXPECT_TRUE(fails_with([&] { read({{"x", zeros}}); }, {"graph.npz", "600 times its size"}));
+}
+
 TEST_F(Npz, RefusesOtherAndDamagedFiles) {
   EXPECT_TRUE(fails_with([&] { load_dataset("absent.npz"); }, {"absent.npz", "No such file"}));
   EXPECT_TRUE(fails_with([] { load_dataset(fixture("npz/dtypes.npz")); }, {"no array 'x'", "<f4"}));

@@ -13,6 +13,12 @@ thread_local int64_t count = 0;
 
 int64_t edgefuse::testing::allocations_so_far() { return count; }
 
+#ifdef EDGEFUSE_SANITIZED
+// A sanitizer has an allocator of its own, which calls this.
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, size_t /*bytes*/) {
+  ++count;
+}
+#else
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
@@ -39,3 +45,4 @@ int posix_memalign(void** memory, size_t alignment, size_t bytes) noexcept {
 }
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+#endif

@@ -116,6 +116,29 @@ TEST_P(Tasks, ResumeBitForBit) {
   EXPECT_TRUE(fails_with([&] { train(other, options, adam); }, {"cannot resume", "differ"}));
 }
 
+TEST_P(Tasks, KeepTheLastGoodEpochWhenTheLossTurnsNaN) {
+  const detail::TemporaryFolder folder;
+  const Dataset data = small_graph(Task::Classification).to(device());
+  const Tensor features = data.x.clone();
+  const FitOptions plain{.max_epochs = 8, .compile = {.mode = Mode::Eager}};
+  FitOptions options = plain;
+  options.checkpoint = folder.path() / "model.h5";
+  const auto fails_after = [&](int64_t epoch, const std::string& outcome) {
+    FitOptions spoiled = options;
+    spoiled.on_epoch = [&](const EpochStats& stats) {
+      if (stats.epoch == epoch) data.x.assign(features * NAN);
+    };
+    const auto result = fails_with([&] { train(data, spoiled); }, {"not finite", outcome});
+    data.x.assign(features);
+    return result;
+  };
+  EXPECT_TRUE(fails_after(4, "Epoch 4 is saved"));
+  EXPECT_TRUE(fails_after(2, "is unchanged"));
+  EXPECT_EQ(load_checkpoint(options.checkpoint).history.size(), 4);
+  options.resume = options.checkpoint;
+  EXPECT_EQ(train(data, options).last.train_loss, train(data, plain).last.train_loss);
+}
+
 TEST(Schedules, GiveTheirRates) {
   const auto rates = [](const Schedule& schedule) {
     std::vector<double> all;
