@@ -110,12 +110,13 @@ Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) con
 
 Recipe ModelFlags::recipe(const Dataset& data) const {
   if (embedding && data.task != Task::Link) fail("--embedding is for --task link");
-  if (alpha && architecture != Architecture::APPNP) fail("--alpha is for --model appnp");
+
   return over(usual_recipe(architecture.value_or(Architecture::GAT), data));
 }
 
 Recipe ModelFlags::over(Recipe usual) const {
   override_with(usual.architecture, architecture);
+  if (alpha && usual.architecture != Architecture::APPNP) fail("--alpha is for --model appnp");
   override_with(usual.model.hidden, hidden);
   override_with(usual.model.heads, heads);
   override_with(usual.model.out_heads, out_heads);

@@ -121,7 +121,7 @@ void predict_nodes(const Arguments& arguments) {
   const Tensor outputs = by_layer ? outputs_by_layer(*trained.model, layers, data, arguments)
                                   : trained.outputs(data, arguments.run.compile, files.kernels);
   if (!out.empty()) save_predictions(data, outputs, out);
-  if (!files.logits.empty()) save_node_values(data, outputs, files.logits);
+  if (!files.logits.empty()) save_outputs(data, outputs, files.logits);
   if (by_layer && !files.embeddings.empty()) {
     save_node_values(data, outputs_by_layer(*trained.model, layers - 1, data, arguments),
                      files.embeddings);

@@ -58,6 +58,7 @@ Plan plan_of(const Checkpoint& saved) {
       .seed = settings.contains("seed") ? integer("seed") : 0};
   plan.fit.class_weights = list_setting<double>(settings, "class_weights");
   plan.fit.fanout = list_setting<int64_t>(settings, "fanout");
+  if (settings.contains("hits_k")) plan.fit.hits_k = integer("hits_k");
   if (settings.contains("batch_size")) plan.fit.batch_size = integer("batch_size");
   return plan;
 }
@@ -172,6 +173,8 @@ void train(const Arguments& arguments) {
       flags.resume && flags.resume->empty() ? arguments.out : flags.resume.value_or("");
   if (flags.resume && resume.empty())
     fail("--resume needs a checkpoint: name it there, or in --out");
+  if (flags.folds && !arguments.data.split.empty())
+    fail("--folds are equal, so they take no --split-shares");
   if (flags.resume && flags.runs > 1) fail("--resume goes on with one run, not {}", flags.runs);
   if (arguments.out.ends_with(".safetensors"))
     fail("--out is for a checkpoint, which is HDF5; `edgefuse export` makes safetensors of that");

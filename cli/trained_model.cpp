@@ -22,6 +22,8 @@ Renames renames_from(const std::vector<std::string>& words) {
 
 void check_flags_agree(const ModelFlags& flags, const ConvStack& model) {
   const Recipe recipe = flags.over({model.architecture(), model.options()});
+  if (flags.embedding && *flags.embedding != model.out_channels())
+    fail("the checkpoint's model gives {} outputs, not {}", model.out_channels(), *flags.embedding);
   const Settings saved = detail::settings_of(model);
   for (const auto& [name, value] : detail::settings_of(ConvStack(
            recipe.architecture, model.in_channels(), model.out_channels(), recipe.model))) {

@@ -126,6 +126,7 @@ Dataset finish(Dataset data, const LoadOptions& options) {
       detail::warn(fmt::format("{} has no node features, so each node gets its degrees, in and out",
                                data.name));
     data.x = detail::degree_features(data.graph);
+    data.preprocessing.has_degree_features = true;
   }
   check_encoded_alike(data, options);
   if (data.labels().defined()) data.preprocessing.task = data.task;

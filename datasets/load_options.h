@@ -80,6 +80,8 @@ struct LoadOptions {
   bool map_features = false;
   /// If set, tables are encoded so, and need no labels.
   std::optional<Encoding> encoding;
+  /// Set by loading, and never read by it: the data had no features, and got its nodes' degrees.
+  bool has_degree_features = false;
 };
 
 }  // namespace edgefuse

@@ -61,6 +61,12 @@ std::string csv_of(const RowNames& rows, const Tensor& matrix,
   return text;
 }
 
+void save_values(RowNames rows, const Tensor& values, const std::filesystem::path& path) {
+  for (int64_t column = 0; column < values.size(1); ++column) rows.header.emplace_back(column);
+  const bool as_csv = detail::lowercase(path.extension().string()) == ".csv";
+  detail::write_file_atomically(path, as_csv ? csv_of(rows, values) : detail::encode_npy(values));
+}
+
 }  // namespace
 
 void save_predictions(const Dataset& data, const Tensor& outputs,
@@ -102,14 +108,15 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
   detail::write_file_atomically(path, csv_of(rows, probabilities, prediction));
 }
 
+void save_outputs(const Dataset& data, const Tensor& outputs, const std::filesystem::path& path) {
+  check_rows(outputs, detail::labelled_rows(data));
+  save_values(labelled_rows_of(data), outputs, path);
+}
+
 void save_node_values(const Dataset& data, const Tensor& values,
                       const std::filesystem::path& path) {
-  const bool are_nodes = values.dim() > 0 && values.size(0) == data.num_nodes();
-  check_rows(values, are_nodes ? std::pair{"node", data.num_nodes()} : detail::labelled_rows(data));
-  RowNames rows = are_nodes ? nodes_of(data) : labelled_rows_of(data);
-  for (int64_t column = 0; column < values.size(1); ++column) rows.header.emplace_back(column);
-  const bool as_csv = detail::lowercase(path.extension().string()) == ".csv";
-  detail::write_file_atomically(path, as_csv ? csv_of(rows, values) : detail::encode_npy(values));
+  check_rows(values, {"node", data.num_nodes()});
+  save_values(nodes_of(data), values, path);
 }
 
 void save_attention(const Dataset& data, const std::vector<Edges>& layers,

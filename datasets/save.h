@@ -21,6 +21,8 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
 
 /// A row for each node, graph or pair: as CSV with their ids if the name ends in .csv, else as
 /// .npy.
+void save_outputs(const Dataset& data, const Tensor& outputs, const std::filesystem::path& path);
+/// The same with a row for each node, whatever the task.
 void save_node_values(const Dataset& data, const Tensor& values, const std::filesystem::path& path);
 
 /// CSV of layer, source, target, head and weight, from [edges, heads] of weights for each layer.

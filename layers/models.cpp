@@ -47,6 +47,8 @@ ModelOptions settled(Architecture architecture, ModelOptions options) {
     fail("{} has no attention, so it cannot read edge features", name);
   if (architecture == Architecture::GINE && options.edge_dim == 0)
     fail("gine needs edge features; gin does not");
+  if (options.pooling && options.out_heads > 1)
+    fail("a model that pools has only hidden layers, and so no output heads");
   if (!options.activation)
     options.activation = has_attention(architecture) ? Activation::ELU : Activation::ReLU;
   if (architecture == Architecture::APPNP || architecture == Architecture::SGC) {

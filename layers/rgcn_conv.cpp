@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
@@ -8,10 +10,19 @@
 namespace edgefuse {
 namespace {
 
-// For each edge, how many of its type reach its target.
+// For each edge, how many of its type reach its target. Taking a few types at a time bounds eager
+// mode's temporaries.
 Tensor counts_alike(const Graph& graph, const Tensor& type, int64_t types) {
-  const Tensor is_type = eq(type.unsqueeze(1), arange(types, type.device()));
-  return where(is_type, graph.dst(graph.sum(is_type.to(DType::Int32))), 0).sum(1).unsqueeze(1);
+  constexpr int64_t kTypesAtOnce = 32;
+  Tensor counts;
+  for (int64_t first = 0; first < types; first += kTypesAtOnce) {
+    const Tensor some = arange(std::min(first + kTypesAtOnce, types), type.device());
+    const Tensor is_type =
+        eq(type.unsqueeze(1), first > 0 ? some.slice(0, first, some.numel()) : some);
+    const Tensor own = where(is_type, graph.dst(graph.sum(is_type.to(DType::Int32))), 0).sum(1);
+    counts = counts.defined() ? counts + own : own;
+  }
+  return counts.unsqueeze(1);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/transforms.h>
 #include <edgefuse/sampling/in_edges.h>
 #include <edgefuse/sampling/links.h>
 
@@ -63,10 +65,23 @@ LinkSplit split_links(const Graph& graph, double val_share, double test_share, u
 struct NegativeSampler::State {
   detail::Adjacency adjacency;
   uint64_t seed;
+  std::vector<int32_t> graphs;  ///< Each node's; empty if there is one.
+  std::vector<std::vector<int32_t>> members;
 };
 
-NegativeSampler::NegativeSampler(const Graph& graph, uint64_t seed)
-    : state_(std::make_shared<State>(State{detail::Adjacency(graph), seed})) {}
+NegativeSampler::NegativeSampler(const Graph& graph, uint64_t seed, const Membership& batch) {
+  State state{detail::Adjacency(graph), seed};
+  if (batch.defined()) {
+    state.graphs = batch.index().to_vector<int32_t>();
+    if (std::ssize(state.graphs) != graph.num_nodes())
+      fail("NegativeSampler: the graph has {} nodes, but the batch has {}", graph.num_nodes(),
+           state.graphs.size());
+    state.members.resize(batch.num_graphs());
+    for (int32_t node = 0; node < std::ssize(state.graphs); ++node)
+      state.members[state.graphs[node]].push_back(node);
+  }
+  state_ = std::make_shared<State>(std::move(state));
+}
 
 Tensor NegativeSampler::sample(int64_t count, uint64_t batch) const {
   constexpr int kMostTries = 10'000;
@@ -85,7 +100,8 @@ Tensor NegativeSampler::sample(int64_t count, uint64_t batch) const {
       if (tries == kMostTries || nodes < 2)
         fail("NegativeSampler: nearly every pair of the {} nodes is linked", nodes);
       from = random.below(nodes);
-      to = random.below(nodes);
+      const auto* peers = state_->graphs.empty() ? nullptr : &state_->members[state_->graphs[from]];
+      to = peers != nullptr ? (*peers)[random.below(std::ssize(*peers))] : random.below(nodes);
     }
   }
   return pairs;
@@ -103,9 +119,15 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
   for (Tensor* values : {&task.edge_weight, &task.edge_attr}) {
     if (values->defined()) *values = values->rows(split.train.edges.to(data.device()));
   }
+  // The whole graph's degrees would count the held-out edges.
+  if (data.preprocessing.has_degree_features) {
+    const Tensor x = detail::degree_features(split.train.graph);
+    task.x =
+        (data.preprocessing.normalize_features == true ? normalize_rows(x) : x).to(data.x.device());
+  }
   // Holding out all the edges that are left lists each of their pairs once.
   const Tensor trained = split_links(split.train.graph, 1, 0).val;
-  const NegativeSampler unlinked(data.graph, seed);
+  const NegativeSampler unlinked(data.graph, seed, data.batch);
   std::vector<Tensor> pairs, labels;
   int64_t first = 0;
   for (const auto& [rows, linked] :

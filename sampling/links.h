@@ -22,7 +22,8 @@ LinkSplit split_links(const Graph& graph, double val_share, double test_share, u
 /// Draws pairs of different nodes that no edge joins, in either direction.
 class NegativeSampler {
  public:
-  explicit NegativeSampler(const Graph& graph, uint64_t seed = 0);
+  /// With a batch, both nodes of a pair are in one graph.
+  explicit NegativeSampler(const Graph& graph, uint64_t seed = 0, const Membership& batch = {});
 
   /// They are independent, so may repeat. Throws if the graph is all but complete.
   Tensor sample(int64_t count, uint64_t batch = 0) const;

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -53,7 +54,7 @@ class Training {
       const EpochStats stats = run_epoch(*epochs);
       if (!is_finite(stats)) give_up_at(stats.epoch);
       if (record(stats)) best_weights_.save();
-      note_as_good();
+      remember_state();
       if (options_.on_epoch) options_.on_epoch(stats);
       if (options_.on_epoch && !scheduler_.is_active()) lr_.reset();
       result_.interrupted = team_.any(options_.interrupted && options_.interrupted());
@@ -70,11 +71,18 @@ class Training {
     for (const EpochStats& stats : result_.history) times.push_back(stats.milliseconds);
     result_.epoch_ms = median(times);
     if (!result_.interrupted) evaluate(*epochs);
+    if (!result_.val && result_.test && !std::isfinite(result_.test->loss))
+      give_up_at(result_.last.epoch);
     result_.compile_seconds = epochs->compile_seconds();
     return std::move(result_);
   }
 
  private:
+  struct State {
+    detail::Snapshot tensors;
+    uint64_t random_counter = 0;
+  };
+
   bool saves() const { return !options_.checkpoint.empty() && team_.rank() == 0; }
 
   void begin() {
@@ -109,23 +117,38 @@ class Training {
     return std::isfinite(stats.train_loss) && std::isfinite(stats.val.value_or(Score{}).loss);
   }
 
-  void note_as_good() {
+  void remember_state() {
     if (!saves()) return;
-    if (!last_good_) last_good_ = detail::Snapshot({detail::state_of(model_), optimizer_.state()});
-    last_good_->save();
-    good_counter_ = detail::random_counter();
+    std::swap(recent_[0], recent_[1]);
+    if (!recent_[0])
+      recent_[0] = State{detail::Snapshot({detail::state_of(model_), optimizer_.state()})};
+    recent_[0]->tensors.save();
+    recent_[0]->random_counter = detail::random_counter();
+  }
+
+  // Without validation, only the next epoch's loss shows that an epoch's weights are good.
+  bool go_back_to_a_good_epoch() {
+    const bool is_validated = has_nodes(data_.val);
+    const std::optional<State>& good = recent_[is_validated ? 0 : 1];
+    if (!good) return false;
+    good->tensors.restore();
+    detail::random_counter() = good->random_counter;
+    if (is_validated) return true;
+    result_.history.pop_back();
+    best_weights_.save();
+    return true;
   }
 
   // A run that went wrong must not replace another run's checkpoint.
   [[noreturn]] void give_up_at(int64_t epoch) {
     std::string kept;
-    if (last_good_ && (has_saved_ || options_.resume == options_.checkpoint ||
-                       !std::filesystem::exists(options_.checkpoint))) {
-      last_good_->restore();
-      detail::random_counter() = good_counter_;
+    if ((has_saved_ || options_.resume == options_.checkpoint ||
+         !std::filesystem::exists(options_.checkpoint)) &&
+        go_back_to_a_good_epoch()) {
       save();
-      kept = fmt::format(". Epoch {} is saved in {}", epoch - 1, options_.checkpoint.string());
-    } else if (saves() && std::filesystem::exists(options_.checkpoint)) {
+      kept = fmt::format(". Epoch {} is saved in {}", result_.history.size(),
+                         options_.checkpoint.string());
+    } else if (saves() && !has_saved_ && std::filesystem::exists(options_.checkpoint)) {
       kept = fmt::format(". {} is unchanged", options_.checkpoint.string());
     }
     fail(
@@ -192,9 +215,7 @@ class Training {
   EarlyStopping stopping_;
   detail::Scheduler scheduler_;
   detail::Snapshot best_weights_;
-  /// The state after the latest epoch whose loss was finite.
-  std::optional<detail::Snapshot> last_good_;
-  uint64_t good_counter_ = 0;
+  std::array<std::optional<State>, 2> recent_;  ///< After the latest epoch, and the one before.
   bool has_saved_ = false;
   Checkpoint run_;
   FitResult result_;

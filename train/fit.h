@@ -44,7 +44,8 @@ struct FitOptions {
   double save_seconds = 60;
   /// Settings of your own to keep in it.
   Settings notes;
-  /// A checkpoint to go on from, bit for bit. Only `max_epochs` and `patience` may differ.
+  /// A checkpoint to go on from, bit for bit. Only `max_epochs`, `patience` and `hits_k` may
+  /// differ.
   std::filesystem::path resume;
 
   /// Called after each epoch. Without a schedule, it may change the learning rate.

@@ -56,7 +56,7 @@ class LinkEpochs final : public Epochs, FitParts {
     return options;
   }
 
-  NegativeSampler unlinked_{data.graph};
+  NegativeSampler unlinked_{data.graph, 0, data.batch};
   Tensor linked_ =
       pairs_at(data.train.rows(mask_to_index(eq(data.y.rows(data.train).flatten(), 1))));
   Tensor val_pairs_ = has_nodes(data.val) ? pairs_at(data.val) : Tensor();

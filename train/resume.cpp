@@ -39,6 +39,7 @@ Checkpoint describe_run(const Module& model, const Optimizer& optimizer, const D
                    {"decay_factor", fmt::to_string(options.schedule.factor)},
                    {"fanout", fmt::format("{}", fmt::join(options.fanout, ","))},
                    {"batch_size", fmt::to_string(options.batch_size)},
+                   {"hits_k", fmt::to_string(options.hits_k)},
                    {"edge_weights", fmt::format("{:d}", data.edge_weight.defined())}});
   settings.insert(options.notes.begin(), options.notes.end());
   return {.settings = std::move(settings),
@@ -57,7 +58,7 @@ void check_resumable(const Checkpoint& saved, const Checkpoint& run) {
   for (const auto& [name, value] : run.settings) {
     const auto then = saved.settings.find(name);
     if (then == saved.settings.end() || then->second == value || name == "epochs" ||
-        name == "patience")
+        name == "patience" || name == "hits_k")
       continue;
     fail("cannot resume with {} {}: the checkpoint was trained with {}", name, in_quotes(value),
          in_quotes(then->second));

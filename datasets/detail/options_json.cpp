@@ -39,6 +39,7 @@ std::string to_json_text(const LoadOptions& options) {
             {"split_seed", options.split_seed},
             {"columns", options.columns}};
   if (options.task) json["task"] = to_string(*options.task);
+  if (options.has_degree_features) json["has_degree_features"] = true;
   if (options.encoding) json["encoding"] = *options.encoding;
   if (options.columns.node_header) json["node_header"] = *options.columns.node_header;
   if (options.columns.edge_header) json["edge_header"] = *options.columns.edge_header;
@@ -56,6 +57,7 @@ LoadOptions load_options_from(const std::string& json) try {
                       .split_seed = object.at("split_seed").get<uint64_t>()};
   if (object.contains("task")) options.task = task_named(object.at("task").get<std::string>());
   read_if_there(object, "encoding", options.encoding);
+  options.has_degree_features = object.value("has_degree_features", false);
   read_if_there(object, "node_header", options.columns.node_header);
   read_if_there(object, "edge_header", options.columns.edge_header);
   options.columns.decimal = object.value("decimal", std::string())[0];

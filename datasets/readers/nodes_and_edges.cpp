@@ -131,6 +131,7 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   data.preprocessing.encoding = std::move(draft.encoding);
   // Neither has been done yet.
   data.preprocessing.normalize_features = data.preprocessing.undirected = false;
+  data.preprocessing.has_degree_features = false;
   if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;
   return data.y.defined() && !draft.has_split
              ? random_split(data, options.split, options.split_seed)

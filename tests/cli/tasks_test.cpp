@@ -27,7 +27,7 @@ class OtherTasks : public ::testing::Test {
     const JsonLine whole = train(flags + " --epochs 6");
     train(flags + " --epochs 3");
     const JsonLine resumed = train("--resume --epochs 6");
-    for (const char* key : {"final_loss", "test_roc_auc"})
+    for (const char* key : {"final_loss", "test_roc_auc", "test_hits"})
       EXPECT_EQ(resumed.at(key), whole.at(key));
   }
 
@@ -79,7 +79,8 @@ TEST_F(OtherTasks, LinksNeedNoLabelsAndAreScoredByTheirIds) {
     edges += fmt::format("n{0},n{1}\nn{0},n{2}\n", node, (node + 1) % 60, (node * 7 + 3) % 60);
   detail::write_file_atomically(file("edges.csv"), edges);
   const std::string data = "--edges " + file("edges.csv");
-  expect_resuming_to_change_nothing(data, "--task link --model sage --undirected --embedding 5");
+  expect_resuming_to_change_nothing(
+      data, "--task link --model sage --undirected --embedding 5 --hits-k 2");
 
   const std::string flags =
       fmt::format("{} --checkpoint {} --pairs {}", data, file("model.h5"), file("pairs.csv"));

@@ -77,6 +77,15 @@ TEST_P(Blocks, BatchesOfAnySizeShareACompilationAndACapture) {
   EXPECT_EQ(step.report().captures, device().is_cuda() ? 1 : 0);
 }
 
+TEST_P(Blocks, RgcnTakesTheMeanOfEachOfManyTypes) {
+  RGCNConv conv(1, 1, 70, {.root_weight = false, .bias = false});
+  conv.to(device());
+  conv.parameters().front().assign(ones({}, {.device = device()}));
+  const Graph star(tensor({0, 1, 2, 3, 4, 0, 0, 0, 0, 0}).reshape({2, 5}).to(device()), 5);
+  const Tensor x = tensor<float>({1, 2, 4, 8, 16}, {5, 1}).to(device());
+  EXPECT_EQ(conv(x, star, tensor({69, 31, 32, 69, 32}).to(device())).sum().item(), 4.5 + 2 + 10);
+}
+
 TEST_P(Blocks, DropConnectDropsTheSameWeightsAtEveryStep) {
   LSTM lstm(3, 40, {.weight_dropout = 0.25});
   GRU gru(3, 40, {.weight_dropout = 0.25});

@@ -1,5 +1,6 @@
 #include <set>
 
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/edgefuse.h>
 
 #include "support/checks.h"
@@ -101,6 +102,25 @@ TEST(LinkTask, GivesNoHeldOutPairAway) {
       EXPECT_EQ(seen.contains(pair), is_linked && count == 700);
     }
   }
+}
+
+TEST(LinkTask, CountsNoHeldOutEdgeInDegreeFeatures) {
+  const detail::TemporaryFolder folder;
+  std::string edges;
+  for (int node = 0; node < 40; ++node)
+    edges += std::to_string(node) + ',' + std::to_string((node + 1) % 40) + '\n';
+  detail::write_file_atomically(folder.path() / "edges.csv", edges);
+  save_dataset(load_dataset(folder.path() / "edges.csv"), folder.path() / "graph.h5");
+  const Dataset data = link_task(load_dataset(folder.path() / "graph.h5", {.undirected = true}));
+  EXPECT_TRUE(agree(data.x.select(1, 0), log1p(data.graph.sum(ones({data.graph.num_edges()})))));
+}
+
+TEST(LinkTask, KeepsEachPairWithinOneGraph) {
+  const Dataset data = link_task(rings_and_stars(20));
+  const auto graphs_at = [&](int end) {
+    return data.batch.index().rows(data.pairs.select(0, end));
+  };
+  EXPECT_TRUE(identical(graphs_at(0), graphs_at(1)));
 }
 
 TEST(LinkMetrics, CountTiesAsOgbDoes) {

@@ -137,6 +137,24 @@ TEST_P(Tasks, KeepTheLastGoodEpochWhenTheLossTurnsNaN) {
   EXPECT_EQ(load_checkpoint(options.checkpoint).history.size(), 4);
   options.resume = options.checkpoint;
   EXPECT_EQ(train(data, options).last.train_loss, train(data, plain).last.train_loss);
+
+  // With no validation, the epoch that spoils the weights still has a finite loss.
+  Dataset unvalidated = data;
+  unvalidated.val = {};
+  GCN model(data.num_features(), 3);
+  model.to(device());
+  Adam adam(model.parameters());
+  options = plain;
+  options.checkpoint = folder.path() / "other.h5";
+  options.on_epoch = [&](const EpochStats& stats) {
+    if (stats.epoch == 3) adam.set_learning_rate(1e30);
+  };
+  EXPECT_TRUE(fails_with([&] { fit(model, adam, unvalidated, options); },
+                         {"at epoch 5", "Epoch 3 is saved"}));
+  EXPECT_LT(abs(predict(*load_checkpoint(options.checkpoint).model(), data.to(Device::cpu())))
+                .sum()
+                .item(),
+            1e6);
 }
 
 TEST(Schedules, GiveTheirRates) {
