@@ -9,7 +9,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 

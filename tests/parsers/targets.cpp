@@ -38,7 +38,7 @@ void pickle(std::string_view bytes) {
 
 void npy(std::string_view bytes) {
   detail::decode_npy(bytes.size(), [&](std::span<char> buffer) {
-    std::copy_n(bytes.data(), buffer.size(), buffer.data());
+    std::copy_n(bytes.begin(), buffer.size(), buffer.begin());
     bytes.remove_prefix(buffer.size());
   });
 }
