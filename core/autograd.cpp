@@ -14,7 +14,7 @@ namespace {
 
 using detail::active_tracer;
 
-thread_local bool recording = true;
+thread_local bool records_history = true;
 
 void check_differentiable(std::string_view op, const Tensor& output) {
   if (output.numel() != 1) {
@@ -42,11 +42,11 @@ void set_grad(const Tensor& leaf, const Tensor& gradient) {
 
 }  // namespace
 
-bool grad_enabled() { return recording; }
+bool grad_enabled() { return records_history; }
 
-GradMode::GradMode(bool enabled) : previous_(std::exchange(recording, enabled)) {}
+GradMode::GradMode(bool enabled) : previous_(std::exchange(records_history, enabled)) {}
 
-GradMode::~GradMode() { recording = previous_; }
+GradMode::~GradMode() { records_history = previous_; }
 
 std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
                          GradOptions options) {

@@ -13,7 +13,7 @@ namespace {
 using detail::ScalarFn;
 using detail::TypeFamily;
 using detail::prim::pointwise;
-using Operands = std::initializer_list<Operand>;
+using OperandList = std::initializer_list<Operand>;
 
 #define EDGEFUSE_FAMILY(Id, name, arity, family) TypeFamily::family,
 constexpr TypeFamily kFamilies[] = {EDGEFUSE_SCALAR_FUNCTIONS(EDGEFUSE_FAMILY)};
@@ -26,7 +26,7 @@ DType least_type(const Operand& operand) {
   return std::abs(operand.number) > INT32_MAX ? DType::Int64 : DType::Int32;
 }
 
-DType common_type(ScalarFn function, Operands operands) {
+DType common_type(ScalarFn function, OperandList operands) {
   DType dtype = DType::Bool;
   for (const Operand& operand : operands) dtype = std::max(dtype, least_type(operand));
   const TypeFamily family = kFamilies[static_cast<size_t>(function)];
@@ -38,7 +38,7 @@ DType common_type(ScalarFn function, Operands operands) {
 }
 
 // `inputs` may already hold operands that take no part in promotion.
-Tensor promote_and_apply(ScalarFn function, Operands operands, detail::Inputs inputs = {}) {
+Tensor promote_and_apply(ScalarFn function, OperandList operands, detail::Inputs inputs = {}) {
   const DType dtype = common_type(function, operands);
   Device device = inputs.empty() ? Device::cpu() : inputs.front().device();
   for (const Operand& operand : operands) {

@@ -18,7 +18,8 @@ void check_rows(std::string_view op, const Tensor& x, int64_t rows, std::string_
   }
 }
 
-Tensor reduce(std::string_view op, const Tensor& x, const Relation& relation, Reducer reducer) {
+Tensor reduce_segments(std::string_view op, const Tensor& x, const Relation& relation,
+                       Reducer reducer) {
   const detail::KeepRowsSymbolic symbolic;
   check_rows(op, x, relation.elements(), "edge or element");
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
@@ -66,20 +67,20 @@ Tensor gather(const Tensor& x, const Relation& relation) {
 }
 
 Tensor segment_sum(const Tensor& x, const Relation& relation) {
-  return reduce("segment_sum", x, relation, Reducer::Sum);
+  return reduce_segments("segment_sum", x, relation, Reducer::Sum);
 }
 
 Tensor segment_max(const Tensor& x, const Relation& relation) {
-  return reduce("segment_max", x, relation, Reducer::Max);
+  return reduce_segments("segment_max", x, relation, Reducer::Max);
 }
 
 Tensor segment_min(const Tensor& x, const Relation& relation) {
-  return reduce("segment_min", x, relation, Reducer::Min);
+  return reduce_segments("segment_min", x, relation, Reducer::Min);
 }
 
 Tensor segment_mean(const Tensor& x, const Relation& relation) {
   const detail::KeepRowsSymbolic symbolic;
-  const Tensor total = reduce("segment_mean", x, relation, Reducer::Sum);
+  const Tensor total = reduce_segments("segment_mean", x, relation, Reducer::Sum);
   Shape column(x.dim(), 1);
   column.front() = relation.elements();
   const Tensor count = segment_sum(ones(column, {DType::Int32, x.device()}), relation);

@@ -16,30 +16,33 @@ struct OpenSpan {
   bool opaque = false;
 };
 
-thread_local Observer* current = nullptr;
+thread_local Observer* current_observer = nullptr;
 // A span may outlive its observer, and must not then report to the next.
-thread_local uint64_t current_number = 0;
+thread_local uint64_t current_observer_number = 0;
 thread_local std::vector<OpenSpan> open_spans;
 
 }  // namespace
 
 Observer::Observer() {
-  if (current != nullptr) fail("this thread already has a Profiler or NvtxRanges: end that first");
+  if (current_observer != nullptr)
+    fail("this thread already has a Profiler or NvtxRanges: end that first");
   static std::atomic<uint64_t> made = 0;
-  current = this;
-  current_number = ++made;
+  current_observer = this;
+  current_observer_number = ++made;
   open_spans.clear();
 }
 
 Observer::~Observer() {
-  if (current != this) return;
-  current = nullptr;
-  current_number = 0;
+  if (current_observer != this) return;
+  current_observer = nullptr;
+  current_observer_number = 0;
 }
 
-Observer* observer() { return current; }
+Observer* observer() { return current_observer; }
 
-bool profiling() { return current != nullptr && (open_spans.empty() || !open_spans.back().opaque); }
+bool profiling() {
+  return current_observer != nullptr && (open_spans.empty() || !open_spans.back().opaque);
+}
 
 std::string profiled_module() { return open_spans.empty() ? "" : open_spans.back().module; }
 
@@ -52,15 +55,15 @@ std::string demangled(const char* symbol) {
 void Span::begin(SpanLabel label) {
   if (label.module.empty()) label.module = profiled_module();
   OpenSpan opened{label.module, label.opaque};
-  current->begin(std::move(label));
+  current_observer->begin(std::move(label));
   open_spans.push_back(std::move(opened));
-  observer_ = current_number;
+  observer_ = current_observer_number;
 }
 
 void Span::end() const {
-  if (observer_ != current_number) return;
+  if (observer_ != current_observer_number) return;
   open_spans.pop_back();
-  current->end();
+  current_observer->end();
 }
 
 }  // namespace detail

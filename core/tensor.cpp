@@ -10,7 +10,7 @@
 namespace edgefuse {
 namespace {
 
-void check_writable(std::string_view op, const Tensor& tensor) {
+void check_mutable(std::string_view op, const Tensor& tensor) {
   const detail::TensorImpl& impl = tensor.impl();
   if (!impl.storage) return;
   if (impl.storage->read_only)
@@ -46,7 +46,7 @@ Tensor Tensor::contiguous() const { return detail::is_contiguous(*this) ? *this 
 
 void Tensor::assign(const Tensor& value) const {
   const detail::KeepRowsSymbolic symbolic;
-  check_writable("assign", *this);
+  check_mutable("assign", *this);
   if (value.device() != device()) {
     fail("assign: the target is on {} and the value on {}; move one with to()", to_string(device()),
          to_string(value.device()));
@@ -91,7 +91,7 @@ void* Tensor::raw_data(DType dtype, bool writing) const {
   if (!detail::is_contiguous(*this)) fail("data: the tensor is a strided view; call contiguous()");
   void* data = detail::address(*this);
   if (writing) {
-    check_writable("mutable_data", *this);
+    check_mutable("mutable_data", *this);
     ++impl().storage->version;
   }
   return data;

@@ -18,12 +18,12 @@ bool adds_loops(const GCNConvOptions& options) {
   return options.add_self_loops.value_or(options.normalize);
 }
 
-Edges with_loops(const Edges& edges, const GCNConvOptions& options) {
+Edges with_wanted_loops(const Edges& edges, const GCNConvOptions& options) {
   return adds_loops(options) ? add_remaining_self_loops(edges, options.improved ? 2 : 1) : edges;
 }
 
 Edges adjacency(const Edges& edges, const GCNConvOptions& options) {
-  const auto [graph, weight] = with_loops(edges, options);
+  const auto [graph, weight] = with_wanted_loops(edges, options);
   if (!options.normalize) return {graph, weight};
   const Tensor degree = graph.sum(weight);
   require(degree >= 0, degree,
@@ -37,7 +37,7 @@ Edges adjacency_of_ones(const Graph& given, DType dtype, const GCNConvOptions& o
     return full_like(graph.targets().index().to(dtype), 1);
   };
   if (options.improved) return adjacency({given, ones_on(given)}, options);
-  const Graph graph = with_loops({given, {}}, options).graph;
+  const Graph graph = with_wanted_loops({given, {}}, options).graph;
   const Tensor weight = ones_on(graph);
   return {graph, options.normalize ? normalized(graph, weight, graph.sum(weight)) : weight};
 }

@@ -121,7 +121,7 @@ LayerSize layer_size(const Shapes& shapes, int64_t layer, Architecture architect
   return {inner / heads, heads};
 }
 
-void check(const Size& given, int64_t found, const char* what) {
+void check_hint(const Size& given, int64_t found, const char* what) {
   if (given && *given != found) fail("its tensors show {} {}, not {}", found, what, *given);
 }
 
@@ -167,11 +167,11 @@ std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings&
   if (hints.layers > std::ssize(sizes) && hints.layers < 2 * std::ssize(sizes) + 2)
     sizes.resize(*hints.layers, sizes.back());
   if (architecture == shapes.architecture()) {
-    check(hints.layers, std::ssize(sizes), "layers");
-    if (!options.pooling) check(hints.out_heads, sizes.back().heads, "output heads");
+    check_hint(hints.layers, std::ssize(sizes), "layers");
+    if (!options.pooling) check_hint(hints.out_heads, sizes.back().heads, "output heads");
     if (sizes.size() > 1) {
-      check(hints.hidden, sizes.front().channels, "hidden channels for each head");
-      check(hints.heads, sizes.front().heads, "heads");
+      check_hint(hints.hidden, sizes.front().channels, "hidden channels for each head");
+      check_hint(hints.heads, sizes.front().heads, "heads");
     }
   }
   return std::make_unique<ConvStack>(architecture, shapes.projection(0, 1).value_or(1),

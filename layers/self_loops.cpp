@@ -44,7 +44,7 @@ void refuse_bipartite(const Graph& graph) {
       graph.num_sources(), graph.num_targets());
 }
 
-void check(const Edges& edges) {
+void check_loopable(const Edges& edges) {
   refuse_bipartite(edges.graph);
   if (!edges.values.defined() || same_rows(edges.values, edges.graph.targets().index())) return;
   fail("self loops: the values need {} rows, one for each edge, not the shape {}",
@@ -91,7 +91,7 @@ Graph add_self_loops(const Graph& graph) {
 }
 
 Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
-  check(edges);
+  check_loopable(edges);
   const Graph& graph = edges.graph;
   if (!edges.values.defined()) return {add_self_loops(graph), {}};
 
@@ -112,7 +112,7 @@ Graph remove_self_loops(const Graph& graph) {
 }
 
 Edges remove_self_loops(const Edges& edges) {
-  check(edges);
+  check_loopable(edges);
   if (!edges.values.defined()) return {remove_self_loops(edges.graph), {}};
   const auto [graph, origins] =
       edges.graph.derive(detail::kOriginsWithoutLoops.key, origins_without_loops);
@@ -120,7 +120,7 @@ Edges remove_self_loops(const Edges& edges) {
 }
 
 Edges add_remaining_self_loops(const Edges& edges, double fill) {
-  check(edges);
+  check_loopable(edges);
   if (!edges.values.defined() || edges.graph.empty())
     return add_self_loops(remove_self_loops(edges), fill);
   const auto [looped, origins] =

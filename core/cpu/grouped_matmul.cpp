@@ -40,7 +40,7 @@ void multiply_rows(const GroupedArgs& args, int64_t group, int64_t begin, int64_
 }
 
 template <class T>
-void multiply(const GroupedArgs& args) {
+void multiply_groups(const GroupedArgs& args) {
   const RelationView& groups = args.groups;
   const int64_t rows = groups.offsets[groups.segments];
 #pragma omp parallel for schedule(dynamic) if (rows > kRowsAtOnce)
@@ -81,7 +81,7 @@ void sum_slab(const GroupedArgs& args, int64_t group, int64_t slab) {
 }  // namespace
 
 void cpu_grouped_matmul(const GroupedArgs& args) {
-  args.dtype == DType::Float32 ? multiply<float>(args) : multiply<double>(args);
+  args.dtype == DType::Float32 ? multiply_groups<float>(args) : multiply_groups<double>(args);
 }
 
 void cpu_grouped_outer(const GroupedArgs& args) {

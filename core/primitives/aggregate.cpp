@@ -7,7 +7,7 @@
 namespace edgefuse::detail {
 namespace {
 
-enum Input : uint8_t { X, Other, Sources, Targets };
+enum AggregateInput : uint8_t { X, Other, Sources, Targets };
 
 Tensor weighted_sum(const Tensor& x, const Tensor& weight, const Tensor& from, const Tensor& to,
                     const Tensor& shaped_like) {

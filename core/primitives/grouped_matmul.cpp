@@ -13,7 +13,7 @@ namespace edgefuse {
 namespace detail {
 namespace {
 
-enum Input : uint8_t { X, Other, Index, Order, Offsets };
+enum GroupedInput : uint8_t { Left, Right, Index, Order, Offsets };
 
 int64_t groups_of(const Call& call) { return call.in[Offsets].numel() - 1; }
 
@@ -30,22 +30,22 @@ Tensor outer(const Call& call, const Tensor& x, const Tensor& y) {
 }
 
 TensorType infer_product(const Call& call) {
-  TensorType type = type_of(call.in[X]);
-  type.shape.back() = call.in[Other].size(call.attributes.transpose_b ? 1 : 2);
+  TensorType type = type_of(call.in[Left]);
+  type.shape.back() = call.in[Right].size(call.attributes.transpose_b ? 1 : 2);
   return type;
 }
 
 TensorType infer_outer(const Call& call) {
   constexpr int64_t kEnoughSums = int64_t{1} << 21;
   constexpr int64_t kMostSlabs = 128;
-  const int64_t k = call.in[X].size(1), n = call.in[Other].size(1);
+  const int64_t k = call.in[Left].size(1), n = call.in[Right].size(1);
   const int64_t slabs = std::clamp<int64_t>(kEnoughSums / (groups_of(call) * k * n), 1, kMostSlabs);
-  return {{groups_of(call), slabs, k, n}, call.in[X].dtype(), call.in[X].device()};
+  return {{groups_of(call), slabs, k, n}, call.in[Left].dtype(), call.in[Left].device()};
 }
 
 template <void (Backend::*kKernel)(const GroupedArgs&)>
-void run(const Call& call, const Tensor& out) {
-  const Tensor x = packed(call.in[X]), other = packed(call.in[Other]);
+void run_grouped(const Call& call, const Tensor& out) {
+  const Tensor x = packed(call.in[Left]), other = packed(call.in[Right]);
   RelationView groups = index_view(call.in[Index], groups_of(call));
   groups.order = address_as<int32_t>(call.in[Order]);
   groups.offsets = address_as<int32_t>(call.in[Offsets]);
@@ -62,13 +62,13 @@ void run(const Call& call, const Tensor& out) {
 
 Tensor product_gradient(const Backward& b, size_t input) {
   const bool transposed = b.attributes.transpose_b;
-  if (input == X) return product(b, b.grad, b.in[Other], !transposed);
-  return transposed ? outer(b, b.grad, b.in[X]) : outer(b, b.in[X], b.grad);
+  if (input == Left) return product(b, b.grad, b.in[Right], !transposed);
+  return transposed ? outer(b, b.grad, b.in[Left]) : outer(b, b.in[Left], b.grad);
 }
 
 // Only their sum is ever used, so every slab has the gradient of the first.
 Tensor outer_gradient(const Backward& b, size_t input) {
-  return product(b, b.in[input == X ? Other : X], b.grad.select(1, 0), input == X);
+  return product(b, b.in[input == Left ? Right : Left], b.grad.select(1, 0), input == Left);
 }
 
 }  // namespace
@@ -76,14 +76,14 @@ Tensor outer_gradient(const Backward& b, size_t input) {
 const Primitive prim::kGroupedMatmul{.name = "grouped_matmul",
                                      .kind = Kind::Library,
                                      .infer = infer_product,
-                                     .run = run<&Backend::grouped_matmul>,
+                                     .run = run_grouped<&Backend::grouped_matmul>,
                                      .gradient = product_gradient,
                                      .saves = Saves::Operands};
 
 const Primitive prim::kGroupedOuter{.name = "grouped_outer",
                                     .kind = Kind::Library,
                                     .infer = infer_outer,
-                                    .run = run<&Backend::grouped_outer>,
+                                    .run = run_grouped<&Backend::grouped_outer>,
                                     .gradient = outer_gradient,
                                     .saves = Saves::Operands};
 
