@@ -61,7 +61,10 @@ class ReverseSweep {
  public:
   ReverseSweep(const Tensor& output, const std::vector<Tensor>& inputs)
       : nodes_(history_of(output)) {
-    for (const Tensor& input : inputs) wanted_[slot_of(edge_to(input))] = {};
+    // All constants share one slot, so to want one of them would be to want them all.
+    for (const Tensor& input : inputs) {
+      if (input.requires_grad()) wanted_[slot_of(edge_to(input))] = {};
+    }
     for (const NodePtr& node : nodes_) {
       if (std::ranges::any_of(node->edges, [&](const Edge& edge) { return is_needed(edge); })) {
         check_usable(*node);
