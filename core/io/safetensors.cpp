@@ -123,6 +123,8 @@ TensorFile read_safetensors(const std::filesystem::path& path) {
 }
 
 void write_safetensors(const std::filesystem::path& path, const TensorFile& contents) {
+  if (contents.tensors.contains(kMetadata))
+    fail("write_safetensors: the format reserves the name {}; rename that tensor", kMetadata);
   const NoGrad no_grad;
   // The widest types go first, so that every tensor is aligned for a reader that maps the file.
   std::vector<std::pair<std::string, Tensor>> tensors(contents.tensors.begin(),
