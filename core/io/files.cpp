@@ -140,7 +140,12 @@ void check_writable(const fs::path& path) {
   if (!is_stream(path)) check_written(path, write_bytes(PartialFile(path).path(), ""));
 }
 
-TemporaryFolder::TemporaryFolder() : path_(fs::temp_directory_path() / "edgefuse-XXXXXX") {
+TemporaryFolder::TemporaryFolder() {
+  std::error_code error;
+  path_ = fs::temp_directory_path(error) / "edgefuse-XXXXXX";
+  if (error)
+    fail("there is no folder for temporary files: {}. Set TMPDIR to one that exists",
+         error.message());
   if (mkdtemp(path_.data()) == nullptr)
     fail("cannot make the folder {}: {}", path_, last_error().message());
 }
