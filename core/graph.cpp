@@ -110,12 +110,12 @@ const Relation& Graph::sources() const { return state_->sources; }
 const Relation& Graph::targets() const { return state_->targets; }
 
 Tensor Graph::edge_index() const {
-  return cat({sources().index().unsqueeze(0), targets().index().unsqueeze(0)}).to(DType::Int64);
+  return stack({sources().index(), targets().index()}).to(DType::Int64);
 }
 
 Graph Graph::to(Device device) const {
   if (device == this->device()) return *this;
-  const Tensor endpoints = cat({sources().index().unsqueeze(0), targets().index().unsqueeze(0)});
+  const Tensor endpoints = stack({sources().index(), targets().index()});
   return {endpoints.to(device), num_sources(), num_targets(), bipartite()};
 }
 
@@ -128,9 +128,7 @@ Tensor Graph::min(const Tensor& messages) const { return segment_min(messages, t
 Tensor Graph::softmax(const Tensor& scores) const { return segment_softmax(scores, targets()); }
 
 Tensor Graph::reduce(const Tensor& messages, Aggregation aggregation) const {
-  if (aggregation == Aggregation::Sum) return sum(messages);
-  if (aggregation == Aggregation::Mean) return mean(messages);
-  return aggregation == Aggregation::Max ? max(messages) : min(messages);
+  return detail::segment_aggregate(messages, targets(), aggregation);
 }
 
 Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <edgefuse/core/primitive.h>
+#include <edgefuse/core/relation.h>
 
 /// Every primitive, with its inputs and then the attributes that it reads.
 namespace edgefuse::detail::prim {
@@ -68,6 +69,9 @@ Tensor sum_to(Tensor gradient, const Shape& shape);
 
 /// 0, 1, ... along one dimension of `x`, shaped to broadcast against it.
 Tensor positions_along(const Tensor& x, int64_t dim);
+
+/// segment_sum(), or whichever of its kin `aggregation` names.
+Tensor segment_aggregate(const Tensor& x, const Relation& relation, Aggregation aggregation);
 
 /// The inverse of a relation's index. It is sorted once and kept with the index, unless traced.
 Inverse inverse_of(const Tensor& index, int64_t segments);

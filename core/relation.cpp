@@ -96,13 +96,18 @@ Tensor segment_softmax(const Tensor& x, const Relation& relation) {
   return detail::apply(prim::kSegmentSoftmax, {x, relation.index()}, {.size = relation.segments()});
 }
 
+Tensor detail::segment_aggregate(const Tensor& x, const Relation& relation,
+                                 Aggregation aggregation) {
+  if (aggregation == Aggregation::Sum) return segment_sum(x, relation);
+  if (aggregation == Aggregation::Mean) return segment_mean(x, relation);
+  return aggregation == Aggregation::Max ? segment_max(x, relation) : segment_min(x, relation);
+}
+
 Tensor scatter(const Tensor& x, const Tensor& index, int64_t size, Aggregation aggregation) {
   const detail::KeepRowsSymbolic symbolic;
   const Relation relation(index, size, "scatter: the index at position {position}");
   check_rows("scatter", x, relation.elements(), "index");
-  constexpr Tensor (*kReductions[])(const Tensor&, const Relation&) = {segment_sum, segment_mean,
-                                                                       segment_max, segment_min};
-  return kReductions[static_cast<size_t>(aggregation)](x, relation);
+  return detail::segment_aggregate(x, relation, aggregation);
 }
 
 Tensor Tensor::rows(const Tensor& index) const {

@@ -75,10 +75,8 @@ Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_
          to_string(edge_weight.shape()));
   }
   const Tensor h = lin_(x);
-  const Edges edges = edge_weight.defined()
-                          ? adjacency({graph, edge_weight.to(h.dtype())}, options_)
-                          : unweighted_adjacency(graph, h.dtype(), options_);
-  return scope.output(sum_along(edges, h));
+  const Tensor weight = edge_weight.defined() ? edge_weight.to(h.dtype()) : Tensor();
+  return scope.output(sum_along(gcn_norm({graph, weight}, options_, h.dtype()), h));
 }
 
 Tensor GCNConv::propagate(const Tensor& x, const Edges& normalized) {

@@ -83,7 +83,7 @@ int64_t transformer_heads(int64_t layer, int64_t width, bool is_last, const Sett
   Size heads = is_last && (layer > 0 || hints.out_heads) ? hints.out_heads : hints.heads;
   if (!heads && !is_last && hints.hidden && *hints.hidden > 0) heads = width / *hints.hidden;
   for (const std::string& name :
-       {fmt::format("layer_{}_heads", layer), std::string(is_last ? "out_heads" : "heads")}) {
+       {size_setting(layer, "heads"), std::string(is_last ? "out_heads" : "heads")}) {
     if (!heads && saved.contains(name)) heads = integer_setting(saved, name);
   }
   if (!heads && is_last) {

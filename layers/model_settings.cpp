@@ -1,13 +1,10 @@
 #include <edgefuse/layers/model_settings.h>
 
 namespace edgefuse::detail {
-namespace {
 
 std::string size_setting(size_t layer, const char* part) {
   return fmt::format("layer_{}_{}", layer, part);
 }
-
-}  // namespace
 
 Settings settings_of(const Module& model) {
   const auto* stack = dynamic_cast<const ConvStack*>(&model);

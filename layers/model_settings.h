@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
@@ -8,6 +9,9 @@
 #include <edgefuse/layers/models.h>
 
 namespace edgefuse::detail {
+
+/// The name under which one `part` of a LayerSize is kept, as in "layer_0_heads".
+std::string size_setting(size_t layer, const char* part);
 
 /// All that it takes to build a ConvStack again. Nothing for any other module.
 Settings settings_of(const Module& model);

@@ -33,7 +33,7 @@ Tensor origins_after(const detail::LoopEdit& edit, const Graph& graph) {
 }
 
 Graph from_endpoints(const Tensor& sources, const Tensor& targets, int64_t num_nodes) {
-  return {cat({sources.unsqueeze(0), targets.unsqueeze(0)}), num_nodes};
+  return {stack({sources, targets}), num_nodes};
 }
 
 void refuse_bipartite(const Graph& graph) {

@@ -10,6 +10,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/array.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/core/scalar_math.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -28,12 +29,6 @@ struct Half {
     if (exponent == 31) magnitude = fraction == 0 ? HUGE_VALF : NAN;
     return (bits & 0x8000U) == 0 ? magnitude : -magnitude;
   }
-};
-
-/// The upper half of a float32.
-struct BrainFloat {
-  uint16_t bits;
-  explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16U); }
 };
 
 template <class Stored, class Wanted>
@@ -69,7 +64,7 @@ constexpr std::array kElementTypes = {
     stored_as<uint16_t, int32_t>("u2"), stored_as<uint32_t, int64_t>("u4"),
     stored_as<uint64_t, int64_t>("u8"), stored_as<Half, float>("f2"),
     stored_as<float, float>("f4"),      stored_as<double, double>("f8"),
-    stored_as<BrainFloat, float>("bf2")};
+    stored_as<math::Bf16, float>("bf2")};
 
 const ElementType& element_type(std::string_view type) {
   const std::string_view code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
