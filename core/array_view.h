@@ -28,16 +28,19 @@ struct ArrayView {
   ArrayView row(int64_t number) const;
   ArrayView column(int64_t number) const;
 
+  /// The first element.
   const void* data = nullptr;
   DType dtype = DType::Float32;
   int64_t rows = 0, columns = 0;
   int64_t row_stride = 0, column_stride = 1;  ///< In elements.
   Device device;
+  /// False if it was made from a pointer to const.
   bool writable = false;
 };
 
 namespace detail {
 
+/// What is read of a DLTensor, so that the checks need no dlpack.h.
 struct DlpackFields {
   char* data;
   int device_type, device_id, dimensions, code, bits, lanes;

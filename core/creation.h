@@ -7,6 +7,7 @@
 
 namespace edgefuse {
 
+/// What a new tensor holds, and where: float32 on the CPU unless set.
 struct TensorOptions {
   DType dtype = DType::Float32;
   Device device;
@@ -17,6 +18,7 @@ TensorOptions like(const Tensor& tensor);
 
 /// Uninitialised memory, to fill through mutable_data().
 Tensor empty(const Shape& shape, TensorOptions options = {});
+/// Each element is `value`, converted to the dtype; or 0, or 1.
 Tensor full(const Shape& shape, double value, TensorOptions options = {});
 Tensor zeros(const Shape& shape, TensorOptions options = {});
 Tensor ones(const Shape& shape, TensorOptions options = {});

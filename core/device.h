@@ -16,6 +16,7 @@ class Device {
   static Device cuda();
   /// The GPU if one can be used, else the CPU. A GPU left unused is reported on standard error.
   static Device best();
+  /// Whether cuda() would succeed.
   static bool cuda_available();
 
   constexpr bool is_cuda() const { return is_cuda_; }
@@ -42,7 +43,9 @@ struct DeviceStats {
   int64_t kernels = 0;         ///< A library call counts once; a replay counts all that it holds.
   int64_t graph_launches = 0;  ///< Replays of a CUDA graph.
 };
+/// Memory that is only cached for reuse does not count as live.
 DeviceStats device_stats(Device device);
+/// Lowers the peak to what is live now.
 void reset_peak_bytes(Device device);
 
 /// How the GPU treats float32 data. Sums and parameters stay float32; the CPU always uses Fp32.

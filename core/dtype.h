@@ -9,6 +9,7 @@ namespace edgefuse {
 /// Element types, in promotion order: an op on two of them computes in the later one.
 enum class DType : uint8_t { Bool, Int32, Int64, Float32, Float64 };
 
+// Bool is neither.
 constexpr bool is_floating(DType dtype) { return dtype >= DType::Float32; }
 constexpr bool is_integer(DType dtype) { return dtype == DType::Int32 || dtype == DType::Int64; }
 

@@ -23,21 +23,25 @@ class Graph {
 
   /// Throws for a bipartite graph.
   int64_t num_nodes() const;
+  // Unless it is bipartite, both are num_nodes().
   int64_t num_sources() const;
   int64_t num_targets() const;
   int64_t num_edges() const;
   /// Whether there are no edges. Unlike num_edges(), it lets a compiled function's count vary.
   bool empty() const;
+  /// Whether it was built with two node counts, even equal ones.
   bool bipartite() const;
   Device device() const;
 
   /// [2, edges], int64.
   Tensor edge_index() const;
+  // Each edge's endpoints, for gather() and the segment functions.
   const Relation& sources() const;
   const Relation& targets() const;
+  /// On another device, a new graph that derives everything anew.
   Graph to(Device device) const;
 
-  // Node values to edge values.
+  // Node values to edge values: for each edge, the row of its source, or of its target.
   Tensor src(const Tensor& x) const;
   Tensor dst(const Tensor& x) const;
 

@@ -16,7 +16,7 @@ int32_t count_loops(const EdgeArrays& edges, int64_t first, int64_t end) {
   return count;
 }
 
-/// Or the number of edges. Counting a block at a time vectorises.
+/// The first loop from `edge` on, or the number of edges. Counting a block at a time vectorises.
 int32_t next_loop(const EdgeArrays& edges, int32_t edge) {
   constexpr int32_t kBlock = 32;
   while (edge < edges.count - kBlock && count_loops(edges, edge, edge + kBlock) == 0)

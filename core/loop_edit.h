@@ -41,6 +41,7 @@ struct EdgeArrays {
   int64_t count = 0;
 };
 
+/// Fills `to`, and sets its count.
 void edit_loops(const LoopEdit& edit, const EdgeArrays& from, int64_t nodes, EdgeArrays& to);
 
 }  // namespace edgefuse::detail

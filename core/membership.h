@@ -17,6 +17,7 @@ class Membership {
 
   /// False for the default.
   bool defined() const { return graph_.has_value(); }
+  /// Empty graphs count.
   int64_t num_graphs() const { return graph_ ? graph_->num_targets() : 1; }
   /// The bipartite graph whose edge i leads from node i to its graph. Throws for the default.
   const Graph& graph() const;
@@ -24,7 +25,7 @@ class Membership {
   const Tensor& index() const { return graph().targets().index(); }
   Membership to(Device device) const;
 
-  // Node values to their graphs. An empty graph gets 0.
+  // Node values to their graphs. A graph that the index never names gets 0.
   Tensor reduce(const Tensor& x, Aggregation aggregation) const;
   Tensor sum(const Tensor& x) const { return reduce(x, Aggregation::Sum); }
   Tensor mean(const Tensor& x) const { return reduce(x, Aggregation::Mean); }

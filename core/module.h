@@ -10,6 +10,7 @@
 
 namespace edgefuse {
 
+/// A parameter or buffer, with its dotted path from the module that was asked.
 struct NamedTensor {
   std::string name;
   Tensor tensor;
@@ -24,6 +25,7 @@ class Module {
   Module& operator=(const Module&) = delete;
   virtual ~Module() = default;
 
+  // Each calls the forward() of the same arguments, within a Scope.
   Tensor operator()(const Tensor& x);
   Tensor operator()(const Tensor& x, const Graph& graph);
   Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
@@ -49,6 +51,7 @@ class Module {
   /// This module's, then each child's, under names such as "convs.0.lin.weight".
   std::vector<NamedTensor> named_parameters() const;
   std::vector<NamedTensor> named_buffers() const;
+  /// Without the names, for an optimiser.
   std::vector<Tensor> parameters() const;
 
   /// Modules begin in training mode. These reach every child.
@@ -79,7 +82,8 @@ class Module {
     std::string outer_;
     detail::Span span_;
   };
-  /// Registers `value` as a learnable tensor, and returns the handle to keep.
+
+  /// Registers a copy of `value` as a learnable tensor, and returns the handle to keep.
   Tensor parameter(const std::string& name, const Tensor& value);
   /// Registers state that is not learned.
   Tensor buffer(const std::string& name, const Tensor& value);
@@ -143,6 +147,7 @@ class GraphwiseModule : public Module {
 /// "0", "1", ...
 class Sequential : public GraphModule {
  public:
+  /// Builds a T from `args`, as the last layer.
   template <class T, class... Args>
   T& add(Args&&... args) {
     T& layer = child<T>(std::to_string(layers_.size()), std::forward<Args>(args)...);

@@ -24,17 +24,20 @@ struct Operand {
   bool is_whole = false;
 };
 
+// Arithmetic, in the later of the operands' dtypes. Bools count as int32.
 Tensor operator-(const Tensor& x);
 Tensor operator+(const Operand& a, const Operand& b);
 Tensor operator-(const Operand& a, const Operand& b);
 Tensor operator*(const Operand& a, const Operand& b);
 /// True division: integers give float32.
 Tensor operator/(const Operand& a, const Operand& b);
+/// Always floating-point, like division.
 Tensor pow(const Operand& base, const Operand& exponent);
-/// At a tie, `b` takes the gradient.
+/// Both pass NaN on. At a tie, `b` takes the gradient.
 Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
 
+// Comparisons give bool tensors, element by element.
 Tensor operator<(const Operand& a, const Operand& b);
 Tensor operator<=(const Operand& a, const Operand& b);
 Tensor operator>(const Operand& a, const Operand& b);
@@ -45,8 +48,10 @@ Tensor ne(const Operand& a, const Operand& b);
 Tensor operator!(const Tensor& x);
 Tensor operator&(const Tensor& a, const Tensor& b);
 Tensor operator|(const Tensor& a, const Tensor& b);
+/// Both sides are computed, so a NaN in the gradient of the unused one still gets through.
 Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_false);
 
+// Element by element. Integers give float32, except in abs and relu.
 Tensor abs(const Tensor& x);
 Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
@@ -58,11 +63,15 @@ Tensor cos(const Tensor& x);
 Tensor tanh(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
 Tensor relu(const Tensor& x);
+/// x if it is positive, else negative_slope · x.
 Tensor leaky_relu(const Tensor& x, double negative_slope = 0.01);
+/// x if it is positive, else alpha · (exp(x) − 1).
 Tensor elu(const Tensor& x, double alpha = 1.0);
 
+// Both subtract the maximum first, so large values do not overflow.
 Tensor softmax(const Tensor& x, int64_t dim);
 Tensor log_softmax(const Tensor& x, int64_t dim);
+/// Joins them along `dim`, in the latest of their dtypes. All other sizes must agree.
 Tensor cat(const std::vector<Tensor>& parts, int64_t dim = 0);
 /// Joins them along a new dimension.
 Tensor stack(const std::vector<Tensor>& parts, int64_t dim = 0);

@@ -18,7 +18,7 @@ namespace detail {
 
 struct SpanLabel;
 
-/// A stretch of this thread's work, reported to its observer if it has one: see span.h.
+/// A stretch of this thread's work, reported to its profiler if it has one.
 class Span {
  public:
   Span() = default;

@@ -21,6 +21,7 @@ class Relation {
 
   /// Read-only, int32.
   const Tensor& index() const { return index_; }
+  // The rows of a tensor with one for each element, or for each segment.
   int64_t elements() const { return index_.size(0); }
   int64_t segments() const;
   /// Unlike segments(), it lets a compiled function's count vary.
@@ -49,6 +50,7 @@ Tensor segment_softmax(const Tensor& x, const Relation& relation);
 /// Each row of x [elements, k] times its segment's matrix, of [segments, k, n].
 Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& relation);
 
+/// How many rows become one: see segment_sum() and its kin.
 enum class Aggregation : uint8_t { Sum, Mean, Max, Min };
 
 /// Reduces row i of x into row index[i] of `size` rows. To use an index twice, keep a Relation.

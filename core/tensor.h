@@ -20,9 +20,12 @@ class Tensor {
  public:
   /// An undefined tensor: stands for "none" in optional arguments.
   Tensor() = default;
+  /// Internal.
   explicit Tensor(std::shared_ptr<detail::TensorImpl> impl) : impl_(std::move(impl)) {}
 
+  /// If not, nearly every other method throws.
   bool defined() const { return impl_ != nullptr; }
+  // In a compiled function, shape(), size(0) and numel() fix a row count that could have varied.
   const Shape& shape() const;
   int64_t dim() const;
   int64_t size(int64_t dim) const;
@@ -34,6 +37,7 @@ class Tensor {
   Tensor to(Device device) const;
   Tensor to(DType dtype) const;
   Tensor contiguous() const;
+  /// A contiguous copy, through which gradients still flow.
   Tensor clone() const;
 
   // Views share their data with this tensor. A reshape of a strided view copies first.
@@ -43,10 +47,12 @@ class Tensor {
   Tensor flatten(int64_t first = 0) const;
   /// Splits one dimension into several.
   Tensor unflatten(int64_t dim, const Shape& sizes) const;
+  // Add or drop a dimension of size 1.
   Tensor unsqueeze(int64_t dim) const;
   Tensor squeeze(int64_t dim) const;
   /// Broadcasts to `shape`.
   Tensor expand(const Shape& shape) const;
+  /// Swaps two dimensions.
   Tensor transpose(int64_t first = 0, int64_t second = 1) const;
   /// Positions [begin, end) of one dimension.
   Tensor slice(int64_t dim, int64_t begin, int64_t end) const;
@@ -56,16 +62,19 @@ class Tensor {
   /// The rows that a vector of integers names, in its order.
   Tensor rows(const Tensor& index) const;
 
-  // Reductions drop their dimension. Among tied extremes the first wins, and takes the gradient.
+  // Reductions drop their dimension, or with none given, all. Among tied extremes the first wins,
+  // and takes the gradient.
   Tensor sum() const;
   Tensor sum(int64_t dim) const;
   Tensor mean() const;
   Tensor mean(int64_t dim) const;
   Tensor max(int64_t dim) const;
   Tensor min(int64_t dim) const;
+  // Positions, as int64.
   Tensor argmax(int64_t dim) const;
   Tensor argmin(int64_t dim) const;
 
+  /// Whether it is marked, or has a history that leads to a tensor that is.
   bool requires_grad() const;
   /// Marks a tensor that has no history as one to differentiate by. Returns it.
   Tensor set_requires_grad(bool value = true) const;
@@ -75,6 +84,7 @@ class Tensor {
   void backward() const;
   /// Undefined until backward() reaches this tensor.
   Tensor grad() const;
+  /// Makes grad() undefined again, not zero.
   void clear_grad() const;
 
   /// Overwrites the data in place with `value`, broadcast and converted. Not differentiated.

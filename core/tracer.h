@@ -8,6 +8,7 @@ namespace edgefuse::detail {
 
 using Derivation = std::function<Edges(const Graph&)>;
 
+/// Builds graphs and memberships past their public checks, for tracers and samplers.
 struct StandIn {
   /// Checks nothing: the endpoints are known to be valid, or are traced and stand for such.
   static Graph graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,

@@ -9,7 +9,7 @@
 namespace edgefuse {
 
 /// A function of one tensor, as a module. Each of those below is the function of its name, in
-/// functional.h or core/ops.h.
+/// functional.h or core/ops.h, and takes its settings. RReLU follows the module's training().
 class FunctionModule : public Module {
  public:
   explicit FunctionModule(std::function<Tensor(const Tensor&)> function)

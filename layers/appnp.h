@@ -17,6 +17,7 @@ struct APPNPOptions {
 ///     Z_0 = X,    Z_{k+1} = (1 − α) Â Z_k + α X,    X' = Z_K
 class APPNP : public Conv {
  public:
+  /// `hops` is K, and `alpha` the probability of a return to the start.
   APPNP(int64_t hops, double alpha, const APPNPOptions& options = {});
 
  private:

@@ -34,7 +34,8 @@ class AttentionConv : public Module {
   /// The same, with the attention weights.
   Attention attend(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr = {});
 
-  /// What it reads of those two: none without an edge_dim, else the features, else the weights.
+  /// What it reads of a model's edge values: none without an edge_dim, else the features, else the
+  /// weights.
   Tensor edge_input(const Tensor& edge_weight, const Tensor& edge_attr) const {
     if (layout_.edge_dim == 0) return {};
     return edge_attr.defined() ? edge_attr : edge_weight;

@@ -1,4 +1,3 @@
-
 #include <utility>
 
 #include <edgefuse/core/creation.h>

@@ -8,6 +8,7 @@
 
 namespace edgefuse {
 
+/// For the weights A and the diagonal matrix D of degrees.
 enum class Laplacian : uint8_t {
   Symmetric,      ///< I − D^(−1/2) A D^(−1/2)
   RandomWalk,     ///< I − D^(−1) A
@@ -28,6 +29,7 @@ struct ChebConvOptions {
 /// where L̂ = 2 L / λ_max − I. Loops do not count, and degrees are of out-edges.
 class ChebConv : public Conv {
  public:
+  /// `terms` is K, at least 1.
   ChebConv(int64_t in_channels, int64_t out_channels, int64_t terms,
            const ChebConvOptions& options = {});
 

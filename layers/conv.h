@@ -15,11 +15,11 @@ enum class EdgeInput : uint8_t {
 
 /// What a convolution accepts. A width of 0 stands for any.
 struct ConvInputs {
-  const char* layer;
+  const char* layer;  ///< Its name, for errors.
   InChannels channels = 0;
   EdgeInput edges = EdgeInput::Nothing;
   int64_t edge_dim = 0;
-  bool bipartite = true;
+  bool bipartite = true;  ///< Whether it takes a bipartite graph too.
   /// Whether the targets of a bipartite graph must have features.
   bool needs_targets = false;
 
@@ -35,6 +35,7 @@ class Conv : public Module {
   /// Reads whichever of the two it takes; types come as `edge_attr`.
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                  const Tensor& edge_attr) final;
+  /// `edge_values` are what its EdgeInput names.
   Tensor operator()(const NodeFeatures& x, const Graph& graph, const Tensor& edge_values = {});
   using Module::forward;
   using Module::operator();
@@ -44,7 +45,7 @@ class Conv : public Module {
 
   const ConvInputs& inputs() const { return inputs_; }
 
-  /// The layer itself.
+  /// The layer itself. Its inputs are as ConvInputs::check() leaves them.
   virtual Tensor compute(const NodeFeatures& x, const Graph& graph, const Tensor& edge_values) = 0;
 
  private:

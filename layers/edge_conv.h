@@ -15,6 +15,7 @@ struct EdgeConvOptions {
 ///     x'_i = aggr_{j → i} nn(x_i ‖ x_j − x_i)
 class EdgeConv : public Conv {
  public:
+  /// `nn` takes twice as many channels as x has.
   explicit EdgeConv(std::unique_ptr<Module> nn, const EdgeConvOptions& options = {});
 
  private:

@@ -11,6 +11,7 @@ Tensor kept_edges(const Graph& graph, double p, bool training = true);
 struct DropoutEdgeOptions {
   /// Draws once for each pair of nodes, and keeps all the edges between them or none.
   bool force_undirected = false;
+  /// If off, every edge is kept.
   bool training = true;
 };
 

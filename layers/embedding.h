@@ -17,6 +17,7 @@ class Embedding : public Module {
   Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options = {});
 
   Tensor forward(const Tensor& index) override;
+  /// [num_embeddings, embedding_dim], first drawn from the standard normal.
   const Tensor& weight() const { return weight_; }
 
  private:

@@ -11,6 +11,7 @@ namespace edgefuse {
 
 /// x, held within [min_val, max_val].
 Tensor hardtanh(const Tensor& x, double min_val = -1, double max_val = 1);
+/// x, held within [0, 6].
 Tensor relu6(const Tensor& x);
 /// `value` where x is at most `limit`.
 Tensor threshold(const Tensor& x, double limit, double value);
@@ -40,6 +41,7 @@ Tensor softmax2d(const Tensor& x);
 /// For a layer that takes its activation as an option.
 enum class Activation : uint8_t { ReLU, ELU, LeakyReLU, Tanh, Sigmoid, GELU, SiLU };
 
+/// With that function's default settings.
 Tensor activate(const Tensor& x, Activation activation);
 /// In lower case, as the command line spells them.
 std::string to_string(Activation activation);

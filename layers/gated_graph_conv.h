@@ -7,6 +7,7 @@ namespace edgefuse {
 
 struct GatedGraphConvOptions {
   Aggregation aggr = Aggregation::Sum;
+  /// In the GRU.
   bool bias = true;
 };
 
@@ -15,6 +16,7 @@ struct GatedGraphConvOptions {
 ///     h_i ← GRU(aggr_{j → i} w_ji h_j W_l, h_i)
 class GatedGraphConv : public Conv {
  public:
+  /// `num_layers` counts the rounds. x may have at most `out_channels` features.
   GatedGraphConv(int64_t out_channels, int64_t num_layers,
                  const GatedGraphConvOptions& options = {});
 

@@ -20,6 +20,7 @@ struct GCN2ConvOptions {
 ///     X' = ((1 − α) Â X + α X_0) ((1 − β) I + β W)
 class GCN2Conv : public Module {
  public:
+  /// It keeps the number of channels. `alpha` is in [0, 1].
   GCN2Conv(int64_t channels, double alpha, const GCN2ConvOptions& options = {});
 
   /// `x_0` is what the first such layer was given.

@@ -7,6 +7,7 @@
 namespace edgefuse {
 
 struct GINConvOptions {
+  /// ε, or where it begins if `train_eps` makes it a parameter.
   double eps = 0;
   bool train_eps = false;
 };
@@ -19,6 +20,7 @@ class GINConv : public Conv {
   explicit GINConv(std::unique_ptr<Module> nn, const GINConvOptions& options = {});
 
  protected:
+  /// For a variant that reads other inputs.
   GINConv(const ConvInputs& inputs, std::unique_ptr<Module> nn, const GINConvOptions& options);
   /// nn((1 + ε) x + total).
   Tensor update(const Tensor& x, const Tensor& total);

@@ -6,6 +6,7 @@
 namespace edgefuse {
 
 struct GINEConvOptions {
+  /// These two are as in GINConvOptions.
   double eps = 0;
   bool train_eps = false;
   /// If not 0, edge features of this width pass through a linear map first. `nn` must then begin

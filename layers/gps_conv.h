@@ -10,6 +10,7 @@
 namespace edgefuse {
 
 struct GPSConvOptions {
+  /// Of the attention. They must divide the channels.
   int64_t heads = 1;
   /// On the results of the convolution and the attention, and in the MLP.
   double dropout = 0;

@@ -7,6 +7,7 @@
 
 namespace edgefuse {
 
+/// How the outputs x_1, …, x_T of T layers become one.
 enum class Jump : uint8_t {
   Cat,   ///< x_1 ‖ … ‖ x_T
   Max,   ///< max(x_1, …, x_T)
@@ -19,6 +20,7 @@ class JumpingKnowledge : public Module {
   /// Only the LSTM needs the two sizes.
   explicit JumpingKnowledge(Jump mode, int64_t channels = 0, int64_t num_layers = 0);
 
+  /// Each is [nodes, channels]. Only Cat takes different widths.
   Tensor operator()(const std::vector<Tensor>& layers);
 
  private:

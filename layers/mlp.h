@@ -10,6 +10,7 @@
 namespace edgefuse {
 
 struct MLPOptions {
+  /// After each activation.
   double dropout = 0;
   Activation act = Activation::ReLU;
   /// Puts the activation before the norm.

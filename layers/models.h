@@ -35,24 +35,29 @@ constexpr bool has_attention(Architecture architecture) {
          architecture == Architecture::Transformer;
 }
 
+/// Whether ModelOptions::edge_dim may be set.
 constexpr bool reads_edge_features(Architecture architecture) {
   return has_attention(architecture) || architecture == Architecture::GINE;
 }
 
+/// Whether it scales each message by its edge's weight.
 constexpr bool reads_edge_weights(Architecture architecture) {
   return architecture == Architecture::GCN || architecture == Architecture::APPNP ||
          architecture == Architecture::SGC;
 }
 
+/// One layer's output: `channels` for each head.
 struct LayerSize {
   int64_t channels = 0;
   int64_t heads = 1;
   /// Concatenates the heads, or else averages them.
   bool concat = true;
 
+  /// The features that the next layer is given.
   int64_t width() const { return concat ? numel({channels, heads}) : channels; }
 };
 
+/// The sizes and settings of a ConvStack.
 struct ModelOptions {
   /// Channels of each head of a hidden layer.
   int64_t hidden = 16;
@@ -98,12 +103,14 @@ class ConvStack : public GraphModule {
   /// One layer, with its dropout and activation. A GCN takes the edges as gcn_norm() gives them.
   Tensor forward_layer(int64_t layer, const Tensor& x, const Edges& edges, const Tensor& edge_attr);
 
+  /// What a forward pass computes on its way.
   struct Insides {
     /// What the last layer, or the pooling, is given: [nodes, its input width].
     Tensor embeddings;
     /// For each layer, if they have attention.
     std::vector<Attention> attention;
   };
+  /// Runs the layers, without the dropout between them.
   Insides inspect(const Tensor& x, const Graph& graph, const Tensor& edge_weight = {},
                   const Tensor& edge_attr = {});
 
@@ -111,6 +118,7 @@ class ConvStack : public GraphModule {
   int64_t num_layers() const { return std::ssize(layers_); }
   int64_t in_channels() const { return in_channels_; }
   int64_t out_channels() const { return out_channels_; }
+  /// With the activation and any hops filled in.
   const ModelOptions& options() const { return options_; }
 
  private:
@@ -134,6 +142,7 @@ class StackOf : public ConvStack {
       : ConvStack(kArchitecture, in_channels, out_channels, options) {}
 };
 
+// The usual stacks, as in GCN model(features, classes).
 using GCN = StackOf<Architecture::GCN>;
 using GAT = StackOf<Architecture::GAT>;
 using GATv2 = StackOf<Architecture::GATv2>;

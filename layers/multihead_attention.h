@@ -10,7 +10,7 @@ struct MultiheadAttentionOptions {
   /// On the attention weights.
   double dropout = 0;
   bool bias = true;
-  /// The widths of keys and values, if not 0 for the queries'.
+  /// The widths of keys and values, or 0 for that of the queries.
   int64_t kdim = 0, vdim = 0;
   /// Sequences are [batch, length, features] and not [length, batch, features].
   bool batch_first = false;
@@ -28,6 +28,7 @@ struct AttendOptions {
   Tensor attn_mask;
   /// Forbids the keys after a query's own position.
   bool is_causal = false;
+  /// Fills Output::weights: with the mean of the heads, if `average_attn_weights`.
   bool need_weights = false;
   bool average_attn_weights = true;
 };
@@ -43,11 +44,13 @@ class MultiheadAttention : public Module {
                      const MultiheadAttentionOptions& options = {});
 
   struct Output {
+    /// Of the shape of the query.
     Tensor out;
     /// If asked for: [batch, queries, keys], or with the heads after the batch.
     Tensor weights;
   };
   Tensor forward(const Tensor& x) override { return attend(x, x, x).out; }
+  /// Each query attends to the keys of its own sequence, and takes from their values.
   Output attend(const Tensor& query, const Tensor& key, const Tensor& value,
                 const AttendOptions& options = {});
   /// Each row of x [nodes, features] attends to the sources of its in-edges.

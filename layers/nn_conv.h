@@ -9,6 +9,7 @@ namespace edgefuse {
 
 struct NNConvOptions {
   Aggregation aggr = Aggregation::Sum;
+  /// Includes the W x_i term.
   bool root_weight = true;
   bool bias = true;
 };

@@ -11,6 +11,7 @@ struct BatchNormOptions {
   double eps = 1e-5;
   /// The share of each batch in the running statistics. If unset, all batches count alike.
   std::optional<double> momentum = 0.1;
+  /// Learns γ and β.
   bool affine = true;
   /// If off, evaluation uses each batch's statistics too.
   bool track_running_stats = true;
@@ -31,6 +32,7 @@ class BatchNorm : public Module {
   Tensor weight_, bias_, running_mean_, running_var_, batches_;
 };
 
+/// Which elements share a mean and a variance.
 enum class LayerNormMode : uint8_t {
   Graph,  ///< Over all the channels and nodes of each graph.
   Node,   ///< Over the last dimension, as in PyTorch.
@@ -38,6 +40,7 @@ enum class LayerNormMode : uint8_t {
 
 struct LayerNormOptions {
   double eps = 1e-5;
+  /// Learns γ and β.
   bool affine = true;
   LayerNormMode mode = LayerNormMode::Graph;
 };
@@ -69,6 +72,7 @@ class GraphNorm : public GraphwiseModule {
   Tensor weight_, bias_, mean_scale_;
 };
 
+/// For a layer that takes its norm as an option.
 enum class Norm : uint8_t { None, Batch, Layer, Graph };
 
 /// With its default options. For None, a module that returns its input.

@@ -8,6 +8,7 @@
 
 namespace edgefuse {
 
+/// Of a node's messages, channel by channel. Var and Std divide by the degree.
 enum class Aggregator : uint8_t { Sum, Mean, Min, Max, Var, Std };
 
 /// For a node of degree d, where δ is the mean of log(d + 1) in training, and d̄ the mean degree.
@@ -31,6 +32,7 @@ struct PNAConvOptions {
   int64_t pre_layers = 1, post_layers = 1;
   /// Gives each tower its own part of the features.
   bool divide_input = false;
+  /// Between the linear maps of M and of U.
   Activation act = Activation::ReLU;
   /// Learns δ and d̄.
   bool train_norm = false;

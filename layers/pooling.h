@@ -6,7 +6,7 @@
 
 namespace edgefuse {
 
-// From [nodes, channels] to [graphs, channels]. An empty graph gets zeros.
+// Membership's sum, mean and max under PyG's names: [nodes, channels] to [graphs, channels].
 
 inline Tensor global_add_pool(const Tensor& x, const Membership& batch = {}) {
   return batch.sum(x);

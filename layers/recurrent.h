@@ -7,6 +7,7 @@
 
 namespace edgefuse {
 
+/// For a GRU or an LSTM. All but `weight_dropout` have PyTorch's meaning.
 struct RecurrentOptions {
   int64_t num_layers = 1;
   bool bias = true;
@@ -26,9 +27,11 @@ struct RecurrentState {
   std::vector<Tensor> hidden, cell;
 };
 
+/// What Recurrent::run() gives.
 struct RecurrentOutput {
   /// The last layer's hidden state at each step, with both directions joined.
   Tensor out;
+  /// After the last step, from which another call can go on.
   RecurrentState state;
   /// Like `out`, of an LSTM's cell state, if that was asked for.
   Tensor cells;
@@ -37,9 +40,11 @@ struct RecurrentOutput {
 /// What all recurrent layers share: their weights, under PyTorch's names.
 class RecurrentModule : public Module {
  protected:
+  /// Of one layer and direction, with the gates stacked along the rows.
   struct Weights {
     Tensor input, hidden, input_bias, hidden_bias;
   };
+  /// Registers them as "weight_ih" + suffix, and so on.
   Weights add_weights(const std::string& suffix, int64_t inputs, int64_t hidden, int64_t gates,
                       bool bias);
 };
@@ -63,9 +68,11 @@ class GRUCell : public RecurrentModule {
 class Recurrent : public RecurrentModule {
  public:
   Tensor forward(const Tensor& x) override { return run(x).out; }
+  /// All steps from `initial`. `with_cells` asks an LSTM for RecurrentOutput::cells.
   RecurrentOutput run(const Tensor& x, const RecurrentState& initial = {}, bool with_cells = false);
 
  protected:
+  /// With cells it is an LSTM.
   Recurrent(bool has_cells, int64_t input_size, int64_t hidden_size,
             const RecurrentOptions& options);
 

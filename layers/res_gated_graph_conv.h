@@ -7,9 +7,11 @@
 namespace edgefuse {
 
 struct ResGatedGraphConvOptions {
+  /// The gate, σ.
   Activation act = Activation::Sigmoid;
   /// If not 0, edge features of this width join the input of the key, the query and the value.
   int64_t edge_dim = 0;
+  /// Includes the W_skip term.
   bool root_weight = true;
   bool bias = true;
 };

@@ -11,6 +11,7 @@ struct RGCNConvOptions {
   int64_t num_blocks = 0;
   /// Among a node's in-edges of one type: the mean or the sum.
   Aggregation aggr = Aggregation::Mean;
+  /// Includes the W_root term.
   bool root_weight = true;
   bool bias = true;
 };

@@ -1,4 +1,3 @@
-
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/sage_conv.h>
 

@@ -11,7 +11,7 @@ void check(cudaError_t status, const char* action);
 
 const cudaDeviceProp& properties();
 
-/// Where this thread queues GPU work: the one stream of the process, unless it is capturing.
+/// Where this thread queues GPU work: the one stream of the process, outside a StreamScope.
 cudaStream_t stream();
 
 /// Sends this thread's work to another stream for a scope.

@@ -13,6 +13,7 @@ namespace edgefuse {
 namespace detail {
 namespace {
 
+// Left is x. Right is the matrices, or the other rows of an outer product.
 enum GroupedInput : uint8_t { Left, Right, Index, Order, Offsets };
 
 int64_t groups_of(const Call& call) { return call.in[Offsets].numel() - 1; }
