@@ -107,7 +107,9 @@ class Search {
 
   void time(const std::vector<Trial>& trials) {
     Dataflow flow = flow_;
+    // Either would add steps, and each trial must be the step of its own number.
     flow.updates.clear();
+    flow.feeds.clear();
     Launches candidates{.packs = false};
     for (const auto& [number, choice] : trials) {
       Launch& launch = candidates.in_order.emplace_back(launches_.in_order[number]);
