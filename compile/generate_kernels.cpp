@@ -31,14 +31,14 @@ void build_all(const std::vector<Pending>& kernels, const Target& target,
   }
 }
 
-bool is_small(const KernelSpec& spec, const Target& target) {
+bool is_small_kernel(const KernelSpec& spec, const Target& target) {
   return target.gpu && spec.fused && !spec.may_be_large && loop::is_small(spec.body, target);
 }
 
 Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target) {
   if (!target.gpu) return emit_cpp(parts.front());
   for (KernelSpec& part : parts) {
-    part.starts_early = target.overlaps_launches && is_small(part, target);
+    part.starts_early = target.overlaps_launches && is_small_kernel(part, target);
     part.exceeds_cache = part.body.sweep && !loop::is_small(part.body, target);
   }
   return parts.size() == 1 ? emit_cuda(parts.front()) : emit_cuda_pack(name, parts);
@@ -50,7 +50,7 @@ void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool
                       const Target& target, Dump& dump) {
   std::vector<bool> small(program.steps.size(), false);
   for (const auto& [step, spec] : specs)
-    small[step] = packs && !spec.counts_rows && is_small(spec, target);
+    small[step] = packs && !spec.counts_rows && is_small_kernel(spec, target);
 
   std::vector<Step> steps;
   std::vector<Pending> pending;

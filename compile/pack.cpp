@@ -11,7 +11,7 @@ namespace {
 // CUDA allows 4 KiB of parameters.
 constexpr size_t kMostPointers = 500;
 
-bool disturbs(const Step& writer, const Step& other) {
+bool writes_a_buffer_of(const Step& writer, const Step& other) {
   return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
 }
 
@@ -26,7 +26,8 @@ std::vector<std::vector<int>> pack_small_steps(const std::vector<Step>& steps,
                                                const std::vector<bool>& small) {
   std::vector<bool> done(steps.size(), false);
   const auto waits_for = [&](int step, int earlier) {
-    return disturbs(steps[earlier], steps[step]) || disturbs(steps[step], steps[earlier]);
+    return writes_a_buffer_of(steps[earlier], steps[step]) ||
+           writes_a_buffer_of(steps[step], steps[earlier]);
   };
   std::optional<int> still_running;  // A large step that the pack being formed could overlap.
   const auto is_ready = [&](int step) {

@@ -7,7 +7,7 @@
 namespace edgefuse::detail {
 namespace {
 
-constexpr int64_t kAlignment = 256;
+constexpr int64_t kArenaAlignment = 256;
 // Reuse would make independent kernels wait for one another, which is not worth this little.
 constexpr int64_t kLeastReusedOnAGpu = int64_t{1} << 20;
 
@@ -51,8 +51,8 @@ void place_buffers(Program& program) {
     Buffer& buffer = buffer_of(*next);
     for (const Buffer* other : neighbours) {
       if (buffer.where + buffer.bytes() <= other->where) break;
-      buffer.where =
-          std::max(buffer.where, ceil_div(other->where + other->bytes(), kAlignment) * kAlignment);
+      buffer.where = std::max(
+          buffer.where, ceil_div(other->where + other->bytes(), kArenaAlignment) * kArenaAlignment);
     }
     program.arena_bytes = std::max(program.arena_bytes, buffer.where + buffer.bytes());
   }
@@ -64,7 +64,7 @@ bool overlap(const Buffer& a, const Buffer& b) {
   return a.where < b.where + b.bytes() && b.where < a.where + a.bytes();
 }
 
-bool disturbs(const Program& program, const Step& writer, const Step& other) {
+bool overwrites_memory_of(const Program& program, const Step& writer, const Step& other) {
   return std::ranges::any_of(writer.writes, [&](int written) {
     return std::ranges::any_of(other.buffers, [&](int used) {
       return overlap(program.buffers[written], program.buffers[used]);
@@ -80,8 +80,8 @@ void find_dependencies(Program& program) {
     for (int earlier = later - 1; earlier >= 0; --earlier) {
       // Checks report through one record, and the first fault must be the one that stands.
       const bool conflict =
-          disturbs(program, steps[earlier], steps[later]) ||
-          disturbs(program, steps[later], steps[earlier]) ||
+          overwrites_memory_of(program, steps[earlier], steps[later]) ||
+          overwrites_memory_of(program, steps[later], steps[earlier]) ||
           (steps[earlier].op == &prim::kCheck && steps[later].op == &prim::kCheck);
       if (waits[later][earlier] || !conflict) continue;
       steps[later].after.push_back(earlier);

@@ -21,7 +21,7 @@ constexpr int64_t kElementsABlock = 16384;
 // So few rows soon all stand in this core's cache. Others may lie in another core's, however small.
 constexpr int64_t kFewRows = 1024;
 
-class KernelPrinter final : public CppPrinter {
+class CppKernelPrinter final : public CppPrinter {
  public:
   using CppPrinter::CppPrinter;
 
@@ -215,6 +215,6 @@ class KernelPrinter final : public CppPrinter {
 
 }  // namespace
 
-Emitted emit_cpp(const KernelSpec& spec) { return KernelPrinter(spec).emit(); }
+Emitted emit_cpp(const KernelSpec& spec) { return CppKernelPrinter(spec).emit(); }
 
 }  // namespace edgefuse::detail

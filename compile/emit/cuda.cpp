@@ -12,7 +12,7 @@ namespace edgefuse::detail {
 namespace {
 
 /// Prints the device function run(buffers..., rows, row_blocks, block).
-class KernelPrinter final : public CudaPrinter {
+class CudaKernelPrinter final : public CudaPrinter {
  public:
   using CudaPrinter::CudaPrinter;
 
@@ -161,7 +161,7 @@ class LaunchSource {
   /// Gives the part's grid, and the start of a call to it.
   std::pair<Grid, std::string> add(const KernelSpec& part) {
     const auto number = &part - parts_.data();
-    KernelPrinter printer(part);
+    CudaKernelPrinter printer(part);
     functions_ +=
         fmt::format("\n// {}\nnamespace part{} {{\n{}}}\n", part.name, number, printer.emit());
     std::string call = fmt::format("part{}::run(", number);

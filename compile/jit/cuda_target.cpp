@@ -21,7 +21,7 @@ Function* driver_function(const char* name) {
 
 #define EDGEFUSE_DRIVER(name) driver_function<decltype(name)>(#name)
 
-void check(CUresult status, std::string_view action, const std::string& kernel) {
+void check_driver(CUresult status, std::string_view action, const std::string& kernel) {
   if (status == CUDA_SUCCESS) return;
   const char* reason = "unknown error";
   EDGEFUSE_DRIVER(cuGetErrorString)(status, &reason);
@@ -41,9 +41,9 @@ class CudaKernel final : public Kernel {
     const cudaDeviceProp& card = cuda::properties();
     const std::string image = compile_with_nvrtc(source, card.major * 10 + card.minor);
     bind_context();
-    check(EDGEFUSE_DRIVER(cuModuleLoadData)(&module_, image.data()), "loading", name_);
-    check(EDGEFUSE_DRIVER(cuModuleGetFunction)(&function_, module_, name_.c_str()), "finding",
-          name_);
+    check_driver(EDGEFUSE_DRIVER(cuModuleLoadData)(&module_, image.data()), "loading", name_);
+    check_driver(EDGEFUSE_DRIVER(cuModuleGetFunction)(&function_, module_, name_.c_str()),
+                 "finding", name_);
   }
 
   CudaKernel(const CudaKernel&) = delete;
@@ -68,7 +68,7 @@ class CudaKernel final : public Kernel {
     const CUlaunchConfig config{
         static_cast<unsigned>(grid.blocks()), 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(), &early,
         grid.starts_early ? 1U : 0U};
-    check(launch_kernel(&config, function_, arguments.data(), nullptr), "launching", name_);
+    check_driver(launch_kernel(&config, function_, arguments.data(), nullptr), "launching", name_);
   }
 
  private:

@@ -48,7 +48,7 @@ std::string why_unusable(const fs::path& folder) {
   return has_an_open_parent(folder) ? "other users can write to the folder above it" : "";
 }
 
-std::atomic<const TemporaryFolder*> stand_in = nullptr;
+std::atomic<const TemporaryFolder*> empty_cache = nullptr;
 
 fs::path instead_of(const fs::path& folder, const std::string& problem) {
   static const TemporaryFolder instead;
@@ -63,7 +63,7 @@ fs::path instead_of(const fs::path& folder, const std::string& problem) {
 }
 
 fs::path cache_folder() {
-  if (const TemporaryFolder* chosen = stand_in) return chosen->path();
+  if (const TemporaryFolder* chosen = empty_cache) return chosen->path();
   const fs::path folder = fs::absolute(cache_root()) / "kernels";
   const std::string problem = why_unusable(folder);
   return problem.empty() ? folder : instead_of(folder, problem);
@@ -129,9 +129,9 @@ std::optional<std::string> read_sealed(const fs::path& file) {
   return whole.ends_with(digest(bytes)) ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
-EmptyKernelCache::EmptyKernelCache() : previous_(stand_in.exchange(&folder_)) {}
+EmptyKernelCache::EmptyKernelCache() : previous_(empty_cache.exchange(&folder_)) {}
 
-EmptyKernelCache::~EmptyKernelCache() { stand_in = previous_; }
+EmptyKernelCache::~EmptyKernelCache() { empty_cache = previous_; }
 
 std::string read_whole(const fs::path& file) {
   std::ostringstream bytes;

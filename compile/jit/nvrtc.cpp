@@ -10,16 +10,16 @@
 namespace edgefuse::detail {
 namespace {
 
-void check(nvrtcResult status) {
+void check_nvrtc(nvrtcResult status) {
   if (status != NVRTC_SUCCESS) fail("NVRTC failed: {}", nvrtcGetErrorString(status));
 }
 
 // The latest architecture that NVRTC knows and the card can run.
 int nearest_known(int architecture) {
   int count = 0;
-  check(nvrtcGetNumSupportedArchs(&count));
+  check_nvrtc(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(count);
-  check(nvrtcGetSupportedArchs(known.data()));
+  check_nvrtc(nvrtcGetSupportedArchs(known.data()));
   std::erase_if(known, [&](int other) { return other > architecture; });
   if (known.empty()) fail("this version of NVRTC cannot compile for sm_{}", architecture);
   return std::ranges::max(known);
@@ -28,9 +28,9 @@ int nearest_known(int architecture) {
 template <class GetSize, class Get>
 std::string fetch(nvrtcProgram program, GetSize get_size, Get get) {
   size_t size = 0;
-  check(get_size(program, &size));
+  check_nvrtc(get_size(program, &size));
   std::string bytes(size, '\0');
-  check(get(program, bytes.data()));
+  check_nvrtc(get(program, bytes.data()));
   return bytes;
 }
 
@@ -44,7 +44,7 @@ std::string compile_with_nvrtc(const KernelSource& source, int architecture) {
   std::vector<const char*> options{target.c_str(), "--std=c++17", "--fmad=false", "-w"};
   int major = 0;
   int minor = 0;
-  check(nvrtcVersion(&major, &minor));
+  check_nvrtc(nvrtcVersion(&major, &minor));
   // Its own cache would only repeat ours, and make a cold one look warm.
   if (major * 100 + minor >= 1209) options.push_back("--no-cache");
   std::string recipe = fmt::format("NVRTC {}.{}", major, minor);
@@ -52,8 +52,8 @@ std::string compile_with_nvrtc(const KernelSource& source, int architecture) {
 
   const auto build = [&](const std::filesystem::path& file) {
     nvrtcProgram program = nullptr;
-    check(nvrtcCreateProgram(&program, source.text.c_str(), file.filename().c_str(), 0, nullptr,
-                             nullptr));
+    check_nvrtc(nvrtcCreateProgram(&program, source.text.c_str(), file.filename().c_str(), 0,
+                                   nullptr, nullptr));
     const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                               nvrtcDestroyProgram);
     if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) !=

@@ -25,7 +25,8 @@ std::optional<Sides> sides_of(const Dataflow& flow, const Node& node) {
 }
 
 // A library's fixed costs then outweigh its better use of registers.
-bool is_small(const Dataflow& flow, const Node& node, const Sides& sides, const Target& target) {
+bool is_small_product(const Dataflow& flow, const Node& node, const Sides& sides,
+                      const Target& target) {
   constexpr int64_t kLargestWeight = 4096;
   constexpr int64_t kMostTermsOnAGpu = int64_t{1} << 23;
   const bool sums_rows = node.attributes.transpose_a;
@@ -58,8 +59,9 @@ Tensor spelled_out(const Node& node, const Rebuilt& now) {
 Dataflow spell_out_small_products(const Dataflow& flow, const Target& target) {
   return replace(flow, [&](Value value, const Rebuilt& now) {
     const std::optional<Sides> sides = sides_of(flow, flow[value]);
-    return sides && is_small(flow, flow[value], *sides, target) ? spelled_out(flow[value], now)
-                                                                : Tensor();
+    return sides && is_small_product(flow, flow[value], *sides, target)
+               ? spelled_out(flow[value], now)
+               : Tensor();
   });
 }
 

@@ -20,7 +20,7 @@ class Pruner {
     for (const Value root : flow_.roots()) demand(root, nullptr);
     for (Value value = flow_.size() - 1; value >= 0; --value) pass_demand_on(value);
     for (Value value = 0; value < flow_.size(); ++value) widen(value);
-    const auto is_partial = [](std::optional<Rows> rows) {
+    const auto is_partial = [](std::optional<RowSet> rows) {
       return rows.value_or(nullptr) != nullptr;
     };
     if (std::ranges::none_of(rows_, is_partial)) return std::nullopt;
@@ -28,7 +28,7 @@ class Pruner {
   }
 
  private:
-  Rows rows_of(Value value) const { return rows_[value].value_or(nullptr); }
+  RowSet rows_of(Value value) const { return rows_[value].value_or(nullptr); }
 
   bool is_prunable(Value value) const {
     const Node& node = flow_[value];
@@ -38,31 +38,31 @@ class Pruner {
            !flow_.varies(flow_[node.inputs[0]].rows()) && !flow_.varies(node.attributes.size);
   }
 
-  void demand(Value value, Rows rows) {
+  void demand(Value value, RowSet rows) {
     if (!is_prunable(value)) rows = nullptr;
     rows_[value] = sets_.unite(rows_[value].value_or(rows), rows, flow_[value].rows());
   }
 
-  Rows gathered_by(const Node& gather, Rows rows) {
+  RowSet gathered_by(const Node& gather, RowSet rows) {
     const Value index = gather.inputs[1];
     const int64_t count = flow_[gather.inputs[0]].rows();
     if (rows == nullptr && gather.rows() >= count) return nullptr;
-    if (const std::optional<Rows> origin = sets_.origin_of(index, rows)) return *origin;
-    const Rows read = sets_.segments_of(index, rows, count);
+    if (const std::optional<RowSet> origin = sets_.origin_of(index, rows)) return *origin;
+    const RowSet read = sets_.segments_of(index, rows, count);
     return read == nullptr ||
                    static_cast<double>(read->size()) > kLargestShare * static_cast<double>(count)
                ? nullptr
                : read;
   }
 
-  Rows segments_of(const Node& softmax, Rows rows) {
+  RowSet segments_of(const Node& softmax, RowSet rows) {
     return rows == nullptr ? nullptr
                            : sets_.segments_of(softmax.inputs[1], rows, softmax.attributes.size);
   }
 
   void pass_demand_on(Value value) {
     const Node& node = flow_[value];
-    const Rows rows = rows_of(value);
+    const RowSet rows = rows_of(value);
     if (!is_prunable(value)) {
       for (const Value input : node.inputs) demand(input, nullptr);
     } else if (node.is(prim::kGather)) {
@@ -82,7 +82,7 @@ class Pruner {
   void widen(Value value) {
     const Node& node = flow_[value];
     if (!is_prunable(value) || follows_a_relation(node) || node.is(prim::kMatmul)) return;
-    std::set<Rows> offered;
+    std::set<RowSet> offered;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (shares_rows(flow_, node, i) && is_prunable(node.inputs[i]))
         offered.insert(rows_of(node.inputs[i]));
@@ -95,7 +95,7 @@ class Pruner {
   }
 
   // Those rows of a value, which it must have.
-  Tensor take(Value value, Rows rows, const Rebuilt& now) {
+  Tensor take(Value value, RowSet rows, const Rebuilt& now) {
     if (rows == rows_of(value)) return now(value);
     const Node& node = flow_[value];
     if (node.is(prim::kFull)) {
@@ -106,22 +106,22 @@ class Pruner {
     return gather(now(value), sets_.places(*rows, rows_of(value), node.type.device), now.builder);
   }
 
-  Tensor rebuild_gather(const Node& node, Rows rows, const Rebuilt& now) {
+  Tensor rebuild_gather(const Node& node, RowSet rows, const Rebuilt& now) {
     const Value x = node.inputs[0];
     const Value index = node.inputs[1];
     if (rows == nullptr && rows_of(x) == nullptr) return {};
     // Numbered as in the reduction over the same relation, it reads that kernel's own rows.
-    const std::optional<Rows> origin =
+    const std::optional<RowSet> origin =
         rows == nullptr ? std::nullopt : sets_.origin_of(index, rows);
-    const Rows from = origin && is_prunable(x) ? *origin : rows_of(x);
+    const RowSet from = origin && is_prunable(x) ? *origin : rows_of(x);
     const Tensor places = sets_.restricted(index, rows, from);
     if (from != nullptr && address(places) == address(sets_.places(*from, from, node.type.device)))
       return take(x, from, now);
     return gather(take(x, from, now), places, now.builder);
   }
 
-  Tensor rebuild_reduction(const Node& node, Rows segments, const Rebuilt& now) {
-    const Rows elements = sets_.elements_in(node.inputs[1], segments);
+  Tensor rebuild_reduction(const Node& node, RowSet segments, const Rebuilt& now) {
+    const RowSet elements = sets_.elements_in(node.inputs[1], segments);
     const Value index = now.builder.constant(sets_.restricted(node.inputs[1], elements, segments));
     Attributes attributes = node.attributes;
     if (segments != nullptr) attributes.size = std::ssize(*segments);
@@ -131,7 +131,7 @@ class Pruner {
 
   Tensor rebuild(Value value, const Rebuilt& now) {
     const Node& node = flow_[value];
-    const Rows rows = rows_of(value);
+    const RowSet rows = rows_of(value);
     if (node.is(prim::kGather)) return rebuild_gather(node, rows, now);
     if (rows == nullptr) return {};
     if (node.is(prim::kSegment)) return rebuild_reduction(node, rows, now);
@@ -147,7 +147,7 @@ class Pruner {
   Assumptions& assumptions_;
   RowSets sets_;
   /// What is demanded of each value, and in the end what is computed.
-  std::vector<std::optional<Rows>> rows_;
+  std::vector<std::optional<RowSet>> rows_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ const std::vector<int32_t>& RowSets::read(Value index) {
   return entry->second;
 }
 
-std::vector<int32_t> RowSets::entries(Value index, Rows elements) {
+std::vector<int32_t> RowSets::entries(Value index, RowSet elements) {
   const std::vector<int32_t>& all = read(index);
   if (elements == nullptr) return all;
   std::vector<int32_t> chosen = *elements;
@@ -28,7 +28,7 @@ std::vector<int32_t> RowSets::entries(Value index, Rows elements) {
   return chosen;
 }
 
-Rows RowSets::marked(const std::vector<bool>& marks) {
+RowSet RowSets::marked(const std::vector<bool>& marks) {
   std::vector<int32_t> rows;
   for (int32_t row = 0; row < std::ssize(marks); ++row) {
     if (marks[row]) rows.push_back(row);
@@ -36,7 +36,7 @@ Rows RowSets::marked(const std::vector<bool>& marks) {
   return rows.size() == marks.size() ? nullptr : &*sets_.insert(std::move(rows)).first;
 }
 
-Rows RowSets::unite(Rows a, Rows b, int64_t count) {
+RowSet RowSets::unite(RowSet a, RowSet b, int64_t count) {
   if (a == b) return a;
   if (a == nullptr || b == nullptr) return nullptr;
   std::vector<bool> marks(count, false);
@@ -45,7 +45,7 @@ Rows RowSets::unite(Rows a, Rows b, int64_t count) {
   return marked(marks);
 }
 
-Rows RowSets::elements_in(Value index, Rows segments) {
+RowSet RowSets::elements_in(Value index, RowSet segments) {
   if (segments == nullptr) return nullptr;
   for (const auto& [key, origin] : origins_) {
     if (key.first == index && origin == segments) return key.second;
@@ -55,28 +55,28 @@ Rows RowSets::elements_in(Value index, Rows segments) {
   std::vector<bool> marks;
   for (const int32_t segment : read(index))
     marks.push_back(segment < std::ssize(chosen) && chosen[segment]);
-  const Rows elements = marked(marks);
+  const RowSet elements = marked(marks);
   origins_.try_emplace({index, elements}, segments);
   return elements;
 }
 
-std::optional<Rows> RowSets::origin_of(Value index, Rows elements) const {
+std::optional<RowSet> RowSets::origin_of(Value index, RowSet elements) const {
   const auto found = origins_.find({index, elements});
   return found == origins_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Rows RowSets::segments_of(Value index, Rows elements, int64_t count) {
-  if (const std::optional<Rows> origin = origin_of(index, elements)) return *origin;
+RowSet RowSets::segments_of(Value index, RowSet elements, int64_t count) {
+  if (const std::optional<RowSet> origin = origin_of(index, elements)) return *origin;
   std::vector<bool> marks(count, false);
   mark(entries(index, elements), marks);
   return marked(marks);
 }
 
-Tensor RowSets::restricted(Value index, Rows elements, Rows segments) {
+Tensor RowSets::restricted(Value index, RowSet elements, RowSet segments) {
   return places(entries(index, elements), segments, flow_[index].type.device);
 }
 
-Tensor RowSets::places(std::vector<int32_t> rows, Rows among, Device device) {
+Tensor RowSets::places(std::vector<int32_t> rows, RowSet among, Device device) {
   if (among != nullptr && !among->empty()) {
     std::vector<int32_t> place(among->back() + 1);
     for (int32_t i = 0; i < std::ssize(*among); ++i) place[(*among)[i]] = i;

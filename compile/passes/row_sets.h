@@ -9,7 +9,7 @@
 namespace edgefuse::detail {
 
 /// Ascending row numbers, or null for all rows. Equal sets have one address.
-using Rows = const std::vector<int32_t>*;
+using RowSet = const std::vector<int32_t>*;
 
 /// Arithmetic on the rows of constant relations. A relation is named by the value of its index.
 class RowSets {
@@ -17,29 +17,29 @@ class RowSets {
   RowSets(const Dataflow& flow, Assumptions& assumptions)
       : flow_(flow), assumptions_(assumptions) {}
 
-  Rows unite(Rows a, Rows b, int64_t count);
+  RowSet unite(RowSet a, RowSet b, int64_t count);
   /// The elements that belong to these segments.
-  Rows elements_in(Value index, Rows segments);
+  RowSet elements_in(Value index, RowSet segments);
   /// The segments from which elements_in() got these very elements, if it did.
-  std::optional<Rows> origin_of(Value index, Rows elements) const;
+  std::optional<RowSet> origin_of(Value index, RowSet elements) const;
   /// The segments to which these elements belong, out of `count`.
-  Rows segments_of(Value index, Rows elements, int64_t count);
+  RowSet segments_of(Value index, RowSet elements, int64_t count);
 
   /// The index between some elements and some segments, each numbered from 0 again.
-  Tensor restricted(Value index, Rows elements, Rows segments);
+  Tensor restricted(Value index, RowSet elements, RowSet segments);
   /// Where each of `rows` stands within `among`.
-  Tensor places(std::vector<int32_t> rows, Rows among, Device device);
+  Tensor places(std::vector<int32_t> rows, RowSet among, Device device);
 
  private:
   const std::vector<int32_t>& read(Value index);
-  std::vector<int32_t> entries(Value index, Rows elements);
-  Rows marked(const std::vector<bool>& marks);
+  std::vector<int32_t> entries(Value index, RowSet elements);
+  RowSet marked(const std::vector<bool>& marks);
 
   const Dataflow& flow_;
   Assumptions& assumptions_;
   std::set<std::vector<int32_t>> sets_;
   std::map<Value, std::vector<int32_t>> indices_;
-  std::map<std::pair<Value, Rows>, Rows> origins_;
+  std::map<std::pair<Value, RowSet>, RowSet> origins_;
   /// Equal indices are one tensor, so that the ops over them can share a sweep.
   std::map<std::vector<int32_t>, Tensor> tensors_;
 };

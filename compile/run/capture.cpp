@@ -9,31 +9,33 @@ namespace {
 template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
-void check(cudaError_t status) { cuda::check(status, "capturing a CUDA graph"); }
+void check_capture(cudaError_t status) { cuda::check(status, "capturing a CUDA graph"); }
 
 Owned<cudaStream_t> new_stream() {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  check_capture(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   return {stream, cudaStreamDestroy};
 }
 
-Owned<cudaEvent_t> mark(const Owned<cudaStream_t>& stream) {
+Owned<cudaEvent_t> record_event(const Owned<cudaStream_t>& stream) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  check_capture(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   Owned<cudaEvent_t> owned(event, cudaEventDestroy);
-  check(cudaEventRecord(event, stream.get()));
+  check_capture(cudaEventRecord(event, stream.get()));
   return owned;
 }
 
 void wait(const Owned<cudaStream_t>& stream, const Owned<cudaEvent_t>& event) {
-  check(cudaStreamWaitEvent(stream.get(), event.get()));
+  check_capture(cudaStreamWaitEvent(stream.get(), event.get()));
 }
 
 // Ends the capture even if a step throws, so that the process stays usable.
 class Recording {
  public:
   // Relaxed, because a library call may have to allocate its workspace.
-  Recording() { check(cudaStreamBeginCapture(origin_.get(), cudaStreamCaptureModeRelaxed)); }
+  Recording() {
+    check_capture(cudaStreamBeginCapture(origin_.get(), cudaStreamCaptureModeRelaxed));
+  }
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
@@ -48,14 +50,14 @@ class Recording {
   void add(const Step& step, const std::function<void(const Step&)>& launch) {
     if (step.after != std::vector{static_cast<int>(done_.size()) - 1}) {
       streams_.push_back(new_stream());
-      if (step.after.empty()) wait(streams_.back(), mark(origin_));
+      if (step.after.empty()) wait(streams_.back(), record_event(origin_));
       for (const int earlier : step.after) wait(streams_.back(), done_[earlier]);
     }
     const Owned<cudaStream_t>& stream = streams_.back();
     const cuda::StreamScope scope(stream.get());
     launch(step);
     step_of_node_.resize(nodes_so_far(), static_cast<int>(done_.size()));
-    done_.push_back(mark(stream));
+    done_.push_back(record_event(stream));
   }
 
   const std::vector<int>& step_of_node() const { return step_of_node_; }
@@ -64,7 +66,7 @@ class Recording {
     for (const Owned<cudaEvent_t>& event : done_) wait(origin_, event);
     cudaGraph_t graph = nullptr;
     finished_ = true;
-    check(cudaStreamEndCapture(origin_.get(), &graph));
+    check_capture(cudaStreamEndCapture(origin_.get(), &graph));
     return {graph, cudaGraphDestroy};
   }
 
@@ -72,9 +74,9 @@ class Recording {
   size_t nodes_so_far() const {
     cudaStreamCaptureStatus status{};
     cudaGraph_t graph = nullptr;
-    check(cudaStreamGetCaptureInfo(origin_.get(), &status, nullptr, &graph));
+    check_capture(cudaStreamGetCaptureInfo(origin_.get(), &status, nullptr, &graph));
     size_t count = 0;
-    check(cudaGraphGetNodes(graph, nullptr, &count));
+    check_capture(cudaGraphGetNodes(graph, nullptr, &count));
     return count;
   }
 
@@ -99,7 +101,7 @@ CapturedGraph capture(const Program& program, const std::function<void(const Ste
   gpu.kernels -= kernels;  // None of them has run.
 
   cudaGraphExec_t instance = nullptr;
-  check(cudaGraphInstantiate(&instance, graph.get(), 0));
+  check_capture(cudaGraphInstantiate(&instance, graph.get(), 0));
   const auto replay = [&gpu, kernels, scratch,
                        owned = Owned<cudaGraphExec_t>(instance, cudaGraphExecDestroy)] {
     cuda::check(cudaGraphLaunch(owned.get(), cuda::stream()), "replaying a CUDA graph");

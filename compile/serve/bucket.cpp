@@ -13,11 +13,13 @@
 namespace edgefuse::detail {
 namespace {
 
-constexpr int64_t kAlignment = 256;
+constexpr int64_t kSlotAlignment = 256;
 constexpr int64_t kMostUploadBlocks = 128;
 
 // With some to spare, for the sort's last count and the upload's last unit.
-int64_t room_for(int64_t bytes) { return ceil_div(bytes + kUploadUnit, kAlignment) * kAlignment; }
+int64_t room_for(int64_t bytes) {
+  return ceil_div(bytes + kUploadUnit, kSlotAlignment) * kSlotAlignment;
+}
 
 std::shared_ptr<std::byte> host_block(int64_t bytes) {
   const auto block = Storage::allocate(bytes, Device::cpu());

@@ -16,7 +16,7 @@ void check_shape(const ArrayView& view, const char* name, int64_t rows, int64_t 
     fail("{} is on the GPU, but the model is on the CPU", name);
 }
 
-bool overlap(const ArrayView& a, const ArrayView& b) {
+bool share_memory(const ArrayView& a, const ArrayView& b) {
   const auto first = reinterpret_cast<intptr_t>(a.data);
   const auto second = reinterpret_cast<intptr_t>(b.data);
   return bytes_of(a) > 0 && first < second + bytes_of(b) && second < first + bytes_of(a);
@@ -64,7 +64,7 @@ void check_request(const ServedModel& served, const Request& request, const Call
   }
   if (nodes > 0 && !out.writable) fail("the result's memory is read-only");
   for (int slot = 0; slot < kResultSlot; ++slot) {
-    if (overlap(*arrays[slot], out)) fail("the result's memory overlaps {}", kNames[slot]);
+    if (share_memory(*arrays[slot], out)) fail("the result's memory overlaps {}", kNames[slot]);
   }
 }
 

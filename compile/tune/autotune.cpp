@@ -32,7 +32,7 @@ auto fields_of(C& choice) {
                   k.prefetches, k.interleaves, choice.algorithm);
 }
 
-std::string to_text(const std::vector<Choice>& choices) {
+std::string choices_text(const std::vector<Choice>& choices) {
   std::string text;
   for (const Choice& choice : choices)
     text += fmt::format("{}\n", fmt::join(fields_of(choice), " "));
@@ -147,14 +147,14 @@ void autotune(Dataflow& flow, Launches& launches, Device device, const Target& t
 
   const auto search = [&](const std::filesystem::path& /*question*/) {
     Search searcher(flow, launches, device, target);
-    const std::string found = to_text(searcher.run(choices));
+    const std::string found = choices_text(searcher.run(choices));
     if (dump.wanted()) dump.write("tuning.txt", searcher.log());
     return found + '\n';
   };
   const std::string recipe =
       fmt::format("{}, precision {}", device.description(), static_cast<int>(precision()));
   std::istringstream record(
-      cached_binary(to_text(flow) + to_text(choices), ".tuning", recipe, search).bytes);
+      cached_binary(to_text(flow) + choices_text(choices), ".tuning", recipe, search).bytes);
 
   for (size_t i = 0; i < choices.size(); ++i) {
     std::apply([&](auto&... fields) { (record >> ... >> fields); }, fields_of(choices[i]));
