@@ -146,11 +146,9 @@ class Assembler {
       const auto position = std::ranges::find(step.buffers, buffer) - step.buffers.begin();
       if (position == std::ssize(step.buffers)) {
         step.buffers.push_back(buffer);
-        const Source* source = flow_.source_of(value);
-        spec.parameters.push_back(
-            {.dtype = flow_[value].type.dtype,
-             .bf16 = flow_[value].bf16,
-             .constant = source != nullptr && source->role == Source::Role::Constant});
+        spec.parameters.push_back({.dtype = flow_[value].type.dtype,
+                                   .bf16 = flow_[value].bf16,
+                                   .constant = flow_.is_constant(value)});
       }
       spec.parameters[position].holds.push_back(value);
       spec.parameters[position].written = written;

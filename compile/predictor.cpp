@@ -2,6 +2,7 @@
 #include <edgefuse/compile/jit/shipped_kernels.h>
 #include <edgefuse/compile/plan_memory.h>
 #include <edgefuse/compile/predictor.h>
+#include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/compile/serve/request_runner.h>
 #include <edgefuse/core/fail.h>
 
@@ -13,9 +14,8 @@ Predictor::Predictor(Module& model, int64_t features, const PredictorOptions& op
 int64_t Predictor::outputs() const { return served_->slots[detail::kResultSlot].type.shape.back(); }
 
 std::string Predictor::explain() const {
-  std::vector<int64_t> expected;
-  for (const detail::Symbol& symbol : served_->program.symbols) expected.push_back(symbol.expected);
-  return detail::explain(detail::plan_memory(served_->program, expected));
+  const detail::Program& program = served_->program;
+  return detail::explain(detail::plan_memory(program, detail::expected_counts(program.symbols)));
 }
 
 void Predictor::save_kernels(const std::filesystem::path& folder) const {

@@ -27,10 +27,10 @@ Value Builder::add_source(Source source, TensorType type) {
 
 Value Builder::constant(const Tensor& tensor) {
   for (Value value = 0; value < flow.size(); ++value) {
-    const Source* source = flow.source_of(value);
-    if (source != nullptr && source->role == Source::Role::Constant &&
-        address(source->tensor) == address(tensor) && flow[value].type == type_of(tensor) &&
-        source->tensor.impl().strides == tensor.impl().strides) {
+    if (!flow.is_constant(value)) continue;
+    const Tensor& known = flow.source_of(value)->tensor;
+    if (address(known) == address(tensor) && flow[value].type == type_of(tensor) &&
+        known.impl().strides == tensor.impl().strides) {
       return value;
     }
   }

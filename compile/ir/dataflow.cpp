@@ -40,6 +40,11 @@ const Source* Dataflow::source_of(Value value) const {
   return nodes[value].is(ir::kInput) ? &sources[nodes[value].attributes.begin] : nullptr;
 }
 
+bool Dataflow::is_constant(Value value) const {
+  const Source* source = source_of(value);
+  return source != nullptr && source->role == Source::Role::Constant;
+}
+
 bool Dataflow::is_written(int source) const {
   return std::ranges::find(updates, source, &Update::source) != updates.end();
 }
@@ -77,6 +82,13 @@ std::vector<int> use_counts(const Dataflow& flow) {
     for (const Value input : node.inputs) ++uses[input];
   }
   return uses;
+}
+
+bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node& node) {
+  if (!node.is(prim::pointwise(ScalarFn::Add)) || uses[node.inputs[0]] != 1) return false;
+  const Node& product = flow[node.inputs[0]];
+  return product.is(prim::kMatmul) && !product.type.shape.empty() &&
+         flow[node.inputs[1]].type.shape == Shape{product.type.shape.back()};
 }
 
 std::set<Value> variables_of(const Dataflow& flow) {

@@ -124,6 +124,8 @@ struct Dataflow {
   std::vector<Value> roots() const;
   /// The source that an input node reads, else null.
   const Source* source_of(Value value) const;
+  /// Whether it is an input whose tensor never changes.
+  bool is_constant(Value value) const;
   bool is_written(int source) const;
   /// Appends an input that reads `tensor`, which must never change.
   Value add_constant(const Tensor& tensor);
@@ -156,6 +158,9 @@ std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& root
 
 /// For each node, how many times it is an input or a root.
 std::vector<int> use_counts(const Dataflow& flow);
+
+/// Whether `node` adds a number for each column to a matrix product that nothing else uses.
+bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node& node);
 
 /// The values that gradients are taken by. A pass before differentiation must not bypass them.
 std::set<Value> variables_of(const Dataflow& flow);

@@ -7,9 +7,9 @@ namespace edgefuse::detail {
 namespace {
 
 Inverse find_inverse(Builder& builder, Value index, int64_t segments) {
-  const Source* source = builder.flow.source_of(index);
-  const bool is_constant = source != nullptr && source->role == Source::Role::Constant;
-  return inverse_of(is_constant ? source->tensor : builder.handle(index), segments);
+  const Dataflow& flow = builder.flow;
+  return inverse_of(flow.is_constant(index) ? flow.source_of(index)->tensor : builder.handle(index),
+                    segments);
 }
 
 }  // namespace

@@ -64,10 +64,10 @@ class Factorer {
     Bilinear form{.x = product->inputs[vector]};
     Value mapped = matrices->inputs[0];
     const Shape flat{product->rows(), product->numel() / product->rows()};
-    if (const Node* biased = only_use(mapped, prim::pointwise(ScalarFn::Add));
-        biased != nullptr && flow_[biased->inputs[1]].type.shape == Shape{flat[1]}) {
-      form.bias = biased->inputs[1];
-      mapped = biased->inputs[0];
+    if (const Node& biased = flow_[mapped];
+        uses_[mapped] == 1 && adds_a_bias(flow_, uses_, biased)) {
+      form.bias = biased.inputs[1];
+      mapped = biased.inputs[0];
     }
     form.map = only_use(mapped, prim::kMatmul);
     const bool is_linear = form.map != nullptr && form.map->type.shape == flat &&

@@ -38,7 +38,7 @@ bool is_foldable(const Dataflow& flow, const Node& node, const Assumptions& assu
 bool Assumptions::could_fix(const Dataflow& flow, Value input) const {
   if (!is_unchanging(flow, input)) return false;
   const Node& node = flow[input];
-  if (flow.source_of(input)->role == Source::Role::Constant) return true;
+  if (flow.is_constant(input)) return true;
   return !node.type.shape.empty() &&
          (!is_floating(node.type.dtype) || (node.rows() > 1 && node.numel() == node.rows()));
 }

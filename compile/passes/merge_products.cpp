@@ -45,9 +45,7 @@ std::map<Value, LinearMap> linear_maps(const Dataflow& flow) {
           flow.expected(node.rows()) >= kLeastRowsAFeature * weight[1]) {
         maps[value] = {value, value, node.inputs[1], std::nullopt};
       }
-    } else if (node.is(prim::pointwise(ScalarFn::Add)) && maps.contains(node.inputs[0]) &&
-               uses[node.inputs[0]] == 1 &&
-               flow[node.inputs[1]].type.shape == Shape{node.type.shape[1]}) {
+    } else if (adds_a_bias(flow, uses, node) && maps.contains(node.inputs[0])) {
       maps[node.inputs[0]].result = value;
       maps[node.inputs[0]].bias = node.inputs[1];
     }

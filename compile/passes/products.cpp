@@ -69,13 +69,10 @@ Dataflow fold_biases(const Dataflow& flow) {
   const std::vector<int> uses = use_counts(flow);
   return replace(flow, [&](Value value, const Rebuilt& now) -> Tensor {
     const Node& sum = flow[value];
-    if (!sum.is(prim::pointwise(ScalarFn::Add)) || sum.origin.unfused) return {};
+    if (!adds_a_bias(flow, uses, sum) || sum.origin.unfused) return {};
     const Node& product = flow[sum.inputs[0]];
     const Node& bias = flow[sum.inputs[1]];
-    if (!sides_of(flow, product) || product.inputs.size() > 2 || uses[sum.inputs[0]] > 1 ||
-        bias.type.shape != Shape{product.type.shape.back()} || bias.is_a_formula()) {
-      return {};
-    }
+    if (!sides_of(flow, product) || product.inputs.size() > 2 || bias.is_a_formula()) return {};
     return apply(prim::kMatmul,
                  {now(product.inputs[0]), now(product.inputs[1]), now(sum.inputs[1])},
                  product.attributes);

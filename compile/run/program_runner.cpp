@@ -5,6 +5,7 @@
 #include <edgefuse/compile/run/context.h>
 #include <edgefuse/compile/run/padding.h>
 #include <edgefuse/compile/run/runner.h>
+#include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -105,10 +106,7 @@ class ProgramRunner final : public Runner {
   // A backward program may not have run yet.
   Program latest_plan() const {
     if (!recent_.empty()) return recent_.front().plan();
-    std::vector<int64_t> expected;
-    expected.reserve(program_.symbols.size());
-    for (const Symbol& symbol : program_.symbols) expected.push_back(symbol.expected);
-    return plan_memory(program_, capacities_for(expected));
+    return plan_memory(program_, capacities_for(expected_counts(program_.symbols)));
   }
 
   Program program_;

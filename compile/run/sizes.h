@@ -24,4 +24,12 @@ struct Sizes {
   }
 };
 
+/// The counts to describe a program by before it has run.
+inline std::vector<int64_t> expected_counts(const std::vector<Symbol>& symbols) {
+  std::vector<int64_t> counts;
+  counts.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) counts.push_back(symbol.expected);
+  return counts;
+}
+
 }  // namespace edgefuse::detail

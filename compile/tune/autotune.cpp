@@ -44,14 +44,10 @@ bool is_tunable(const Dataflow& flow, const Launch& launch) {
   if (std::ranges::any_of(launch.reads, varies) || std::ranges::any_of(launch.writes, varies))
     return false;
   if (!launch.body) return flow[launch.members[0]].is(prim::kMatmul);
-  const auto is_constant = [&](Value value) {
-    const Source* source = flow.source_of(value);
-    return source != nullptr && source->role == Source::Role::Constant;
-  };
   const loop::Body& body = *launch.body;
-  return !flow.varies(body.frame.rows) && (!body.sweep || is_constant(body.sweep->offsets)) &&
+  return !flow.varies(body.frame.rows) && (!body.sweep || flow.is_constant(body.sweep->offsets)) &&
          std::ranges::all_of(body.instructions, [&](const loop::Instruction& load) {
-           return load.code != loop::Code::Load || load.size == 0 || is_constant(load.buffer);
+           return load.code != loop::Code::Load || load.size == 0 || flow.is_constant(load.buffer);
          });
 }
 
