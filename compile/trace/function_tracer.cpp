@@ -46,7 +46,7 @@ Trace FunctionTracer::run(const Body& body, const std::vector<Argument>& argumen
   return finish(body(stand_ins));
 }
 
-void FunctionTracer::undo() {
+FunctionTracer::~FunctionTracer() {
   for (const auto& [flag, before] : trace_.flags_written) *flag = before;
 }
 
@@ -76,7 +76,7 @@ Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
   for (FlagValue& written : trace_.flags_written) written.value = *written.flag;
   trace_.signature = stand_ins_.signature();
   trace_.flow = without_dead_code(flow_);
-  return std::move(trace_);
+  return std::exchange(trace_, {});
 }
 
 Tensor FunctionTracer::record(const Call& call, const TensorType& result) {

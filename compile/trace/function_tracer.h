@@ -15,12 +15,14 @@ namespace edgefuse::detail {
 class FunctionTracer final : public Tracer {
  public:
   FunctionTracer(const CompileOptions& options, const std::map<int64_t, std::string>& fixed_counts);
+  FunctionTracer(const FunctionTracer&) = delete;
+  FunctionTracer& operator=(const FunctionTracer&) = delete;
+  /// Puts back the training flags, unless run() has handed its trace over.
+  ~FunctionTracer() override;
 
   /// May throw RowsMustBeFixed.
   Trace run(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations);
-  /// After a run that failed: puts back the training flags.
-  void undo();
   const StandIns& stand_ins() const { return stand_ins_; }
 
   Tensor record(const Call& call, const TensorType& result) override;

@@ -19,17 +19,10 @@ Trace trace(const Body& body, const std::vector<Argument>& arguments,
       // A symbol may have met a size that only its true count matches. If the error is the
       // function's own, it comes again once no symbol is left, and then names the true sizes.
       const auto suspect = tracer.stand_ins().least_likely_to_vary();
-      if (!suspect) {
-        tracer.undo();
-        throw;
-      }
+      if (!suspect) throw;
       fixed_counts[*suspect] =
           "an op needs it to equal a size that is fixed, such as a parameter's";
-    } catch (...) {
-      tracer.undo();
-      throw;
     }
-    tracer.undo();
   }
 }
 
