@@ -23,11 +23,13 @@ edgefuse_library(
   inspect/dump.cpp
   inspect/explain.cpp
   inspect/print.cpp
+  ir/assumptions.cpp
   ir/builder.cpp
   ir/dataflow.cpp
   jit/cpu_target.cpp
   jit/host_compiler.cpp
   jit/kernel_cache.cpp
+  jit/sealed_files.cpp
   jit/shipped_kernels.cpp
   loop/body_builder.cpp
   loop/cuda_schedule.cpp
@@ -52,6 +54,7 @@ edgefuse_library(
   passes/pack_masks.cpp
   passes/products.cpp
   passes/prune_rows.cpp
+  passes/remove_empties.cpp
   passes/reorder.cpp
   passes/row_sets.cpp
   passes/simplify.cpp

@@ -7,6 +7,7 @@
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
 #include <edgefuse/compile/passes/factor_messages.h>
+#include <edgefuse/compile/passes/fold_constants.h>
 #include <edgefuse/compile/passes/fold_projections.h>
 #include <edgefuse/compile/passes/merge_products.h>
 #include <edgefuse/compile/passes/narrow_sums.h>
@@ -14,6 +15,7 @@
 #include <edgefuse/compile/passes/pack_masks.h>
 #include <edgefuse/compile/passes/products.h>
 #include <edgefuse/compile/passes/prune_rows.h>
+#include <edgefuse/compile/passes/remove_empties.h>
 #include <edgefuse/compile/passes/reorder.h>
 #include <edgefuse/compile/passes/simplify.h>
 #include <edgefuse/compile/passes/sparse_features.h>

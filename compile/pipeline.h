@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/compile/passes/fold_constants.h>
+#include <edgefuse/compile/ir/assumptions.h>
 #include <edgefuse/compile/run/runner.h>
 #include <edgefuse/compile/trace/trace.h>
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include <edgefuse/compile/fuse/group.h>
-#include <edgefuse/compile/passes/fold_constants.h>
+#include <edgefuse/compile/ir/assumptions.h>
 
 namespace edgefuse::detail {
 

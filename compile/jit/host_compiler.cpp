@@ -12,6 +12,7 @@
 
 #include <edgefuse/compile/jit/host_compiler.h>
 #include <edgefuse/compile/jit/kernel_cache.h>
+#include <edgefuse/compile/jit/sealed_files.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 

@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
-#include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <mutex>
-#include <sstream>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -16,14 +15,12 @@
 #include <edgefuse/compile/options.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/scalar_math.h>
 
 namespace edgefuse::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kDigestLength = 32;
 constexpr uintmax_t kMostBytes = uintmax_t{512} << 20;
 constexpr int kEntriesBetweenTrims = 256;
 
@@ -107,37 +104,9 @@ void trim_kernel_cache(const fs::path& folder, uintmax_t most_bytes) {
   }
 }
 
-// 128 bits, against accidents only: nobody else can write to the folder.
-std::string digest(std::string_view text) {
-  uint64_t low = text.size();
-  uint64_t high = ~low;
-  for (size_t at = 0; at < text.size(); at += sizeof(uint64_t)) {
-    uint64_t word = 0;
-    std::memcpy(&word, text.data() + at, std::min(sizeof word, text.size() - at));
-    low = math::random_key(low ^ word);
-    high = math::random_key(high + word) + low;
-  }
-  return fmt::format("{:016x}{:016x}", high, low);
-}
-
-std::string sealed(const std::string& bytes) { return bytes + digest(bytes); }
-
-std::optional<std::string> read_sealed(const fs::path& file) {
-  const std::string whole = read_whole(file);
-  if (whole.size() <= kDigestLength) return std::nullopt;
-  std::string bytes = whole.substr(0, whole.size() - kDigestLength);
-  return whole.ends_with(digest(bytes)) ? std::optional(std::move(bytes)) : std::nullopt;
-}
-
 EmptyKernelCache::EmptyKernelCache() : previous_(empty_cache.exchange(&folder_)) {}
 
 EmptyKernelCache::~EmptyKernelCache() { empty_cache = previous_; }
-
-std::string read_whole(const fs::path& file) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(file, std::ios::binary).rdbuf();
-  return std::move(bytes).str();
-}
 
 CachedBinary cached_binary(const std::string& source, const std::string& extension,
                            const std::string& recipe, const BuildBinary& build) {

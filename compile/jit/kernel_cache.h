@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <string>
 
+#include <edgefuse/compile/jit/sealed_files.h>
 #include <edgefuse/core/io/files.h>
 
 namespace edgefuse::detail {
@@ -42,15 +43,5 @@ class EmptyKernelCache {
   TemporaryFolder folder_;
   const TemporaryFolder* previous_;
 };
-
-/// 32 hexadecimal digits.
-std::string digest(std::string_view text);
-/// The bytes, and then their digest.
-std::string sealed(const std::string& bytes);
-/// The bytes before the digest, unless the file is missing or damaged.
-std::optional<std::string> read_sealed(const std::filesystem::path& file);
-
-/// Empty if the file cannot be read.
-std::string read_whole(const std::filesystem::path& file);
 
 }  // namespace edgefuse::detail

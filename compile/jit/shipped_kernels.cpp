@@ -1,5 +1,6 @@
 #include <edgefuse/compile/jit/cpu_target.h>
 #include <edgefuse/compile/jit/host_compiler.h>
+#include <edgefuse/compile/jit/sealed_files.h>
 #include <edgefuse/compile/jit/shipped_kernels.h>
 #include <edgefuse/core/fail.h>
 

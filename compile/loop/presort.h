@@ -1,7 +1,7 @@
 #pragma once
 
+#include <edgefuse/compile/ir/assumptions.h>
 #include <edgefuse/compile/loop/loop_ir.h>
-#include <edgefuse/compile/passes/fold_constants.h>
 
 namespace edgefuse::detail::loop {
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include <edgefuse/compile/passes/fold_constants.h>
+#include <edgefuse/compile/ir/assumptions.h>
 
 namespace edgefuse::detail {
 

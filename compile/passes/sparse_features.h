@@ -1,7 +1,7 @@
 #pragma once
 
+#include <edgefuse/compile/ir/assumptions.h>
 #include <edgefuse/compile/options.h>
-#include <edgefuse/compile/passes/fold_constants.h>
 #include <edgefuse/compile/target.h>
 
 namespace edgefuse::detail {
