@@ -15,10 +15,11 @@ namespace edgefuse {
 
 namespace detail {
 
+/// A function of any signature, in the one form that the compiler sees.
 using Argument = std::variant<Tensor, Graph>;
 using Body = std::function<std::vector<Tensor>(const std::vector<Argument>&)>;
 
-// A Membership travels as its graph.
+/// A Membership travels as its graph.
 Argument to_argument(const Membership& batch);
 inline Argument to_argument(Argument argument) { return argument; }
 Membership membership_from(const Argument& argument);
@@ -50,6 +51,7 @@ class Dispatcher {
   std::unique_ptr<State> state_;
 };
 
+/// Between what a function returns and a Body's list.
 template <class Result>
 std::vector<Tensor> to_tensors(const Result& result) {
   if constexpr (std::same_as<Result, Tensor>) {
@@ -74,6 +76,7 @@ Result from_tensors(const std::vector<Tensor>& tensors) {
   }
 }
 
+/// A module as a function, by reference. It calls forward() if no operator() fits.
 template <class Model>
 struct ModuleCall {
   template <class... Args>
@@ -105,6 +108,7 @@ Model& original_of(ModuleCall<Model>& call) {
 template <class Function>
 class Compiled {
  public:
+  /// Throws for bad options, and traces nothing yet. compile() deduces the type.
   Compiled(Function function, const CompileOptions& options)
       : function_(std::move(function)), dispatcher_(options) {}
 
@@ -130,6 +134,7 @@ class Compiled {
     return detail::from_tensors<Result>(dispatcher_.call(body, {detail::to_argument(args)...}));
   }
 
+  /// What explain() tells, as numbers for a program to check. It is empty in eager mode.
   CompileReport report() const { return dispatcher_.report(); }
   /// Describes the plan of the latest call: each kernel with its ops and the modules that they came
   /// from, the memory, and why anything did not fuse.

@@ -42,6 +42,7 @@ class PointwiseOp {
 /// captures it with them.
 class OpaqueOp {
  public:
+  /// The output is on the device of the first input.
   struct Result {
     Shape shape;
     DType dtype = DType::Float32;
@@ -52,6 +53,7 @@ class OpaqueOp {
   /// only queue work, on output.device().stream(): a replay repeats that work, and not the call.
   using Kernel = std::function<void(const std::vector<Tensor>& inputs, const Tensor& output)>;
 
+  /// `name` must be a C++ identifier. Without a gradient, the op's result has no history.
   OpaqueOp(const std::string& name, ShapeRule shape_rule, Kernel kernel,
            CustomGradient gradient = {});
 

@@ -9,6 +9,7 @@
 
 namespace edgefuse {
 
+/// How a compiled function runs. All modes agree to within rounding.
 enum class Mode : uint8_t {
   Eager,     ///< Calls the function as it is.
   Fused,     ///< Launches fused kernels one by one.
@@ -22,18 +23,19 @@ enum class Mode : uint8_t {
 /// "default", "reduce-overhead", "max-autotune" and "max-autotune-no-cudagraphs". Throws for any
 /// other name.
 Mode mode_named(std::string_view name);
+/// A name that mode_named() reads back.
 std::string to_string(Mode mode);
 
 namespace detail {
+/// Whether it replays a CUDA graph, given a GPU.
 constexpr bool captures(Mode mode) { return mode == Mode::Captured || mode == Mode::Autotuned; }
-constexpr bool tunes(Mode mode) { return mode >= Mode::Autotuned; }
 }  // namespace detail
 
 /// Whether one compilation serves arguments with any number of rows, nodes and edges.
 enum class Dynamic : uint8_t {
   Off,   ///< A compilation for each size.
   On,    ///< One for all sizes.
-  Auto,  ///< Off until a size changes, and from then on On for that size.
+  Auto,  ///< Off until a size changes, and from then on On for that argument.
 };
 
 /// When a constant matrix with many zeros, such as word counts, enters products as a sparse one.
@@ -43,6 +45,7 @@ enum class SparseFeatures : uint8_t {
   Auto,  ///< Where that is faster.
 };
 
+/// What runs a trace: a switch for finding faults.
 enum class CompileBackend : uint8_t {
   Generated,  ///< Fused, generated kernels.
   /// The traced ops, one by one with eager kernels. A fault that stays is in tracing, and one that
@@ -50,6 +53,7 @@ enum class CompileBackend : uint8_t {
   Replay,
 };
 
+/// The settings of compile(). The defaults apply every optimisation but autotuning.
 struct CompileOptions {
   Mode mode = Mode::Captured;
   Dynamic dynamic = Dynamic::Auto;
@@ -75,10 +79,11 @@ struct CompileOptions {
 
 /// What a compiled function has done so far, and the plan of its latest call.
 struct CompileReport {
+  /// Totals since the start or the last reset(). The seconds leave out captures.
   int64_t compilations = 0;
   int64_t captures = 0;
   double compile_seconds = 0;
-  /// Why each compilation after the first was needed.
+  /// Why each compilation after the first was needed, up to 100 of them.
   std::vector<std::string> recompile_reasons;
 
   /// The name of each fused kernel and library call, in order; a backward pass comes last.
@@ -93,6 +98,7 @@ struct CompileReport {
   /// The memory that the temporary ones share.
   int64_t arena_bytes = 0;
 
+  /// A true count, and that of the bucket which holds it.
   struct Rows {
     int64_t count = 0;
     int64_t capacity = 0;

@@ -25,6 +25,7 @@ struct Request {
   ArrayView edge_weight, edge_attr;
 };
 
+/// What is fixed when a Predictor is built, for all its requests.
 struct PredictorOptions {
   /// What requests bring besides x and the edges.
   bool edge_weights = false;
@@ -33,6 +34,7 @@ struct PredictorOptions {
   std::filesystem::path kernels;
 };
 
+/// What may differ between the threads that share a Predictor.
 struct ContextOptions {
   /// The most CPU threads that one request uses.
   int threads = 1;
@@ -59,6 +61,7 @@ class Predictor {
   /// The memory, stream and CUDA graphs of one thread's requests.
   class Context {
    public:
+    /// It may outlive `predictor`, though not the model.
     explicit Context(const Predictor& predictor, const ContextOptions& options = {});
     Context(Context&&) noexcept;
     Context& operator=(Context&&) noexcept;

@@ -11,7 +11,8 @@ namespace {
 constexpr size_t kMostInlinedOps = 256;
 constexpr size_t kMostOpsInABroadcast = 2;
 
-// Each of them many times, so that a copy with adjacent features pays.
+// Whether it reads the columns of a matrix, each many times, so that a copy with adjacent features
+// pays.
 bool gathers_columns(const Dataflow& flow, const Node& gather) {
   const Node& x = flow[strip_reshapes(flow, gather.inputs[0])];
   return x.is(prim::kTranspose) && x.numel() < gather.numel();

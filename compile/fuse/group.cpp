@@ -120,8 +120,7 @@ class Grouper {
     auto together = lower_in_best_frame(flow_, anchors_, members, target_);
     if (!together) {
       return "it needs what other threads of the kernel before it compute (other nodes or heads, "
-             "or a "
-             "sum over rows), or it walks the edges from their other end";
+             "or a sum over rows), or it walks the edges from their other end";
     }
     const Cost &a = group.kernel->cost, &b = alone.kernel->cost;
     if (together->cost.serial_steps > a.serial_steps + b.serial_steps ||

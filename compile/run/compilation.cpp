@@ -122,8 +122,7 @@ void Compilation::check_aliases(const Binding& binding) const {
     if (!comes_from(traced_source(reached, binding), traced_source(wanted, binding))) continue;
     fail(
         "a compiled function takes a gradient by a tensor that also enters it under another name, "
-        "or through "
-        "history made outside: use one name, and compute the rest inside");
+        "or through history made outside: use one name, and compute the rest inside");
   }
   for (size_t position = 0; position < arguments.size(); ++position) {
     const auto* argument = std::get_if<Tensor>(&arguments[position]);

@@ -56,8 +56,8 @@ class Context {
   Program plan_;
   bool pads_;
   bool captures_;
-  bool copies_saved_;  ///< Whether a forward pass's results lie at too many addresses to capture
-                       ///< each.
+  /// Whether a forward pass's results lie at too many addresses to capture each.
+  bool copies_saved_;
   bool warm_ = false;
   std::shared_ptr<Storage> arena_;
   Storages staged_;  ///< Where sources are copied if they cannot be read in place.
