@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -44,7 +43,7 @@ class Lottery {
 };
 
 /// Links and words are drawn until enough are distinct, which ends soon only if most are absent.
-void check(const CitationOptions& options) {
+void check_citation_options(const CitationOptions& options) {
   const auto& [nodes, edges, features, nonzeros, classes, train, val, test, seed] = options;
   if (nodes < 1 || nodes > std::numeric_limits<int32_t>::max()) {
     fail("citation_graph: nodes is {}, but must be from 1 to 2^31 - 1", nodes);
@@ -141,16 +140,10 @@ Tensor draw_bags_of_words(const CitationOptions& options, const std::vector<int6
   return bags;
 }
 
-Tensor node_range(int64_t first, int64_t count) {
-  std::vector<int64_t> nodes(count);
-  std::iota(nodes.begin(), nodes.end(), first);
-  return tensor(nodes);
-}
-
 }  // namespace
 
 Dataset citation_graph(const CitationOptions& options) {
-  check(options);
+  check_citation_options(options);
   RandomStream random(options.seed);
   const std::vector<int64_t> labels = draw_labels(options, random);
   const std::vector<int64_t> topics = draw_topics(labels, random);
@@ -158,9 +151,9 @@ Dataset citation_graph(const CitationOptions& options) {
           .x = normalize_rows(draw_bags_of_words(options, topics, random)),
           .graph = draw_citations(options, topics, random),
           .y = tensor(labels),
-          .train = node_range(0, options.train),
-          .val = node_range(options.train, options.val),
-          .test = node_range(options.nodes - options.test, options.test)};
+          .train = tensor(detail::node_range(0, options.train)),
+          .val = tensor(detail::node_range(options.train, options.train + options.val)),
+          .test = tensor(detail::node_range(options.nodes - options.test, options.nodes))};
 }
 
 }  // namespace edgefuse

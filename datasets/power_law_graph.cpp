@@ -14,7 +14,7 @@ namespace {
 
 using detail::RandomStream;
 
-void check(const PowerLawOptions& options) {
+void check_power_law_options(const PowerLawOptions& options) {
   constexpr int64_t kLargestIndex = std::numeric_limits<int32_t>::max();
   const auto& [nodes, pairs, features, classes, skew, train_share, val_share, seed] = options;
   if (nodes < 1 || nodes > kLargestIndex) {
@@ -68,7 +68,7 @@ Tensor draw_features(const PowerLawOptions& options, RandomStream& random) {
 }  // namespace
 
 Dataset power_law_graph(const PowerLawOptions& options) {
-  check(options);
+  check_power_law_options(options);
   RandomStream random(options.seed);
   const Graph graph = draw_edges(options, random);
 

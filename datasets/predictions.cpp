@@ -45,8 +45,8 @@ RowNames labelled_rows_of(const Dataset& data) {
 }
 
 /// For each row: its name, what `describe` makes of its values if that is given, and those.
-std::string csv_of(const RowNames& rows, const Tensor& matrix,
-                   const std::function<std::string(int64_t row)>& describe = {}) {
+std::string csv_of_rows(const RowNames& rows, const Tensor& matrix,
+                        const std::function<std::string(int64_t row)>& describe = {}) {
   const std::vector<float> values = matrix.to_vector<float>();
   const int64_t width = matrix.size(1);
   std::string text;
@@ -64,7 +64,8 @@ std::string csv_of(const RowNames& rows, const Tensor& matrix,
 void save_values(RowNames rows, const Tensor& values, const std::filesystem::path& path) {
   for (int64_t column = 0; column < values.size(1); ++column) rows.header.emplace_back(column);
   const bool as_csv = detail::lowercase(path.extension().string()) == ".csv";
-  detail::write_file_atomically(path, as_csv ? csv_of(rows, values) : detail::encode_npy(values));
+  detail::write_file_atomically(path,
+                                as_csv ? csv_of_rows(rows, values) : detail::encode_npy(values));
 }
 
 }  // namespace
@@ -81,14 +82,14 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
   std::vector<detail::Scalar>& header = rows.header;
   if (data.task == Task::Link) {
     header.insert(header.end(), {"score", "probability"});
-    detail::write_file_atomically(path, csv_of(rows, cat({outputs, sigmoid(outputs)}, 1)));
+    detail::write_file_atomically(path, csv_of_rows(rows, cat({outputs, sigmoid(outputs)}, 1)));
     return;
   }
   if (!regresses || width == 1) header.emplace_back("prediction");
   for (int64_t i = 0; i < width && (!regresses || width > 1); ++i)
     header.emplace_back(fmt::format("{}_{}", regresses ? "prediction" : "p", names[i]));
   if (regresses) {
-    detail::write_file_atomically(path, csv_of(rows, outputs));
+    detail::write_file_atomically(path, csv_of_rows(rows, outputs));
     return;
   }
 
@@ -105,7 +106,7 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
   };
   const Tensor probabilities =
       data.task == Task::Classification ? softmax(outputs, 1) : sigmoid(outputs);
-  detail::write_file_atomically(path, csv_of(rows, probabilities, prediction));
+  detail::write_file_atomically(path, csv_of_rows(rows, probabilities, prediction));
 }
 
 void save_outputs(const Dataset& data, const Tensor& outputs, const std::filesystem::path& path) {

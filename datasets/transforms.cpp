@@ -48,9 +48,9 @@ std::map<int64_t, std::vector<int64_t>> strata_of(const Dataset& data, uint64_t 
   return members;
 }
 
-using Parts = std::array<std::vector<int64_t>, 3>;
+using SplitRows = std::array<std::vector<int64_t>, 3>;
 
-void set_split(Dataset& data, Parts parts) {
+void set_split(Dataset& data, SplitRows parts) {
   for (std::vector<int64_t>& part : parts) std::ranges::sort(part);
   data.train = tensor(parts[0]).to(data.device());
   data.val = tensor(parts[1]).to(data.device());
@@ -89,7 +89,7 @@ Dataset random_split(Dataset data, const std::array<double, 3>& shares, uint64_t
         "and {}",
         train, val, test);
   }
-  Parts parts;
+  SplitRows parts;
   for (const auto& [stratum, nodes] : strata_of(data, seed)) {
     double share = 0;
     for (size_t part = 0, next = 0; part < parts.size(); ++part) {
@@ -108,7 +108,7 @@ Dataset random_split(Dataset data, const std::array<double, 3>& shares, uint64_t
 Dataset fold_split(Dataset data, int64_t folds, int64_t fold, uint64_t seed) {
   if (folds < 3 || fold < 0 || fold >= folds)
     fail("there must be 3 folds or more, and no fold {} is among {}", fold, folds);
-  Parts parts;
+  SplitRows parts;
   int64_t dealt = 0;
   for (const auto& [stratum, rows] : strata_of(data, seed)) {
     for (const int64_t row : rows) {

@@ -29,6 +29,12 @@ Graph graph_of_valid_edges(const Tensor& sources, const Tensor& targets, int64_t
   return StandIn::graph(sources, num_nodes, targets, num_nodes, /*bipartite=*/false);
 }
 
+std::vector<int64_t> node_range(int64_t begin, int64_t end) {
+  std::vector<int64_t> nodes(end - begin);
+  std::iota(nodes.begin(), nodes.end(), begin);
+  return nodes;
+}
+
 Adjacency::Adjacency(const Graph& graph) : starts_(graph.num_nodes() + 1) {
   reserve_huge(targets_, graph.num_edges());
   targets_.resize(graph.num_edges());

@@ -30,6 +30,9 @@ struct EdgeList {
 /// take several times their memory.
 Graph graph_of_valid_edges(const Tensor& sources, const Tensor& targets, int64_t num_nodes);
 
+/// From `begin` up to, but without, `end`.
+std::vector<int64_t> node_range(int64_t begin, int64_t end);
+
 /// A graph's edges on the host, sorted to be looked up by source.
 class Adjacency {
  public:

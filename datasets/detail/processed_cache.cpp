@@ -12,7 +12,7 @@ namespace edgefuse::detail {
 namespace {
 
 /// Raise this when the layout changes, or when a reader gives other data for the same files.
-constexpr const char* kFormatVersion = "1";
+constexpr const char* kCacheVersion = "1";
 
 /// Bags of words are mostly zeros, so only the rest are stored, with their row-major positions.
 void store_features(const Tensor& x, Hdf5Contents& contents) {
@@ -44,23 +44,23 @@ Tensor restore_features(const Hdf5Contents& contents) {
   return x;
 }
 
-void save(const std::filesystem::path& path, const Dataset& data, const std::string& fingerprint) {
-  Hdf5Contents contents{
-      .attributes = {{"format_version", kFormatVersion}, {"sources", fingerprint}},
-      .arrays = {{"edge_index", {data.graph.edge_index()}},
-                 {"train", {data.train}},
-                 {"val", {data.val}},
-                 {"test", {data.test}}}};
+void save_processed(const std::filesystem::path& path, const Dataset& data,
+                    const std::string& fingerprint) {
+  Hdf5Contents contents{.attributes = {{"format_version", kCacheVersion}, {"sources", fingerprint}},
+                        .arrays = {{"edge_index", {data.graph.edge_index()}},
+                                   {"train", {data.train}},
+                                   {"val", {data.val}},
+                                   {"test", {data.test}}}};
   if (data.y.defined()) contents.arrays["y"].tensor = data.y;
   store_features(data.x, contents);
   save_hdf5(path, contents);
 }
 
 /// Nothing if the file is stale. Throws if it is damaged.
-std::optional<Dataset> load(const std::filesystem::path& path, const std::string& name,
-                            const std::string& fingerprint) {
+std::optional<Dataset> load_processed(const std::filesystem::path& path, const std::string& name,
+                                      const std::string& fingerprint) {
   Hdf5Contents contents = load_hdf5(path, /*needs_checksum=*/true);
-  if (contents.attributes["format_version"] != kFormatVersion ||
+  if (contents.attributes["format_version"] != kCacheVersion ||
       contents.attributes["sources"] != fingerprint) {
     return std::nullopt;
   }
@@ -81,7 +81,8 @@ Dataset cached_dataset(const std::string& name, const std::string& fingerprint,
   const std::filesystem::path path = cache_root() / "processed" / (name + ".h5");
   if (is_file(path)) {
     try {
-      if (const std::optional<Dataset> cached = load(path, name, fingerprint)) return *cached;
+      if (const std::optional<Dataset> cached = load_processed(path, name, fingerprint))
+        return *cached;
     } catch (const Error& error) {
       warn(fmt::format("rebuilding {}: {}", path.string(), error.what()));
     }
@@ -89,7 +90,7 @@ Dataset cached_dataset(const std::string& name, const std::string& fingerprint,
 
   Dataset data = process();
   try {
-    save(path, data, fingerprint);
+    save_processed(path, data, fingerprint);
   } catch (const Error& error) {
     warn(fmt::format("{} is not cached: {}. Set EDGEFUSE_CACHE to a folder that can be written.",
                      name, error.what()));

@@ -32,9 +32,9 @@ void verify_checksum(const std::filesystem::path& path, bool is_needed) {
   }
   file.seek(0);
   uint32_t sum = 0;
-  constexpr uint64_t kChunk = 1U << 20U;
-  for (uint64_t done = 0; done < size; done += kChunk)
-    sum = checksum(file.read(std::min(kChunk, size - done)), sum);
+  constexpr uint64_t kPiece = 1U << 20U;
+  for (uint64_t done = 0; done < size; done += kPiece)
+    sum = checksum(file.read(std::min(kPiece, size - done)), sum);
   if (trailer != hdf5::trailer(sum)) fail("it is damaged: its checksum does not match");
 }
 
@@ -149,13 +149,13 @@ std::optional<Array> map_array(const Handle& stored, const std::filesystem::path
   return std::nullopt;
 }
 
-struct Reading {
+struct Traversal {
   const std::filesystem::path& file;
   const std::set<std::string>& to_map;
   size_t objects = 0;
 };
 
-void read_group(const Handle& group, const std::string& prefix, Reading& reading,
+void read_group(const Handle& group, const std::string& prefix, Traversal& traversal,
                 Hdf5Contents& contents) {
   read_attributes(group, prefix, contents.attributes);
   std::vector<std::string> names;
@@ -163,16 +163,16 @@ void read_group(const Handle& group, const std::string& prefix, Reading& reading
           "list the arrays");
   for (const std::string& name : names) {
     const std::string path = prefix + name;
-    if (++reading.objects > kMostObjects) fail("it has over {} arrays and groups", kMostObjects);
+    if (++traversal.objects > kMostObjects) fail("it has over {} arrays and groups", kMostObjects);
     const Handle object(H5Oopen(*group, name.c_str(), H5P_DEFAULT), "open " + printable(path));
     std::optional<Array> array;
     if (H5Iget_type(*object) == H5I_GROUP && std::ranges::count(path, '/') < kDeepestGroup) {
-      read_group(object, path + '/', reading, contents);
+      read_group(object, path + '/', traversal, contents);
       continue;
     }
     if (H5Iget_type(*object) == H5I_DATASET) {
       concerning("array " + in_quotes(path), [&] {
-        if (reading.to_map.contains(path)) array = map_array(object, reading.file);
+        if (traversal.to_map.contains(path)) array = map_array(object, traversal.file);
         if (!array) array = read_array(object);
       });
     }
@@ -216,8 +216,8 @@ Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum,
   if (opened < 0) fail("it is cut short or damaged: HDF5 cannot open it");
   const Handle file(opened, "open it");
   Hdf5Contents contents;
-  Reading reading{path, to_map};
-  read_group(file, "", reading, contents);
+  Traversal traversal{path, to_map};
+  read_group(file, "", traversal, contents);
   return contents;
 }
 

@@ -68,7 +68,7 @@ void write_array(const Handle& file, const std::string& path, const Array& array
   checked(H5Dwrite(*stored, *type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data), action);
 }
 
-std::string encode(const Hdf5Contents& contents) {
+std::string file_image(const Hdf5Contents& contents) {
   constexpr size_t kGrowthStep = 1U << 20U;
   const hdf5::LibraryScope scope;
   const NoGrad no_grad;
@@ -91,7 +91,7 @@ std::string encode(const Hdf5Contents& contents) {
 }  // namespace
 
 void save_hdf5(const std::filesystem::path& path, const Hdf5Contents& contents) {
-  write_file_atomically(path, encode(contents));
+  write_file_atomically(path, file_image(contents));
 }
 
 }  // namespace edgefuse::detail

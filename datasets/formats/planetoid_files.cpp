@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <span>
 #include <utility>
 
@@ -116,12 +115,6 @@ void place(const Rows& rows, const std::vector<int64_t>& nodes, const Dataset& d
     features += width;
     one_hot += classes;
   }
-}
-
-std::vector<int64_t> node_range(int64_t begin, int64_t end) {
-  std::vector<int64_t> nodes(end - begin);
-  std::iota(nodes.begin(), nodes.end(), begin);
-  return nodes;
 }
 
 }  // namespace

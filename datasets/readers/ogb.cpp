@@ -70,7 +70,7 @@ Tensor joined_edges(const Tensor& edges, const Tensor& edge_counts, const Tensor
   return edges + tensor(firsts).rows(graphs);
 }
 
-void read_split(const fs::path& folder, Dataset& data) {
+void read_split_folder(const fs::path& folder, Dataset& data) {
   std::vector<fs::path> schemes;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
@@ -91,7 +91,7 @@ void read_split(const fs::path& folder, Dataset& data) {
   }
 }
 
-Tensor read_labels(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data) {
+Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data) {
   if (!task &&
       (ne(array, array.to(DType::Int64)) & eq(array, array)).to(DType::Int64).sum().item() > 0)
     task = Task::Regression;
@@ -135,14 +135,14 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
   }
   if (const Tensor y = raw.read("node-label", "node-label.npz", "node_label", DType::Float32);
       y.defined()) {
-    data.y = read_labels(y, nodes, task, data);
+    data.y = as_ogb_labels(y, nodes, task, data);
 
   } else if (const Tensor of_graphs =
                  raw.read("graph-label", "graph-label.npz", "graph_label", DType::Float32);
              of_graphs.defined() && data.batch.defined()) {
-    data.graph_y = read_labels(of_graphs, node_counts.numel(), task, data);
+    data.graph_y = as_ogb_labels(of_graphs, node_counts.numel(), task, data);
   }
-  if (data.labels().defined()) read_split(root / "split", data);
+  if (data.labels().defined()) read_split_folder(root / "split", data);
   return data;
 }
 
