@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include <nanoflann.hpp>
@@ -71,11 +72,9 @@ Graph nearby_graph(const char* name, const Tensor& points, const Membership& bat
 
   const auto graphs =
       batch.defined() ? batch.index().to_vector<int32_t>() : std::vector<int32_t>(points.size(0));
-  std::vector<Cloud> clouds(batch.num_graphs(), {&coordinates, points.size(1), {}});
-  for (int32_t point = 0; point < std::ssize(graphs); ++point)
-    clouds[graphs[point]].members.push_back(point);
   std::vector<std::vector<int32_t>> neighbours(graphs.size());
-  for (const Cloud& cloud : clouds) find_neighbours(cloud, search, neighbours);
+  for (std::vector<int32_t>& members : detail::nodes_of_each_graph(graphs, batch.num_graphs()))
+    find_neighbours({&coordinates, points.size(1), std::move(members)}, search, neighbours);
   detail::EdgeList edges;
   for (int32_t point = 0; point < std::ssize(graphs); ++point) {
     for (const int32_t neighbour : neighbours[point]) edges.add(neighbour, point);

@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
+#include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/sampling/clusters.h>
 #include <edgefuse/sampling/in_edges.h>
 
@@ -10,7 +11,6 @@ namespace edgefuse {
 ClusterSampler::ClusterSampler(const Graph& graph, const Tensor& clusters, int64_t clusters_a_batch,
                                uint64_t seed)
     : whole_(std::make_shared<detail::InEdges>(graph)),
-      members_(whole_->nodes()),
       clusters_a_batch_(std::min<int64_t>(clusters_a_batch, INT32_MAX)),
       seed_(seed) {
   if (clusters_a_batch < 1)
@@ -19,10 +19,8 @@ ClusterSampler::ClusterSampler(const Graph& graph, const Tensor& clusters, int64
     fail("ClusterSampler: expected a cluster for each of {} nodes, got {}", whole_->nodes(),
          to_string(clusters.shape()));
   }
-  int32_t node = 0;
-  for (const int32_t cluster :
-       detail::checked_nodes(clusters, whole_->nodes(), "the cluster of node"))
-    members_[cluster].push_back(node++);
+  members_ = detail::nodes_of_each_graph(
+      detail::checked_nodes(clusters, whole_->nodes(), "the cluster of node"), whole_->nodes());
   std::erase_if(members_, [](const std::vector<int32_t>& nodes) { return nodes.empty(); });
   members_.shrink_to_fit();
 }

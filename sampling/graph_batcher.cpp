@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/datasets/detail/adjacency.h>
@@ -6,18 +8,17 @@
 
 namespace edgefuse {
 
-GraphBatcher::GraphBatcher(Dataset data)
-    : data_(std::move(data)), members_(data_.batch.num_graphs()) {
+GraphBatcher::GraphBatcher(Dataset data) : data_(std::move(data)) {
   if (!data_.batch.defined()) fail("{} is one graph, so it has no batches of graphs", data_.name);
   const auto graphs = data_.batch.index().to_vector<int32_t>();
   if (std::ssize(graphs) != data_.graph.num_nodes())
     fail("{} has {} nodes, but its batch has {}", data_.name, data_.graph.num_nodes(),
          graphs.size());
   std::vector<int32_t> places(graphs.size());
-  for (int32_t node = 0; node < std::ssize(graphs); ++node) {
-    std::vector<int32_t>& nodes = members_[graphs[node]].nodes;
-    places[node] = static_cast<int32_t>(nodes.size());
-    nodes.push_back(node);
+  for (std::vector<int32_t>& nodes :
+       detail::nodes_of_each_graph(graphs, data_.batch.num_graphs())) {
+    for (int32_t place = 0; place < std::ssize(nodes); ++place) places[nodes[place]] = place;
+    members_.push_back({.nodes = std::move(nodes)});
   }
   const auto [sources, targets] = detail::EdgeList::of(data_.graph);
   for (int32_t edge = 0; edge < std::ssize(sources); ++edge) {

@@ -76,9 +76,7 @@ NegativeSampler::NegativeSampler(const Graph& graph, uint64_t seed, const Member
     if (std::ssize(state.graphs) != graph.num_nodes())
       fail("NegativeSampler: the graph has {} nodes, but the batch has {}", graph.num_nodes(),
            state.graphs.size());
-    state.members.resize(batch.num_graphs());
-    for (int32_t node = 0; node < std::ssize(state.graphs); ++node)
-      state.members[state.graphs[node]].push_back(node);
+    state.members = detail::nodes_of_each_graph(state.graphs, batch.num_graphs());
   }
   state_ = std::make_shared<State>(std::move(state));
 }

@@ -35,6 +35,13 @@ std::vector<int64_t> node_range(int64_t begin, int64_t end) {
   return nodes;
 }
 
+std::vector<std::vector<int32_t>> nodes_of_each_graph(std::span<const int32_t> graphs,
+                                                      int64_t count) {
+  std::vector<std::vector<int32_t>> nodes(count);
+  for (int32_t node = 0; node < std::ssize(graphs); ++node) nodes[graphs[node]].push_back(node);
+  return nodes;
+}
+
 Adjacency::Adjacency(const Graph& graph) : starts_(graph.num_nodes() + 1) {
   reserve_huge(targets_, graph.num_edges());
   targets_.resize(graph.num_edges());

@@ -33,6 +33,10 @@ Graph graph_of_valid_edges(const Tensor& sources, const Tensor& targets, int64_t
 /// From `begin` up to, but without, `end`.
 std::vector<int64_t> node_range(int64_t begin, int64_t end);
 
+/// The nodes of each of `count` graphs, ascending, given the graph that each node is in.
+std::vector<std::vector<int32_t>> nodes_of_each_graph(std::span<const int32_t> graphs,
+                                                      int64_t count);
+
 /// A graph's edges on the host, sorted to be looked up by source.
 class Adjacency {
  public:

@@ -126,6 +126,11 @@ int Table::require(std::string_view name, std::string_view purpose) const {
        comma_separated(names));
 }
 
+bool Table::is_among(int column, const std::vector<std::string>& names) const {
+  return std::ranges::any_of(names,
+                             [&](const std::string& given) { return find(given) == column; });
+}
+
 std::optional<int> Table::find_usual(const std::vector<std::string_view>& names) const {
   for (const std::string_view name : names) {
     if (const auto same = std::ranges::find(plain_names_, name); same != plain_names_.end())

@@ -40,6 +40,8 @@ class Table {
   std::optional<int> find(std::string_view name) const;
   /// The same, or an error that lists the columns. `purpose` is as in "the label".
   int require(std::string_view name, std::string_view purpose) const;
+  /// Whether find() gives this column for any of `names`.
+  bool is_among(int column, const std::vector<std::string>& names) const;
   /// The first of these plain names that the header has.
   std::optional<int> find_usual(const std::vector<std::string_view>& names) const;
 

@@ -97,11 +97,6 @@ std::optional<int> claim_weight(Columns& columns, const LoadOptions& options) {
     if (name.empty()) return std::nullopt;
     if (columns.table().find(name)) return columns.claim(name, {}, "the weight");
   }
-  const auto is_ignored = [&](int column) {
-    return std::ranges::any_of(options.columns.ignore, [&](const std::string& name) {
-      return columns.table().find(name) == column;
-    });
-  };
   std::optional<int> column =
       columns.claim(options.columns.weight, {"weight", "weights", "edgeweight", "w"}, "the weight");
   const std::vector<int> free = columns.free_columns();
@@ -111,7 +106,8 @@ std::optional<int> claim_weight(Columns& columns, const LoadOptions& options) {
   }
   if (!column && options.encoding && options.columns.weight.empty())
     columns.table().require(options.encoding->weight, "the model's edge weights");
-  return column && is_ignored(*column) ? std::nullopt : column;
+  return column && columns.table().is_among(*column, options.columns.ignore) ? std::nullopt
+                                                                             : column;
 }
 
 Tensor read_weights(const Columns& columns, int column) {

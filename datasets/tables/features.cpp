@@ -13,11 +13,6 @@ namespace {
 constexpr size_t kMostCategories = 2000;
 constexpr int64_t kFewRows = 8;
 
-bool is_among(const Table& table, int column, const std::vector<std::string>& names) {
-  return std::ranges::any_of(names,
-                             [&](const std::string& name) { return table.find(name) == column; });
-}
-
 /// Says once what many columns may have in common.
 void note_columns(const Columns& columns, std::vector<std::string> names, std::string_view before,
                   std::string_view after) {
@@ -76,7 +71,7 @@ std::vector<int> feature_columns(const Columns& columns, const std::vector<std::
   for (const std::string& name : chosen) which.push_back(table.require(name, "a feature"));
   if (chosen.empty()) which = columns.free_columns();
   std::erase_if(which, [&](int column) {
-    return is_among(table, column, options.columns.ignore) ||
+    return table.is_among(column, options.columns.ignore) ||
            (chosen.empty() && table.is_row_index(column));
   });
   return which;
@@ -90,7 +85,7 @@ std::vector<ColumnEncoding> fit_encodings(const Columns& columns, const std::vec
   std::vector<std::string> left_out;
   for (const int column : which) {
     const std::string name = table.name(column);
-    const bool is_categorical = is_among(table, column, options.columns.categorical);
+    const bool is_categorical = table.is_among(column, options.columns.categorical);
     if (!is_categorical && columns.census(column).is_numeric()) {
       const char* advice =
           ", as most of its column's are. Mend it, or name the column in --categorical or --ignore";

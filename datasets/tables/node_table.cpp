@@ -122,9 +122,8 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
                              table.line(table.rows() - 1), in_quotes(draft.ids->names().back())));
   }
   const auto is_named = [&](int column) {
-    const auto names_it = [&](const std::string& name) { return table.find(name) == column; };
-    return std::ranges::any_of(options.columns.features, names_it) ||
-           std::ranges::any_of(options.columns.ignore, names_it);
+    return table.is_among(column, options.columns.features) ||
+           table.is_among(column, options.columns.ignore);
   };
   // Beside an x, a y is a coordinate.
   const std::optional<int> usual = table.find_usual(
