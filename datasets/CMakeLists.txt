@@ -55,6 +55,7 @@ edgefuse_library(
   tables/edge_table.cpp
   tables/endpoints.cpp
   tables/features.cpp
+  tables/graph_tables.cpp
   tables/labels.cpp
   tables/node_ids.cpp
   tables/node_table.cpp

@@ -6,6 +6,7 @@
 #include <edgefuse/core/graph.h>
 #include <edgefuse/core/scalar_math.h>
 #include <edgefuse/datasets/detail/random_stream.h>
+#include <edgefuse/sampling/subgraph.h>
 
 namespace edgefuse::detail {
 
@@ -19,6 +20,9 @@ struct InEdges {
   std::vector<int32_t> starts;
   std::vector<int32_t> sources, numbers;  ///< For each place: its source, and which edge it is.
 };
+
+/// k_hop_subgraph() for a caller that keeps the sorted edges, and has checked the seeds.
+Subgraph induce(const InEdges& whole, const std::vector<int32_t>& seeds, int hops);
 
 /// A vector of nodes, on the host. Throws, naming `what`, for one that the graph does not have.
 std::vector<int32_t> checked_nodes(const Tensor& nodes, int64_t count, const char* what);

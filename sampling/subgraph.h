@@ -4,6 +4,10 @@
 
 namespace edgefuse {
 
+namespace detail {
+struct InEdges;
+}
+
 /// Part of a graph, with its nodes numbered from 0.
 struct Subgraph {
   Graph graph;
@@ -20,10 +24,4 @@ Subgraph k_hop_subgraph(const Graph& graph, const Tensor& seeds, int hops);
 /// The features, labels and edge values of a part of `data`, on its device, with empty splits.
 Dataset select(const Dataset& data, const Subgraph& part);
 
-namespace detail {
-
-struct InEdges;
-Subgraph induce(const InEdges& whole, const std::vector<int32_t>& seeds, int hops);
-
-}  // namespace detail
 }  // namespace edgefuse
