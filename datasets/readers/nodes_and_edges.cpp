@@ -96,7 +96,13 @@ Tensor read_pairs(const fs::path& path, const Dataset& data) {
   GraphDraft draft{.options = ends_alone, .nodes = data.num_nodes(), .nodes_file = data.name};
   if (data.ids) {
     NodeIds& ids = draft.ids.emplace();
-    for (const std::string& id : *data.ids) ids.insert(id, NodeIds::hash(id));
+    int32_t node = 0;
+    for (const std::string& id : *data.ids) {
+      if (const int32_t first = ids.insert(id, NodeIds::hash(id)); first != node)
+        fail("{}: nodes {} and {} of {} have the same id, {}, so pairs cannot name nodes by id",
+             path.string(), first, node, data.name, in_quotes(id));
+      ++node;
+    }
   }
   concerning(path, [&] { read_edges(path, draft); });
   return draft.data.graph.edge_index();
