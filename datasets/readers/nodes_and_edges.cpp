@@ -22,6 +22,12 @@ std::variant<Array, SparseMatrix, std::string> read_any(const fs::path& path) {
   if (lowercase(path.extension().string()) == ".npz") return ArraySet::of_npz(path).read_sparse("");
   std::string text = read_text(path);
   if (is_matrix_market(text)) return parse_matrix_market(text);
+  // As a table, its line of sizes would pass for a row.
+  if (lowercase((path.extension() == ".gz" ? path.stem() : path).extension().string()) == ".mtx") {
+    fail(
+        "it does not begin with a line such as '%%MatrixMarket matrix coordinate real general': "
+        "add one, or if it is a plain table, rename it to .txt");
+  }
   return text;
 }
 
