@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
@@ -15,6 +20,13 @@ std::optional<float> float_of(std::string_view text) {
                                                    : std::nullopt;
 }
 
+// A spreadsheet's errors begin as a comment does.
+bool is_remark(const Records& records) {
+  constexpr std::string_view kErrors[] = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
+                                          "#NUM!", "#REF!",   "#VALUE!"};
+  return records.is_marked() && std::ranges::count(kErrors, records.cells().front().text) == 0;
+}
+
 template <class T>
 Tensor parse(const std::string& text, std::optional<T> (*value_of)(std::string_view),
              const char* kind) {
@@ -22,7 +34,7 @@ Tensor parse(const std::string& text, std::optional<T> (*value_of)(std::string_v
   int64_t rows = 0;
   int64_t width = 0;
   for (Records records(text, find_delimiter(text)); records.next();) {
-    if (records.is_marked()) continue;
+    if (is_remark(records)) continue;
     const std::vector<RawCell>& cells = records.cells();
     if (rows++ == 0) width = std::ssize(cells);
     if (std::ssize(cells) != width)
