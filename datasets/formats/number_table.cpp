@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <edgefuse/core/creation.h>
@@ -27,15 +28,24 @@ bool is_remark(const Records& records) {
   return records.is_marked() && std::ranges::count(kErrors, records.cells().front().text) == 0;
 }
 
+bool ends_every_row(std::string_view text, char delimiter) {
+  for (Records records(text, delimiter); records.next();) {
+    if (!is_remark(records) && !records.cells().back().text.empty()) return false;
+  }
+  return true;
+}
+
 template <class T>
 Tensor parse(const std::string& text, std::optional<T> (*value_of)(std::string_view),
              const char* kind) {
   std::vector<T> values;
   int64_t rows = 0;
   int64_t width = 0;
-  for (Records records(text, find_delimiter(text)); records.next();) {
+  const char delimiter = find_delimiter(text);
+  const size_t spare_cells = ends_every_row(text, delimiter) ? 1 : 0;
+  for (Records records(text, delimiter); records.next();) {
     if (is_remark(records)) continue;
-    const std::vector<RawCell>& cells = records.cells();
+    const std::span cells(records.cells().data(), records.cells().size() - spare_cells);
     if (rows++ == 0) width = std::ssize(cells);
     if (std::ssize(cells) != width)
       fail("line {}: the row has {} cells, but the first has {}", line_of(text, records.start()),
