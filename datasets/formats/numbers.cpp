@@ -94,7 +94,9 @@ std::optional<int64_t> whole_number(std::string_view text) {
   const std::string_view rest = text.substr(end - text.data());
   if (rest.empty()) return whole;
   if (rest == ",0" || rest == ",00") return whole;
-  const double value = rest.starts_with('.') ? plain_number(text) : NAN;
+  // Without its sign, an exponent may be part of a hexadecimal id.
+  const bool is_a_float = rest.starts_with('.') || rest.starts_with("e+") || rest.starts_with("E+");
+  const double value = is_a_float ? plain_number(text) : NAN;
   if (value != std::floor(value) || std::abs(value) > 0x1p53) return std::nullopt;
   return static_cast<int64_t>(value);
 }

@@ -27,7 +27,7 @@ struct Reading {
 /// It may have an exponent, a currency sign or a percent sign.
 Reading read_number(std::string_view text);
 
-/// Of "12", and of what programs make of it: "12.0", "12,0" and "1.2e+01".
+/// Of "12", and of what programs make of it: "12.0", "12,0" and "1.2e+01"; and of R's "1e+05".
 std::optional<int64_t> whole_number(std::string_view text);
 
 /// Empty, or a word such as NA, NaN or null.
