@@ -25,6 +25,7 @@ std::string to_string(Task task);
 struct TableOptions {
   /// With "none", the ids are the rows' numbers from 0.
   std::string id;
+  /// An edge's two ends. With no usual names, the first two columns that are free.
   std::string source, target;
   /// With "none", there is no such column.
   std::string weight, split;
@@ -34,6 +35,7 @@ struct TableOptions {
   std::vector<std::string> features, edge_features;
   /// Of either table: columns to leave out, and numbers that name categories.
   std::vector<std::string> ignore, categorical;
+  /// Whether the table begins with names. If unset, it is told from the cells.
   std::optional<bool> node_header, edge_header;
   /// '.' or ',', for numbers such as "1,234" in a file that does not show which it uses.
   char decimal = 0;
@@ -41,10 +43,10 @@ struct TableOptions {
 
 /// How a column became features: one for each category; or if it has none, (value − shift) / scale.
 struct ColumnEncoding {
-  std::string name;
-  std::vector<std::string> categories;
-  double shift = 0, scale = 1;
-  double fill = 0;  ///< The value of an empty cell.
+  std::string name;                     ///< As in the header, or the column's number from 1.
+  std::vector<std::string> categories;  ///< In the order of their features.
+  double shift = 0, scale = 1;          ///< The mean and deviation, if it was scaled.
+  double fill = 0;                      ///< The value of an empty cell.
 
   bool operator==(const ColumnEncoding&) const = default;
 };
@@ -53,12 +55,13 @@ struct ColumnEncoding {
 struct Encoding {
   /// With no node columns, the features are log(1 + degree), in and out.
   std::vector<ColumnEncoding> nodes, edges;
-  std::string weight;  ///< The column of edge weights, or "".
-  std::vector<std::string> classes;
+  std::string weight;                ///< The column of edge weights, or "".
+  std::vector<std::string> classes;  ///< In the order of the model's outputs.
 
   bool operator==(const Encoding&) const = default;
 };
 
+/// How files become a Dataset, which keeps what was decided as its `preprocessing`.
 struct LoadOptions {
   /// Where to look for named data sets. If empty, EDGEFUSE_DATA.
   std::filesystem::path data_dir;
@@ -68,13 +71,14 @@ struct LoadOptions {
   bool undirected = false;
   /// If unset, it is told from the labels.
   std::optional<Task> task;
+  /// For nodes and edges that come as tables.
   TableOptions columns;
   /// Gives a table's numeric columns mean 0 and deviation 1, unless they lie within [−1, 1] or rows
   /// are to be normalised.
   bool scale_features = true;
   /// For labelled tables with no split column: the shares for training, validation and testing.
   std::array<double, 3> split{0.6, 0.2, 0.2};
-  uint64_t split_seed = 0;
+  uint64_t split_seed = 0;  ///< Fixes which nodes get into which share.
   /// Leaves the features of an HDF5 file on disk, to be read as they are needed. The file must not
   /// be changed in place meanwhile.
   bool map_features = false;

@@ -8,7 +8,9 @@
 
 namespace edgefuse {
 
+/// With the defaults of PyG's functions of the same names.
 struct NearbyOptions {
+  /// Which cloud each point is in. By default all are in one.
   Membership batch;
   /// Lets a point be its own neighbour.
   bool loop = false;
@@ -16,8 +18,9 @@ struct NearbyOptions {
   int64_t max_num_neighbors = 32;
 };
 
+/// Gives each point edges from its `k` nearest, or from all if there are fewer.
 Graph knn_graph(const Tensor& points, int64_t k, const NearbyOptions& options = {});
-/// Of those closer than `radius`.
+/// Gives each point edges from those closer than `radius`.
 Graph radius_graph(const Tensor& points, double radius, const NearbyOptions& options = {});
 
 }  // namespace edgefuse

@@ -9,6 +9,7 @@
 
 namespace edgefuse {
 
+/// The part of LoadOptions that finding and reading such a set needs.
 struct PlanetoidOptions {
   /// Holds planetoid/ind.NAME.*, those files directly, or PyG's Name/raw/. If empty, EDGEFUSE_DATA.
   std::filesystem::path data_dir;

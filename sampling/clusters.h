@@ -19,6 +19,7 @@ class ClusterSampler {
   ClusterSampler(const Graph& graph, const Tensor& clusters, int64_t clusters_a_batch = 1,
                  uint64_t seed = 0);
 
+  /// In each epoch. The last may have fewer clusters.
   int64_t num_batches() const;
   /// The batches of one epoch hold each node once. Each epoch deals the clusters out anew.
   Subgraph sample(int64_t epoch, int64_t batch) const;

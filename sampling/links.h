@@ -1,6 +1,7 @@
 #pragma once
 
-// For link prediction. Pairs of nodes are [2, pairs] of int64, on the CPU.
+// For link prediction. Pairs of nodes are [2, pairs] of int64. Those that are held out or drawn lie
+// on the CPU.
 
 #include <array>
 
@@ -8,6 +9,7 @@
 
 namespace edgefuse {
 
+/// A graph's edges, dealt out by split_links().
 struct LinkSplit {
   /// The edges that are left to train on, with all the nodes.
   Subgraph train;
@@ -33,6 +35,7 @@ class NegativeSampler {
   std::shared_ptr<const State> state_;
 };
 
+/// For training, validation and testing, as in Kipf and Welling (2016).
 inline constexpr std::array kLinkShares{0.85, 0.05, 0.1};
 
 /// Makes `data` a Task::Link. Its linked pairs are dealt out for training, validation and testing
@@ -44,6 +47,7 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares = kLi
 /// [pairs, 1]: the dot product of the two nodes' rows.
 Tensor link_scores(const Tensor& embeddings, const Tensor& pairs);
 
+/// What sample_links() gives, on the sampler's device. Its seeds are the pairs' ends.
 struct LinkBatch : NeighborBatch {
   /// The positive pairs and then the negative ones, as nodes of `graph`.
   Tensor pairs;
@@ -51,7 +55,7 @@ struct LinkBatch : NeighborBatch {
   Tensor labels;
 };
 
-/// Samples around both ends of every pair.
+/// Samples around both ends of every pair. The pairs' own edges may be among those drawn.
 LinkBatch sample_links(const NeighborSampler& sampler, const Tensor& positives,
                        const Tensor& negatives, uint64_t batch = 0);
 

@@ -12,6 +12,7 @@ namespace detail {
 class Neighborhoods;
 }
 
+/// Only `fanout` must be given, with an entry for each layer of the model.
 struct NeighborOptions {
   /// For each hop from the seeds, the most in-edges to follow from a node; -1 for all.
   std::vector<int64_t> fanout;
@@ -19,15 +20,15 @@ struct NeighborOptions {
   bool replace = false;
   /// [edges]: an edge's chance is in proportion to its weight, and one of 0 is never drawn.
   Tensor weights;
-  uint64_t seed = 0;
+  uint64_t seed = 0;  ///< Samplers with different ones draw differently for one batch number.
 };
 
 /// Nodes and edges go hop by hop, the seeds first.
 struct NeighborBatch : Subgraph {
   /// For each seed as it was given, repeats included, its node in `graph`. Int32.
   Tensor seeds;
-  /// How many were added: the distinct seeds and then at each hop; and at each hop. In a compiled
-  /// function these are empty.
+  /// How many each hop added; the nodes' counts begin with that of the distinct seeds. In a
+  /// compiled function these are empty.
   std::vector<int64_t> nodes_by_hop, edges_by_hop;
 };
 
@@ -36,6 +37,7 @@ struct NeighborBatch : Subgraph {
 /// reaches it. Copies share their data, and any number of threads may sample at once.
 class NeighborSampler {
  public:
+  /// Sorts the edges, so make one and keep it. It cannot be made in a compiled function.
   NeighborSampler(const Graph& graph, const NeighborOptions& options);
 
   /// A random op like dropout: each call draws anew, as manual_seed() decides. A compiled function

@@ -10,7 +10,7 @@ struct InEdges;
 
 /// Part of a graph, with its nodes numbered from 0.
 struct Subgraph {
-  Graph graph;
+  Graph graph;  ///< On the CPU, except from a NeighborSampler of a graph on the GPU.
   /// For each of its nodes and edges, which that is in the whole graph. Int32.
   Tensor nodes, edges;
 };
