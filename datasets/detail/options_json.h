@@ -6,7 +6,7 @@
 
 namespace edgefuse::detail {
 
-/// All but the data folder, as files keep it.
+/// As files keep it: without data_dir and map_features, which suit only one machine.
 std::string to_json_text(const LoadOptions& options);
 LoadOptions load_options_from(const std::string& json);
 

@@ -8,8 +8,9 @@
 
 namespace edgefuse::detail {
 
-/// Random numbers for the generators, from SplitMix64. The standard distributions would give other
-/// graphs with each C++ library, and the tensor generator would disturb the user's seed.
+/// Random numbers for generators, splits and samplers, from SplitMix64. The standard distributions
+/// would give other graphs with each C++ library, and the tensor generator would disturb the user's
+/// seed.
 class RandomStream {
  public:
   explicit RandomStream(uint64_t seed) : state_(seed) {}

@@ -198,8 +198,7 @@ class Finder {
     if (start_.note.empty() && !hints_.header) {
       start_.note = fmt::format(
           "taking line {} for the header, though it has none of the usual names; --node-header or "
-          "--edge-header settles "
-          "it",
+          "--edge-header settles it",
           line_of(text_, lines_[first].start));
     }
     return true;

@@ -17,6 +17,7 @@ class ArraySet {
   static ArraySet of_npz(const std::filesystem::path& path);
   /// Its .npy files.
   static ArraySet of_folder(const std::filesystem::path& path);
+  /// `contents` must outlive the set.
   static ArraySet of_hdf5(const Hdf5Contents& contents);
 
   bool has(const std::string& name) const { return readers_.contains(name); }

@@ -19,7 +19,8 @@ Graph as_graph(Tensor array, int64_t nodes);
 
 /// Labels in the form of Dataset::y. Sets the task of `data`, and for text its class names.
 Tensor as_labels(const Array& array, int64_t rows, std::optional<Task> task, Dataset& data);
-/// From a mask, which may select only nodes that `y`, if defined, labels.
+/// From a mask over the rows of data.labels(). If there are labels, it may select only rows that
+/// have one.
 Tensor as_split(const Tensor& array, const Dataset& data);
 
 /// Stands in for features where there are none: log(1 + degree), in and out.

@@ -136,7 +136,6 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
   if (const Tensor y = raw.read("node-label", "node-label.npz", "node_label", DType::Float32);
       y.defined()) {
     data.y = as_ogb_labels(y, nodes, task, data);
-
   } else if (const Tensor of_graphs =
                  raw.read("graph-label", "graph-label.npz", "graph_label", DType::Float32);
              of_graphs.defined() && data.batch.defined()) {

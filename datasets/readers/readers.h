@@ -27,6 +27,7 @@ std::optional<Dataset> read_tu(const std::filesystem::path& folder);
 Dataset read_nodes_and_edges(const std::filesystem::path& nodes, const std::filesystem::path& edges,
                              const LoadOptions& options);
 
+/// See load_pairs(). The result is on the CPU, and errors name the file.
 Tensor read_pairs(const std::filesystem::path& path, const Dataset& data);
 
 }  // namespace edgefuse::detail

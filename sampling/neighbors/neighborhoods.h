@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <optional>
+#include <vector>
 
 #include <edgefuse/sampling/neighbor_sampler.h>
 #include <edgefuse/sampling/neighbors/neighbor_feed.h>
