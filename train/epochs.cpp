@@ -27,7 +27,12 @@ class WholeGraphEpochs final : public Epochs, FitParts {
  public:
   explicit WholeGraphEpochs(const FitParts& parts) : FitParts(parts) {}
 
-  std::vector<double> run() override { return results_of(epoch_).to_vector<double>(); }
+  EpochStats run() override {
+    const std::vector<double> figures = results_of(epoch_).to_vector<double>();
+    EpochStats stats{.train_loss = figures[0]};
+    if (validates_) stats.val = objective.score_of(figures[1], figures[2]);
+    return stats;
+  }
 
   // Compiled although it runs once: in eager mode a large graph's messages may not fit.
   Tensor final_outputs() override { return results_of(all_outputs_); }

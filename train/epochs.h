@@ -22,8 +22,8 @@ struct FitParts {
 class Epochs {
  public:
   virtual ~Epochs() = default;
-  /// Trains for one. Gives the training loss, and any validation loss and figure.
-  virtual std::vector<double> run() = 0;
+  /// Trains for one. Gives the training loss and any validation score, and so waits for the device.
+  virtual EpochStats run() = 0;
   /// Ends training. Gives the outputs for all nodes, on any device; those of nodes that are for
   /// neither validation nor testing may be missing.
   virtual Tensor final_outputs() = 0;

@@ -103,13 +103,11 @@ class Training {
     if (const double due = first_lr_ * scheduler_.share(); scheduler_.is_active() && lr_ != due)
       optimizer_.set_learning_rate(lr_.emplace(due));
     if (!lr_) lr_ = optimizer_.learning_rate();
-    std::vector<double> figures;
-    const double milliseconds = detail::time_call([&] { figures = epochs.run(); });
-    EpochStats stats{.epoch = result_.last.epoch + 1,
-                     .train_loss = figures[0],
-                     .lr = *lr_,
-                     .milliseconds = milliseconds};
-    if (has_nodes(data_.val)) stats.val = objective_.score_of(figures[1], figures[2]);
+    const Stopwatch stopwatch;
+    EpochStats stats = epochs.run();
+    stats.milliseconds = stopwatch.milliseconds();
+    stats.epoch = result_.last.epoch + 1;
+    stats.lr = *lr_;
     return stats;
   }
 

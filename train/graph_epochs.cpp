@@ -22,13 +22,13 @@ class GraphEpochs final : public Epochs, FitParts {
       for_each_batch(data.val, [&](const Dataset& batch) { validation_.push_back(batch); });
   }
 
-  std::vector<double> run() override {
+  EpochStats run() override {
     const Tensor dealt = data.train.to(Device::cpu()).rows(randperm(data.train.numel()));
     for_each_batch(dealt, [&](const Dataset& batch) { step_(batch); });
-    const Score trained = take_score();
-    if (validation_.empty()) return {trained.loss};
+    EpochStats stats{.train_loss = tally_.take().loss};
     for (const Dataset& batch : validation_) check_(batch);
-    return objective.figures_of(trained, take_score());
+    if (!validation_.empty()) stats.val = tally_.take();
+    return stats;
   }
 
   Tensor final_outputs() override {
@@ -54,26 +54,20 @@ class GraphEpochs final : public Epochs, FitParts {
   Tensor learn_from(const Dataset& batch) {
     model.train();
     const Tensor loss = objective.loss(outputs_for(model, batch), batch.graph_y);
-    totals_.assign(totals_ + Objective::totals(loss.detach(), objective.mass(batch.graph_y)));
+    tally_.add_loss(loss.detach(), objective.mass(batch.graph_y));
     descend(model, optimizer, loss, options);
     return loss.detach();
   }
 
   Tensor evaluate(const Dataset& batch) {
     Tensor outputs = predict(model, batch);
-    totals_.assign(totals_ + objective.totals_of(outputs, batch.graph_y));
+    tally_.add(outputs, batch.graph_y);
     return outputs;
-  }
-
-  Score take_score() {
-    const Score score = objective.score_from(totals_);
-    totals_.assign(zeros({}, like(totals_)));
-    return score;
   }
 
   GraphBatcher batcher_{data};
   std::vector<Dataset> validation_;
-  Tensor totals_ = zeros({Objective::kTotals}, {DType::Float64, data.device()});
+  Tally tally_{objective, data.device()};
   BatchFunction step_{std::bind_front(&GraphEpochs::learn_from, this),
                       for_batches(options.compile)};
   BatchFunction check_{std::bind_front(&GraphEpochs::evaluate, this), for_batches(options.compile)};

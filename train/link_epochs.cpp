@@ -18,11 +18,13 @@ class LinkEpochs final : public Epochs, FitParts {
   explicit LinkEpochs(const FitParts& parts) : FitParts(parts) {}
 
   // The generator numbers the draws, so that a resumed run makes the same ones.
-  std::vector<double> run() override {
+  EpochStats run() override {
     const std::vector<Tensor> results =
         epoch_(unlinked_.sample(linked_.size(1), random_counter()++).to(data.device()));
-    if (results.size() == 1) return {results[0].item()};
-    return {results[0].item(), results[1].item(), roc_auc(results[2], val_labels_)};
+    EpochStats stats{.train_loss = results[0].item()};
+    if (val_pairs_.defined())
+      stats.val = objective.score_of(results[1].item(), roc_auc(results[2], val_labels_));
+    return stats;
   }
 
   Tensor final_outputs() override { return all_outputs_(); }

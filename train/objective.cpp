@@ -10,7 +10,6 @@
 #include <edgefuse/train/objective.h>
 
 namespace edgefuse::detail {
-
 namespace {
 
 Tensor count_known(const Tensor& labels) { return eq(labels, labels).to(DType::Float64).sum(); }
@@ -70,29 +69,10 @@ Tensor Objective::mass(const Tensor& labels) const {
   return is_weighted ? weights_.rows(labels).to(DType::Float64).sum() : count_known(labels);
 }
 
-Tensor Objective::totals(const Tensor& loss, const Tensor& mass) {
-  return cat({weighed(loss, mass), zeros({2}, like(mass))});
-}
-
-Tensor Objective::totals_of(const Tensor& outputs, const Tensor& labels) const {
-  return cat({weighed(loss(outputs, labels), mass(labels)),
-              weighed(figure(outputs, labels), count_known(labels))});
-}
-
-Score Objective::score_from(const Tensor& totals) const {
-  const std::vector<double> sums = totals.to_vector<double>();
-  return score_of(sums[0] / sums[1], sums[2] / sums[3]);
-}
-
 Score Objective::score_of(double loss, double figure) const {
   if (task_ == Task::Link) return {.loss = loss, .roc_auc = figure};
   return task_ == Task::Regression ? Score{.loss = loss, .mae = figure}
                                    : Score{.loss = loss, .accuracy = figure};
-}
-
-std::vector<double> Objective::figures_of(const Score& trained, const Score& validated) const {
-  return {trained.loss, validated.loss,
-          task_ == Task::Regression ? validated.mae : validated.accuracy};
 }
 
 Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes,
@@ -100,13 +80,12 @@ Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tens
   constexpr int64_t kRowsAtOnce = 1 << 16;
   const Tensor own = outputs.rows(nodes.to(outputs.device()));
   const Tensor labels = data.labels().rows(nodes);
-  Tensor sums = zeros({kTotals}, {DType::Float64, data.device()});
+  Tally tally(*this, data.device());
   for (int64_t first = 0; first < nodes.numel(); first += kRowsAtOnce) {
     const int64_t end = std::min(first + kRowsAtOnce, nodes.numel());
-    sums =
-        sums + totals_of(own.slice(0, first, end).to(data.device()), labels.slice(0, first, end));
+    tally.add(own.slice(0, first, end).to(data.device()), labels.slice(0, first, end));
   }
-  Score score = score_from(sums);
+  Score score = tally.take();
   if (task_ == Task::Regression) return score;
   score.roc_auc = roc_auc(own, labels);
   if (task_ != Task::Link) {
@@ -119,6 +98,24 @@ Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tens
   score.hits = hits_at(hits_k, scores_of(1), scores_of(0));
   score.mrr = mean_reciprocal_rank(scores_of(1), scores_of(0));
   return score;
+}
+
+Tally::Tally(const Objective& objective, Device device)
+    : objective_(objective), totals_(zeros({4}, {DType::Float64, device})) {}
+
+void Tally::add(const Tensor& outputs, const Tensor& labels) {
+  totals_.assign(totals_ + cat({weighed(objective_.loss(outputs, labels), objective_.mass(labels)),
+                                weighed(objective_.figure(outputs, labels), count_known(labels))}));
+}
+
+void Tally::add_loss(const Tensor& loss, const Tensor& mass) {
+  totals_.assign(totals_ + cat({weighed(loss, mass), zeros({2}, like(mass))}));
+}
+
+Score Tally::take(const Team& team) {
+  const std::vector<double> sums = team.total(totals_).to_vector<double>();
+  totals_.assign(zeros({}, like(totals_)));
+  return objective_.score_of(sums[0] / sums[1], sums[2] / sums[3]);
 }
 
 }  // namespace edgefuse::detail

@@ -5,6 +5,7 @@
 
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/train/history.h>
+#include <edgefuse/train/team.h>
 
 namespace edgefuse::detail {
 
@@ -27,16 +28,8 @@ class Objective {
   /// How much these labels count in the loss, as a float64 scalar.
   Tensor mass(const Tensor& labels) const;
 
-  // Scores of many batches: add up their totals, and divide once.
-  static constexpr int64_t kTotals = 4;
-  Tensor totals_of(const Tensor& outputs, const Tensor& labels) const;
-  /// With no figure.
-  static Tensor totals(const Tensor& loss, const Tensor& mass);
-  Score score_from(const Tensor& totals) const;
   /// A link task's figure is the AUC.
   Score score_of(double loss, double figure) const;
-  /// As Epochs::run() gives them.
-  std::vector<double> figures_of(const Score& trained, const Score& validated) const;
 
   /// Every figure, of some nodes. `outputs` are for all, and may lie on another device.
   Score evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes,
@@ -45,6 +38,23 @@ class Objective {
  private:
   Task task_;
   Tensor weights_;  ///< For each output; or undefined.
+};
+
+/// The score of many batches: it adds up totals on the device, and divides once. Adding can be
+/// compiled.
+class Tally {
+ public:
+  Tally(const Objective& objective, Device device);
+
+  void add(const Tensor& outputs, const Tensor& labels);
+  /// With no figure.
+  void add_loss(const Tensor& loss, const Tensor& mass);
+  /// Of all that the team has added since the last call.
+  Score take(const Team& team = Team(nullptr));
+
+ private:
+  const Objective& objective_;
+  Tensor totals_;  ///< The loss times its mass, that mass, and the same two for the figure.
 };
 
 }  // namespace edgefuse::detail

@@ -1,3 +1,5 @@
+// Training on sampled batches of nodes, which the processes of a job share out.
+
 #include <algorithm>
 
 #include <fmt/ranges.h>
@@ -22,10 +24,10 @@ class SampledEpochs final : public Epochs, FitParts {
  public:
   explicit SampledEpochs(const FitParts& parts) : FitParts(parts) {}
 
-  std::vector<double> run() override {
-    const Score trained = train();
-    if (!has_nodes(data.val)) return {trained.loss};
-    return objective.figures_of(trained, validate());
+  EpochStats run() override {
+    EpochStats stats{.train_loss = train().loss};
+    if (has_nodes(data.val)) stats.val = validate();
+    return stats;
   }
 
   Tensor final_outputs() override {
@@ -53,14 +55,13 @@ class SampledEpochs final : public Epochs, FitParts {
 
   Score train() {
     const int64_t count = data.train.numel();
-
     const Tensor dealt = data.train.rows(randperm(count, data.device()));
     for (int64_t first = 0; first < count; first += batch_size_) {
       const Tensor all = batch_of(dealt, first);
       team_.size() > 1 ? step_on_a_share_of(all) : step(all, {}, {});
     }
     team_.follow_the_first(model.named_buffers());
-    return take_score();
+    return tally_.take(team_);
   }
 
   // A process that is left without a seed must still join the sum, so it takes one that weighs 0.
@@ -82,7 +83,7 @@ class SampledEpochs final : public Epochs, FitParts {
     Tensor loss = objective.loss(outputs_at(training_, seeds, all_seeds), labels);
     Tensor mass = objective.mass(labels);
     if (all_seeds.defined()) mass = mass * counts;
-    totals_.assign(totals_ + Objective::totals(loss.detach(), mass));
+    tally_.add_loss(loss.detach(), mass);
     if (all_seeds.defined()) {
       const Tensor whole = objective.mass(data.y.rows(all_seeds));
       loss = loss * where(whole > 0, mass / whole, 0).to(loss.dtype());
@@ -98,21 +99,15 @@ class SampledEpochs final : public Epochs, FitParts {
       checking_.prepare(seeds);
       check_(seeds);
     }
-    return take_score();
+    return tally_.take(team_);
   }
 
   Tensor evaluate_at(const Tensor& seeds) {
     model.eval();
     const NoGrad no_grad;
     Tensor outputs = outputs_at(checking_, seeds);
-    totals_.assign(totals_ + objective.totals_of(outputs, data.y.rows(seeds)));
+    tally_.add(outputs, data.y.rows(seeds));
     return outputs;
-  }
-
-  Score take_score() {
-    const Score score = objective.score_from(team_.total(totals_));
-    totals_.assign(zeros({}, like(totals_)));
-    return score;
   }
 
   // Only a built-in model can be taken apart into its layers.
@@ -143,7 +138,7 @@ class SampledEpochs final : public Epochs, FitParts {
                     std::nullopt};
   /// Always the same draws, so that epochs can be compared.
   Batches checking_{data, source_, plan_, {batch_size_}, 0};
-  Tensor totals_ = zeros({Objective::kTotals}, {DType::Float64, data.device()});
+  Tally tally_{objective, data.device()};
   Tensor no_and_yes_ = tensor<double>({0, 1}).to(data.device());
   Compiled<std::function<void(const Tensor&, const Tensor&, const Tensor&)>> step_{
       std::bind_front(&SampledEpochs::learn_from, this), for_batches(options.compile)};
