@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <edgefuse/train/objective.h>
 #include <edgefuse/train/timing.h>
 
 #include "json.h"
@@ -63,10 +64,10 @@ void print_test_figures(const std::vector<FitResult>& runs) {
 
 std::string headline(const std::optional<Score>& score) {
   if (!score) return "none";
-  if (std::isnan(score->mae) && std::isnan(score->accuracy))
-    return fmt::format("AUC {:.4f}", score->roc_auc);
-  return std::isnan(score->mae) ? fmt::format("{:.1f}%", 100 * score->accuracy)
-                                : fmt::format("MAE {:.4g}", score->mae);
+  const auto field = detail::leading_figure(*score);
+  if (field == &Score::mae) return fmt::format("MAE {:.4g}", score->mae);
+  if (field == &Score::roc_auc) return fmt::format("AUC {:.4f}", score->roc_auc);
+  return fmt::format("{:.1f}%", 100 * score->accuracy);
 }
 
 void print_run(const FitResult& run, int64_t seed, bool json) {

@@ -7,7 +7,7 @@
 
 namespace edgefuse::cli {
 
-/// Its accuracy, or its mean absolute error.
+/// Its accuracy, its mean absolute error, or a link task's AUC.
 std::string headline(const std::optional<Score>& score);
 
 void print_run(const FitResult& run, int64_t seed, bool json);

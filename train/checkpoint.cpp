@@ -8,6 +8,7 @@
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/tensor_names.h>
 #include <edgefuse/train/checkpoint.h>
+#include <edgefuse/train/objective.h>
 
 namespace edgefuse {
 namespace {
@@ -27,7 +28,7 @@ void for_each_figure(Stats& stats, const Visit& visit) {
   visit("history/val_loss", stats.val->loss);
   visit("history/val_accuracy", stats.val->accuracy);
   visit("history/val_mae", stats.val->mae);
-  if (std::isnan(stats.val->accuracy) && std::isnan(stats.val->mae))
+  if (detail::leading_figure(*stats.val) == &Score::roc_auc)
     visit("history/val_roc_auc", stats.val->roc_auc);
 }
 

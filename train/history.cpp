@@ -3,6 +3,7 @@
 #include <edgefuse/datasets/formats/csv_writer.h>
 #include <edgefuse/datasets/formats/svg_chart.h>
 #include <edgefuse/train/history.h>
+#include <edgefuse/train/objective.h>
 
 namespace edgefuse {
 namespace {
@@ -14,9 +15,10 @@ struct Figure {
 };
 
 Figure figure_of(const Score& val) {
-  if (!std::isnan(val.mae)) return {"val_mae", "Mean absolute error", val.mae};
-  return std::isnan(val.accuracy) ? Figure{"val_roc_auc", "ROC-AUC", val.roc_auc}
-                                  : Figure{"val_accuracy", "Accuracy", val.accuracy};
+  const auto field = detail::leading_figure(val);
+  if (field == &Score::mae) return {"val_mae", "Mean absolute error", val.mae};
+  if (field == &Score::roc_auc) return {"val_roc_auc", "ROC-AUC", val.roc_auc};
+  return {"val_accuracy", "Accuracy", val.accuracy};
 }
 
 std::string as_csv(const std::vector<EpochStats>& history) {

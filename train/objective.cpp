@@ -32,6 +32,11 @@ std::pair<Tensor, Tensor> target_moments(const Dataset& data) {
   return {mean.to(DType::Float32), where(deviation > 0, deviation, 1).to(DType::Float32)};
 }
 
+double Score::* leading_figure(const Score& score) {
+  if (!std::isnan(score.mae)) return &Score::mae;
+  return std::isnan(score.accuracy) ? &Score::roc_auc : &Score::accuracy;
+}
+
 Objective::Objective(const Dataset& data, const std::vector<double>& class_weights)
     : task_(data.task) {
   if (task_ == Task::Regression) weights_ = 1 / target_moments(data).second;

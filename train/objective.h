@@ -13,6 +13,10 @@ namespace edgefuse::detail {
 /// outputs]. A deviation of 0 becomes 1.
 std::pair<Tensor, Tensor> target_moments(const Dataset& data);
 
+/// The field that holds the one figure, beside the loss, that every epoch's validation gives: for
+/// code that has a score but not its task.
+double Score::* leading_figure(const Score& score);
+
 /// What a task trains for. Both of its figures can be compiled.
 class Objective {
  public:
