@@ -11,6 +11,7 @@ edgefuse_library(
   graph_epochs.cpp
   history.cpp
   job.cpp
+  labels.cpp
   link_epochs.cpp
   metrics.cpp
   objective.cpp
@@ -22,7 +23,8 @@ edgefuse_library(
   sgd.cpp
   snapshot.cpp
   team.cpp
-  timing.cpp)
+  timing.cpp
+  whole_graph_epochs.cpp)
 target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling)
 
 if(TARGET MPI::MPI_CXX)

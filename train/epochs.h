@@ -35,6 +35,7 @@ std::unique_ptr<Epochs> epochs_for(const FitParts& parts);
 std::unique_ptr<Epochs> graph_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> link_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts);
+std::unique_ptr<Epochs> whole_graph_epochs(const FitParts& parts);
 
 /// What the model gives for the data as it is, in its present mode.
 Tensor call_on(Module& model, const Dataset& data);
@@ -43,5 +44,8 @@ Tensor outputs_for(Module& model, const Dataset& data);
 
 /// One step down the gradient of `loss`, summed over the processes of any job.
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options);
+/// One such step, from the loss on the rows data.train in training mode. Returns that loss.
+Tensor step_on_whole_graph(Module& model, Optimizer& optimizer, const Dataset& data,
+                           const Objective& objective, const FitOptions& options);
 
 }  // namespace edgefuse::detail
