@@ -11,7 +11,6 @@
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/weights.h>
 #include <edgefuse/train/batches.h>
-#include <edgefuse/train/by_layer.h>
 #include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/epochs.h>
 

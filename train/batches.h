@@ -3,6 +3,7 @@
 #include <edgefuse/compile/options.h>
 #include <edgefuse/core/module.h>
 #include <edgefuse/datasets/dataset.h>
+#include <edgefuse/layers/models.h>
 #include <edgefuse/sampling/neighbors/neighborhoods.h>
 
 namespace edgefuse::detail {
@@ -54,5 +55,9 @@ class Batches {
   std::optional<uint64_t> number_;
   Tensor brought_;  ///< Undefined unless the features lie on another device.
 };
+
+/// As predict_by_layer(), but gives the outputs of the first `layers`.
+Tensor run_by_layer(ConvStack& model, int64_t layers, Dataset data, const BatchSource& source,
+                    int64_t batch_size, const CompileOptions& options);
 
 }  // namespace edgefuse::detail

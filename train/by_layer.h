@@ -18,12 +18,4 @@ Tensor predict_by_layer(ConvStack& model, const Dataset& data, int64_t batch_siz
 Tensor predict_one_layer(Module& layer, const Dataset& data, int64_t batch_size = 1024,
                          const CompileOptions& options = {});
 
-namespace detail {
-
-struct BatchSource;
-/// What the first `layers` give.
-Tensor run_by_layer(ConvStack& model, int64_t layers, Dataset data, const BatchSource& source,
-                    int64_t batch_size, const CompileOptions& options);
-
-}  // namespace detail
 }  // namespace edgefuse

@@ -15,6 +15,7 @@
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/resume.h>
+#include <edgefuse/train/scheduler.h>
 #include <edgefuse/train/snapshot.h>
 #include <edgefuse/train/team.h>
 #include <edgefuse/train/timing.h>

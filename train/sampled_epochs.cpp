@@ -13,7 +13,6 @@
 #include <edgefuse/core/random.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/train/batches.h>
-#include <edgefuse/train/by_layer.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/team.h>
 

@@ -4,6 +4,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/train/schedule.h>
+#include <edgefuse/train/scheduler.h>
 
 namespace edgefuse {
 

@@ -19,19 +19,15 @@ double Timings::spread_ms() const {
          median({sorted.begin(), sorted.begin() + half});
 }
 
-double detail::time_call(const std::function<void()>& call) {
-  const Stopwatch stopwatch;
-  call();
-  return stopwatch.milliseconds();
-}
-
 Timings detail::time_calls(int64_t calls, double seconds, const std::function<void()>& call,
                            const std::function<void()>& prepare) {
   Timings timings;
   const Stopwatch budget;
   while (std::ssize(timings.milliseconds) < calls || budget.seconds() < seconds) {
     if (prepare) prepare();
-    timings.milliseconds.push_back(time_call(call));
+    const Stopwatch stopwatch;
+    call();
+    timings.milliseconds.push_back(stopwatch.milliseconds());
   }
   return timings;
 }

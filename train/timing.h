@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -31,11 +32,9 @@ struct Timings {
 
 namespace detail {
 
-/// In milliseconds. The call must wait for any work that it queues, as reading a result does.
-double time_call(const std::function<void()>& call);
-
 /// Times at least `calls` calls, and goes on until `seconds` have passed. `prepare`, if given,
-/// runs untimed before each.
+/// runs untimed before each. A call must wait for any work that it queues, as reading a result
+/// does.
 Timings time_calls(int64_t calls, double seconds, const std::function<void()>& call,
                    const std::function<void()>& prepare = {});
 
