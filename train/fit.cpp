@@ -116,7 +116,7 @@ class Training {
 
   void remember_state() {
     if (!saves()) return;
-    std::swap(recent_[0], recent_[1]);
+    if (!has_nodes(data_.val)) std::swap(recent_[0], recent_[1]);
     if (!recent_[0])
       recent_[0] = State{detail::Snapshot({detail::state_of(model_), optimizer_.state()})};
     recent_[0]->tensors.save();
@@ -212,7 +212,8 @@ class Training {
   EarlyStopping stopping_;
   detail::Scheduler scheduler_;
   detail::Snapshot best_weights_;
-  std::array<std::optional<State>, 2> recent_;  ///< After the latest epoch, and the one before.
+  /// After the latest epoch; and without validation, after the one before.
+  std::array<std::optional<State>, 2> recent_;
   bool has_saved_ = false;
   Checkpoint run_;
   FitResult result_;
