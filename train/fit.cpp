@@ -148,6 +148,7 @@ class Training {
     } else if (saves() && !has_saved_ && std::filesystem::exists(options_.checkpoint)) {
       kept = fmt::format(". {} is unchanged", options_.checkpoint.string());
     }
+    team_.wait();  // All see the same loss, and none may end while the first is saving.
     fail(
         "the loss is not finite at epoch {}: check that the features are, or lower the learning "
         "rate{}",
