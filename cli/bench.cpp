@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/core/io/files.h>
 #include <edgefuse/profile/report/suite_fields.h>
 #include <edgefuse/profile/report/suite_files.h>
 #include <edgefuse/profile/workloads.h>
@@ -52,7 +51,9 @@ void bench(const Arguments& arguments) {
   warn_of_ignored_precisions(device, flags.suite.precisions);
   const std::vector<SuiteModel> models = models_of(arguments);
   for (const std::string& file : flags.reports) detail::check_report_file(file);
-  if (!flags.step_times.empty()) detail::check_writable(flags.step_times);
+  std::vector<std::string> outputs = flags.reports;
+  outputs.push_back(flags.step_times);
+  check_outputs(outputs, arguments);
 
   SuiteOptions options = suite_options(arguments);
   std::optional<Progress> progress;

@@ -11,8 +11,8 @@ void check_outputs(const std::vector<std::string>& files, const Arguments& argum
   namespace fs = std::filesystem;
   const DataFlags& data = arguments.data;
   const TrainedFlags& trained = arguments.trained;
-  std::vector<std::string> taken{data.dataset, data.nodes, data.edges, trained.checkpoint,
-                                 trained.weights};
+  std::vector<std::string> taken{data.dataset,       data.nodes,      data.edges,
+                                 trained.checkpoint, trained.weights, trained.pairs};
   if (data.options.columns.label.size() == 1) taken.push_back(data.options.columns.label.front());
   std::error_code ignored;
   std::erase_if(taken,

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/profile/epoch.h>
 #include <edgefuse/profile/profiler.h>
@@ -38,9 +37,7 @@ void print_as_json(const Profile& profile, const AverageOptions& options) {
 void profile(const Arguments& arguments) {
   const ProfileFlags& flags = arguments.profile;
   const Device device = arguments.run.start();
-  for (const std::string& file : {flags.trace, flags.stacks}) {
-    if (!file.empty()) detail::check_writable(file);
-  }
+  check_outputs({flags.trace, flags.stacks}, arguments);
   const SuiteModel model =
       flags.workload.empty() ? arguments.own_model() : arguments.workload(flags.workload);
   const Dataset data = model.load().to(device);
