@@ -49,6 +49,9 @@ std::vector<double> class_weights_from(const std::vector<std::string>& words, co
       continue;
     }
     const size_t sign = word.rfind('=');
+    if (sign == std::string::npos)
+      fail("--class-weights: give CLASS=NUMBER for all or for none, but {} names no class",
+           detail::in_quotes(word));
     const auto name = std::ranges::find(names, word.substr(0, sign));
     if (name == names.end())
       fail("--class-weights: there is no class {}", detail::in_quotes(word.substr(0, sign)));
