@@ -59,7 +59,7 @@ std::string labels_text(const Dataset& data) {
                      data.task == Task::Regression ? "outputs" : "classes", abridged(names));
 }
 
-void print_summary(const Dataset& data, bool json) {
+void print_dataset(const Dataset& data, bool json) {
   if (!json) {
     fmt::print("{}", describe(data));
     return;
@@ -113,13 +113,13 @@ std::string describe(const Dataset& data) {
   return text;
 }
 
-void info(const Arguments& arguments) { print_summary(arguments.data.load(), arguments.json); }
+void info(const Arguments& arguments) { print_dataset(arguments.data.load(), arguments.json); }
 
 void convert(const Arguments& arguments) {
   check_outputs({arguments.out}, arguments);
   const Dataset data = arguments.data.load();
   save_dataset(data, arguments.out);
-  print_summary(data, arguments.json);
+  print_dataset(data, arguments.json);
 }
 
 void download(const Arguments& arguments) {

@@ -14,7 +14,7 @@ constexpr int kWarmUpEpochs = 4;
 
 void check_has_an_epoch(const Dataset& data) {
   check_trainable(data);
-  if (!data.val.defined() || data.val.numel() == 0) {
+  if (!has_nodes(data.val)) {
     fail("cannot time an epoch on {}: it has no validation nodes (val_mask)", data.name);
   }
 }

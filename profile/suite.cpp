@@ -49,9 +49,7 @@ Gains gains_of(const SuiteCase& result, const std::vector<SuiteCase>& all) {
     }
     return std::nullopt;
   };
-  const auto ratio = [](std::optional<double> before, std::optional<double> after) {
-    return before && after ? std::optional(*before / *after) : std::nullopt;
-  };
+  using detail::ratio;
   const Mode mode = result.options.compile.mode;
   const Mode untuned = detail::captures(mode) ? Mode::Captured : Mode::Fused;
   Gains gains{.fusion = ratio(time_of(Mode::Eager, false), time_of(Mode::Fused, false))};

@@ -15,7 +15,7 @@ bool matches(const GraphLabels& graph, const std::vector<GpuRecord>& by_node) {
   });
 }
 
-int64_t append(Profile& profile, ProfileEvent event, int64_t parent) {
+int64_t add_child(Profile& profile, ProfileEvent event, int64_t parent) {
   event.parent = parent;
   event.step = profile.events[parent].step;
   if (event.module.empty()) event.module = profile.events[parent].module;
@@ -31,7 +31,7 @@ void add_replayed_ops(Profile& profile, int64_t replay, const GraphLabels& graph
     ProfileEvent op = event_of(step);
     op.start_us = profile.events[replay].start_us;
     op.replayed = true;
-    append(profile, std::move(op), replay);
+    add_child(profile, std::move(op), replay);
   }
   for (size_t node = 0; node < by_node.size(); ++node)
     by_node[node].event = first + graph.step_of_node[node];
@@ -63,13 +63,13 @@ void add_gpu_events(Profile& profile, const std::vector<GpuRecord>& records,
       }
     }
     for (const GpuRecord& record : launched) {
-      append(profile,
-             {.kind = EventKind::Gpu,
-              .name = record.name,
-              .start_us = static_cast<double>(record.start_ns - origin_ns) / 1e3,
-              .duration_us = static_cast<double>(record.end_ns - record.start_ns) / 1e3,
-              .stream = record.stream},
-             record.event);
+      add_child(profile,
+                {.kind = EventKind::Gpu,
+                 .name = record.name,
+                 .start_us = static_cast<double>(record.start_ns - origin_ns) / 1e3,
+                 .duration_us = static_cast<double>(record.end_ns - record.start_ns) / 1e3,
+                 .stream = record.stream},
+                record.event);
     }
   }
   if (!all_matched) {

@@ -16,8 +16,6 @@ Scalar rounded(Figure value, int decimals) {
   return std::round(*value * scale) / scale;
 }
 
-Figure ratio(Figure a, Figure b) { return a && b && *b > 0 ? Figure(*a / *b) : std::nullopt; }
-
 Figure mebibytes(const EpochCost& cost) { return static_cast<double>(cost.peak_bytes) / (1 << 20); }
 
 void append(Fields& all, const Fields& more, bool applies) {

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include <edgefuse/core/io/json.h>
 #include <edgefuse/profile/suite.h>
 
 namespace edgefuse::detail {
 
 inline bool is_eager(const SuiteCase& result) { return result.options.compile.mode == Mode::Eager; }
+
+/// Unset unless both are known, and the second is above 0.
+inline std::optional<double> ratio(std::optional<double> a, std::optional<double> b) {
+  return a && b && *b > 0 ? std::optional(*a / *b) : std::nullopt;
+}
 
 /// As in "captured, pruning on".
 std::string case_name(const SuiteCase& result);
