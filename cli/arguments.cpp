@@ -101,19 +101,19 @@ Dataset DataFlags::load(LoadOptions usual) const {
 
 Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) const {
   Dataset data = load(usual);
-  if (const LoadOptions asked = over(usual); asked.task == Task::Link)
+  const LoadOptions asked = over(usual);
+  if (asked.task == Task::Link)
     return link_task(data, split.empty() && usual.task != Task::Link ? kLinkShares : asked.split,
                      asked.split_seed);
   if (!needs_split || !data.labels().defined() ||
       data.train.numel() + data.val.numel() + data.test.numel() > 0)
     return data;
   detail::warn(fmt::format("{} has no split, so it gets a random one", data.name));
-  return random_split(data, over(usual).split, over(usual).split_seed);
+  return random_split(data, asked.split, asked.split_seed);
 }
 
 Recipe ModelFlags::recipe(const Dataset& data) const {
   if (embedding && data.task != Task::Link) fail("--embedding is for --task link");
-
   return over(usual_recipe(architecture.value_or(Architecture::GAT), data));
 }
 

@@ -45,7 +45,6 @@ struct DataFlags {
   Dataset load(LoadOptions usual = {}) const;
   /// The same as a link task if that is asked for, or with a random split if it has labels and
   /// none.
-
   Dataset load_to_train(const LoadOptions& usual, bool needs_split = true) const;
 
  private:
@@ -61,7 +60,7 @@ struct ModelFlags {
   std::optional<bool> adamw;
   bool activate_output = false;
 
-  /// The paper's settings, changed by the flags that were given.
+  /// The usual settings for this data, changed by the flags that were given.
   Recipe recipe(const Dataset& data) const;
   Recipe over(Recipe usual) const;
 };
@@ -103,6 +102,7 @@ struct TrainFlags {
   double save_seconds = FitOptions().save_seconds;
   std::vector<std::string> histories;
 
+  /// `usual`, changed by the flags that were given.
   FitOptions over(FitOptions usual, const Dataset& data) const;
 };
 
@@ -151,6 +151,7 @@ struct Arguments {
   Dataset training_data() const;
   /// What the data and model flags describe.
   SuiteModel own_model() const;
+  /// One of workloads(), with its data from where the flags say.
   SuiteModel workload(const std::string& name) const;
 };
 

@@ -188,6 +188,7 @@ void train(const Arguments& arguments) {
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
   Dataset data =
       saved ? arguments.data.load_to_train(saved->preprocessing) : arguments.training_data();
+  // The summary and the plan need a split, so they see the first fold. Each run deals its own.
   if (flags.folds) data = fold_of(data, 0, arguments);
   if (job.rank() == 0) fmt::print(stderr, "{}", describe(data));
   Plan plan = saved ? detail::concerning(resume, [&] { return plan_of(*saved); })
