@@ -12,6 +12,7 @@
 
 namespace edgefuse {
 
+/// What bench_epoch() runs, and for how long.
 struct BenchOptions {
   CompileOptions compile;
   /// How long to time epochs for. At least three are timed.
@@ -26,8 +27,8 @@ struct BenchOptions {
 
 /// What one epoch costs.
 struct EpochCost {
-  double epoch_ms = 0;  ///< The median, after set-up.
-  Timings times;
+  double epoch_ms = 0;              ///< The median, after set-up.
+  Timings times;                    ///< Of each timed epoch.
   std::optional<double> kernel_ms;  ///< The median of StepTime::kernel_ms.
   double setup_seconds = 0;         ///< Building the model, compiling, and four warm-up epochs.
   double compile_seconds = 0;       ///< The compiler's part of that.

@@ -20,9 +20,10 @@ struct Contender {
   CompileOptions compile = {.mode = Mode::Eager};
 };
 
+/// How often bench() and compare() call a model.
 struct TimingOptions {
-  int64_t warmup = 4;  ///< Untimed calls of each phase, which compile and capture.
-  int64_t iterations = 20;
+  int64_t warmup = 4;       ///< Untimed calls of each phase, which compile and capture.
+  int64_t iterations = 20;  ///< Timed calls of each phase.
   /// Runs the forward pass alone, with no history, as inference does.
   bool forward_only = false;
 };
@@ -31,7 +32,7 @@ struct TimingOptions {
 struct PhaseTimes {
   Timings forward;
   std::optional<Timings> backward;
-  std::optional<Timings> both;
+  std::optional<Timings> both;       ///< Forward and backward, with no wait in between.
   std::optional<Timings> optimizer;  ///< A step of Adam.
 };
 

@@ -11,10 +11,11 @@ struct Tolerance {
   double atol = 1e-7;
 };
 
+/// How far one tensor is from its counterpart.
 struct Difference {
   std::string name;  ///< As in "output of convs.0" or "gradient of convs.0.bias".
   double error = 0;  ///< The largest. It is infinite if shapes differ, or only one side is finite.
-  double limit = 0;
+  double limit = 0;  ///< What the Tolerance allows for this tensor.
 
   bool within_limit() const { return error <= limit; }
 };
@@ -33,11 +34,13 @@ struct Agreement {
 Agreement check_precision(Module& model, const ModelInput& input,
                           const CompileOptions& options = {}, const Tolerance& tolerance = {});
 
+/// With `timing.forward_only`, gradients are not compared either.
 struct CompareOptions {
   TimingOptions timing;
   Tolerance tolerance;
 };
 
+/// What compare() found, for its two contenders.
 struct Comparison {
   PhaseTimes a;
   PhaseTimes b;

@@ -9,6 +9,7 @@
 
 namespace edgefuse {
 
+/// A span of time: a step, a scope, a module, an op, or work on the GPU.
 struct ProfileEvent {
   EventKind kind = EventKind::Scope;
   std::string name;
@@ -28,11 +29,12 @@ struct ProfileEvent {
 struct MemoryEvent {
   double time_us = 0;
   int64_t bytes = 0;
-  int64_t live_bytes = 0;
+  int64_t live_bytes = 0;  ///< Held on the profile's device afterwards.
 };
 
+/// Which events share a line of averages.
 enum class GroupBy : uint8_t {
-  Op,
+  Op,      ///< Those of one name, wherever they ran.
   Shapes,  ///< Op, shapes and module: each place in the model has a line.
   Module,  ///< All the ops of one module together.
 };
@@ -40,6 +42,7 @@ enum class GroupBy : uint8_t {
 /// Time is self time: on the GPU if there is one, else on the CPU.
 enum class SortBy : uint8_t { Time, CpuTime, TotalCpuTime, Calls, Memory, Name };
 
+/// Which lines averages() and table() give. The largest come first, or names in their order.
 struct AverageOptions {
   GroupBy group_by = GroupBy::Op;
   SortBy sort_by = SortBy::Time;
@@ -60,22 +63,26 @@ struct Average {
   double gigabytes_a_second = 0;  ///< ProfileEvent::bytes over self time.
 };
 
+/// A step's length, and how much of it the device was busy.
 struct StepTime {
   double wall_ms = 0;
   double kernel_ms = 0;  ///< While at least one kernel ran: on the GPU, or else in an op.
 };
 
+/// Whose time a flame graph shows. A profile of the CPU has no GPU time.
 enum class StackTime : uint8_t { Cpu, Gpu };
 
 /// What a Profiler recorded in one run of active steps.
 struct Profile {
   Device device;
-  std::vector<ProfileEvent> events;
-  std::vector<MemoryEvent> memory;
+  std::vector<ProfileEvent> events;  ///< Each after its parent.
+  std::vector<MemoryEvent> memory;   ///< In order of time.
 
+  /// One for each active step, in order.
   std::vector<StepTime> steps() const;
-  /// Throws if there is no step.
+  /// The median of each time on its own. Throws if there is no step.
   StepTime median_step() const;
+  /// A line for each group of events: as figures, or aligned for a terminal.
   std::vector<Average> averages(const AverageOptions& options = {}) const;
   std::string table(const AverageOptions& options = {}) const;
   /// Says in a few sentences what limits the step.

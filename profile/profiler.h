@@ -21,6 +21,7 @@ struct ProfilerSchedule {
   int64_t repeat = 0;  ///< The number of cycles. With 0, there is no limit.
 };
 
+/// By default, every step is recorded until stop().
 struct ProfilerOptions {
   ProfilerSchedule schedule;
   /// Called at the end of each cycle, and by stop() in the middle of one.
@@ -62,6 +63,7 @@ class Profiler {
 /// It takes the place of a Profiler, since Nsight needs CUPTI for itself.
 class NvtxRanges {
  public:
+  /// Throws if edgefuse was built without NVTX.
   NvtxRanges();
 
  private:

@@ -22,6 +22,7 @@ enum class KernelCache : uint8_t {
   Warm,  ///< Each case has been compiled once before it is timed.
 };
 
+/// Which cases run_suite() times, and how it checks them.
 struct SuiteOptions {
   /// Its mode and pruning give way to the lists below, of which each combination is a case.
   BenchOptions bench;
@@ -33,7 +34,7 @@ struct SuiteOptions {
   /// Unless they are set, rtol suits the precision and atol is Tolerance's.
   std::optional<double> rtol, atol;
   KernelCache cache = KernelCache::AsFound;
-  uint64_t seed = 0;
+  uint64_t seed = 0;  ///< Every case starts from it, and so from the same weights.
   /// Told what is about to be measured.
   std::function<void(const std::string&)> on_start;
 };
@@ -44,11 +45,12 @@ struct Gains {
   std::optional<double> fusion, capture, tuning, pruning;
 };
 
+/// One model in one mode, precision and choice of pruning, and what was measured.
 struct SuiteCase {
-  std::string workload;
-  std::string graph;
-  std::string hardware;
-  BenchOptions options;
+  std::string workload;  ///< SuiteModel::name.
+  std::string graph;     ///< Dataset::name.
+  std::string hardware;  ///< Device::description().
+  BenchOptions options;  ///< With this case's mode and pruning.
   Precision precision = Precision::Fp32;
   KernelCache cache = KernelCache::AsFound;
 
@@ -60,6 +62,7 @@ struct SuiteCase {
   std::optional<Agreement> agreement;  ///< Of logits, loss and gradients, with eager mode's.
   Gains gains;
 
+  /// False for a case that was not checked.
   bool fails_its_check() const { return agreement && agreement->first_failure(); }
   /// The epochs after which compiling has paid for itself, if it ever does.
   std::optional<int64_t> break_even_epochs() const;

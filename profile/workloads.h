@@ -33,6 +33,7 @@ const std::vector<Workload>& workloads();
 /// The workload of that name. Throws if there is none.
 const Workload& find_workload(std::string_view name);
 
+/// Where load_workload_data() looks before it generates a graph.
 struct WorkloadSources {
   /// Holds GRAPH.npz for each graph, as benchmarks/workloads.py writes them.
   std::filesystem::path graphs_dir;

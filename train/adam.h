@@ -1,11 +1,13 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include <edgefuse/train/optimizer.h>
 
 namespace edgefuse {
 
+/// PyTorch's defaults. The betas and eps are β₁, β₂ and ε below.
 struct AdamOptions {
   double lr = 1e-3;
   double beta1 = 0.9;
@@ -25,6 +27,7 @@ struct AdamOptions {
 /// One count t serves all parameters, also those that a step skips.
 class Adam : public Optimizer {
  public:
+  /// Build it once the model is on its device. Throws if an option is out of range.
   explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {});
 
  private:
@@ -36,6 +39,7 @@ class Adam : public Optimizer {
   std::vector<Tensor> second_moments_;
 };
 
+/// As AdamOptions, but the decay is always decoupled, and is on by default.
 struct AdamWOptions {
   double lr = 1e-3;
   double beta1 = 0.9;

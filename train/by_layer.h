@@ -9,6 +9,7 @@
 // to the GPU, to pinned memory, or if that is mapped, to a temporary file.
 namespace edgefuse {
 
+/// For a built-in model. A GCN takes its degrees from the whole graph.
 Tensor predict_by_layer(ConvStack& model, const Dataset& data, int64_t batch_size = 1024,
                         const CompileOptions& options = {});
 

@@ -17,19 +17,21 @@ namespace edgefuse {
 struct Checkpoint {
   /// Of the model if it is built in, of the optimiser, and of the training.
   Settings settings;
+  /// What the outputs mean, as in the Dataset that it was trained on.
   Task task = Task::Classification;
   std::vector<std::string> class_names;
   /// Give these to load_dataset() or load_graph(), to read new data as the model's was read.
   LoadOptions preprocessing;
   /// Those of the best epoch, by name.
   std::map<std::string, Tensor> weights;
+  /// Every epoch so far, from which resuming rebuilds the schedule and the stopping rule.
   std::vector<EpochStats> history;
 
   /// The state after the last epoch.
   struct Progress {
-    std::map<std::string, Tensor> weights, optimizer;
-    uint64_t random_counter = 0;
-    std::string data_checksum;
+    std::map<std::string, Tensor> weights, optimizer;  ///< By name.
+    uint64_t random_counter = 0;                       ///< Where the generator stood.
+    std::string data_checksum;  ///< So that resuming on other data is refused.
   } progress;
 
   /// The built-in model with its best weights, on the CPU and in evaluation mode.
@@ -38,6 +40,7 @@ struct Checkpoint {
   void restore(Module& module) const;
 };
 
+/// With its tensors on the CPU. Throws if the file is damaged, or of a newer format.
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 /// The file appears whole or not at all.
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);

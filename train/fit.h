@@ -16,19 +16,21 @@
 
 namespace edgefuse {
 
+/// How fit() trains. By default: on the whole graph, compiled, stopping early, and saving nothing.
 struct FitOptions {
-  int64_t max_epochs = 1000;
+  int64_t max_epochs = 1000;  ///< Those before a resumption count too.
   /// Stops after this many epochs in which neither validation loss nor, for classification,
-  /// validation accuracy matched its best. With 0, or without validation nodes, all epochs run.
+  /// validation accuracy matched its best; in a link task, only the AUC counts. With 0, or without
+  /// validation nodes, all epochs run.
   int64_t patience = 100;
-  Schedule schedule;
+  Schedule schedule;  ///< By default the optimiser's learning rate is left alone.
   /// If not 0, the longest that the gradients may be, all together.
   double clip_norm = 0;
   /// For each class, how much its rows count; or in a multi-label task, its positive labels.
   std::vector<double> class_weights;
   /// For a link task: the k of Score::hits.
   int64_t hits_k = 50;
-  CompileOptions compile;
+  CompileOptions compile;  ///< For training and evaluation alike.
 
   /// If not empty, an epoch is a step for each batch of training nodes, on a sample around it: for
   /// each layer, so many in-edges of a node, or -1 for all.
@@ -54,18 +56,20 @@ struct FitOptions {
   std::function<bool()> interrupted;
 };
 
+/// What a fit() came to. The weights are in the model.
 struct FitResult {
   /// Every epoch, those before a resumption too.
   std::vector<EpochStats> history;
-  EpochStats last;
+  EpochStats last;  ///< The end of that history.
   /// The epoch whose weights the model is left with: the last at which validation loss and any
-  /// accuracy both matched their best, or the last of all without validation nodes.
+  /// accuracy both matched their best (in a link task, the AUC), or the last of all without
+  /// validation nodes.
   EpochStats best;
   /// Of those weights, unless there are no such nodes or training was interrupted.
   std::optional<Score> val, test;
-  bool interrupted = false;
-  double epoch_ms = 0;  ///< The median.
-  double compile_seconds = 0;
+  bool interrupted = false;    ///< By FitOptions::interrupted.
+  double epoch_ms = 0;         ///< The median.
+  double compile_seconds = 0;  ///< The times of the epochs that compiled include it.
 };
 
 /// Trains `model` to predict data.labels() in the rows data.train, and leaves it in evaluation

@@ -11,22 +11,23 @@ namespace edgefuse {
 /// How well a model does on some nodes, graphs or pairs. NaN stands for a figure that does not
 /// apply.
 struct Score {
-  double loss = 0;
-  double accuracy = NAN;
-  double mae = NAN;
+  double loss = 0;        ///< As fit() trains on it, class weights included.
+  double accuracy = NAN;  ///< From 0 to 1, for classification and multi-label tasks.
+  double mae = NAN;       ///< The mean absolute error of regression, in the labels' units.
   /// These are computed only once training has ended, except for a link task's AUC.
   double macro_f1 = NAN;
   double roc_auc = NAN;
   double hits = NAN;  ///< At FitOptions::hits_k.
-  double mrr = NAN;
+  double mrr = NAN;   ///< The mean reciprocal rank. It and `hits` are for link tasks.
 };
 
+/// One line of the history of a fit().
 struct EpochStats {
-  int64_t epoch = 0;  ///< From 1.
-  double train_loss = 0;
+  int64_t epoch = 0;         ///< From 1.
+  double train_loss = 0;     ///< In training mode, before each update.
   std::optional<Score> val;  ///< Unless there are no validation nodes.
-  double lr = 0;
-  double milliseconds = 0;
+  double lr = 0;             ///< The learning rate that it trained with.
+  double milliseconds = 0;   ///< With validation, and any compiling.
 };
 
 /// As a plot if the name ends in .svg, else as CSV.

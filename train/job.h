@@ -13,6 +13,7 @@ namespace edgefuse {
 /// all.
 class Job {
  public:
+  /// Under mpirun, a process can make only one in its life, and throws if the build has no MPI.
   Job();
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;

@@ -32,12 +32,14 @@ class Optimizer {
   const std::vector<NamedTensor>& state() const { return state_; }
 
  protected:
-  /// The parameters must share a device and a dtype, and keep them. `name` begins each error.
+  /// The parameters must share a device and a dtype, and keep them. `name` begins each error, and
+  /// is not copied: give a literal.
   Optimizer(const char* name, std::vector<Tensor> parameters, double lr);
 
   /// The update itself, which runs with no history recorded.
   virtual void update() = 0;
 
+  /// In the order in which they were given, and the dtype that they share.
   const std::vector<Tensor>& parameters() const { return parameters_; }
   DType dtype() const { return placement_.dtype; }
   /// A float64 scalar.

@@ -11,8 +11,8 @@ namespace edgefuse {
 /// A built-in model, and the settings to train it with.
 struct Recipe {
   Architecture architecture = Architecture::GAT;
-  ModelOptions model;
-  AdamOptions adam;
+  ModelOptions model;  ///< build() adds what follows from the data.
+  AdamOptions adam;    ///< For the caller's optimiser: build() does not read it.
   /// For a link task: the width of what the model gives for a node.
   int64_t embedding = 64;
 

@@ -5,6 +5,7 @@
 
 namespace edgefuse {
 
+/// The shape of a Schedule after its warm-up.
 enum class Decay : uint8_t {
   Constant,
   Step,     ///< By `factor`, after each `every` epochs.
@@ -20,6 +21,7 @@ struct Schedule {
   Decay decay = Decay::Constant;
   /// Epochs over which it first rises evenly to that rate.
   int64_t warmup = 0;
+  /// For Step and Plateau: at least 1, and in (0, 1].
   int64_t every = 50;
   double factor = 0.5;
 };

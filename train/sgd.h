@@ -6,6 +6,7 @@
 
 namespace edgefuse {
 
+/// PyTorch's defaults. There is no dampening.
 struct SGDOptions {
   double lr = 1e-3;
   double momentum = 0;
@@ -20,6 +21,7 @@ struct SGDOptions {
 ///     v ← μ v + g,    p ← p − lr · v,    or with Nesterov's momentum  p ← p − lr · (g + μ v)
 class SGD : public Optimizer {
  public:
+  /// Build it once the model is on its device. Throws if an option is out of range.
   explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {});
 
  private:

@@ -23,8 +23,9 @@ double median(std::vector<double> values);
 
 /// How long each of several calls took.
 struct Timings {
-  std::vector<double> milliseconds;
+  std::vector<double> milliseconds;  ///< In the order of the calls.
 
+  /// Throws if there was no call, as spread_ms() does.
   double median_ms() const { return median(milliseconds); }
   /// The range of the middle half, which a few stray calls do not widen.
   double spread_ms() const;
