@@ -7,6 +7,8 @@
 #include <edgefuse/layers/gat_conv.h>
 #include <edgefuse/layers/gcn_conv.h>
 #include <edgefuse/layers/loss.h>
+#include <edgefuse/layers/pna_conv.h>
+#include <edgefuse/layers/pooling.h>
 
 #include "layers/graphs.h"
 #include "support/checks.h"
@@ -77,6 +79,59 @@ TEST_P(LayerEdgeCases, GatKeepsOneLoopForEachNode) {
   const Attention attention = conv.attend(ones({2, 1}, {.device = device()}), graph);
   EXPECT_TRUE(identical(attention.graph.edge_index(), edge_index_of({0, 0, 1}, {1, 0, 1})));
   EXPECT_TRUE(agree(attention.weights, tensor<double>({0.5, 1, 0.5}, {3, 1})));
+}
+
+TEST_P(LayerEdgeCases, AttentionWeightsComeInTheCallersOrderAndThenTheLoops) {
+  const Graph graph = Graph(edge_index_of({1, 2, 0}, {2, 0, 2}), 3).to(device());
+  const Tensor x = log(tensor<float>({1, 2, 5}, {3, 1})).to(device());
+  GATConv conv(1, 1);
+  conv.to(device());
+  set(conv, "lin.weight", tensor({1.0}));
+  set(conv, "att_src", tensor({1.0}));
+  set(conv, "att_dst", tensor({0.0}));
+  for (const Mode mode : kModes) {
+    auto attend = compile(
+        [&] {
+          const Attention attention = conv.attend(x, graph);
+          return std::pair{attention.graph.edge_index(), attention.weights};
+        },
+        {.mode = mode});
+    const auto [edges, weights] = attend();
+    EXPECT_TRUE(identical(edges, edge_index_of({1, 2, 0, 0, 1, 2}, {2, 0, 2, 0, 1, 2})));
+    EXPECT_TRUE(
+        agree(weights, tensor<double>({2. / 8, 5. / 6, 1. / 8, 1. / 6, 1, 5. / 8}, {6, 1})));
+  }
+}
+
+TEST_P(LayerEdgeCases, TheDeviationAtANodeWithNoInEdgesIsExactlyZero) {
+  const Graph graph = Graph(edge_index_of({0, 1}, {2, 2}), 3).to(device());
+  const Tensor x = tensor<float>({1, 5, 9}, {3, 1}).to(device());
+  PNAConv conv(1, 1, {2, 0, 1}, {.aggregators = {Aggregator::Std}, .scalers = {Scaler::Identity}});
+  conv.to(device());
+  for (const Tensor& parameter : conv.parameters()) parameter.assign(zeros({}, like(x)));
+  // The message is x_j, and the output is the aggregate.
+  set(conv, "pre_nns.0.0.weight", tensor({0.0, 1.0}));
+  set(conv, "post_nns.0.0.weight", tensor({0.0, 1.0}));
+  set(conv, "lin.weight", tensor({1.0}));
+  for (const Mode mode : kModes) {
+    EXPECT_TRUE(
+        identical(compile(conv, {.mode = mode})(x, graph), tensor<float>({0, 0, 2}, {3, 1})));
+  }
+}
+
+TEST_P(LayerEdgeCases, PoolingGivesARowForEachGraphThoughSomeAreEmpty) {
+  const Membership batch = Membership(tensor({1, 1}), 3).to(device());
+  const Tensor x = tensor<float>({-1, -3}, {2, 1}).to(device());
+  for (const Mode mode : kModes) {
+    auto pool = compile(
+        [](const Tensor& values, const Membership& graphs) {
+          return cat({global_add_pool(values, graphs), global_mean_pool(values, graphs),
+                      global_max_pool(values, graphs)},
+                     1);
+        },
+        {.mode = mode});
+    EXPECT_TRUE(identical(pool(x, batch), tensor<float>({0, 0, 0, -4, -2, -1, 0, 0, 0}, {3, 3})));
+  }
 }
 
 TEST_P(LayerEdgeCases, BipartiteGatGivesARowForEachTargetAndRefusesLoops) {
