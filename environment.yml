@@ -17,7 +17,6 @@ dependencies:
   - dlpack
   - hdf5 1.*
   - libcurl
-  - libxlsxwriter
   - libzip
   - metis
   - nanoflann
