@@ -25,3 +25,7 @@ target_compile_definitions(edgefuse PRIVATE EDGEFUSE_VERSION="${PROJECT_VERSION}
 # Nothing here is hot, and optimising CLI11 would double the time that this folder takes to build.
 target_compile_options(edgefuse PRIVATE -O0)
 target_link_libraries(edgefuse PRIVATE edgefuse::edgefuse CLI11::CLI11 fmt::fmt)
+if(NOT EDGEFUSE_SANITIZE) # A sanitizer brings its own operator new.
+  target_sources(edgefuse PRIVATE host_shortage.cpp)
+  set_source_files_properties(host_shortage.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+endif()

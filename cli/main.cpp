@@ -6,6 +6,7 @@
 #include <edgefuse/core/error.h>
 
 #include "commands.h"
+#include "host_shortage.h"
 
 namespace {
 
@@ -18,6 +19,16 @@ int report(const char* message, int status) {
   return status;
 }
 
+// Without allocating.
+int report_shortage(size_t bytes) {
+  constexpr size_t kMiB = 1U << 20U;
+  std::fprintf(stderr,
+               "edgefuse: out of memory on the host: asked for %zu MiB more; use less data, or a "
+               "machine with more\n",
+               (bytes + kMiB - 1) / kMiB);
+  return kFailure;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -28,6 +39,8 @@ int main(int argc, char** argv) {
     return report(stop.what(), kSignalled + stop.signal);
   } catch (const edgefuse::OutOfMemory& error) {
     return report(error.what(), kFailure);
+  } catch (const edgefuse::cli::HostShortage& shortage) {
+    return report_shortage(shortage.bytes);
   } catch (const std::bad_alloc&) {
     return report("out of memory on the host: use less data, or a machine with more", kFailure);
   } catch (const edgefuse::Error& error) {

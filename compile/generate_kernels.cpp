@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <exception>
 
 #include <fmt/format.h>
 
 #include <edgefuse/compile/generate_kernels.h>
 #include <edgefuse/compile/pack.h>
+#include <edgefuse/core/cpu/parallel.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -16,19 +16,15 @@ struct Pending {
 
 void build_all(const std::vector<Pending>& kernels, const Target& target,
                std::vector<Step>& steps) {
-  std::vector<std::exception_ptr> errors(kernels.size());
+  TaskErrors errors;
 #pragma omp parallel for schedule(dynamic)
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    try {
+  for (int64_t i = 0; i < std::ssize(kernels); ++i) {
+    errors.run(i, [&] {
       const auto kernel = target.build(kernels[i].source);
       for (const size_t step : kernels[i].steps) steps[step].kernel = kernel;
-    } catch (...) {
-      errors[i] = std::current_exception();
-    }
+    });
   }
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  errors.rethrow();
 }
 
 bool is_small_kernel(const KernelSpec& spec, const Target& target) {

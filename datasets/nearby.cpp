@@ -5,6 +5,7 @@
 
 #include <nanoflann.hpp>
 
+#include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
@@ -43,8 +44,7 @@ void find_neighbours(const Cloud& cloud, const Search& search,
   if (count == 0) return;
   const Tree tree(static_cast<int>(cloud.width), cloud);
   const auto asked = static_cast<size_t>(std::min(search.most, count - 1) + 1);
-#pragma omp parallel for schedule(static) if (count > 1024)
-  for (int64_t member = 0; member < count; ++member) {
+  const auto search_around = [&](int64_t member) {
     std::vector<uint32_t> found(asked);
     std::vector<double> squares(asked);
     found.resize(tree.knnSearch(cloud.at(member), asked, found.data(), squares.data()));
@@ -53,7 +53,12 @@ void find_neighbours(const Cloud& cloud, const Search& search,
       if (squares[i] < search.radius * search.radius && (search.loop || found[i] != member))
         own.push_back(cloud.members[found[i]]);
     }
-  }
+  };
+  detail::TaskErrors errors;
+#pragma omp parallel for schedule(static) if (count > 1024)
+  for (int64_t member = 0; member < count; ++member)
+    errors.run(member, [&] { search_around(member); });
+  errors.rethrow();
 }
 
 Graph nearby_graph(const char* name, const Tensor& points, const Membership& batch,

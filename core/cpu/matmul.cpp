@@ -137,8 +137,11 @@ void multiply_batches(const MatmulArgs& args) {
     cpu_matmul(one);
   };
   if (many) {
+    TaskErrors errors;
 #pragma omp parallel for schedule(static)
-    for (int64_t batch = 0; batch < args.batches; ++batch) compute(batch);
+    for (int64_t batch = 0; batch < args.batches; ++batch)
+      errors.run(batch, [&] { compute(batch); });
+    errors.rethrow();
   } else {
     for (int64_t batch = 0; batch < args.batches; ++batch) compute(batch);
   }

@@ -100,6 +100,15 @@ TEST_F(LargeGraphs, ARunThatCannotFitSaysWhatItNeedsAndWhatToDo) {
   EXPECT_TRUE(contains(outcome.err, "--fanout 15,10 --batch-size 1024"));
 }
 
+TEST_F(LargeGraphs, ATableUnderALimitOnMemorySaysHowMuchWasAsked) {
+  detail::write_file_atomically(file("edges.csv"), "source,target\n");
+  std::filesystem::resize_file(file("edges.csv"), 2'000'000'000);  // A hole takes no disk.
+  const Outcome outcome =
+      run_edgefuse("info --edges " + file("edges.csv"), "prlimit --data=1500000000");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(contains(outcome.err, "on the host: asked for 1909 MiB more; use less data"));
+}
+
 class Processes : public LargeGraphs {
  protected:
   void SetUp() override {
