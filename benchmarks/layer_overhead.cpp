@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <edgefuse/core/fail.h>
+#include <edgefuse/profile/workloads.h>
 
 #include "my_conv.h"
 #include "support.h"

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include <edgefuse/profile/workloads.h>
+
 #include "support.h"
 
 namespace edgefuse::benchmarks {

@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include <edgefuse/train/time_calls.h>
+
 #include "support.h"
 
 namespace edgefuse::benchmarks {

@@ -5,6 +5,7 @@
 
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/save.h>
 

@@ -3,6 +3,7 @@
 #include <edgefuse/core/random.h>
 #include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/fit.h>
+#include <edgefuse/train/labels.h>
 
 #include "commands.h"
 #include "json.h"
@@ -13,7 +14,7 @@ namespace edgefuse::cli {
 void explain(const Arguments& arguments) {
   const Device device = arguments.run.start();
   const Dataset data = arguments.training_data().to(device);
-  check_trainable(data);
+  detail::check_trainable(data);
   const Recipe recipe = arguments.model.recipe(data);
   manual_seed(arguments.run.seed.value_or(0));
   const std::unique_ptr<Module> model = recipe.build(data);

@@ -7,8 +7,10 @@
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/layers/weights.h>
 #include <edgefuse/train/batches.h>
 #include <edgefuse/train/dataset_function.h>
@@ -103,7 +105,7 @@ void predict_nodes(const Arguments& arguments) {
   check_outputs({out, files.logits, files.embeddings, files.attention}, arguments);
   const Device device = arguments.run.start();
   const TrainedModel trained(files, arguments.model);
-  if (!files.attention.empty() && !has_attention(trained.model->architecture()))
+  if (!files.attention.empty() && !detail::has_attention(trained.model->architecture()))
     fail("--attention: {} has none", to_string(trained.model->architecture()));
 
   LoadOptions usual =

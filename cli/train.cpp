@@ -3,9 +3,12 @@
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/datasets/transforms.h>
 #include <edgefuse/layers/model_settings.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/train/checkpoint.h>
+#include <edgefuse/train/labels.h>
 
 #include "commands.h"
 #include "progress.h"
@@ -71,7 +74,7 @@ Plan first_plan(const Dataset& data, const Arguments& arguments) {
 }
 
 void warn_of_unread_edge_data(const Dataset& data, Architecture architecture) {
-  if (reads_edge_features(architecture) || architecture == Architecture::MLP) return;
+  if (detail::reads_edge_features(architecture) || architecture == Architecture::MLP) return;
   const std::optional<Encoding>& encoding = data.preprocessing.encoding;
   const bool is_only_the_weight =
       encoding && encoding->edges.size() == 1 && encoding->edges.front().name == encoding->weight;
@@ -79,7 +82,7 @@ void warn_of_unread_edge_data(const Dataset& data, Architecture architecture) {
     detail::warn(
         fmt::format("{} does not read the edges' features; gat, gatv2, transformer and gine do",
                     to_string(architecture)));
-  if (data.edge_weight.defined() && !reads_edge_weights(architecture))
+  if (data.edge_weight.defined() && !detail::reads_edge_weights(architecture))
     detail::warn(fmt::format("{} does not read the edges' weights", to_string(architecture)));
 }
 
@@ -119,7 +122,7 @@ Dataset fold_of(const Dataset& data, int64_t number, const Arguments& arguments)
 }
 
 Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
-  check_trainable(data);
+  detail::check_trainable(data);
   plan.fit = arguments.train.over(plan.fit, data);
   plan.fit.compile = arguments.run.compile;
   if (arguments.batches.size && plan.fit.fanout.empty() && !data.labels_graphs())

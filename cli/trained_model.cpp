@@ -2,7 +2,9 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/model_settings.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/layers/weights.h>
 #include <edgefuse/train/dataset_function.h>
 
@@ -66,7 +68,7 @@ void TrainedModel::fit_to(Dataset& data) const {
       edge_dim > 0 && given != edge_dim) {
     fail("{} has {} edge features, but the model takes {}", data.name, given, edge_dim);
   }
-  bool reads_weights = reads_edge_weights(model->architecture());
+  bool reads_weights = detail::reads_edge_weights(model->architecture());
   if (reads_weights && checkpoint) {
     reads_weights = detail::integer_setting(checkpoint->settings, "edge_weights") != 0;
     if (reads_weights && !data.edge_weight.defined())
@@ -81,7 +83,7 @@ void TrainedModel::fit_to(Dataset& data) const {
 }
 
 PredictorOptions TrainedModel::predictor_options(bool edge_weights) const {
-  return {.edge_weights = edge_weights && reads_edge_weights(model->architecture()),
+  return {.edge_weights = edge_weights && detail::reads_edge_weights(model->architecture()),
           .edge_features = model->options().edge_dim};
 }
 

@@ -26,11 +26,6 @@ Mode mode_named(std::string_view name);
 /// A name that mode_named() reads back.
 std::string to_string(Mode mode);
 
-namespace detail {
-/// Whether it replays a CUDA graph, given a GPU.
-constexpr bool captures(Mode mode) { return mode == Mode::Captured || mode == Mode::Autotuned; }
-}  // namespace detail
-
 /// Whether one compilation serves arguments with any number of rows, nodes and edges.
 enum class Dynamic : uint8_t {
   Off,   ///< A compilation for each size.

@@ -3,6 +3,7 @@
 #include <edgefuse/compile/assemble.h>
 #include <edgefuse/compile/inspect/dump.h>
 #include <edgefuse/compile/inspect/print.h>
+#include <edgefuse/compile/modes.h>
 #include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>

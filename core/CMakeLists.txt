@@ -17,9 +17,9 @@ edgefuse_library(
   module_outputs.cpp
   ops.cpp
   primitive.cpp
+  read_settings.cpp
   recompute.cpp
   relation.cpp
-  settings.cpp
   shape.cpp
   span.cpp
   storage.cpp

@@ -30,17 +30,19 @@ Tensor zero_rows(const Tensor& tensor, int64_t width);
 /// 0, 1, ..., count - 1, as int64.
 Tensor arange(int64_t count, Device device = {});
 
-/// Copies `count` host elements of type `dtype` into a new CPU tensor.
+namespace detail {
+/// What tensor() is made of.
 Tensor copy_from_host(const void* values, int64_t count, DType dtype, const Shape& shape);
+}  // namespace detail
 
 /// A CPU tensor that holds a copy of `values`, in row-major order.
 template <class T>
 Tensor tensor(const std::vector<T>& values, const Shape& shape) {
   if constexpr (std::is_same_v<T, bool>) {
     const std::vector<char> bytes(values.begin(), values.end());
-    return copy_from_host(bytes.data(), std::ssize(bytes), DType::Bool, shape);
+    return detail::copy_from_host(bytes.data(), std::ssize(bytes), DType::Bool, shape);
   } else {
-    return copy_from_host(values.data(), std::ssize(values), dtype_of<T>(), shape);
+    return detail::copy_from_host(values.data(), std::ssize(values), dtype_of<T>(), shape);
   }
 }
 

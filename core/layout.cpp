@@ -35,8 +35,7 @@ Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b) {
     if (size == 1) {
       size = shorter[dim];
     } else if (shorter[dim] != 1 && shorter[dim] != size) {
-      fail("{}: the shapes {} and {} do not broadcast", op, edgefuse::to_string(a),
-           edgefuse::to_string(b));
+      fail("{}: the shapes {} and {} do not broadcast", op, to_string(a), to_string(b));
     }
   }
   return result;

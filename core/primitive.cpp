@@ -36,10 +36,10 @@ SpanLabel label_of(const Call& call, const TensorType& result) {
                   .bytes = numel(result.shape) * size_of(result.dtype)};
   for (const Tensor& input : call.in) {
     if (!input.impl().storage) continue;
-    label.shapes += edgefuse::to_string(input.shape()) + ' ';
+    label.shapes += to_string(input.shape()) + ' ';
     label.bytes += bytes_in_memory(input);
   }
-  label.shapes += "-> " + edgefuse::to_string(result.shape);
+  label.shapes += "-> " + to_string(result.shape);
   return label;
 }
 

@@ -5,7 +5,7 @@
 namespace edgefuse::detail {
 
 std::string to_string(const TensorType& type) {
-  return std::string(edgefuse::to_string(type.dtype)) + edgefuse::to_string(type.shape);
+  return std::string(to_string(type.dtype)) + to_string(type.shape);
 }
 
 bool is_contiguous(const Tensor& tensor) {

@@ -20,6 +20,7 @@ struct TensorType {
 
 /// As in "float32[2708, 64]".
 std::string to_string(const TensorType& type);
+using edgefuse::to_string;  // Which the one above would hide.
 
 /// A tensor has data in a storage, or is a literal number, or stands for a node of a trace.
 struct TensorImpl {

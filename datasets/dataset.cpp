@@ -5,6 +5,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/detail/labelled.h>
 
 namespace edgefuse {
 namespace {

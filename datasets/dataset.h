@@ -65,16 +65,6 @@ struct Dataset {
   Dataset to(Device target, FeatureStore features = FeatureStore::Device) const;
 };
 
-namespace detail {
-
-/// For labels in the form of Dataset::y, whether each row has any.
-Tensor is_labelled(const Tensor& y);
-
-/// "node", "graph" or "pair": what a row of labels() stands for, and how many of those there are.
-std::pair<const char*, int64_t> labelled_rows(const Dataset& data);
-
-}  // namespace detail
-
 /// The counts that describe a data set.
 struct DatasetSummary {
   int64_t nodes = 0;                     ///< Of all its graphs together.

@@ -6,6 +6,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/csv_writer.h>
 #include <edgefuse/datasets/formats/npy.h>
 #include <edgefuse/datasets/save.h>

@@ -8,6 +8,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/detail/random_stream.h>
 #include <edgefuse/datasets/transforms.h>
 

@@ -52,7 +52,9 @@ void print(const char* name, const Timing& timing) {
 
 int main(int argc, char** argv) try {
   const auto data = ef::load_dataset(argc > 1 ? argv[1] : "cora").to(ef::Device::best());
-  ef::Recipe recipe = ef::find_workload("pubmed-gat-wide").recipe;
+  ef::Recipe recipe{.architecture = ef::Architecture::GAT,
+                    .model = {.dropout = 0.4, .activate_output = true},
+                    .adam = {.lr = 1e-4, .weight_decay = 5e-4}};
   recipe.model.hidden = argc > 2 ? std::stoi(argv[2]) : 8;
   recipe.model.heads = recipe.model.out_heads = argc > 3 ? std::stoi(argv[3]) : 8;
   const int epochs = argc > 4 ? std::stoi(argv[4]) : 200;

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include <edgefuse/core/environment.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/infer_model.h>
 #include <edgefuse/layers/model_settings.h>
+#include <edgefuse/layers/model_traits.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -25,7 +25,7 @@ Tensor detail::mean_where_known(const char* function, const Tensor& values, cons
     same = values.size(dim) == targets.size(dim);
   if (!same) {
     fail("{}: expected targets of the outputs' shape {}, got {}", function,
-         edgefuse::to_string(values.shape()), edgefuse::to_string(targets.shape()));
+         to_string(values.shape()), to_string(targets.shape()));
   }
   const Tensor wanted = targets.to(values.dtype());
   const Tensor known = eq(wanted, wanted);

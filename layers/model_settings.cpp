@@ -1,3 +1,4 @@
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/model_settings.h>
 
 namespace edgefuse::detail {
@@ -10,7 +11,7 @@ Settings settings_of(const Module& model) {
   const auto* stack = dynamic_cast<const ConvStack*>(&model);
   if (stack == nullptr) return {};
   const ModelOptions& options = stack->options();
-  Settings settings{{"model", edgefuse::to_string(stack->architecture())},
+  Settings settings{{"model", to_string(stack->architecture())},
                     {"in_channels", fmt::to_string(stack->in_channels())},
                     {"out_channels", fmt::to_string(stack->out_channels())},
                     {"hidden", fmt::to_string(options.hidden)},
@@ -19,13 +20,13 @@ Settings settings_of(const Module& model) {
                     {"layers", fmt::to_string(options.layers)},
                     {"dropout", fmt::to_string(options.dropout)},
                     {"activate_output", options.activate_output ? "1" : "0"},
-                    {"activation", edgefuse::to_string(*options.activation)},
+                    {"activation", to_string(*options.activation)},
                     {"edge_dim", fmt::to_string(options.edge_dim)},
                     {"scale_output", options.scale_output ? "1" : "0"}};
   if (options.hops)
     settings.insert(
         {{"hops", fmt::to_string(*options.hops)}, {"alpha", fmt::to_string(options.alpha)}});
-  if (options.pooling) settings["pooling"] = edgefuse::to_string(*options.pooling);
+  if (options.pooling) settings["pooling"] = to_string(*options.pooling);
   for (size_t layer = 0; layer < options.sizes.size(); ++layer) {
     const auto& [channels, heads, concat] = options.sizes[layer];
     settings[size_setting(layer, "channels")] = fmt::to_string(channels);

@@ -5,6 +5,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/core/settings.h>
 #include <edgefuse/layers/models.h>
 

@@ -12,6 +12,7 @@
 #include <edgefuse/layers/gine_conv.h>
 #include <edgefuse/layers/linear.h>
 #include <edgefuse/layers/mlp.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/layers/models.h>
 #include <edgefuse/layers/sage_conv.h>
 #include <edgefuse/layers/sg_conv.h>
@@ -43,14 +44,14 @@ std::vector<LayerSize> sizes_of(Architecture architecture, const ModelOptions& o
 ModelOptions settled(Architecture architecture, ModelOptions options) {
   detail::probability(options.dropout, "a model's dropout");
   const std::string name = to_string(architecture);
-  if (!reads_edge_features(architecture) && options.edge_dim > 0)
+  if (!detail::reads_edge_features(architecture) && options.edge_dim > 0)
     fail("{} has no attention, so it cannot read edge features", name);
   if (architecture == Architecture::GINE && options.edge_dim == 0)
     fail("gine needs edge features; gin does not");
   if (options.pooling && options.out_heads > 1)
     fail("a model that pools has only hidden layers, and so no output heads");
   if (!options.activation)
-    options.activation = has_attention(architecture) ? Activation::ELU : Activation::ReLU;
+    options.activation = detail::has_attention(architecture) ? Activation::ELU : Activation::ReLU;
   if (architecture == Architecture::APPNP || architecture == Architecture::SGC) {
     options.hops = options.hops.value_or(architecture == Architecture::SGC ? options.layers : 10);
     if (options.hops > kMostLayers)
@@ -84,7 +85,7 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
   detail::at_least(1, out_channels, "a model's outputs");
   int64_t width = in_channels;
   for (const LayerSize& size : sizes_of(architecture, options, out_channels)) {
-    if (!has_attention(architecture) && std::max(size.heads, options.heads) > 1)
+    if (!detail::has_attention(architecture) && std::max(size.heads, options.heads) > 1)
       fail("{} has no attention, so it cannot have several heads", to_string(architecture));
     layers_.push_back(&add_layer(width, size));
     width = size.width();
@@ -162,24 +163,24 @@ Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edg
   return finish(options_.pooling ? (*head_)(batch.reduce(activate(h), *options_.pooling)) : h);
 }
 
-void ConvStack::check_goes_hop_by_hop() const {
-  if (options_.pooling) fail("a model of whole graphs cannot be run on parts of them");
-  if (options_.hops)
+void detail::HopByHop::check(const ConvStack& model) {
+  if (model.options_.pooling) fail("a model of whole graphs cannot be run on parts of them");
+  if (model.options_.hops)
     fail("{} reaches several hops at once, so it needs the whole graph in one pass",
-         to_string(architecture_));
+         to_string(model.architecture_));
 }
 
-Tensor ConvStack::forward_layer(int64_t layer, const Tensor& x, const Edges& edges,
-                                const Tensor& edge_attr) {
-  check_goes_hop_by_hop();
-  if (layer < 0 || layer >= num_layers())
-    fail("a model of {} layers has no layer {}", num_layers(), layer);
-  Module& conv = *layers_[layer];
+Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& x,
+                                 const Edges& edges, const Tensor& edge_attr) {
+  check(model);
+  if (layer < 0 || layer >= model.num_layers())
+    fail("a model of {} layers has no layer {}", model.num_layers(), layer);
+  Module& conv = *model.layers_[layer];
   auto* gcn = dynamic_cast<GCNConv*>(&conv);
-  const Tensor h = dropout(x, options_.dropout, training());
+  const Tensor h = dropout(x, model.options_.dropout, model.training());
   const Tensor out =
       gcn != nullptr ? gcn->propagate(h, edges) : conv(h, edges.graph, edges.values, edge_attr);
-  return &conv == layers_.back() ? finish(out) : activate(out);
+  return &conv == model.layers_.back() ? model.finish(out) : model.activate(out);
 }
 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,

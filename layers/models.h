@@ -11,6 +11,10 @@
 
 namespace edgefuse {
 
+namespace detail {
+struct HopByHop;
+}
+
 /// The layer that a model is made of. An MLP ignores the graph, and so is the baseline.
 enum class Architecture : uint8_t {
   GAT,
@@ -28,23 +32,6 @@ enum class Architecture : uint8_t {
 /// In lower case, as the command line spells them.
 std::string to_string(Architecture architecture);
 std::string to_string(Aggregation aggregation);
-
-/// Whether its layers have heads.
-constexpr bool has_attention(Architecture architecture) {
-  return architecture == Architecture::GAT || architecture == Architecture::GATv2 ||
-         architecture == Architecture::Transformer;
-}
-
-/// Whether ModelOptions::edge_dim may be set.
-constexpr bool reads_edge_features(Architecture architecture) {
-  return has_attention(architecture) || architecture == Architecture::GINE;
-}
-
-/// Whether it scales each message by its edge's weight.
-constexpr bool reads_edge_weights(Architecture architecture) {
-  return architecture == Architecture::GCN || architecture == Architecture::APPNP ||
-         architecture == Architecture::SGC;
-}
 
 /// One layer's output: `channels` for each head.
 struct LayerSize {
@@ -98,11 +85,6 @@ class ConvStack : public GraphModule {
                  const Tensor& edge_attr, const Membership& batch) override;
   using GraphModule::forward;
 
-  /// Throws unless each layer reaches one hop and gives a row for each node, as sampling needs.
-  void check_goes_hop_by_hop() const;
-  /// One layer, with its dropout and activation. A GCN takes the edges as gcn_norm() gives them.
-  Tensor forward_layer(int64_t layer, const Tensor& x, const Edges& edges, const Tensor& edge_attr);
-
   /// What a forward pass computes on its way.
   struct Insides {
     /// What the last layer, or the pooling, is given: [nodes, its input width].
@@ -122,6 +104,8 @@ class ConvStack : public GraphModule {
   const ModelOptions& options() const { return options_; }
 
  private:
+  friend struct detail::HopByHop;
+
   Module& add_layer(int64_t in_channels, const LayerSize& size);
   Tensor activate(const Tensor& x) const;
   Tensor finish(const Tensor& output) const;

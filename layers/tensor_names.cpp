@@ -110,7 +110,7 @@ void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& te
     const auto form =
         std::ranges::find_if(forms, [&](const std::string& one) { return wanted.contains(one); });
     const std::string shown =
-        fmt::format("{} {}", valid_utf8(on_one_line(name)), edgefuse::to_string(tensor.shape()));
+        fmt::format("{} {}", valid_utf8(on_one_line(name)), to_string(tensor.shape()));
     if (form == forms.end()) {
       problems += fmt::format("\n  extra: {}", shown);
     } else if (const auto [entry, is_first] = found.try_emplace(*form, name);
@@ -118,13 +118,12 @@ void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& te
       problems += fmt::format("\n  extra: {}, which differs from {}, while both stand for {}",
                               shown, on_one_line(entry->second), *form);
     } else if (const Shape& shape = wanted[*form].shape(); tensor.shape() != shape) {
-      problems += fmt::format("\n  misshapen: {}, where the model has {}", shown,
-                              edgefuse::to_string(shape));
+      problems += fmt::format("\n  misshapen: {}, where the model has {}", shown, to_string(shape));
     }
   }
   for (const auto& [name, tensor] : targets) {
     if (!found.contains(name))
-      problems += fmt::format("\n  missing: {} {}", name, edgefuse::to_string(tensor.shape()));
+      problems += fmt::format("\n  missing: {} {}", name, to_string(tensor.shape()));
   }
   if (!problems.empty()) fail("its tensors do not fit the model:{}", problems);
   const NoGrad no_grad;

@@ -4,6 +4,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/profile/epoch.h>
+#include <edgefuse/train/time_calls.h>
 
 namespace edgefuse {
 namespace {

@@ -5,6 +5,7 @@
 #include <edgefuse/profile/epoch.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
+#include <edgefuse/train/labels.h>
 #include <edgefuse/train/objective.h>
 
 namespace edgefuse::detail {

@@ -2,6 +2,7 @@
 #include <map>
 
 #include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/modes.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>

@@ -3,6 +3,7 @@
 #include <new>
 
 #include <edgefuse/compile/jit/kernel_cache.h>
+#include <edgefuse/compile/modes.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/profile/agreement.h>

@@ -32,7 +32,7 @@ InEdges::InEdges(const Graph& graph) {
 std::vector<int32_t> checked_nodes(const Tensor& nodes, int64_t count, const char* what) {
   if (nodes.dim() != 1 || !is_integer(nodes.dtype())) {
     fail("the {}s must be a vector of integers, not {} of shape {}", what, to_string(nodes.dtype()),
-         edgefuse::to_string(nodes.shape()));
+         to_string(nodes.shape()));
   }
   std::vector<int32_t> checked;
   checked.reserve(nodes.numel());

@@ -3,6 +3,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/layers/models.h>
 #include <edgefuse/layers/self_loops.h>
 #include <edgefuse/train/batches.h>
@@ -46,7 +47,7 @@ Tensor outputs_of(Module& model, const Batch& batch) {
   auto& stack = dynamic_cast<ConvStack&>(model);
   Tensor h = batch.x;
   for (int64_t layer = 0; layer < stack.num_layers(); ++layer)
-    h = stack.forward_layer(layer, h, batch.edges, batch.edge_attr);
+    h = HopByHop::forward(stack, layer, h, batch.edges, batch.edge_attr);
   return h;
 }
 

@@ -6,6 +6,7 @@
 #include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/layers/checks.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/train/batches.h>
 #include <edgefuse/train/by_layer.h>
 
@@ -54,7 +55,7 @@ Tensor run_by_layer(ConvStack& model, int64_t layers, Dataset data, const BatchS
   model.eval();
   for (int64_t layer = 0; layer < layers; ++layer) {
     const auto run = [&](const Batch& batch) {
-      return model.forward_layer(layer, batch.x, batch.edges, batch.edge_attr);
+      return detail::HopByHop::forward(model, layer, batch.x, batch.edges, batch.edge_attr);
     };
     data.x = for_all_nodes(run, data, source, batch_size, options);
   }

@@ -3,6 +3,7 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/io/files.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/datasets/detail/options_json.h>
 #include <edgefuse/datasets/formats/hdf5.h>
 #include <edgefuse/layers/model_settings.h>

@@ -30,7 +30,7 @@ Tensor outputs_for(Module& model, const Dataset& data) {
   Tensor outputs = call_on(model, data);
   if (data.labels_graphs() && !same_rows(outputs, data.graph_y)) {
     fail("{} has a label for each of {} graphs, but the model gives {}: it must pool", data.name,
-         data.graph_y.size(0), edgefuse::to_string(outputs.shape()));
+         data.graph_y.size(0), to_string(outputs.shape()));
   }
   return data.task == Task::Link ? link_scores(outputs, data.pairs) : outputs;
 }

@@ -14,6 +14,7 @@
 #include <edgefuse/train/early_stopping.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
+#include <edgefuse/train/labels.h>
 #include <edgefuse/train/resume.h>
 #include <edgefuse/train/scheduler.h>
 #include <edgefuse/train/snapshot.h>
@@ -225,7 +226,7 @@ class Training {
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options) {
   detail::at_least(1, options.max_epochs, "the number of epochs");
   detail::at_least(1, options.hits_k, "the k of Hits@k");
-  check_trainable(data);
+  detail::check_trainable(data);
   return Training(model, optimizer, data, options).run();
 }
 

@@ -91,7 +91,4 @@ Tensor predict(Module& model, const Dataset& data);
 /// task, each label's positives as much as its negatives.
 std::vector<double> balanced_class_weights(const Dataset& data);
 
-/// Throws unless the data has training rows, and a label in every row of each split.
-void check_trainable(const Dataset& data);
-
 }  // namespace edgefuse

@@ -6,13 +6,15 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
+#include <edgefuse/train/labels.h>
 
 namespace edgefuse {
 
 std::vector<double> balanced_class_weights(const Dataset& data) {
-  check_trainable(data);
+  detail::check_trainable(data);
   if (data.task == Task::Regression) fail("regression has no classes to weigh");
   const Tensor y = data.labels().rows(data.train);
   const auto count = [](const Tensor& flags) { return flags.to(DType::Float64).sum(0); };
@@ -22,7 +24,7 @@ std::vector<double> balanced_class_weights(const Dataset& data) {
   return where(sizes > 0, y.size(0) / (count(sizes > 0) * sizes), 1).to_vector<double>();
 }
 
-void check_trainable(const Dataset& data) {
+void detail::check_trainable(const Dataset& data) {
   const Tensor& labels = data.labels();
   if (!labels.defined()) {
     fail(

@@ -1,4 +1,5 @@
 #include <edgefuse/core/fail.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/train/objective.h>
 #include <edgefuse/train/recipe.h>
 
@@ -6,8 +7,8 @@ namespace edgefuse {
 
 std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
   ModelOptions options = model;
-  if (reads_edge_features(architecture) && data.edge_weight.defined()) options.edge_dim = 1;
-  if (reads_edge_features(architecture) && data.edge_attr.defined())
+  if (detail::reads_edge_features(architecture) && data.edge_weight.defined()) options.edge_dim = 1;
+  if (detail::reads_edge_features(architecture) && data.edge_attr.defined())
     options.edge_dim = data.edge_attr.size(1);
   if (data.labels_graphs()) options.pooling = options.pooling.value_or(Aggregation::Sum);
   if (options.pooling && !data.labels_graphs())
@@ -31,7 +32,7 @@ Recipe paper_recipe(Architecture architecture, std::string_view dataset_name) {
     return {architecture, {.hidden = 64, .dropout = 0.5}, {.lr = 0.01, .weight_decay = 5e-4}};
   if (architecture == Architecture::SGC)
     return {architecture, {.dropout = 0}, {.lr = 0.2, .weight_decay = 1.3e-5}};
-  if (!has_attention(architecture)) {
+  if (!detail::has_attention(architecture)) {
     return {architecture, {.hidden = 16, .dropout = 0.5}, {.lr = 0.01, .weight_decay = 5e-4}};
   }
   if (dataset_name.starts_with("pubmed")) {
@@ -44,7 +45,7 @@ Recipe paper_recipe(Architecture architecture, std::string_view dataset_name) {
 }
 
 Recipe usual_recipe(Architecture architecture, const Dataset& data) {
-  const int64_t heads = has_attention(architecture) ? 4 : 1;
+  const int64_t heads = detail::has_attention(architecture) ? 4 : 1;
   if (data.task == Task::Link)
     return {architecture, {.hidden = 128 / heads, .heads = heads, .dropout = 0}, {.lr = 0.01}};
   if (data.labels_graphs())

@@ -12,6 +12,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/layers/checks.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/train/batches.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/team.h>
@@ -152,7 +153,7 @@ std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts) {
   const std::vector<int64_t>& fanout = parts.options.fanout;
   at_least(1, parts.options.batch_size, "the batch size");
   const auto* stack = dynamic_cast<const ConvStack*>(&parts.model);
-  if (stack != nullptr) stack->check_goes_hop_by_hop();
+  if (stack != nullptr) HopByHop::check(*stack);
   if (stack != nullptr && stack->num_layers() != std::ssize(fanout)) {
     fail("the model has {} layers, so it needs a fan-out for each of as many hops, and not {}",
          stack->num_layers(), fmt::join(fanout, ","));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/core/fail.h>
+#include <edgefuse/train/time_calls.h>
 #include <edgefuse/train/timing.h>
 
 namespace edgefuse {

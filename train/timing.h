@@ -1,8 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
-#include <functional>
 #include <vector>
 
 namespace edgefuse {
@@ -30,15 +28,5 @@ struct Timings {
   /// The range of the middle half, which a few stray calls do not widen.
   double spread_ms() const;
 };
-
-namespace detail {
-
-/// Times at least `calls` calls, and goes on until `seconds` have passed. `prepare`, if given,
-/// runs untimed before each. A call must wait for any work that it queues, as reading a result
-/// does.
-Timings time_calls(int64_t calls, double seconds, const std::function<void()>& call,
-                   const std::function<void()>& prepare = {});
-
-}  // namespace detail
 
 }  // namespace edgefuse

@@ -62,7 +62,7 @@ std::string type_text(const TensorType& type, const std::vector<Symbol>& symbols
   std::vector<std::string> sizes;
   sizes.reserve(type.shape.size());
   for (const int64_t size : type.shape) sizes.push_back(size_text(size, symbols));
-  return fmt::format("{}[{}]", edgefuse::to_string(type.dtype), fmt::join(sizes, ", "));
+  return fmt::format("{}[{}]", to_string(type.dtype), fmt::join(sizes, ", "));
 }
 
 std::string origin_text(const Origin& origin) {

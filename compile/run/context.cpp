@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <edgefuse/compile/modes.h>
 #include <edgefuse/compile/plan_memory.h>
 #include <edgefuse/compile/run/context.h>
 #include <edgefuse/compile/run/padding.h>

@@ -17,8 +17,7 @@ SpanLabel label_of(const Program& program, const Step& step, const Sizes& sizes)
     bytes += buffer.bytes();
     // A fused kernel may read dozens of tensors, so what it writes tells more.
     const bool writes = std::ranges::count(step.writes, number) > 0;
-    if (writes || !step.kernel)
-      (writes ? written : read).push_back(edgefuse::to_string(buffer.type.shape));
+    if (writes || !step.kernel) (writes ? written : read).push_back(to_string(buffer.type.shape));
   }
   read.emplace_back("->");
   return {.kind = EventKind::Op,

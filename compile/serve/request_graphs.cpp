@@ -120,7 +120,7 @@ void RequestGraphs::derive_all() {
       if (symbol >= 0 && counts_[symbol] < 0) counts_[symbol] = sizes[i];
       if (sizes[i] != Sizes{served_.program.symbols, counts_}(kind.sizes[i])) {
         fail("the graph '{}' has the sizes {} here, which the model was not compiled for", kind.key,
-             edgefuse::to_string(sizes));
+             to_string(sizes));
       }
     }
   }

@@ -71,7 +71,7 @@ class Binder {
     const auto misfit = first_misfit(traced.type.shape, given.type.shape);
     if (!misfit) return std::nullopt;
     return Mismatch{fmt::format("changed from {} to {}", text_of(traced.type.shape),
-                                edgefuse::to_string(given.type.shape)),
+                                to_string(given.type.shape)),
                     misfit};
   }
 
@@ -99,7 +99,7 @@ class Binder {
     const auto misfit = first_misfit(kind.sizes, sizes_of(edges.graph));
     if (!misfit) return match_tensor(kind.values, edges.values);
     return Mismatch{fmt::format("changed its sources, targets and edges from {} to {}",
-                                text_of(kind.sizes), edgefuse::to_string(sizes_of(edges.graph))),
+                                text_of(kind.sizes), to_string(sizes_of(edges.graph))),
                     misfit};
   }
 

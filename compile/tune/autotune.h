@@ -2,11 +2,8 @@
 
 #include <edgefuse/compile/fuse/launches.h>
 #include <edgefuse/compile/inspect/dump.h>
-#include <edgefuse/compile/options.h>
 
 namespace edgefuse::detail {
-
-constexpr bool tunes(Mode mode) { return mode == Mode::Autotuned || mode == Mode::AutotunedFused; }
 
 /// Sets each kernel's knobs, and each matrix product's algorithm, to the fastest that a short
 /// search finds. The choices are kept in the kernel cache, so later runs take no time and give the

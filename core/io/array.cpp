@@ -105,8 +105,8 @@ Tensor decode_array(const ArrayLayout& layout, uint64_t available, const ReadByt
   }
   const int64_t count = numel(layout.shape);
   if (available % type.size != 0 || available / type.size != static_cast<uint64_t>(count)) {
-    fail("it declares shape {} of '{}', but has {} bytes of data",
-         edgefuse::to_string(layout.shape), layout.type, available);
+    fail("it declares shape {} of '{}', but has {} bytes of data", to_string(layout.shape),
+         layout.type, available);
   }
 
   Shape stored_shape = layout.shape;

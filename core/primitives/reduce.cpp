@@ -15,7 +15,7 @@ Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer
   const KeepRowsSymbolic symbolic;
   dim = resolve_dim(op, dim, x.dim());
   if (reducer != Reducer::Sum && x.shape()[dim] == 0) {
-    fail("{}: dimension {} of {} is empty", op, dim, edgefuse::to_string(x.shape()));
+    fail("{}: dimension {} of {} is empty", op, dim, to_string(x.shape()));
   }
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
   return apply(prim::kReduce, {numbers}, {.dim = dim, .reducer = reducer});

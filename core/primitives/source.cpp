@@ -70,7 +70,7 @@ Tensor arange(int64_t count, Device device) {
                        {.shape = {count}, .dtype = DType::Int64, .device = device});
 }
 
-Tensor copy_from_host(const void* values, int64_t count, DType dtype, const Shape& shape) {
+Tensor detail::copy_from_host(const void* values, int64_t count, DType dtype, const Shape& shape) {
   if (count != numel(shape)) {
     fail("tensor: {} values do not fill the shape {}", count, to_string(shape));
   }

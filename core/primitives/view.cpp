@@ -18,8 +18,7 @@ TensorType with_shape(const Tensor& x, Shape shape) {
 TensorType infer_reshape(const Call& call) {
   const Shape& shape = call.attributes.shape;
   if (numel(shape) != call.in[0].numel()) {
-    fail("reshape: {} cannot become {}", edgefuse::to_string(call.in[0].shape()),
-         edgefuse::to_string(shape));
+    fail("reshape: {} cannot become {}", to_string(call.in[0].shape()), to_string(shape));
   }
   return with_shape(call.in[0], shape);
 }
@@ -28,8 +27,7 @@ TensorType infer_expand(const Call& call) {
   const Shape& shape = call.attributes.shape;
   numel(shape);
   if (broadcast_shapes("expand", call.in[0].shape(), shape) != shape) {
-    fail("expand: {} cannot become {}", edgefuse::to_string(call.in[0].shape()),
-         edgefuse::to_string(shape));
+    fail("expand: {} cannot become {}", to_string(call.in[0].shape()), to_string(shape));
   }
   return with_shape(call.in[0], shape);
 }
@@ -58,8 +56,8 @@ TensorType infer_concat(const Call& call) {
   for (const Tensor& part : call.in) {
     if (part.dim() == std::ssize(shape)) shape[dim] = part.shape()[dim];
     if (part.shape() != shape) {
-      fail("cat: the shapes {} and {} differ outside dimension {}",
-           edgefuse::to_string(call.in[0].shape()), edgefuse::to_string(part.shape()), dim);
+      fail("cat: the shapes {} and {} differ outside dimension {}", to_string(call.in[0].shape()),
+           to_string(part.shape()), dim);
     }
     total += shape[dim];
   }

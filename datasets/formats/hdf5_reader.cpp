@@ -5,6 +5,7 @@
 #include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/core/read_settings.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/formats/hdf5.h>
@@ -78,8 +79,7 @@ std::optional<Array> read_elements(const Handle& type, const Handle& space, uint
   const size_t size = H5Tget_size(*type);
   if (static_cast<double>(numel(shape)) * static_cast<double>(size) >
       kAlwaysRead + kMostGrowth * static_cast<double>(stored_bytes)) {
-    fail("it declares the shape {}, but has {} bytes of data", edgefuse::to_string(shape),
-         stored_bytes);
+    fail("it declares the shape {}, but has {} bytes of data", to_string(shape), stored_bytes);
   }
   const H5T_class_t kind = H5Tget_class(*type);
   if (H5Sget_simple_extent_type(*space) == H5S_NULL) return std::nullopt;

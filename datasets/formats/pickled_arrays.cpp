@@ -149,8 +149,7 @@ Tensor unpickle_matrix(std::string_view bytes) {
   const Pickle pickle(bytes, kClasses);
   if (pickle.root().is_instance(kCsr)) return dense_from_csr(pickle.root().given_state());
   const Tensor array = to_array(pickle.root());
-  if (array.dim() != 2)
-    fail("expected a matrix, but found shape {}", edgefuse::to_string(array.shape()));
+  if (array.dim() != 2) fail("expected a matrix, but found shape {}", to_string(array.shape()));
   check_dense_size(array.size(0), array.size(1));
   return array.to(DType::Float32);
 }

@@ -6,6 +6,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/tables/columns.h>
 
@@ -28,7 +29,7 @@ Tensor finite_matrix(const Tensor& array, const char* row_name) {
 
 void check_one_for_each(const Shape& shape, int64_t rows, const char* row_name) {
   if (shape == Shape{rows} || shape == Shape{rows, 1}) return;
-  fail("its shape is {}, but must be [{}]: one value for each {}", edgefuse::to_string(shape), rows,
+  fail("its shape is {}, but must be [{}]: one value for each {}", to_string(shape), rows,
        row_name);
 }
 
@@ -82,8 +83,7 @@ bool holds_everywhere(const Tensor& condition) {
 
 Tensor as_features(const Tensor& array) {
   if (array.dim() < 1 || array.dim() > 2 || array.numel() == 0) {
-    fail("its shape is {}, but must be [nodes, features], not empty",
-         edgefuse::to_string(array.shape()));
+    fail("its shape is {}, but must be [nodes, features], not empty", to_string(array.shape()));
   }
   return finite_matrix(array, "node");
 }
@@ -91,7 +91,7 @@ Tensor as_features(const Tensor& array) {
 Tensor as_edge_features(const Tensor& array, int64_t edges) {
   if (array.dim() < 1 || array.dim() > 2 || array.size(0) != edges) {
     fail("its shape is {}, but must be [{}, features]: a row for each edge",
-         edgefuse::to_string(array.shape()), edges);
+         to_string(array.shape()), edges);
   }
   return finite_matrix(array, "edge");
 }
@@ -104,8 +104,7 @@ Tensor as_edge_weights(const Tensor& array, int64_t edges) {
 Graph as_graph(Tensor array, int64_t nodes) {
   if (array.numel() == 0) return {empty({2, 0}, {.dtype = DType::Int64}), nodes};
   if (array.dim() != 2 || (array.size(0) != 2 && array.size(1) != 2)) {
-    fail("its shape is {}, but must be [2, edges] or [edges, 2]",
-         edgefuse::to_string(array.shape()));
+    fail("its shape is {}, but must be [2, edges] or [edges, 2]", to_string(array.shape()));
   }
   if (array.size(0) != 2) array = array.transpose().contiguous();
   if (is_floating(array.dtype())) {  // As numpy.loadtxt gives.

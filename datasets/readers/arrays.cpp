@@ -29,7 +29,7 @@ class Reader {
     if (arrays_.has("batch")) {
       const auto as_batch = [](const Tensor& batch, int64_t count) {
         if (batch.shape() != Shape{count})
-          fail("its shape is {}, but must be [{}]", edgefuse::to_string(batch.shape()), count);
+          fail("its shape is {}, but must be [{}]", to_string(batch.shape()), count);
         const Tensor index = Relation(batch, count, "the graph of node {position}").index();
         return Membership(index, index.max(0).item<int64_t>() + 1);
       };

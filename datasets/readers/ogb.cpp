@@ -6,6 +6,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/number_table.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
@@ -111,6 +112,13 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
   Tensor edges = raw.read("edge", "data.npz", "edge_index", DType::Int64);
   if (!edges.defined() || edges.dim() != 2) fail("it has no edge.csv.gz");
   if (!is_file(raw_folder / "data.npz")) edges = edges.transpose();
+  if (edges.numel() > 0 && edges.size(0) != 2)
+    fail("each edge must have two nodes, but has {}", edges.size(0));
+  const Tensor edge_counts = raw.read("num-edge-list", "data.npz", "num_edges_list", DType::Int64);
+  if (edge_counts.defined() && edge_counts.sum().item<int64_t>() != edges.size(1)) {
+    fail("num-edge-list counts {} edges, but there are {}: is a file cut short?",
+         edge_counts.sum().item<int64_t>(), edges.size(1));
+  }
 
   Dataset data;
   const Tensor x = raw.read("node-feat", "data.npz", "node_feat", DType::Float32);
@@ -124,8 +132,7 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
   }
   if (node_counts.numel() > 1) {
     data.batch = {owners(node_counts, nodes, "num-node-list"), node_counts.numel()};
-    edges = joined_edges(
-        edges, raw.read("num-edge-list", "data.npz", "num_edges_list", DType::Int64), node_counts);
+    edges = joined_edges(edges, edge_counts, node_counts);
   }
   data.graph = concerning("edge", [&] { return as_graph(edges, nodes); });
   if (const Tensor attr = raw.read("edge-feat", "data.npz", "edge_feat", DType::Float32);

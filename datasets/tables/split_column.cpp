@@ -4,6 +4,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/split_column.h>
 

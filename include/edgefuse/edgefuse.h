@@ -15,7 +15,6 @@
 #include <edgefuse/profile/compare.h>
 #include <edgefuse/profile/profiler.h>
 #include <edgefuse/profile/suite.h>
-#include <edgefuse/profile/workloads.h>
 #include <edgefuse/sampling/clusters.h>
 #include <edgefuse/sampling/graph_batcher.h>
 #include <edgefuse/sampling/links.h>

@@ -64,7 +64,7 @@ SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights)
     fail("a bipartite graph cannot be sampled: its sources have no edges to follow");
   if (weights.defined() && weights.shape() != Shape{graph.num_edges()}) {
     fail("NeighborSampler: expected a weight for each of {} edges, got {}", graph.num_edges(),
-         edgefuse::to_string(weights.shape()));
+         to_string(weights.shape()));
   }
   std::vector<double> given;
   if (weights.defined()) {

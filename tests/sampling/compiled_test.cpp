@@ -1,6 +1,7 @@
 // Sampling inside compiled functions.
 
 #include <edgefuse/datasets/generate.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/sampling/neighbors/neighborhoods.h>
 #include <edgefuse/serving.h>
 
@@ -48,7 +49,7 @@ EDGEFUSE_BACKEND_SUITE(CompiledSampling);
 
 void expect_as_in_eager_mode(Architecture architecture, bool weighted, Device device) {
   const Dataset data = sparse_graph(device);
-  const bool attends = has_attention(architecture);
+  const bool attends = detail::has_attention(architecture);
   ConvStack model(architecture, 6, 3,
                   {.hidden = 8,
                    .heads = attends ? 2 : 1,

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <edgefuse/datasets/generate.h>
+#include <edgefuse/layers/model_traits.h>
 #include <edgefuse/sampling/neighbor_loader.h>
 #include <edgefuse/serving.h>
 
@@ -116,7 +117,7 @@ TEST_P(FullFanout, GivesTheWholeGraphsOutputsAndGradients) {
   ASSERT_LT(batch.nodes.numel(), 300);
   for (const Architecture architecture : {Architecture::SAGE, Architecture::GAT}) {
     ConvStack model(architecture, 5, 3,
-                    {.dropout = 0, .edge_dim = has_attention(architecture) ? 2 : 0});
+                    {.dropout = 0, .edge_dim = detail::has_attention(architecture) ? 2 : 0});
     model.to(device());
     const auto results_on = [&](const Dataset& part, const Tensor& rows) {
       const Tensor outputs = model(part.x, part.graph, {}, part.edge_attr).rows(rows.to(device()));

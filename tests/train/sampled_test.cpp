@@ -2,14 +2,13 @@
 
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/edgefuse.h>
+#include <edgefuse/layers/model_traits.h>
 
 #include "support/checks.h"
 #include "support/devices.h"
 
 namespace edgefuse::testing {
 namespace {
-
-using enum Architecture;
 
 /// It has loops, hubs and nodes with no edges.
 Dataset small_graph(bool weighted = false) {
@@ -20,7 +19,7 @@ Dataset small_graph(bool weighted = false) {
 
 std::unique_ptr<ConvStack> model_for(const Dataset& data, Architecture architecture,
                                      double dropout = 0) {
-  const bool reads_edges = has_attention(architecture) && data.edge_weight.defined();
+  const bool reads_edges = detail::has_attention(architecture) && data.edge_weight.defined();
   manual_seed(1);
   auto model = std::make_unique<ConvStack>(
       architecture, 6, 3,
@@ -47,6 +46,7 @@ std::vector<Tensor> outcome(const Dataset& data, Module& model, const FitOptions
 EDGEFUSE_DEVICE_SUITE(SampledFit);
 
 TEST_P(SampledFit, OneBatchWithFullFanoutIsAStepOnTheWholeGraph) {
+  using enum Architecture;
   for (const auto& [architecture, weighted] :
        {std::pair{SAGE, false}, {GAT, true}, {GCN, false}, {GCN, true}}) {
     const Dataset data = small_graph(weighted).to(device());
@@ -62,6 +62,7 @@ TEST_P(SampledFit, OneBatchWithFullFanoutIsAStepOnTheWholeGraph) {
 }
 
 TEST_P(SampledFit, IsTheSameInEagerModeAndWhereverFeaturesLie) {
+  using enum Architecture;
   const detail::TemporaryFolder folder;
   save_dataset(small_graph(), folder.path() / "graph.h5");
   const Dataset mapped = load_dataset(folder.path() / "graph.h5", {.map_features = true});
@@ -80,6 +81,7 @@ TEST_P(SampledFit, IsTheSameInEagerModeAndWhereverFeaturesLie) {
 }
 
 TEST_P(SampledFit, TakesOneGraphLaunchABatch) {
+  using enum Architecture;
   Dataset data = small_graph().to(device());
   data.val = data.test = {};
   const auto model = model_for(data, GAT);
@@ -111,6 +113,7 @@ TEST_P(SampledFit, ScoresAModelOfOnesOwn) {
 }
 
 TEST(SampledRun, ResumesBitForBit) {
+  using enum Architecture;
   const detail::TemporaryFolder folder;
   const Dataset data = small_graph();
   const auto weights_after = [&](int64_t epochs, bool resumes, const std::vector<int64_t>& fanout) {
@@ -134,6 +137,7 @@ TEST(SampledRun, ResumesBitForBit) {
 EDGEFUSE_DEVICE_SUITE(ByLayer);
 
 TEST_P(ByLayer, GivesTheWholeGraphsOutputs) {
+  using enum Architecture;
   const Dataset data = small_graph(true).to(device());
   for (const Architecture architecture : {GCN, GAT, GATv2, Transformer, SAGE, MLP}) {
     const auto model = model_for(data, architecture, 0.5);

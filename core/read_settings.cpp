@@ -2,7 +2,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/core/settings.h>
+#include <edgefuse/core/read_settings.h>
 
 namespace edgefuse::detail {
 namespace {
