@@ -21,6 +21,11 @@ std::optional<float> float_of(std::string_view text) {
                                                    : std::nullopt;
 }
 
+// Quotes keep the space that TU's files have after each comma.
+std::string_view unpadded(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(' '), text.size()));
+}
+
 // A spreadsheet's errors begin as a comment does.
 bool is_remark(const Records& records) {
   constexpr std::string_view kErrors[] = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
@@ -51,7 +56,7 @@ Tensor parse(const std::string& text, std::optional<T> (*value_of)(std::string_v
       fail("line {}: the row has {} cells, but the first has {}", line_of(text, records.start()),
            cells.size(), width);
     for (const RawCell& cell : cells) {
-      const std::optional<T> value = value_of(cell.text);
+      const std::optional<T> value = value_of(unpadded(cell.text));
       if (!value)
         fail("line {}, column {}: {} is not a {}", line_of(text, records.start()),
              &cell - cells.data() + 1, in_quotes(cell.text), kind);

@@ -77,6 +77,11 @@ TEST_F(Layouts, OgbsNodeSets) {
   EXPECT_TRUE(same_data(load_dataset(scratch("set/raw")), data));
   EXPECT_TRUE(fails_with([&] { load_folder({{"raw/edge.csv", "0,1\n1,x\n"}}); },
                          {"edge.csv: line 2, column 2"}));
+  EXPECT_TRUE(fails_with([&] { load_folder({{"raw/edge.csv", "0\n1\n"}}); }, {"two nodes"}));
+  EXPECT_TRUE(fails_with(
+      [&] { load_folder({{"raw/edge.csv", "0,1\n1,2\n"}, {"raw/num-edge-list.csv", "3\n"}}); },
+      {"counts 3 edges, but there are 2"}));
+  EXPECT_TRUE(same_data(load_folder({{"raw/edge.csv", "\"0\",\" 1\"\n1,2\n2,1\n"}}), data));
 }
 
 TEST_F(Layouts, SetsOfGraphs) {
