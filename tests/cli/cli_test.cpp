@@ -64,6 +64,8 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
       {"train --prune auto", "choose from on, off"},
       {"train --sparse-features yes", "choose from auto, on, off"},
       {"train --precision fp16", "choose from fp32, tf32, bf16"},
+      {"train --dataset generated --class-weights 0=2,3", "'3' names no class"},
+      {"bench --only cora-gcn --out t.csv --step-times t.csv", "writes something else there"},
       {"bench --prune off never", "'never'"},
       {"bench --only cora-gcn nothing", "no workload 'nothing'"},
       {"bench --only cora-gcn --graphs missing-folder", "missing-folder/cora.npz"},

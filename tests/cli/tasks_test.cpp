@@ -90,6 +90,8 @@ TEST_F(OtherTasks, LinksNeedNoLabelsAndAreScoredByTheirIds) {
   EXPECT_TRUE(contains(text, "\nn40,n5,"));
   detail::write_file_atomically(file("pairs.csv"), "from,to\nn5,n60\n");
   EXPECT_TRUE(contains(run_edgefuse("predict " + flags).err, "n60"));
+  EXPECT_TRUE(contains(run_edgefuse("predict " + flags + " --out " + file("pairs.csv")).err,
+                       "this command reads it"));
 }
 
 TEST_F(OtherTasks, AppnpAndSgcLearnAndKeepTheirHops) {

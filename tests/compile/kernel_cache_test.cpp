@@ -1,4 +1,5 @@
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 
@@ -108,6 +109,16 @@ TEST_F(KernelCache, AMissingOrFailingCompilerIsAnErrorAndNotAFallback) {
   EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"could not compile", root.string()}));
   unsetenv("EDGEFUSE_CXX");
   EXPECT_TRUE(identical(twice(ones({2})), full({2}, 2)));
+}
+
+TEST_F(KernelCache, CompilesInAProcessThatIgnoresItsChildren) {
+  auto twice = compile([](const Tensor& x) { return x * 2; });
+  const auto usual = std::signal(SIGCHLD, SIG_IGN);
+  setenv("EDGEFUSE_CXX", "false", 1);
+  EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"could not compile"}));
+  unsetenv("EDGEFUSE_CXX");
+  EXPECT_TRUE(identical(twice(ones({2})), full({2}, 2)));
+  std::signal(SIGCHLD, usual);
 }
 
 }  // namespace

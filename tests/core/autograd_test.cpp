@@ -35,6 +35,16 @@ TEST(Autograd, GradReachesIntermediatesAndLeavesNoTrace) {
   EXPECT_FALSE(x.grad().defined());
 }
 
+TEST(Autograd, GivesAConstantNothingOfTheOthers) {
+  const Tensor x = leaf();
+  const Tensor frozen = leaf();
+  const Tensor total = (x * frozen * tensor({5.F, 7.F})).sum();
+  frozen.set_requires_grad(false);
+  total.backward();
+  EXPECT_TRUE(identical(x.grad(), tensor({5.F, 14.F})));
+  EXPECT_FALSE(frozen.grad().defined());
+}
+
 TEST(Autograd, LeavesDoNotShareAGradient) {
   const Tensor a = leaf();
   const Tensor b = leaf();

@@ -84,6 +84,28 @@ TEST_F(Layouts, OgbsNodeSets) {
   EXPECT_TRUE(same_data(load_folder({{"raw/edge.csv", "\"0\",\" 1\"\n1,2\n2,1\n"}}), data));
 }
 
+TEST_F(Layouts, PlainNumbersAsSpreadsheetsAndRSaveThem) {
+  const Dataset data = load_folder({{"raw/edge.csv", "0,1e+00,\n1,2,\n2,1,\n"},
+                                    {"raw/num-node-list.csv", "3\n"},
+                                    {"raw/node-label.csv", "1,\n0,\n1,\n"}});
+  EXPECT_EQ(edges_of(data), kEdgeIndex);
+  EXPECT_EQ(data.task, Task::Classification);
+  EXPECT_TRUE(fails_with([&] { load_folder({{"raw/edge.csv", "0,1\n#REF!,2\n"}}); },
+                         {"line 2, column 1", "#REF!"}));
+}
+
+TEST_F(Layouts, AMatrixMarketFileNeedsItsBanner) {
+  detail::write_file_atomically(scratch("edges.mtx"), "3 3 1\n1 2 1\n");
+  EXPECT_TRUE(fails_with([&] { load_graph("", scratch("edges.mtx")); }, {"%%MatrixMarket"}));
+}
+
+TEST_F(Layouts, PairsCannotNameIdsThatRepeat) {
+  Dataset data = load("", "source,target\na,b\nb,c\n");
+  data.ids = std::make_shared<Names>(Names{"a", "a", "c"});
+  EXPECT_TRUE(
+      fails_with([&] { load_pairs(scratch("edges.csv"), data); }, {"nodes 0 and 1", "same id"}));
+}
+
 TEST_F(Layouts, SetsOfGraphs) {
   const Dataset ogb = load_folder({{"raw/edge.csv", "0,1\n0,1\n1,0\n"},
                                    {"raw/num-node-list.csv", "2\n2\n"},

@@ -140,6 +140,23 @@ TEST_P(Blocks, AQueryWithNothingToAttendToStaysFinite) {
   EXPECT_TRUE(identical(grad(out.sum(), {x}).front(), full_like(x, 0)));
 }
 
+TEST_P(Blocks, LowMemoryAttentionTakesAMaskThatHasNoGradient) {
+  const Tensor x = randn({5, 4}, {.device = device()}).set_requires_grad();
+  const Tensor mask = randn({5, 5}, {.device = device()});
+  const auto gradients = [&](bool low_memory) {
+    manual_seed(0);
+    MultiheadAttention attention(4, 2, {.low_memory = low_memory});
+    attention.to(device());
+    return grad(attention.attend(x, x, x, {.attn_mask = mask}).out.sum(), {x});
+  };
+  EXPECT_TRUE(agree(gradients(true), gradients(false)));
+}
+
+TEST(BlocksOnTheHost, TheDegreeHistogramCountsInEdges) {
+  const Graph graph(tensor<int64_t>({0, 1, 2, 0, 3, 3, 3, 1}, {2, 4}), 4);
+  EXPECT_EQ(degree_histogram(graph), (std::vector<int64_t>{2, 1, 0, 1}));
+}
+
 TEST(BlocksOnTheHost, BatchNormLoadsUnderPyTorchsNamesToo) {
   const detail::TemporaryFolder folder;
   TensorFile file;

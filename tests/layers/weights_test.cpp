@@ -116,5 +116,10 @@ TEST_F(Weights, InDamagedFilesAreRefused) {
                       "whole numbers"));
 }
 
+TEST_F(Weights, CannotTakeTheNameOfTheMetadata) {
+  const TensorFile contents{.tensors = {{"__metadata__", ones({1})}}};
+  EXPECT_TRUE(fails_with([&] { write_safetensors(file, contents); }, {"reserves the name"}));
+}
+
 }  // namespace
 }  // namespace edgefuse::testing

@@ -109,6 +109,18 @@ TEST_P(CompiledSampling, ReturnsABatchAtItsTrueSizeAndRefusesABadSeed) {
     EXPECT_TRUE(identical(nodes(seeds), nodes.original()(seeds)));
 }
 
+TEST(TracedSampling, CanBeAutotuned) {
+  const Dataset data = sparse_graph(Device::cpu());
+  GraphSAGE model(6, 3, {.dropout = 0});
+  const NeighborSampler sampler(data.graph, {{4, 3}});
+  const auto step = step_of(model, data, sampler, false);
+  manual_seed(0);
+  const std::vector<Tensor> expected = step(arange(40));
+  manual_seed(0);
+  EXPECT_TRUE(agree_in_output_and_gradients(compile(step, {.mode = Mode::Autotuned})(arange(40)),
+                                            expected));
+}
+
 TEST(TracedSampling, SaysWhatItCannotDo) {
   const Dataset data = sparse_graph(Device::cpu());
   const NeighborSampler sampler(data.graph, {{2}});
