@@ -28,12 +28,23 @@ def meaningful_flags(command: str) -> list[str]:
     return [word for word in words if MEANINGFUL.match(word)]
 
 
+def sources_in(file: Path) -> list[Path]:
+    """The file itself, or for one that CMake wrote for a unity build, those that it includes."""
+    if file.parent.name != "Unity":
+        return [file.resolve()]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', file.read_text())]
+
+
 class Build:
     """What a build folder says about how to compile each file."""
 
     def __init__(self, folder: Path) -> None:
         entries = json.loads((folder / "compile_commands.json").read_text())
-        self.flags = {Path(e["file"]).resolve(): meaningful_flags(e["command"]) for e in entries}
+        self.flags = {
+            source: meaningful_flags(entry["command"])
+            for entry in entries
+            for source in sources_in(Path(entry["file"]))
+        }
         # For headers, and sources that only another configuration compiles.
         self.all_flags = list(dict.fromkeys(f for flags in self.flags.values() for f in flags))
         cache = (folder / "CMakeCache.txt").read_text()

@@ -4,6 +4,11 @@ function(edgefuse_configure target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
   # Designated initialisers leave fields at their defaults on purpose.
   set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+  if(CMAKE_UNITY_BUILD)
+    # g++ takes the sources that a unit includes for headers.
+    list(APPEND warnings $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   if(EDGEFUSE_WERROR)
     list(APPEND warnings -Werror)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
@@ -35,7 +40,9 @@ function(edgefuse_library name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/edgefuse/${name} SYMBOLIC)
   target_include_directories(edgefuse_${name} PUBLIC ${root})
   target_link_libraries(edgefuse_${name} PRIVATE fmt::fmt)
-  edgefuse_precompile(edgefuse_${name})
+  if(NOT CMAKE_UNITY_BUILD)
+    edgefuse_precompile(edgefuse_${name})
+  endif()
 endfunction()
 
 # Gives `target` the header <embedded/NAME.h>, which defines `variable` as the text of `file`.

@@ -12,11 +12,11 @@
 namespace edgefuse::testing {
 namespace {
 
-constexpr int64_t kNodes = 400;
-constexpr int64_t kEdges = 3001;
+constexpr int64_t kPlanNodes = 400;
+constexpr int64_t kPlanEdges = 3001;
 
 Graph random_graph(Device device) {
-  return {(rand({2, kEdges}) * kNodes).to(DType::Int64).to(device), kNodes};
+  return {(rand({2, kPlanEdges}) * kPlanNodes).to(DType::Int64).to(device), kPlanNodes};
 }
 
 int64_t sweeps_in(const CompileReport& report) {
@@ -40,7 +40,7 @@ TEST_P(Plan, PointwiseFunctionsAreOneKernel) {
 
 TEST_P(Plan, AttentionIsOneSweepKernelForwardAndTwoBackward) {
   const Graph graph = random_graph(device());
-  const Tensors x = make_inputs({{kNodes, 4, 8}, {4, 8}, {32}}, DType::Float32, device());
+  const Tensors x = make_inputs({{kPlanNodes, 4, 8}, {4, 8}, {32}}, DType::Float32, device());
   auto layer = compile([&] {
     const Tensor score = (tanh(graph.src(x[0]) - graph.dst(x[0])) * x[1]).sum(-1);
     const Tensor alpha = dropout(graph.softmax(score), 0.5);
@@ -54,7 +54,7 @@ TEST_P(Plan, AttentionIsOneSweepKernelForwardAndTwoBackward) {
   layer();
   EXPECT_EQ(sweeps_in(layer.report()), 3);
   for (const Shape& shape : layer.report().buffers) {
-    EXPECT_LT(numel(shape), kNodes * 32 + 1) << to_string(shape);
+    EXPECT_LT(numel(shape), kPlanNodes * 32 + 1) << to_string(shape);
   }
 }
 
@@ -68,20 +68,21 @@ std::multiset<int64_t> edge_buffers(const Case& layer, Device device, int opt_le
       << layer.name;
   std::multiset<int64_t> widths;
   for (const Shape& shape : step.report().buffers) {
-    if (!shape.empty() && shape[0] == kEdges) widths.insert(numel(shape) / kEdges);
+    if (!shape.empty() && shape[0] == kPlanEdges) widths.insert(numel(shape) / kPlanEdges);
   }
   return widths;
 }
 
 TEST_P(Plan, GatesAndPerChannelSoftmaxKeepNothingForEdges) {
-  const Case gated{"gated", {{kNodes, 8}, {8, 8}}, [](const Tensors& x, const Graph& g) {
+  const Case gated{"gated", {{kPlanNodes, 8}, {8, 8}}, [](const Tensors& x, const Graph& g) {
                      const Tensor gate = sigmoid(g.dst(linear(x[0], x[1])) + g.src(x[0]));
                      return g.sum(gate * g.src(x[0])) / (g.sum(gate) + 1e-3);
                    }};
-  const Case per_channel{"per channel", {{kNodes, 8}, {}}, [](const Tensors& x, const Graph& g) {
-                           const Tensor message = relu(g.src(x[0])) + 0.1;
-                           return g.sum(g.softmax(message * x[1]) * message);
-                         }};
+  const Case per_channel{
+      "per channel", {{kPlanNodes, 8}, {}}, [](const Tensors& x, const Graph& g) {
+        const Tensor message = relu(g.src(x[0])) + 0.1;
+        return g.sum(g.softmax(message * x[1]) * message);
+      }};
   EXPECT_TRUE(edge_buffers(gated, device()).empty());
   EXPECT_TRUE(edge_buffers(per_channel, device()).empty());
   EXPECT_FALSE(edge_buffers(gated, device(), 0).empty());
@@ -89,7 +90,7 @@ TEST_P(Plan, GatesAndPerChannelSoftmaxKeepNothingForEdges) {
 
 TEST_P(Plan, ALinearMapOfEndpointsMovesAheadOfTheGather) {
   const Case edge_conv{
-      "edge conv", {{kNodes, 5}, {7, 10}, {7}}, [](const Tensors& x, const Graph& g) {
+      "edge conv", {{kPlanNodes, 5}, {7, 10}, {7}}, [](const Tensors& x, const Graph& g) {
         const Tensor pair = cat({g.dst(x[0]), g.src(x[0]) - g.dst(x[0])}, 1);
         return g.mean(tanh(linear(pair, x[1], x[2])));
       }};
@@ -103,10 +104,10 @@ TEST_P(Plan, AnEdgeMlpKeepsOnlyItsMatmulsOperandsAndResults) {
     return g.sum(sigmoid(linear(hidden, x[2], x[3])));
   };
   // The second layer's input and output, and the gradient by each.
-  const Case wide{"wide", {{kNodes, 5}, {40, 10}, {36, 40}, {36}}, mlp};
+  const Case wide{"wide", {{kPlanNodes, 5}, {40, 10}, {36, 40}, {36}}, mlp};
   EXPECT_EQ(edge_buffers(wide, device()), (std::multiset<int64_t>{36, 36, 40, 40}));
   // A product this small is fused, which spares one of them.
-  const Case narrow{"narrow", {{kNodes, 5}, {7, 10}, {3, 7}, {3}}, mlp};
+  const Case narrow{"narrow", {{kPlanNodes, 5}, {7, 10}, {3, 7}, {3}}, mlp};
   EXPECT_EQ(edge_buffers(narrow, device()), (std::multiset<int64_t>{3, 7, 7}));
 }
 

@@ -24,13 +24,13 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
 
 // In bfloat16 itself, 256 + 1 is 256.
 TEST_P(LowPrecision, AHubSumsBf16InFloat32) {
-  constexpr int64_t kEdges = 6600;
-  const Tensor sources = (rand({1, kEdges}) * 10).to(DType::Int64);
+  constexpr int64_t kHubEdges = 6600;
+  const Tensor sources = (rand({1, kHubEdges}) * 10).to(DType::Int64);
   const Graph star(cat({sources, sources * 0}).to(device()), 10);
   const Tensor x = zeros({10, 128}, {.device = device()});
   set_precision(Precision::Bf16);
   auto sum = compile([&] { return star.sum(star.src(cos(x))); });
-  EXPECT_TRUE(identical(sum().select(0, 0), full({128}, kEdges, like(x))));
+  EXPECT_TRUE(identical(sum().select(0, 0), full({128}, kHubEdges, like(x))));
   EXPECT_NE(sum.explain().find("float32[10, 128] as bfloat16"), std::string::npos);
 }
 

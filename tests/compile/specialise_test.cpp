@@ -13,14 +13,14 @@
 namespace edgefuse::testing {
 namespace {
 
-constexpr int64_t kNodes = 300;
+constexpr int64_t kPapers = 300;
 constexpr int64_t kWords = 200;
 
 /// A two-layer attention network on a sparse graph, with bag-of-words features.
 struct Classifier {
   explicit Classifier(Device device)
-      : graph((rand({2, 2 * kNodes}) * kNodes).to(DType::Int64).to(device), kNodes),
-        words(dropout(rand({kNodes, kWords}, {.dtype = DType::Float64}), 0.98).to(device)),
+      : graph((rand({2, 2 * kPapers}) * kPapers).to(DType::Int64).to(device), kPapers),
+        words(dropout(rand({kPapers, kWords}, {.dtype = DType::Float64}), 0.98).to(device)),
         picked(tensor<int64_t>({7, 3, 250, 7}).to(device)),
         weights(make_inputs({{8, kWords}, {2, 4}, {3, 8}}, DType::Float64, device)) {}
 
@@ -60,7 +60,7 @@ template <class Fast, class Plain>
 
 int64_t buffers_for_all_nodes(const CompileReport& report) {
   return std::ranges::count_if(
-      report.buffers, [](const Shape& shape) { return !shape.empty() && shape[0] == kNodes; });
+      report.buffers, [](const Shape& shape) { return !shape.empty() && shape[0] == kPapers; });
 }
 
 EDGEFUSE_BACKEND_SUITE(Specialise);

@@ -10,15 +10,15 @@ namespace {
 
 using Function = std::function<Tensor(const Tensor&)>;
 
-constexpr int64_t kRows = 512, kWidth = 256;
+constexpr int64_t kRows = 512, kChannels = 256;
 
 // For each element, with the gradient checked against eager's. The function's input is a product
 // that nothing else needs, and its output is summed away.
 double bits_kept(const Function& function, Device device, Dynamic dynamic = Dynamic::Off) {
   manual_seed(0);
   const Tensor x = (3 * randn({kRows, 2}, {.device = device})).set_requires_grad();
-  const Tensor weight = randn({kWidth, 2}, {.device = device}),
-               mix = randn({kRows, kWidth}, {.device = device});
+  const Tensor weight = randn({kChannels, 2}, {.device = device}),
+               mix = randn({kRows, kChannels}, {.device = device});
   auto forward =
       compile([&](const Tensor& given) { return (function(linear(given, weight)) * mix).sum(); },
               {.mode = Mode::Fused, .dynamic = dynamic, .fullgraph = true});
@@ -29,7 +29,7 @@ double bits_kept(const Function& function, Device device, Dynamic dynamic = Dyna
   EXPECT_TRUE(agree(gradient(forward), gradient(forward.original())));
   const int64_t before = device_stats(device).live_bytes;
   const Tensor result = forward(x);
-  return 8.0 * static_cast<double>(device_stats(device).live_bytes - before) / (kRows * kWidth);
+  return 8.0 * static_cast<double>(device_stats(device).live_bytes - before) / (kRows * kChannels);
 }
 
 // For the result itself, the random counter, and the allocator's rounding.
@@ -56,7 +56,7 @@ TEST_P(KeptForBackward, IsABitForAPiecewiseLinearFunctionOrDropout) {
 }
 
 TEST_P(KeptForBackward, IsOneTensorForSoftplusOrASoftmax) {
-  constexpr double kTwoNumbersASoftmax = 2 * 32.0 / kWidth;
+  constexpr double kTwoNumbersASoftmax = 2 * 32.0 / kChannels;
   const std::map<std::string, Function> functions{
       {"softplus", [](const Tensor& x) { return softplus(x); }},
       {"softmax", [](const Tensor& x) { return softmax(x, 1); }},

@@ -16,7 +16,7 @@ namespace {
 
 using Integers = std::vector<int64_t>;
 
-Graph small_graph() { return power_law_graph({.nodes = 40, .pairs = 150, .features = 1}).graph; }
+Graph forty_nodes() { return power_law_graph({.nodes = 40, .pairs = 150, .features = 1}).graph; }
 
 std::set<std::pair<int64_t, int64_t>> unordered_pairs(const Tensor& pairs) {
   const Integers ends = pairs.to_vector<int64_t>();
@@ -37,7 +37,7 @@ TEST(Subgraphs, HoldAllTheEdgesAmongTheirNodes) {
 }
 
 TEST(Links, StayTogetherWhicheverWayTheyPoint) {
-  const Graph graph = small_graph();
+  const Graph graph = forty_nodes();
   const auto all = unordered_pairs(graph.edge_index());
   const LinkSplit split = split_links(graph, 0.1, 0.2);
   const Tensor kept = split.train.graph.edge_index();
@@ -48,7 +48,7 @@ TEST(Links, StayTogetherWhicheverWayTheyPoint) {
 }
 
 TEST(Links, AreBatchedWithPairsThatAreNotLinked) {
-  const Graph graph = small_graph();
+  const Graph graph = forty_nodes();
   const auto linked = unordered_pairs(graph.edge_index());
   const Tensor negatives = NegativeSampler(graph).sample(500);
   for (const auto& pair : unordered_pairs(negatives))
@@ -75,7 +75,7 @@ TEST(Walks, FollowEdgesEvenlyAndStopAtTheEnd) {
 }
 
 TEST(Saint, WeighsItsBatchesToMatchTheWholeGraph) {
-  const Graph graph = small_graph();
+  const Graph graph = forty_nodes();
   const SaintSampler sampler(graph, {.roots = 6, .coverage = 500});
   const Tensor degrees = graph.sum(ones({graph.num_edges()}));
   constexpr int kBatches = 1500;
@@ -93,7 +93,7 @@ TEST(Saint, WeighsItsBatchesToMatchTheWholeGraph) {
 }
 
 TEST(Clusters, MakeBatchesThatHoldEachNodeOnceWithTheEdgesAmongThem) {
-  const Graph graph = small_graph();
+  const Graph graph = forty_nodes();
   const int64_t nodes = graph.num_nodes();
   const Tensor clusters = (arange(nodes) / 7).to(DType::Int64);
   const ClusterSampler sampler(graph, clusters, 4);

@@ -80,9 +80,10 @@ TEST_P(ServedModels, MayDeriveGraphsOfTheirOwn) {
   expect_eager_results(model, device(), {}, kSizes);
 }
 
-TEST_P(ServedModels, ServeThreadsAtOnceAndAllocateNothing) {
+/// Three contexts serve at once, of which the last has `most_threads`.
+void expect_right_answers_and_no_allocation(Device device, int most_threads) {
   GAT model(600, 3, {.hidden = 16, .heads = 4});
-  model.to(device());
+  model.to(device);
   const Predictor predictor(model, 600);
   std::vector<Query> queries;
   std::vector<Tensor> expected;
@@ -105,7 +106,16 @@ TEST_P(ServedModels, ServeThreadsAtOnceAndAllocateNothing) {
       }
     }
   };
-  const std::array threads{std::jthread(serve, 1), std::jthread(serve, 1), std::jthread(serve, 2)};
+  const std::array threads{std::jthread(serve, 1), std::jthread(serve, 1),
+                           std::jthread(serve, most_threads)};
+}
+
+TEST_P(ServedModels, ServeThreadsAtOnceAndAllocateNothing) {
+  expect_right_answers_and_no_allocation(device(), 1);
+}
+
+TEST_P(ServedModels, AllocateNothingForARequestOnTwoThreads) {
+  expect_right_answers_and_no_allocation(device(), 2);
 }
 
 TEST_P(ServedModels, AreRefusedOnceTheyChange) {

@@ -61,9 +61,8 @@ AssertionResult agree_in_output_and_gradients(const std::vector<Tensor>& actual,
   if (AssertionResult output = agree(actual[0], expected[0]); !output) {
     return output << " in the output";
   }
-  using Tensors = std::vector<Tensor>;
-  return agree(Tensors(actual.begin() + 1, actual.end()),
-               Tensors(expected.begin() + 1, expected.end()))
+  return agree(std::vector(actual.begin() + 1, actual.end()),
+               std::vector(expected.begin() + 1, expected.end()))
          << " in the gradients";
 }
 

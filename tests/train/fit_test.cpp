@@ -8,7 +8,7 @@
 namespace edgefuse::testing {
 namespace {
 
-Dataset small_graph() {
+Dataset small_citation_graph() {
   return citation_graph({.nodes = 300,
                          .edges = 1500,
                          .features = 60,
@@ -68,7 +68,7 @@ TEST_P(Fit, AccuracyCountsTheRowsWhoseLargestLogitIsTheLabel) {
 }
 
 TEST_P(Fit, StopsEarlyAndLeavesTheBestWeights) {
-  Learner learner(small_graph().to(device()));
+  Learner learner(small_citation_graph().to(device()));
   const Dataset& data = learner.data;
   std::vector<EpochStats> history;
   const FitResult result =
@@ -86,7 +86,7 @@ TEST_P(Fit, StopsEarlyAndLeavesTheBestWeights) {
 }
 
 TEST_P(Fit, RunsAllEpochsWithoutValidationNodes) {
-  Dataset data = small_graph();
+  Dataset data = small_citation_graph();
   data.val = data.test = arange(0);
   Learner learner(data.to(device()));
   const FitResult result = fit(learner.model, learner.adam, learner.data,
@@ -99,7 +99,7 @@ TEST_P(Fit, RunsAllEpochsWithoutValidationNodes) {
 TEST_P(Fit, SaysWhyDataCannotBeTrainedOn) {
   const auto train_after = [](const std::function<void(Dataset&)>& damage) {
     return [damage] {
-      Dataset data = small_graph();
+      Dataset data = small_citation_graph();
       damage(data);
       Learner learner(data.to(device()));
       fit(learner.model, learner.adam, learner.data, {.compile = {.mode = Mode::Eager}});
