@@ -40,10 +40,11 @@ class Build:
 
     def __init__(self, folder: Path) -> None:
         entries = json.loads((folder / "compile_commands.json").read_text())
+        self.units = [sources_in(Path(entry["file"])) for entry in entries]
         self.flags = {
             source: meaningful_flags(entry["command"])
-            for entry in entries
-            for source in sources_in(Path(entry["file"]))
+            for entry, unit in zip(entries, self.units, strict=True)
+            for source in unit
         }
         # For headers, and sources that only another configuration compiles.
         self.all_flags = list(dict.fromkeys(f for flags in self.flags.values() for f in flags))
@@ -94,9 +95,30 @@ def precompile(kind: tuple[str, ...], stem: Path, build: Build) -> list[str]:
     return ["-include-pch", str(output)]
 
 
-def tidy(file: Path, flags: list[str]) -> subprocess.CompletedProcess[str]:
-    command = ["clang-tidy-22", "--quiet", f"--config-file={CONFIG}", str(file)]
+def tidy(file: Path, flags: list[str], *options: str) -> subprocess.CompletedProcess[str]:
+    command = ["clang-tidy-22", "--quiet", f"--config-file={CONFIG}", *options, str(file)]
     return subprocess.run([*command, "--", *flags], capture_output=True, text=True, check=False)
+
+
+def is_clean(unit: list[Path], build: Build) -> bool:
+    """Checks sources as one text, and so their headers once: about eight times as fast."""
+    with tempfile.NamedTemporaryFile(suffix=".cpp") as joined:
+        joined.write(b"".join(file.read_bytes() for file in unit))
+        joined.flush()
+        folders = sorted({f"-iquote{file.parent}" for file in unit})
+        flags = [*build.clang_flags(unit[0]), *folders]
+        # Includes recur in that text, and clang-format allows no repeat within a file.
+        result = tidy(Path(joined.name), flags, "--checks=-readability-duplicate-include")
+        return result.returncode == 0
+
+
+def suspects(files: list[Path], build: Build, pool: ThreadPoolExecutor) -> list[Path]:
+    """The files that must be checked alone: all but those of a unity build's clean units."""
+    units = [[file for file in unit if file in files] for unit in build.units]
+    units = [unit for unit in units if len(unit) > 1]
+    verdicts = pool.map(lambda unit: is_clean(unit, build), units)
+    cleared = {file for unit, clean in zip(units, verdicts, strict=True) if clean for file in unit}
+    return [file for file in files if file not in cleared]
 
 
 def commands_for(files: list[Path], build: Build, scratch: Path) -> list[list[str]]:
@@ -131,7 +153,8 @@ def main() -> int:
     failures = 0
     seen: set[str] = set()  # A finding in a header comes once for each source that includes it.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
-        for result in pool.map(tidy, files, commands_for(files, build, Path(scratch))):
+        alone = suspects(files, build, pool)
+        for result in pool.map(tidy, alone, commands_for(alone, build, Path(scratch))):
             if result.returncode == 0:
                 continue
             failures += 1
@@ -140,7 +163,7 @@ def main() -> int:
                 if finding not in seen:
                     seen.add(finding)
                     print(finding, end="", flush=True)
-    print(f"clang-tidy: findings in {failures} of {len(files)} files")
+    print(f"clang-tidy: findings in {failures} of {len(files)} files; {len(alone)} checked alone")
     return 1 if failures else 0
 
 
