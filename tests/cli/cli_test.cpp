@@ -99,6 +99,13 @@ TEST(Cli, EveryModelTrains) {
   }
 }
 
+TEST(Cli, SaysWhatToSetIfKernelsHaveNowhereToGo) {
+  const Outcome outcome = run_edgefuse("train --dataset generated --device cpu --epochs 1",
+                                       "EDGEFUSE_CACHE=/dev/null/cache TMPDIR=/dev/null/tmp");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_TRUE(contains(outcome.err, "Set TMPDIR"));
+}
+
 TEST(Cli, TheCpuWarnsOnceOfAPrecisionThatItIgnores) {
   const std::string flags = " --dataset generated --model gcn --device cpu --mode eager --json";
   const std::map<std::string, bool> warns{{"train --epochs 1 --runs 2 --precision bf16", true},

@@ -152,6 +152,15 @@ TEST_F(Processes, EndWithAnErrorIfOneIsKilledAndThenResume) {
   EXPECT_TRUE(identical(weights("cut.h5").front(), weights("whole.h5").front()));
 }
 
+// So much decay multiplies the weights by -4 at each step.
+TEST_F(Processes, KeepTheLastGoodEpochWhenTheLossOverflows) {
+  const Outcome outcome = train(
+      "good.h5", "--device cpu --optimizer adamw --lr 1 --weight-decay 5 --epochs 99", mpirun(2));
+  EXPECT_NE(outcome.status, 0);
+  const size_t good = load_checkpoint(file("good.h5")).history.size();
+  EXPECT_TRUE(contains(outcome.err, fmt::format("not finite at epoch {}:", good + 1)));
+}
+
 TEST_F(Processes, SumGradientsThroughNcclOnOneGpu) {
   if (!Device::cuda_available()) GTEST_SKIP() << "no GPU";
   const std::string flags = "--device cuda --epochs 3";
