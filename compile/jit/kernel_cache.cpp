@@ -32,8 +32,9 @@ bool has_an_open_parent(const fs::path& folder) {
 }
 
 std::string why_unusable(const fs::path& folder) {
-  std::error_code ignored;
-  fs::create_directories(folder.parent_path(), ignored);
+  std::error_code error;
+  fs::create_directories(folder.parent_path(), error);
+  if (error) return error.message();
   struct stat status{};
   if ((mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
       stat(folder.c_str(), &status) != 0 || access(folder.c_str(), W_OK | X_OK) != 0) {
