@@ -88,15 +88,15 @@ std::string read_text(const std::filesystem::path& path) {
   std::string bytes;
   if (const uintmax_t size = std::filesystem::file_size(path, unknown); !unknown)
     reserve_huge(bytes, size + kChunk);
-  for (int count = 1; count > 0;) {
+  int status = Z_OK;
+  for (int count = 1; count > 0 && status == Z_OK;) {
     const size_t start = bytes.size();
     bytes.resize(start + kChunk);
     count = gzread(file.get(), &bytes[start], kChunk);
+    gzerror(file.get(), &status);  // In zlib 1.3.2, one more read would clear "cut short".
     bytes.resize(start + std::max(count, 0));
     if (!unknown) check_growth(gzoffset(file.get()), start);
   }
-  int status = Z_OK;
-  gzerror(file.get(), &status);
   if (status == Z_ERRNO) fail("{}", std::strerror(errno));
   if (status != Z_OK) fail("its gzip data is {}", status == Z_BUF_ERROR ? "cut short" : "damaged");
   return as_utf8(std::move(bytes));
