@@ -2,6 +2,8 @@
 #include <cctype>
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/numbers.h>
@@ -43,13 +45,10 @@ class Finder {
     } else {
       start_.delimiter = find_delimiter(text);
     }
-    for (Records records(text, start_.delimiter, from);
-         lines_.size() < kSampledLines && records.next();) {
-      if (!records.is_comment()) {
-        lines_.emplace_back(records);
-      } else if (lines_.empty()) {
-        last_comment_ = records.start();
-      }
+    sample_lines(from);
+    if (from == 0 && start_.delimiter == kBlanks && is_a_column_of_phrases()) {
+      start_.delimiter = ',';
+      sample_lines(from);
     }
     std::map<size_t, size_t> sizes;
     for (const Line& line : lines_) {
@@ -90,6 +89,30 @@ class Finder {
   }
 
  private:
+  void sample_lines(size_t from) {
+    lines_.clear();
+    for (Records records(text_, start_.delimiter, from);
+         lines_.size() < kSampledLines && records.next();) {
+      if (!records.is_comment()) {
+        lines_.emplace_back(records);
+      } else if (lines_.empty()) {
+        last_comment_ = records.start();
+      }
+    }
+  }
+
+  // Names such as "Ann Lee" split evenly at blanks, but the header above them does not.
+  bool is_a_column_of_phrases() const {
+    if (lines_.empty() || hints_.header == false) return false;
+    const Row& first = lines_.front().cells;
+    if (hints_.has_known_names({fmt::format("{}", fmt::join(first, " "))})) return true;
+    return first.size() == 1 && hints_.usually_has_header &&
+           std::ranges::none_of(lines_, [&](const Line& line) {
+             return hints_.has_known_names(line.cells) ||
+                    std::ranges::any_of(line.cells, is_number);
+           });
+  }
+
   bool is_id(const std::string& cell) const { return hints_.is_id && hints_.is_id(cell); }
   // With no list of nodes, an id shows itself by turning up at an edge's other end.
   bool is_an_edge(const Line& line) const {

@@ -171,6 +171,14 @@ TEST_F(Tables, ReadNodesWithNoHeader) {
   EXPECT_EQ(load("0 1\n0.5 1\n0.25 2\n", "1 0\n").x.to_vector<float>(), (Floats{0.5, 1, 0.25, 2}));
 }
 
+TEST_F(Tables, KeepTheSpacesInASingleColumn) {
+  for (const std::string header : {"id", "Node ID", "person"}) {
+    EXPECT_EQ(*load(header + "\nAnn Lee\nBo Ek\nCy Orr\n", "from,to\nAnn Lee,Cy Orr\n").ids,
+              (Names{"Ann Lee", "Bo Ek", "Cy Orr"}));
+  }
+  EXPECT_EQ(*load("People\nid size\nann 1\nbo 2\n", "ann bo\n").ids, (Names{"ann", "bo"}));
+}
+
 TEST_F(Tables, AskWhereANumberIsAmbiguous) {
   const std::string nodes = "id\tprice\na\t1,234\nb\t7\n";
   EXPECT_TRUE(refuses(nodes, "a b\n",
