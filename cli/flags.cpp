@@ -132,7 +132,8 @@ void add_verify_flags(CLI::App& app, Arguments& arguments) {
 }
 
 bool describes_a_case(const CLI::Option& option) {
-  return option.get_group() != "Options" && option.get_name() != "--data-dir";
+  const std::string ungrouped = CLI::OptionDefaults().get_group();  // Its name varies by version.
+  return option.get_group() != ungrouped && option.get_name() != "--data-dir";
 }
 
 // A workload fixes its data and model, so the flags for those would be ignored beside one.

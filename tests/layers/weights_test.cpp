@@ -60,7 +60,7 @@ TEST_F(Weights, LoadUnderTheUsualSpellings) {
   respell([](const std::string& name) {
     return std::vector{with(with(name, "convs.0", "net.first"), "convs.1", "net.last")};
   });
-  EXPECT_TRUE(fails_with([&] { loads(); }, {"--rename", "'net.first.bias'"}));
+  EXPECT_TRUE(fails_with([&] { return loads(); }, {"--rename", "'net.first.bias'"}));
   EXPECT_TRUE(loads({.renames = {{"net.first", "convs.0"}, {"net.last.", "convs.1."}}}));
 }
 
@@ -83,8 +83,8 @@ TEST_F(Weights, ThatDoNotFitAreAllListedAndChangeNothing) {
 }
 
 TEST_F(Weights, OutrankHintsAndCarryWhatTheyCannotShow) {
-  EXPECT_TRUE(fails_with([&] { loads({.heads = 8}); }, {"2 heads, not 8"}));
-  EXPECT_TRUE(fails_with([&] { loads({.architecture = Architecture::SAGE}); },
+  EXPECT_TRUE(fails_with([&] { return loads({.heads = 8}); }, {"2 heads, not 8"}));
+  EXPECT_TRUE(fails_with([&] { return loads({.architecture = Architecture::SAGE}); },
                          {"missing: convs.0.lin_r.weight"}));
   save_weights(GraphTransformer(5, 3, {.hidden = 2, .heads = 3, .activation = Activation::Tanh}),
                file);
