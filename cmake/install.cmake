@@ -9,6 +9,8 @@ function(edgefuse_install target folder)
   file(RELATIVE_PATH libraries /${folder} /${CMAKE_INSTALL_LIBDIR})
   set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH
                                              "$ORIGIN/${libraries};$ORIGIN/${libraries}/edgefuse")
+  # Else CMake pads the built file's path with empty entries, which stand for the working folder.
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   # Unlike RUNPATH, the older RPATH also serves the dependencies' own dependencies.
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   install(TARGETS ${target} RUNTIME_DEPENDENCY_SET dependencies DESTINATION ${folder})

@@ -1,3 +1,5 @@
+#include <edgefuse/core/io/files.h>
+
 #include "cli/program.h"
 #include "support/checks.h"
 #include "support/devices.h"
@@ -97,6 +99,13 @@ TEST(Cli, EveryModelTrains) {
     EXPECT_EQ(lines.back().at("model"), '"' + model + '"');
     EXPECT_NEAR(number(lines.back(), "final_loss"), 1.95, 0.1) << "near log 7, for seven classes";
   }
+}
+
+TEST(Cli, LoadsNoLibraryFromTheWorkingFolder) {
+  const detail::TemporaryFolder folder;
+  detail::write_file_atomically(folder.path() / "libz.so.1", "among someone's data");
+  const Outcome outcome = run_edgefuse("--version", "env -C " + folder.path().string());
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 TEST(Cli, SaysWhatToSetIfKernelsHaveNowhereToGo) {
