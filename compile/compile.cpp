@@ -130,6 +130,10 @@ std::vector<Tensor> Dispatcher::call(const Body& body, const std::vector<Argumen
   return state_->call(body, arguments);
 }
 
+void Dispatcher::prepare(const Body& body, const std::vector<Argument>& arguments) {
+  if (!state_->is_eager() && state_->recent.empty()) state_->compile(body, arguments, std::nullopt);
+}
+
 CompileReport Dispatcher::report() const {
   CompileReport report = state_->history;
   for (const Compilation& compilation : state_->recent) {

@@ -42,6 +42,8 @@ class Dispatcher {
   ~Dispatcher();
 
   std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments);
+  /// Compiles as a first call would, and runs nothing. Does nothing once there is a compilation.
+  void prepare(const Body& body, const std::vector<Argument>& arguments);
   CompileReport report() const;
   std::string explain() const;
   void reset();

@@ -45,11 +45,18 @@ DatasetFunction::DatasetFunction(const Dataset& data,
   };
 }
 
-Tensor BatchFunction::operator()(const Dataset& batch) {
-  const auto body = [&](const std::vector<Argument>& passed) {
+Body BatchFunction::body_for(const Dataset& batch) const {
+  return [this, &batch](const std::vector<Argument>& passed) {
     return std::vector{function_(as_passed(batch, passed))};
   };
-  return dispatcher_.call(body, arguments_of(batch)).front();
+}
+
+Tensor BatchFunction::operator()(const Dataset& batch) {
+  return dispatcher_.call(body_for(batch), arguments_of(batch)).front();
+}
+
+void BatchFunction::prepare(const Dataset& batch) {
+  dispatcher_.prepare(body_for(batch), arguments_of(batch));
 }
 
 }  // namespace edgefuse::detail

@@ -35,9 +35,13 @@ class BatchFunction {
       : function_(std::move(function)), dispatcher_(options) {}
 
   Tensor operator()(const Dataset& batch);
+  /// Has the kernels chosen for this batch, whichever is the first to run.
+  void prepare(const Dataset& batch);
   CompileReport report() const { return dispatcher_.report(); }
 
  private:
+  Body body_for(const Dataset& batch) const;
+
   std::function<Tensor(const Dataset&)> function_;
   Dispatcher dispatcher_;
 };

@@ -1,6 +1,7 @@
 // Training on batches of whole graphs. One compilation serves batches of every size.
 
 #include <algorithm>
+#include <utility>
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
@@ -23,6 +24,8 @@ class GraphEpochs final : public Epochs, FitParts {
   }
 
   EpochStats run() override {
+    // Kernels, and so rounding, follow the sizes first traced. A resumed run must trace the same.
+    if (!std::exchange(has_begun_, true)) step_.prepare(batch_from(data.train, 0));
     const Tensor dealt = data.train.to(Device::cpu()).rows(randperm(data.train.numel()));
     for_each_batch(dealt, [&](const Dataset& batch) { step_(batch); });
     EpochStats stats{.train_loss = tally_.take().loss};
@@ -44,11 +47,15 @@ class GraphEpochs final : public Epochs, FitParts {
   }
 
  private:
+  Dataset batch_from(const Tensor& graphs, int64_t first) const {
+    return batcher_.take(
+        graphs.slice(0, first, first + std::min(options.batch_size, graphs.numel() - first)));
+  }
+
   void for_each_batch(const Tensor& graphs,
                       const std::function<void(const Dataset&)>& action) const {
     for (int64_t first = 0; first < graphs.numel(); first += options.batch_size)
-      action(batcher_.take(
-          graphs.slice(0, first, first + std::min(options.batch_size, graphs.numel() - first))));
+      action(batch_from(graphs, first));
   }
 
   Tensor learn_from(const Dataset& batch) {
@@ -65,6 +72,7 @@ class GraphEpochs final : public Epochs, FitParts {
     return outputs;
   }
 
+  bool has_begun_ = false;
   GraphBatcher batcher_{data};
   std::vector<Dataset> validation_;
   Tally tally_{objective, data.device()};

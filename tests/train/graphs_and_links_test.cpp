@@ -69,6 +69,25 @@ TEST_P(GraphsAndLinks, TheSizesOfGraphsAreRegressedAsInEagerMode) {
   EXPECT_NEAR(run.history.front().train_loss / eager.last.train_loss, 1, 1e-4);
 }
 
+TEST_P(GraphsAndLinks, GraphsResumeBitForBitWhicheverBatchComesFirst) {
+  const detail::TemporaryFolder folder;
+  Dataset data = rings_and_stars(400);
+  data.x = randn({data.num_nodes(), 3});
+  data = random_split(data).to(device());
+  // Batches of about 1,024 nodes, on either side of which sums are split differently.
+  FitOptions options{.max_epochs = 8, .batch_size = 158};
+  options.checkpoint = folder.path() / "model.h5";
+  train(data, Architecture::GIN, options);
+  const Checkpoint unbroken = load_checkpoint(options.checkpoint);
+  for (options.max_epochs = 1; options.max_epochs <= 8; ++options.max_epochs) {
+    train(data, Architecture::GIN, options);
+    options.resume = options.checkpoint;
+  }
+  const Checkpoint resumed = load_checkpoint(options.checkpoint);
+  for (const auto& [name, values] : unbroken.progress.optimizer)
+    EXPECT_TRUE(identical(resumed.progress.optimizer.at(name), values)) << name;
+}
+
 TEST_P(GraphsAndLinks, HeldOutLinksArePredicted) {
   const Dataset data = link_task(citation_graph({.nodes = 500,
                                                  .edges = 4000,
