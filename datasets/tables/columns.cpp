@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cfloat>
 
+#include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
@@ -99,24 +100,28 @@ Columns::Scan Columns::scan(int column) const {
   std::vector<double> values(table_.rows(), NAN);
   int64_t numbers = 0, truths = 0, texts = 0, ambiguous = INT64_MAX, unreadable = INT64_MAX;
   unsigned marks = 0;
+  TaskErrors errors;
 #pragma omp parallel for reduction(+ : numbers, truths, texts) reduction( \
         min : ambiguous, unreadable) reduction(| : marks) if (table_.rows() > kRowsWorthThreads)
   for (int64_t row = 0; row < table_.rows(); ++row) {
-    const std::string_view cell = table_.cell(row, column);
-    if (const Reading reading = read_number(cell); reading.is_number()) {
-      ++numbers;
-      values[row] = reading.mark() == ',' ? reading.with_comma : reading.with_point;
-      if (reading.mark() != 0) marks |= reading.mark() == '.' ? kPoint : kComma;
-      if (reading.is_ambiguous()) ambiguous = std::min(ambiguous, row);
-      if (std::abs(values[row]) > FLT_MAX) unreadable = std::min(unreadable, row);
-    } else if (const std::optional<bool> truth = truth_of(cell)) {
-      ++truths;
-      values[row] = *truth ? 1 : 0;
-    } else if (!means_missing(cell)) {
-      ++texts;
-      unreadable = std::min(unreadable, row);
-    }
+    errors.run(row, [&] {
+      const std::string_view cell = table_.cell(row, column);
+      if (const Reading reading = read_number(cell); reading.is_number()) {
+        ++numbers;
+        values[row] = reading.mark() == ',' ? reading.with_comma : reading.with_point;
+        if (reading.mark() != 0) marks |= reading.mark() == '.' ? kPoint : kComma;
+        if (reading.is_ambiguous()) ambiguous = std::min(ambiguous, row);
+        if (std::abs(values[row]) > FLT_MAX) unreadable = std::min(unreadable, row);
+      } else if (const std::optional<bool> truth = truth_of(cell)) {
+        ++truths;
+        values[row] = *truth ? 1 : 0;
+      } else if (!means_missing(cell)) {
+        ++texts;
+        unreadable = std::min(unreadable, row);
+      }
+    });
   }
+  errors.rethrow();
   return {column, {numbers, truths, texts}, marks, std::move(values), ambiguous, unreadable};
 }
 

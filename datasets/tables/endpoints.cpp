@@ -2,6 +2,7 @@
 #include <array>
 #include <numeric>
 
+#include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
@@ -36,6 +37,7 @@ struct Ends {
 };
 
 void find_known_nodes(const Ends& ends, const GraphDraft& draft) {
+  TaskErrors errors;
 #pragma omp parallel for schedule(static)
   for (int64_t first = 0; first < ends.size(); first += kBatch) {
     if (draft.ids) {
@@ -45,9 +47,10 @@ void find_known_nodes(const Ends& ends, const GraphDraft& draft) {
     }
     for (int64_t i = first; i < std::min(first + kBatch, ends.size()); ++i) {
       if (!draft.ids || ends.node(i) == NodeIds::kNone)
-        ends.node(i) = node_named(ends.cell(i), draft);
+        errors.run(i, [&] { ends.node(i) = node_named(ends.cell(i), draft); });
     }
   }
+  errors.rethrow();
 }
 
 // Also makes one node of "12" and "12.0".

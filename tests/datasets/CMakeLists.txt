@@ -15,6 +15,7 @@ edgefuse_tests(
           planetoid_test.cpp
           published_data_test.cpp
           sandbox.cpp
+          shortage_test.cpp
           transforms_test.cpp
   LINK edgefuse::datasets edgefuse::libzip Threads::Threads ZLIB::ZLIB)
 target_compile_definitions(datasets_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
