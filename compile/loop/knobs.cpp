@@ -72,7 +72,7 @@ int64_t slice(const Body& body, const Gathers& gathers, const Target& target) {
 }
 
 // As many as leave each thread room for a batch of loads and for the row's own features.
-int64_t resident_blocks(const Body& body, const Knobs& knobs) {
+int64_t resident_blocks(const Body& body, const Knobs& knobs, const Target& target) {
   constexpr int64_t kRegistersAThread = 256;  // If one block had them all.
   constexpr int64_t kOtherRegisters = 32;
   const std::vector<bool> live = body.live();
@@ -85,9 +85,12 @@ int64_t resident_blocks(const Body& body, const Knobs& knobs) {
   // A partial result brings a loop over rows, and what the assembler hoists out of it.
   if (body.parts > 0) arrays += 2;
   const int64_t registers = arrays * schedule_of(body, knobs).channels_a_thread() + kOtherRegisters;
+  const int64_t fit = kRegistersAThread / registers;
   // Short sweeps spend their time between rows, where only more warps hide the waiting.
-  const int64_t extra = mean_degree(body) < 2 * knobs.edges_at_once && body.parts == 0 ? 1 : 0;
-  return std::clamp<int64_t>(kRegistersAThread / registers + extra, 2, 4);
+  const bool is_short = mean_degree(body) < 2 * knobs.edges_at_once && body.parts == 0;
+  const bool has_few_loads_in_flight =
+      fit == 2 && knobs.edges_at_once == 2 && is_small(body, target);
+  return std::clamp<int64_t>(is_short || has_few_loads_in_flight ? fit + 1 : fit, 2, 4);
 }
 
 // Two loads of 16 bytes share the work on each edge between more channels. They pay once the GPU is
@@ -130,7 +133,7 @@ Knobs for_a_gpu(const Body& body, const Target& target) {
   }
   knobs.edges_at_once = edges_at_once(body, knobs, gathers, target);
   knobs.edges_a_set = edges_a_set(body, knobs, target);
-  knobs.resident_blocks = resident_blocks(body, knobs);
+  knobs.resident_blocks = resident_blocks(body, knobs, target);
   const CudaSchedule schedule = schedule_of(body, knobs);
   const int64_t slice_bytes =
       schedule.width() * schedule.channels_a_thread() * gathers.bytes_a_column;
@@ -172,7 +175,7 @@ std::vector<Knobs> neighbours(const Body& body, const Knobs& centre, const Targe
     if (other.resident_blocks == centre.resident_blocks &&
         (other.channels_a_lane != centre.channels_a_lane ||
          other.edges_at_once != centre.edges_at_once))
-      other.resident_blocks = resident_blocks(body, other);
+      other.resident_blocks = resident_blocks(body, other, target);
   }
   return all;
 }
