@@ -7,8 +7,8 @@
 namespace edgefuse::detail {
 
 /// Orders steps into launches, each a list of their numbers. One that is `small` takes along all
-/// other small ones that could run by then. On a small graph that leaves one straight line of
-/// launches, which a GPU runs sooner than branches, and an optimiser's kernels become one.
+/// other small ones that could run by then. A small graph then needs few launches, and an
+/// optimiser's kernels become one.
 std::vector<std::vector<int>> pack_small_steps(const std::vector<Step>& steps,
                                                const std::vector<bool>& small);
 

@@ -8,7 +8,7 @@ namespace edgefuse::detail {
 namespace {
 
 constexpr int64_t kArenaAlignment = 256;
-// Reuse would make independent kernels wait for one another, which is not worth this little.
+// Reuse adds dependencies, which keep kernels from starting early. This little is not worth that.
 constexpr int64_t kLeastReusedOnAGpu = int64_t{1} << 20;
 
 struct Lifetime {
@@ -72,23 +72,23 @@ bool overwrites_memory_of(const Program& program, const Step& writer, const Step
   });
 }
 
-// Lists no step that another on the list already waits for.
-void find_dependencies(Program& program) {
+bool conflict(const Program& program, const Step& a, const Step& b) {
+  return overwrites_memory_of(program, a, b) || overwrites_memory_of(program, b, a);
+}
+
+// A kernel starts early only where the kernel before it is all that it has to wait for. Letting the
+// others do so too makes some epochs slower.
+void limit_early_starts(Program& program) {
   std::vector<Step>& steps = program.steps;
   std::vector<std::vector<bool>> waits(steps.size(), std::vector<bool>(steps.size(), false));
   for (int later = 0; later < std::ssize(steps); ++later) {
+    std::vector<int> awaited;  // Holds no step that another of them already waits for.
     for (int earlier = later - 1; earlier >= 0; --earlier) {
-      // Checks report through one record, and the first fault must be the one that stands.
-      const bool conflict =
-          overwrites_memory_of(program, steps[earlier], steps[later]) ||
-          overwrites_memory_of(program, steps[later], steps[earlier]) ||
-          (steps[earlier].op == &prim::kCheck && steps[later].op == &prim::kCheck);
-      if (waits[later][earlier] || !conflict) continue;
-      steps[later].after.push_back(earlier);
+      if (waits[later][earlier] || !conflict(program, steps[earlier], steps[later])) continue;
+      awaited.push_back(earlier);
       for (int i = 0; i < earlier; ++i) waits[later][i] = waits[later][i] || waits[earlier][i];
     }
-    const bool follows_a_kernel =
-        steps[later].after == std::vector{later - 1} && steps[later - 1].kernel;
+    const bool follows_a_kernel = awaited == std::vector{later - 1} && steps[later - 1].kernel;
     steps[later].grid.starts_early = steps[later].grid.starts_early && follows_a_kernel;
   }
 }
@@ -99,7 +99,7 @@ Program plan_memory(Program program, const std::vector<int64_t>& capacities) {
   const Sizes at_capacity{program.symbols, capacities};
   for (Buffer& buffer : program.buffers) buffer.type = at_capacity(buffer.type);
   place_buffers(program);
-  if (program.device.is_cuda()) find_dependencies(program);
+  if (program.device.is_cuda()) limit_early_starts(program);
   return program;
 }
 

@@ -31,7 +31,6 @@ struct Step {
   std::string name;
   std::vector<int> buffers;  ///< In the order of its parameters. A library call's result is last.
   std::vector<int> writes;
-  std::vector<int> after;  ///< The earlier steps that it waits for; it may overlap all others.
 
   // A fused kernel...
   std::shared_ptr<const Kernel> kernel;

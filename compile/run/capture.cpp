@@ -17,73 +17,41 @@ Owned<cudaStream_t> new_stream() {
   return {stream, cudaStreamDestroy};
 }
 
-Owned<cudaEvent_t> record_event(const Owned<cudaStream_t>& stream) {
-  cudaEvent_t event = nullptr;
-  check_capture(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  Owned<cudaEvent_t> owned(event, cudaEventDestroy);
-  check_capture(cudaEventRecord(event, stream.get()));
-  return owned;
-}
-
-void wait(const Owned<cudaStream_t>& stream, const Owned<cudaEvent_t>& event) {
-  check_capture(cudaStreamWaitEvent(stream.get(), event.get()));
-}
-
 // Ends the capture even if a step throws, so that the process stays usable.
 class Recording {
  public:
   // Relaxed, because a library call may have to allocate its workspace.
-  Recording() {
-    check_capture(cudaStreamBeginCapture(origin_.get(), cudaStreamCaptureModeRelaxed));
-  }
+  Recording() { check_capture(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed)); }
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
   ~Recording() {
     if (finished_) return;
     cudaGraph_t graph = nullptr;
-    if (cudaStreamEndCapture(origin_.get(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    if (cudaStreamEndCapture(stream(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
     cudaGetLastError();
   }
 
-  // A new stream for each branch lets events spell out exactly its dependencies.
-  void add(const Step& step, const std::function<void(const Step&)>& launch) {
-    if (step.after != std::vector{static_cast<int>(done_.size()) - 1}) {
-      streams_.push_back(new_stream());
-      if (step.after.empty()) wait(streams_.back(), record_event(origin_));
-      for (const int earlier : step.after) wait(streams_.back(), done_[earlier]);
-    }
-    const Owned<cudaStream_t>& stream = streams_.back();
-    const cuda::StreamScope scope(stream.get());
-    launch(step);
-    step_of_node_.resize(nodes_so_far(), static_cast<int>(done_.size()));
-    done_.push_back(record_event(stream));
-  }
+  cudaStream_t stream() const { return stream_.get(); }
 
-  const std::vector<int>& step_of_node() const { return step_of_node_; }
-
-  Owned<cudaGraph_t> finish() {
-    for (const Owned<cudaEvent_t>& event : done_) wait(origin_, event);
-    cudaGraph_t graph = nullptr;
-    finished_ = true;
-    check_capture(cudaStreamEndCapture(origin_.get(), &graph));
-    return {graph, cudaGraphDestroy};
-  }
-
- private:
   size_t nodes_so_far() const {
     cudaStreamCaptureStatus status{};
     cudaGraph_t graph = nullptr;
-    check_capture(cudaStreamGetCaptureInfo(origin_.get(), &status, nullptr, &graph));
+    check_capture(cudaStreamGetCaptureInfo(stream(), &status, nullptr, &graph));
     size_t count = 0;
     check_capture(cudaGraphGetNodes(graph, nullptr, &count));
     return count;
   }
 
-  Owned<cudaStream_t> origin_ = new_stream();
-  std::vector<Owned<cudaStream_t>> streams_;
-  std::vector<Owned<cudaEvent_t>> done_;
-  std::vector<int> step_of_node_;
+  Owned<cudaGraph_t> finish() {
+    cudaGraph_t graph = nullptr;
+    finished_ = true;
+    check_capture(cudaStreamEndCapture(stream(), &graph));
+    return {graph, cudaGraphDestroy};
+  }
+
+ private:
+  Owned<cudaStream_t> stream_ = new_stream();
   bool finished_ = false;
 };
 
@@ -95,7 +63,12 @@ CapturedGraph capture(const Program& program, const std::function<void(const Ste
   auto scratch = std::make_shared<std::vector<std::shared_ptr<Storage>>>();
   const RetainAllocations retain(*scratch);
   Recording recording;
-  for (const Step& step : program.steps) recording.add(step, launch);
+  std::vector<int> step_of_node;
+  for (int step = 0; step < std::ssize(program.steps); ++step) {
+    const cuda::StreamScope scope(recording.stream());
+    launch(program.steps[step]);
+    step_of_node.resize(recording.nodes_so_far(), step);
+  }
   const Owned<cudaGraph_t> graph = recording.finish();
   const int64_t kernels = gpu.kernels - launched_before;
   gpu.kernels -= kernels;  // None of them has run.
@@ -108,7 +81,7 @@ CapturedGraph capture(const Program& program, const std::function<void(const Ste
     gpu.kernels += kernels;
     ++gpu.graph_launches;
   };
-  return {replay, recording.step_of_node()};
+  return {replay, std::move(step_of_node)};
 }
 
 }  // namespace edgefuse::detail

@@ -9,8 +9,8 @@ struct CapturedGraph {
   std::vector<int> step_of_node;  ///< In the order in which the nodes were made.
 };
 
-/// Records what `launch` queues for each step as one CUDA graph, in which steps that do not wait
-/// for one another are parallel branches. Nothing runs until it is replayed.
+/// Records what `launch` queues for each step as one CUDA graph: a straight line, which most
+/// programs get through sooner than parallel branches. Nothing runs until it is replayed.
 CapturedGraph capture(const Program& program, const std::function<void(const Step&)>& launch);
 
 }  // namespace edgefuse::detail

@@ -69,8 +69,6 @@ Bucket::Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies
     if (served.fixed[buffer].defined()) place = address(served.fixed[buffer]);
     if (served.slot_of[buffer] >= 0) place = on_device(served.slot_of[buffer]);
   }
-  for (int step = 0; step < std::ssize(plan.steps); ++step)
-    plan.steps[step].after.assign(step > 0 ? 1 : 0, step - 1);
   if (!mirror_) return;
   Step& upload = plan.steps.front();
   addresses[upload.buffers[0]] = pinned_.get();
