@@ -3,7 +3,7 @@
     python pyg_convolution.py LAYER GRAPHS
 
 PyG gets an expert's help: edges sorted by target, loops and normalised weights prepared once, and
-fused Adam. A mode that fails, as a capture does where a layer waits for the host, gets no line.
+fused Adam. A layer that waits for the host is not captured. If a mode fails, none gets a line.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from pyg_epoch import WARM_UP_EPOCHS, capture, release_memory, run_on
+from pyg_epoch import WARM_UP_EPOCHS, capture, release_memory
 from torch import Tensor, nn
 from torch_geometric import nn as gnn
 from torch_geometric import utils
@@ -25,6 +25,7 @@ from turns import pause
 
 GRAPH_NODES, DEGREE, W, EDGE_WIDTH, CLASSES, TYPES, HEADS = 32, 8, 64, 8, 8, 8, 4
 SECONDS = 0.2
+WAIT_FOR_THE_HOST = ("RGCNConv", "GPSConv")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -39,6 +40,15 @@ class PreparedCheb(gnn.ChebConv):
         self, edge_index: Tensor, _: int, weight: Tensor, *__: object, **___: object
     ) -> tuple[Tensor, Tensor]:
         return edge_index, weight
+
+
+class PreparedSG(gnn.SGConv):
+    """Takes normalised weights. PyG's would work them out in each pass."""
+
+    def forward(self, x: Tensor, ends: Tensor, weights: Tensor) -> Tensor:
+        for _ in range(self.K):
+            x = self.propagate(ends, x=x, edge_weight=weights)
+        return self.lin(x)
 
 
 class MeshGraphBlock(nn.Module):
@@ -75,7 +85,7 @@ LAYERS: dict[str, Callable[[], nn.Module]] = {
     "GINEConv": gine,
     "GraphConv": lambda: gnn.GraphConv(W, W),
     "EdgeConv": lambda: gnn.EdgeConv(plain_mlp(2 * W, W, W)),
-    "SGConv": lambda: gnn.SGConv(W, W, 2, add_self_loops=False),
+    "SGConv": lambda: PreparedSG(W, W, 2),
     "APPNP": lambda: gnn.APPNP(10, 0.1, normalize=False),
     "GCN2Conv": lambda: gnn.GCN2Conv(W, 0.1, 0.5, 1, normalize=False),
     "ChebConv": lambda: PreparedCheb(W, W, 3),
@@ -97,7 +107,7 @@ def edge_arguments(layer: str, nodes: int) -> tuple[Tensor, ...]:
     ends = torch.stack([targets // GRAPH_NODES * GRAPH_NODES + places, targets])
     if layer in ("GCNConv", "GATConv", "GATv2Conv", "SGConv", "APPNP", "GCN2Conv"):
         ends = utils.sort_edge_index(utils.add_self_loops(ends)[0], sort_by_row=False)
-    if layer in ("GCNConv", "APPNP", "GCN2Conv", "ChebConv"):
+    if layer in ("GCNConv", "SGConv", "APPNP", "GCN2Conv", "ChebConv"):
         weights = gcn_norm(ends, num_nodes=nodes, add_self_loops=False)[1]
         return ends, -weights if layer == "ChebConv" else weights
     if layer == "RGCNConv":
@@ -157,7 +167,7 @@ def make_epochs(layer: str, nodes: int) -> tuple[Callable[[], Tensor], Callable[
     return lambda: epoch(loss, accuracy), lambda: epoch(*compiled)
 
 
-def measure(mode: str, prepare: Callable[[], Callable[[], Tensor]]) -> None:
+def measure(mode: str, prepare: Callable[[], Callable[[], Tensor]]) -> str:
     release_memory()
     if DEVICE == "cuda":
         torch.cuda.reset_peak_memory_stats()
@@ -169,24 +179,23 @@ def measure(mode: str, prepare: Callable[[], Callable[[], Tensor]]) -> None:
         times.append(time.perf_counter() - start)
     peak = torch.cuda.max_memory_allocated() >> 20 if DEVICE == "cuda" else 0
     median = 1e3 * statistics.median(times[WARM_UP_EPOCHS:])
-    print(json.dumps({"mode": mode, "epoch_ms": median, "peak_mib": peak}), flush=True)
+    return json.dumps({"mode": mode, "epoch_ms": median, "peak_mib": peak})
 
 
 def main(layer: str, graphs: int) -> None:
+    if DEVICE == "cuda":
+        # A capture needs a stream of its own. All modes share it, since each has its own workspace.
+        stream = torch.cuda.Stream()
+        torch.cuda.set_stream(stream)
     eager, compiled = make_epochs(layer, graphs * GRAPH_NODES)
     modes = {"eager": lambda: eager, "compiled": lambda: compiled}
-    if DEVICE == "cuda":
-        stream = torch.cuda.Stream()
-        run_on(stream, compiled, 1)
+    if DEVICE == "cuda" and layer not in WAIT_FOR_THE_HOST:
         modes["captured"] = lambda: capture(stream, compiled)
+    compiled().item()
     release_memory()
     pause()
-    try:
-        for mode, prepare in modes.items():
-            measure(mode, prepare)
-        release_memory()
-    except RuntimeError as error:
-        print(f"{layer}, {mode}: {str(error).splitlines()[0]}", file=sys.stderr)
+    print("\n".join([measure(mode, prepare) for mode, prepare in modes.items()]), flush=True)
+    release_memory()
     pause()
 
 
