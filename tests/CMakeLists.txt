@@ -8,7 +8,7 @@ target_link_libraries(edgefuse_test_support PUBLIC edgefuse::core GTest::gtest f
 # Optimising the tests' own code would only slow the build.
 target_compile_options(edgefuse_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
-# The program NAME_tests. Its tests stay off the network, and out of the user's cache and data.
+# The program NAME_tests. Its tests stay off the network, and out of the user's cache.
 function(edgefuse_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   add_executable(${name}_tests ${arg_SOURCES})

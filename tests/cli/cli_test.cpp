@@ -91,7 +91,7 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
   }
 }
 
-TEST(Cli, EveryModelTrains) {
+TEST(Cli, ModelsAreChosenByNameAndStartFromChance) {
   for (const std::string model : {"gat", "gcn", "gatv2", "transformer", "sage", "mlp"}) {
     const auto lines =
         json_of("train --dataset generated --mode eager --epochs 1 --model " + model);

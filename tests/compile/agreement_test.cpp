@@ -67,6 +67,7 @@ TEST_P(Compiled, EveryCaseAgreesInFloat64AndStaysDifferentiable) {
     const Function compiled = [&](const Tensors&, const Graph&) { return forward(); };
     expect_twice([&] { return output_and_gradients(compiled, inputs, graph); },
                  reference(test_case), test_case.name);
+    EXPECT_TRUE(floats_are(DType::Float64, {forward()})) << test_case.name;
   }
 }
 

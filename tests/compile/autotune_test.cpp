@@ -1,15 +1,15 @@
 #include <filesystem>
-#include <random>
-
-#include <unistd.h>
 
 #include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/jit/kernel_cache.h>
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -26,14 +26,13 @@ bool holds_timings(const fs::path& dump) {
 EDGEFUSE_DEVICE_SUITE(Autotune);
 
 TEST_P(Autotune, ItsChoicesAgreeAndAreKeptOnDisk) {
-  const Graph graph((rand({2, 3000}) * 200).to(DType::Int64).to(device()), 200);
+  const Graph graph = random_graph(200, 3000, device());
   const Tensors x = make_inputs({{200, 80}, {80, 80}}, DType::Float32, device());
-  // No earlier run has tuned a function with this factor.
-  const double factor = 1 + 1e-10 * std::random_device()();
+  const detail::EmptyKernelCache nothing_tuned;
   const NoGrad no_grad;
-  const auto layer = [&] { return graph.sum(graph.src(linear(x[0], x[1]))) * factor; };
-  const fs::path dumps =
-      fs::temp_directory_path() / ("edgefuse-tuning-" + std::to_string(getpid()));
+  const auto layer = [&] { return graph.sum(graph.src(linear(x[0], x[1]))) * 3; };
+  const detail::TemporaryFolder folder;
+  const fs::path dumps = folder.path();
 
   auto first = compile(layer, {.mode = Mode::Autotuned, .dump = dumps / "first"});
   auto second = compile(layer, {.mode = Mode::AutotunedFused, .dump = dumps / "second"});
@@ -42,7 +41,6 @@ TEST_P(Autotune, ItsChoicesAgreeAndAreKeptOnDisk) {
   EXPECT_TRUE(identical(second(), tuned));
   EXPECT_TRUE(holds_timings(dumps / "first"));
   EXPECT_FALSE(holds_timings(dumps / "second"));
-  fs::remove_all(dumps);
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include <filesystem>
 #include <map>
 
-#include <unistd.h>
-
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/jit/kernel_cache.h>
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"
@@ -57,10 +56,6 @@ class Controls : public ::testing::Test {
   Tensor x = make_inputs({{6, 4}}, DType::Float32, {})[0];
 };
 
-bool mentions(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
 TEST_F(Controls, EachLevelDropsKernelsOrOps) {
   std::vector<CompileReport> levels;
   for (const int level : {0, 1, 2, 3}) levels.push_back(checked({.opt_level = level}).report());
@@ -106,19 +101,20 @@ TEST_F(Controls, ExplainNamesOpsModulesMemoryAndReasons) {
   for (const char* part :
        {"from    first\n", "first (backward)", "tanh", "segment_max", "writes float32[6, 4]",
         "apart   it needs what other threads", "Backward pass: ", "in an arena of"}) {
-    EXPECT_TRUE(mentions(text, part)) << part << " is missing from\n" << text;
+    EXPECT_TRUE(contains(text, part));
   }
-  EXPECT_TRUE(mentions(checked({.unfused = {"first"}}).explain(), "fusion is switched off here"));
+  EXPECT_TRUE(contains(checked({.unfused = {"first"}}).explain(), "fusion is switched off here"));
   auto edge_mlp = compile([&] { return graph.sum(matmul(tanh(graph.src(x)), ones({4, 3}))); });
-  EXPECT_TRUE(mentions(edge_mlp.explain(), "Not compiled yet"));
+  EXPECT_TRUE(contains(edge_mlp.explain(), "Not compiled yet"));
   edge_mlp();
-  EXPECT_TRUE(mentions(edge_mlp.explain(),
+  EXPECT_TRUE(contains(edge_mlp.explain(),
                        "float32[11, 4] is kept for each edge or gathered row, because a small "
                        "matrix product reads or writes it"));
 }
 
 TEST_F(Controls, ADumpHoldsEveryStage) {
-  const fs::path root = fs::temp_directory_path() / ("edgefuse-dump-" + std::to_string(getpid()));
+  const detail::TemporaryFolder folder;
+  const fs::path root = folder.path() / "dump";
   const NoGrad no_grad;
   auto fast = compile(model, {.dump = root});
   fast(x, graph);
@@ -126,13 +122,12 @@ TEST_F(Controls, ADumpHoldsEveryStage) {
   for (const auto& entry : fs::directory_iterator(root / "compilation-1")) {
     files[entry.path().filename().string().substr(4)] = detail::read_whole(entry.path());
   }
-  fs::remove_all(root);
-  EXPECT_TRUE(mentions(files["trace.txt"], "float32[11] = segment_softmax(%"));
-  EXPECT_FALSE(mentions(files["decompose.txt"], "segment_softmax"));
-  EXPECT_TRUE(mentions(files["decompose.txt"], "segment_max"));
-  EXPECT_TRUE(mentions(files["before-fusion.dot"], R"(a \"second\" <layer>)"));
-  EXPECT_TRUE(mentions(files["after-fusion.dot"], "k0 -> k1"));
-  EXPECT_TRUE(mentions(files["kernel-2-" + fast.report().kernels[1] + ".cpp"], "ef::tanh"));
+  EXPECT_TRUE(contains(files["trace.txt"], "float32[11] = segment_softmax(%"));
+  EXPECT_FALSE(contains(files["decompose.txt"], "segment_softmax"));
+  EXPECT_TRUE(contains(files["decompose.txt"], "segment_max"));
+  EXPECT_TRUE(contains(files["before-fusion.dot"], R"(a \"second\" <layer>)"));
+  EXPECT_TRUE(contains(files["after-fusion.dot"], "k0 -> k1"));
+  EXPECT_TRUE(contains(files["kernel-2-" + fast.report().kernels[1] + ".cpp"], "ef::tanh"));
   EXPECT_TRUE(fails_with([&] { compile(model, {.dump = "/dev/null/below"})(x, graph); },
                          {"dump", "/dev/null/below"}));
 }

@@ -33,6 +33,7 @@ class Block {
 
   void run(unsigned number, std::function<void(const ShimThread*)> kernel) {
     kernel_ = std::move(kernel);
+    at_barrier_ = 0;  // The last block may have deadlocked.
     view_ = {{0}, {number}, shuffle, any, barrier};
     for (Fiber& fiber : fibers_) {
       fiber.state = State::Ready;

@@ -7,15 +7,12 @@
 #include "compile/backends.h"
 #include "support/cases.h"
 #include "support/checks.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
 
 CompileOptions dynamic_options() { return {.dynamic = Dynamic::On, .fullgraph = true}; }
-
-Graph random_graph(int64_t nodes, int64_t edges, Device device) {
-  return {(rand({2, edges}) * nodes).to(DType::Int64).to(device), nodes};
-}
 
 EDGEFUSE_BACKEND_SUITE(DynamicRows);
 

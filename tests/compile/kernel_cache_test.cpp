@@ -1,6 +1,5 @@
 #include <chrono>
 #include <csignal>
-#include <cstdlib>
 #include <fstream>
 
 #include <unistd.h>
@@ -8,10 +7,12 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/jit/kernel_cache.h>
 #include <edgefuse/core/environment.h>
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/environment.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -20,13 +21,7 @@ namespace fs = std::filesystem;
 
 class KernelCache : public ::testing::Test {
  protected:
-  void SetUp() override { setenv("EDGEFUSE_CACHE", root.c_str(), 1); }
-
-  void TearDown() override {
-    setenv("EDGEFUSE_CACHE", usual_root.c_str(), 1);
-    unsetenv("EDGEFUSE_CXX");
-    fs::remove_all(root);
-  }
+  void SetUp() override { environment.set("EDGEFUSE_CACHE", root); }
 
   detail::CachedBinary fetch(const std::string& source, const std::string& recipe = "recipe") {
     return detail::cached_binary(source, ".txt", recipe, [&](const fs::path& file) {
@@ -35,10 +30,9 @@ class KernelCache : public ::testing::Test {
     });
   }
 
-  const fs::path usual_root = detail::cache_root();
-  // A path that a shell would mangle.
-  const fs::path root =
-      fs::temp_directory_path() / ("edgefuse $(a) 'b;" + std::to_string(getpid()));
+  const detail::TemporaryFolder parent;
+  const fs::path root = parent.path() / "edgefuse $(a) 'b;";  // A path that a shell would mangle.
+  ScopedEnvironment environment;
   int builds = 0;
 };
 
@@ -103,20 +97,20 @@ TEST_F(KernelCache, DropsWhatHasGoneUnusedTheLongest) {
 
 TEST_F(KernelCache, AMissingOrFailingCompilerIsAnErrorAndNotAFallback) {
   auto twice = compile([](const Tensor& x) { return x * 2; });
-  setenv("EDGEFUSE_CXX", "no-such-compiler", 1);
+  environment.set("EDGEFUSE_CXX", "no-such-compiler");
   EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"no-such-compiler", "EDGEFUSE_CXX"}));
-  setenv("EDGEFUSE_CXX", "false", 1);
+  environment.set("EDGEFUSE_CXX", "false");
   EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"could not compile", root.string()}));
-  unsetenv("EDGEFUSE_CXX");
+  environment.restore("EDGEFUSE_CXX");
   EXPECT_TRUE(identical(twice(ones({2})), full({2}, 2)));
 }
 
 TEST_F(KernelCache, CompilesInAProcessThatIgnoresItsChildren) {
   auto twice = compile([](const Tensor& x) { return x * 2; });
   const auto usual = std::signal(SIGCHLD, SIG_IGN);
-  setenv("EDGEFUSE_CXX", "false", 1);
+  environment.set("EDGEFUSE_CXX", "false");
   EXPECT_TRUE(fails_with([&] { twice(ones({2})); }, {"could not compile"}));
-  unsetenv("EDGEFUSE_CXX");
+  environment.restore("EDGEFUSE_CXX");
   EXPECT_TRUE(identical(twice(ones({2})), full({2}, 2)));
   std::signal(SIGCHLD, usual);
 }

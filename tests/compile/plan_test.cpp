@@ -8,6 +8,7 @@
 #include "support/cases.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -15,9 +16,7 @@ namespace {
 constexpr int64_t kPlanNodes = 400;
 constexpr int64_t kPlanEdges = 3001;
 
-Graph random_graph(Device device) {
-  return {(rand({2, kPlanEdges}) * kPlanNodes).to(DType::Int64).to(device), kPlanNodes};
-}
+Graph plan_graph(Device device) { return random_graph(kPlanNodes, kPlanEdges, device); }
 
 int64_t sweeps_in(const CompileReport& report) {
   return std::ranges::count_if(report.kernels, [](const std::string& name) {
@@ -39,7 +38,7 @@ TEST_P(Plan, PointwiseFunctionsAreOneKernel) {
 }
 
 TEST_P(Plan, AttentionIsOneSweepKernelForwardAndTwoBackward) {
-  const Graph graph = random_graph(device());
+  const Graph graph = plan_graph(device());
   const Tensors x = make_inputs({{kPlanNodes, 4, 8}, {4, 8}, {32}}, DType::Float32, device());
   auto layer = compile([&] {
     const Tensor score = (tanh(graph.src(x[0]) - graph.dst(x[0])) * x[1]).sum(-1);
@@ -60,7 +59,7 @@ TEST_P(Plan, AttentionIsOneSweepKernelForwardAndTwoBackward) {
 
 // The widths of the buffers that have a row for each edge, forward and backward.
 std::multiset<int64_t> edge_buffers(const Case& layer, Device device, int opt_level = 3) {
-  const Graph graph = random_graph(device);
+  const Graph graph = plan_graph(device);
   const Tensors x = make_inputs(layer.inputs, DType::Float64, device);
   auto step = compile([&] { return output_and_gradients(layer.function, x, graph); },
                       {.opt_level = opt_level});

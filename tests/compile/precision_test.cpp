@@ -7,6 +7,7 @@
 #include "compile/backends.h"
 #include "support/cases.h"
 #include "support/checks.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -35,7 +36,7 @@ TEST_P(LowPrecision, AHubSumsBf16InFloat32) {
 }
 
 TEST_P(LowPrecision, Bf16RoundsTemporariesAndKeepsResultsInFloat32) {
-  const Graph graph((rand({2, 900}) * 200).to(DType::Int64).to(device()), 200);
+  const Graph graph = random_graph(200, 900, device());
   const Tensors x =
       make_inputs({{200, 136}, {128, 136}, {128}, {36, 128}}, DType::Float32, device());
   const auto network = [](const Tensors& v, const Graph& g) {

@@ -9,6 +9,7 @@
 #include "compile/backends.h"
 #include "support/cases.h"
 #include "support/checks.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -18,7 +19,7 @@ constexpr int64_t kEdges = 1701;
 
 CompileReport checked_plan(const Case& layer, Device device, int opt_level = 3) {
   manual_seed(1);
-  const Graph graph((rand({2, kEdges}) * kNodes).to(DType::Int64).to(device), kNodes);
+  const Graph graph = random_graph(kNodes, kEdges, device);
   const Tensors x = make_inputs(layer.inputs, DType::Float64, device);
   auto step = compile([&] { return output_and_gradients(layer.function, x, graph); },
                       {.opt_level = opt_level});
@@ -74,13 +75,17 @@ TEST_P(Rewrites, AWideEdgeValueIsNotStoredByASweepThatReducesIt) {
                     }};
   checked_plan(normed, device());
   // There it would repeat the reduction for each channel.
-  const Graph graph((rand({2, kEdges}) * kNodes).to(DType::Int64).to(device()), kNodes);
+  const Graph graph = random_graph(kNodes, kEdges, device());
   auto forward = compile([&](const Tensor& e) {
     const Tensor m = e / sqrt((e * e).mean(1)).unsqueeze(1);
     return Tensors{graph.sum(m), m + e};
   });
-  forward(rand({kEdges, 32}, {.device = device()}));
-  EXPECT_EQ(std::ranges::count(forward.report().kernels, "fused_segment_sum_add"), 0);
+  const Tensor on_edges = rand({kEdges, 32}, {.device = device()});
+  EXPECT_TRUE(agree(forward(on_edges), forward.original()(on_edges)));
+  std::vector<std::string> sums = forward.report().kernels;
+  std::erase_if(sums, [](const std::string& name) { return !contains(name, "segment_sum"); });
+  ASSERT_EQ(sums.size(), 1);
+  EXPECT_FALSE(contains(sums.front(), "add")) << sums.front();
 }
 
 TEST_P(Rewrites, AMaskIsKeptAsBits) {

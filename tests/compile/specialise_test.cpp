@@ -9,6 +9,7 @@
 #include "compile/backends.h"
 #include "support/cases.h"
 #include "support/checks.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -19,7 +20,7 @@ constexpr int64_t kWords = 200;
 /// A two-layer attention network on a sparse graph, with bag-of-words features.
 struct Classifier {
   explicit Classifier(Device device)
-      : graph((rand({2, 2 * kPapers}) * kPapers).to(DType::Int64).to(device), kPapers),
+      : graph(random_graph(kPapers, 2 * kPapers, device)),
         words(dropout(rand({kPapers, kWords}, {.dtype = DType::Float64}), 0.98).to(device)),
         picked(tensor<int64_t>({7, 3, 250, 7}).to(device)),
         weights(make_inputs({{8, kWords}, {2, 4}, {3, 8}}, DType::Float64, device)) {}

@@ -49,6 +49,7 @@ TEST_P(Primitives, AgreeWithFloat64OnTheCpu) {
       manual_seed(0);
       const Tensors actual =
           output_and_gradients(test_case.function, inputs, sample_graph(device()));
+      EXPECT_TRUE(floats_are(dtype, actual)) << test_case.name;
       EXPECT_TRUE(agree_in_output_and_gradients(actual, expected)) << test_case.name;
     }
   }

@@ -92,11 +92,13 @@ TEST_P(TensorOps, ReusesFreedMemoryAndSurvivesRunningOut) {
   EXPECT_EQ(ones({4}, {.device = device()}).sum().item(), 4);
 }
 
+TEST(Devices, AMissingGpuIsAnError) {
+  if (Device::cuda_available()) GTEST_SKIP() << "there is a GPU";
+  EXPECT_TRUE(fails_with([] { Device::cuda(); }, {"no GPU can be used"}));
+}
+
 TEST(Devices, MustMatch) {
-  if (!Device::cuda_available()) {
-    EXPECT_TRUE(fails_with([] { Device::cuda(); }, {"no GPU can be used"}));
-    return;
-  }
+  if (!Device::cuda_available()) GTEST_SKIP() << "no GPU";
   const Tensor x = ones({2}).set_requires_grad();
   EXPECT_TRUE(fails_with([&] { x + x.to(Device::cuda()); }, {"cpu", "cuda"}));
   (x.to(Device::cuda()) * 3).sum().backward();

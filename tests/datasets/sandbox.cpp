@@ -1,9 +1,5 @@
 #include "datasets/sandbox.h"
 
-#include <cstdlib>
-
-#include <edgefuse/core/environment.h>
-
 namespace edgefuse::testing {
 
 std::filesystem::path fixture(const std::string& name) {
@@ -25,29 +21,10 @@ std::filesystem::path fixture(const std::string& name) {
 }
 
 void Sandbox::SetUp() {
-  std::string pattern = (std::filesystem::temp_directory_path() / "edgefuse-XXXXXX").string();
-  ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-  root_ = pattern;
   set_environment("EDGEFUSE_CACHE", cache());
   set_environment("EDGEFUSE_DATA", "");
   set_environment("EDGEFUSE_MIRROR", "");
   set_environment("EDGEFUSE_OFFLINE", "1");
-}
-
-void Sandbox::TearDown() {
-  for (const auto& [name, value] : saved_) {
-    if (value) {
-      setenv(name.c_str(), value->c_str(), 1);
-    } else {
-      unsetenv(name.c_str());
-    }
-  }
-  std::filesystem::remove_all(root_);
-}
-
-void Sandbox::set_environment(const std::string& name, const std::string& value) {
-  saved_.try_emplace(name, detail::environment(name.c_str()));
-  setenv(name.c_str(), value.c_str(), 1);
 }
 
 }  // namespace edgefuse::testing

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/dataset.h>
 
 #include "support/checks.h"
+#include "support/environment.h"
 
 namespace edgefuse::testing {
 
@@ -21,18 +22,21 @@ std::filesystem::path fixture(const std::string& name);
 class Sandbox : public ::testing::Test {
  protected:
   void SetUp() override;
-  void TearDown() override;
 
-  std::filesystem::path scratch(const std::string& name) const { return root_ / name; }
+  std::filesystem::path scratch(const std::string& name) const { return root_.path() / name; }
   std::filesystem::path cache() const { return scratch("cache"); }
   /// Until the test ends.
-  void set_environment(const std::string& name, const std::string& value);
+  void set_environment(const std::string& name, const std::string& value) {
+    environment_.set(name, value);
+  }
   /// The folder of the published Planetoid files, if the user's EDGEFUSE_DATA names one.
-  const std::optional<std::string>& users_data() const { return saved_.at("EDGEFUSE_DATA"); }
+  const std::optional<std::string>& users_data() const {
+    return environment_.original("EDGEFUSE_DATA");
+  }
 
  private:
-  std::filesystem::path root_;
-  std::map<std::string, std::optional<std::string>> saved_;
+  detail::TemporaryFolder root_;
+  ScopedEnvironment environment_;
 };
 
 }  // namespace edgefuse::testing

@@ -119,6 +119,7 @@ TEST_P(Fuzz, RandomProgramsAgreeAtEveryLevel) {
 TEST_P(Fuzz, PrunedAndSparseClassifiersAgree) {
   const Tally tally =
       fuzz(random_classifier, GetParam() == "cpu" ? 16 : 8, kHighestLevel, device());
+  if (tally.programs == 1) return;  // One seed, chosen to repeat a fault.
   EXPECT_GT(tally.pruned, 0);
   EXPECT_GT(tally.sparse, 0);
 }

@@ -116,6 +116,8 @@ Verdict judge(const Program& program, int opt_level, Device device) {
   try {
     const CompiledRun run = run_compiled(program, make_data(program, dtype, device), opt_level);
     for (size_t call = 0; call < run.calls.size(); ++call) {
+      if (const auto typed = testing::floats_are(dtype, run.calls[call].outputs); !typed)
+        return {fmt::format("call {}: {}", call, typed.message()), run.compilations};
       if (const auto fault = difference(run.calls[call], expected[call % expected.size()])) {
         return {fmt::format("call {} in {}: {}", call, to_string(dtype), *fault), run.compilations};
       }

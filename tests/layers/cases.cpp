@@ -229,8 +229,9 @@ Cases sequence_cases() {
 
 Cases activation_cases() {
   const auto on = [](Module* layer) {
-    return evaluating(
-        with(layer, [](Module& f, In in) { return Tensors{f(in["x"]), f(in["x"]).select(1, 1)}; }));
+    return evaluating(with(layer, [](Module& f, In in) {
+      return Tensors{f(in["x"]), f(in["x"]).flatten().slice(0, 1, 11)};
+    }));
   };
   return {{"relu6", on(new ReLU6)},
           {"hardtanh", on(new Hardtanh(-0.5, 3))},

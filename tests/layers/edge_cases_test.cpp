@@ -10,9 +10,9 @@
 #include <edgefuse/layers/pna_conv.h>
 #include <edgefuse/layers/pooling.h>
 
-#include "layers/graphs.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {

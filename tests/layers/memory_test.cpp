@@ -92,7 +92,9 @@ TEST_P(KeptForBackward, HasNoQueriesTimesKeysInLowMemoryAttention) {
   EXPECT_LT(peak_of(true, Mode::Captured, actual), kAllScores);
   EXPECT_TRUE(agree(actual, expected));
   const int64_t eager_peak = peak_of(true, Mode::Eager, actual);
-  EXPECT_TRUE(device().is_cuda() || eager_peak < 2 * kAllScores) << eager_peak;
+  if (!device().is_cuda()) {  // There each product takes a workspace.
+    EXPECT_LT(eager_peak, 2 * kAllScores);
+  }
   EXPECT_TRUE(agree(actual, expected));
 }
 

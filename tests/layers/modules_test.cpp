@@ -13,9 +13,9 @@
 #include <edgefuse/layers/sage_conv.h>
 #include <edgefuse/layers/transformer_conv.h>
 
-#include "layers/graphs.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -122,7 +122,7 @@ TEST_P(Modules, AttentionDropoutActsOnlyInTraining) {
 
 TEST_P(Modules, EagerGatAndGcnHoldNoTensorOfMessages) {
   constexpr int64_t kNodes = 100, kEdges = 20'000, kWidth = 256;
-  const Graph graph = Graph((rand({2, kEdges}) * kNodes).to(DType::Int64), kNodes).to(device());
+  const Graph graph = random_graph(kNodes, kEdges, device());
   const Tensor x = randn({kNodes, 4}).to(device());
   GATConv gat(4, kWidth / 2, {.heads = 2});
   GCNConv gcn(4, kWidth);

@@ -51,6 +51,7 @@ void expect_agreement(const LayerCase& tested, const Fixture& fixture, Mode mode
   const Tensors outputs =
       compile([&] { return tested.call(in); }, {.mode = mode, .fullgraph = true})();
   ASSERT_EQ(outputs.size(), part_of(fixture, "out").size());
+  EXPECT_TRUE(floats_are(dtype, outputs));
 
   Tensor loss;
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -1,9 +1,9 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/self_loops.h>
 
-#include "layers/graphs.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {

@@ -10,6 +10,17 @@
 namespace edgefuse::testing {
 namespace {
 
+::testing::AssertionResult refuses(const ParserTarget& target, const std::string& bytes) {
+  try {
+    target(bytes);
+  } catch (const OutOfMemory& error) {
+    return ::testing::AssertionFailure() << "it tried to allocate: " << error.what();
+  } catch (const Error&) {
+    return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure() << "it was read";
+}
+
 TEST(Corpus, GoodFilesAreReadAndTheOthersRefusedInLittleMemory) {
   for (const auto& [name, target] : parser_targets()) {
     for (const auto& entry : std::filesystem::directory_iterator(CORPUS "/" + name)) {
@@ -19,7 +30,7 @@ TEST(Corpus, GoodFilesAreReadAndTheOthersRefusedInLittleMemory) {
       if (entry.path().filename().string().starts_with("good")) {
         EXPECT_NO_THROW(target(bytes));
       } else {
-        EXPECT_THROW(target(bytes), Error);
+        EXPECT_TRUE(refuses(target, bytes));
       }
       EXPECT_LT(device_stats(Device::cpu()).peak_bytes, 1 << 20);
     }

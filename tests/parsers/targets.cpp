@@ -31,6 +31,8 @@ fs::path folder_of(std::string_view bytes, std::initializer_list<const char*> na
 void pickle(std::string_view bytes) {
   try {
     detail::unpickle_matrix(bytes);
+  } catch (const OutOfMemory&) {
+    throw;
   } catch (const Error&) {
     detail::unpickle_neighbours(bytes);
   }

@@ -4,6 +4,7 @@
 #include "profile/network.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/environment.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -58,8 +59,8 @@ TEST_P(Suite, TheGainsMultiplyToTheSpeedUp) {
 
 TEST(SuiteCache, AColdOneLeavesTheUsersKernelsAlone) {
   const detail::TemporaryFolder cache;
-  const std::string usual = detail::cache_root();
-  setenv("EDGEFUSE_CACHE", cache.path().c_str(), 1);
+  ScopedEnvironment environment;
+  environment.set("EDGEFUSE_CACHE", cache.path());
   for (const KernelCache state : {KernelCache::Cold, KernelCache::Warm}) {
     run_suite(planted(Plant::Nothing), Device::cpu(),
               {.bench = {.iterations = 1, .inference = true},
@@ -69,7 +70,6 @@ TEST(SuiteCache, AColdOneLeavesTheUsersKernelsAlone) {
                .cache = state});
     EXPECT_EQ(std::filesystem::is_empty(cache.path()), state == KernelCache::Cold);
   }
-  setenv("EDGEFUSE_CACHE", usual.c_str(), 1);
 }
 
 TEST(SuiteCase, BreaksEvenOnlyIfItIsFaster) {

@@ -10,6 +10,7 @@
 #include <edgefuse/sampling/walks.h>
 
 #include "support/checks.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -17,14 +18,6 @@ namespace {
 using Integers = std::vector<int64_t>;
 
 Graph forty_nodes() { return power_law_graph({.nodes = 40, .pairs = 150, .features = 1}).graph; }
-
-std::set<std::pair<int64_t, int64_t>> unordered_pairs(const Tensor& pairs) {
-  const Integers ends = pairs.to_vector<int64_t>();
-  std::set<std::pair<int64_t, int64_t>> all;
-  for (int64_t i = 0; i < pairs.size(1); ++i)
-    all.emplace(std::minmax(ends[i], ends[pairs.size(1) + i]));
-  return all;
-}
 
 TEST(Subgraphs, HoldAllTheEdgesAmongTheirNodes) {
   const Graph path(tensor<int64_t>({0, 1, 2, 3, 3, 1, 2, 3, 4, 1}, {2, 5}), 5);

@@ -8,6 +8,7 @@
 #include "serving/count_allocations.h"
 #include "serving/query.h"
 #include "support/checks.h"
+#include "support/environment.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -143,7 +144,8 @@ TEST(Predictor, RunsShippedKernelsWithNoCompiler) {
   GCN model(6, 3);
   const detail::TemporaryFolder folder;
   Predictor(model, 6).save_kernels(folder.path());
-  setenv("EDGEFUSE_CXX", "no-such-compiler", 1);
+  ScopedEnvironment environment;
+  environment.set("EDGEFUSE_CXX", "no-such-compiler");
   EXPECT_TRUE(fails_with([&] { Predictor(model, 6); }, {"needs a C++ compiler"}));
   expect_eager_results(model, Device::cpu(), {.kernels = folder.path()}, kSizes);
 
@@ -153,7 +155,6 @@ TEST(Predictor, RunsShippedKernelsWithNoCompiler) {
   for (const auto& file : std::filesystem::directory_iterator(folder.path()))
     std::filesystem::resize_file(file, file.file_size() / 2);
   EXPECT_TRUE(fails_with([&] { Predictor(model, 6, {.kernels = folder.path()}); }, {"damaged"}));
-  unsetenv("EDGEFUSE_CXX");
 }
 
 }  // namespace

@@ -22,14 +22,14 @@ Tensor attend(G g, const Tensor& scores, const Tensor& values) {
 // clang-format off
 std::vector<Case> primitive_cases() {
   return {
-    {"neg_abs", {{3, 4}}, [](X x, G) { return abs(-x[0]); }},
+    {"neg_abs", {{3, 4}}, [](X x, G) { return -abs(x[0]); }},
     {"add_broadcast", {{3, 1, 4}, {5, 1}}, [](X x, G) { return x[0] + x[1]; }},
     {"sub", {{3, 4}, {}}, [](X x, G) { return 2 - x[0] - x[1]; }},
     {"mul", {{3, 4}, {4}}, [](X x, G) { return x[0] * x[1]; }},
     {"div", {{3, 4}, {3, 1}}, [](X x, G) { return x[0] / positive(x[1]); }},
     {"pow", {{3, 4}, {3, 4}}, [](X x, G) { return pow(positive(x[0]), x[1]) + pow(x[1], 3); }},
     {"maximum_minimum", {{3, 4}, {4}}, [](X x, G) { return maximum(x[0], x[1]) * minimum(x[0], x[1] * 2); }},
-    {"where", {{3, 4}, {4}}, [](X x, G) { return where(((x[0] < 0) | (x[1] >= 0.3)) & ne(x[0], 1), x[0], x[1]); }},
+    {"where", {{3, 4}, {4}}, [](X x, G) { return where(((x[0] < 0) | (x[1] >= 0.3)) & ne(x[0] > 0.5, x[1] > 0), x[0], x[1]); }},
     {"exp_log_sqrt", {{3, 4}}, [](X x, G) { return exp(x[0]) + log(positive(x[0])) * sqrt(positive(x[0])); }},
     {"sin_cos", {{7}, {7}}, [](X x, G) { return sin(x[0]) + cos(x[1]); }},
     {"tanh_sigmoid", {{3, 4}}, [](X x, G) { return tanh(x[0]) * sigmoid(x[0] * 3); }},

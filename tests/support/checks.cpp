@@ -66,6 +66,14 @@ AssertionResult agree_in_output_and_gradients(const std::vector<Tensor>& actual,
          << " in the gradients";
 }
 
+AssertionResult floats_are(DType dtype, const std::vector<Tensor>& tensors) {
+  for (const Tensor& tensor : tensors) {
+    if (is_floating(tensor.dtype()) && tensor.dtype() != dtype)
+      return AssertionFailure() << to_string(tensor.dtype()) << " is not " << to_string(dtype);
+  }
+  return AssertionSuccess();
+}
+
 AssertionResult identical(const Tensor& actual, const Tensor& expected) {
   if (actual.dtype() != expected.dtype()) {
     return AssertionFailure() << to_string(actual.dtype()) << " is not "

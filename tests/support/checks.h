@@ -21,6 +21,10 @@ namespace edgefuse::testing {
 ::testing::AssertionResult agree_in_output_and_gradients(const std::vector<Tensor>& actual,
                                                          const std::vector<Tensor>& expected);
 
+/// Whether all that are floating have `dtype`. agree() cannot tell, and would allow a float32
+/// result the error of one.
+::testing::AssertionResult floats_are(DType dtype, const std::vector<Tensor>& tensors);
+
 /// Whether shapes, types and all values are equal.
 ::testing::AssertionResult identical(const Tensor& actual, const Tensor& expected);
 

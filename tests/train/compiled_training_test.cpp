@@ -6,6 +6,7 @@
 #include "my_conv.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -94,8 +95,7 @@ constexpr int64_t kWidth = kHeads * kChannels;
 /// Expects no buffer of a forward and backward pass to hold as much as one head of each message.
 /// There are so many edges to a node that no tensor of nodes or weights comes near that size.
 void expect_no_messages_in_memory(Module&& conv, Device device) {
-  const Graph graph =
-      remove_self_loops(Graph((rand({2, kEdges}) * kNodes).to(DType::Int64), kNodes).to(device));
+  const Graph graph = remove_self_loops(random_graph(kNodes, kEdges, device));
   const Tensor x = randn({kNodes, kWidth}).to(device).set_requires_grad();
   conv.to(device);
   std::vector<Tensor> leaves = conv.parameters();

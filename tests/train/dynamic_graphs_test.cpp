@@ -14,14 +14,15 @@
 #include "support/cases.h"
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
 
 // Some have self loops, which the layers replace.
-Graph random_graph(int64_t nodes, Device device) {
+Graph graph_of_any_density(int64_t nodes, Device device) {
   const auto edges = static_cast<int64_t>(static_cast<double>(nodes) * (4 + 4 * rand({}).item()));
-  return {(rand({2, edges}) * nodes).to(DType::Int64).to(device), nodes};
+  return random_graph(nodes, edges, device);
 }
 
 EDGEFUSE_DEVICE_SUITE(DynamicGraphs);
@@ -36,7 +37,7 @@ TEST_P(DynamicGraphs, AThousandGraphsShareOneCompilation) {
     // From 10 to 5,000 nodes, evenly on a log scale, both ends included.
     const double share = i < 2 ? i : rand({}).item();
     const int64_t nodes = std::lround(10 * std::pow(500, share));
-    const Graph graph = random_graph(nodes, device());
+    const Graph graph = graph_of_any_density(nodes, device());
     const Tensor x = rand({nodes, 16}, {.device = device()});
     ASSERT_TRUE(agree(fast(x, graph), model(x, graph))) << "graph " << i;
     const auto rows = fast.report().dynamic_rows;
@@ -71,7 +72,7 @@ TEST_P(DynamicGraphs, EveryModelTrainsAsItDoesEagerly) {
           {.mode = mode, .dynamic = Dynamic::On, .fullgraph = true});
       for (const int nodes : {150, 140, 90, 700, 12}) {
         const Tensor x = randn({nodes, 5}, {.device = device()});
-        step(x, random_graph(nodes, device()), x.slice(1, 0, 3).argmax(1));
+        step(x, graph_of_any_density(nodes, device()), x.slice(1, 0, 3).argmax(1));
       }
       EXPECT_LE(step.report().compilations, 1);
       return model.parameters();
@@ -90,7 +91,7 @@ TEST_P(DynamicGraphs, EdgeWeightsAndFeaturesFollowTheirEdges) {
   };
   auto fast = compile(layers, {.dynamic = Dynamic::On, .fullgraph = true});
   for (const int nodes : {50, 45, 9, 300, 40}) {
-    const Graph graph = random_graph(nodes, device());
+    const Graph graph = graph_of_any_density(nodes, device());
     const Tensors inputs{rand({nodes, 3}, {.device = device()}).set_requires_grad(),
                          rand({graph.num_edges(), 2}, {.device = device()}).set_requires_grad()};
     const auto results = [&](auto& function) {

@@ -5,6 +5,7 @@
 
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 #include "train/graph_sets.h"
 
 namespace edgefuse::testing {
@@ -21,14 +22,6 @@ FitResult train(const Dataset& data, Architecture architecture, const FitOptions
   model->to(data.device());
   Adam adam(model->parameters(), recipe.adam);
   return fit(*model, adam, data, options);
-}
-
-std::set<std::pair<int64_t, int64_t>> as_set(const Tensor& pairs) {
-  const Integers ends = pairs.to_vector<int64_t>();
-  std::set<std::pair<int64_t, int64_t>> all;
-  for (size_t i = 0; i < ends.size() / 2; ++i)
-    all.insert(std::minmax(ends[i], ends[ends.size() / 2 + i]));
-  return all;
 }
 
 EDGEFUSE_DEVICE_SUITE(GraphsAndLinks);
@@ -79,10 +72,13 @@ TEST_P(GraphsAndLinks, GraphsResumeBitForBitWhicheverBatchComesFirst) {
   options.checkpoint = folder.path() / "model.h5";
   train(data, Architecture::GIN, options);
   const Checkpoint unbroken = load_checkpoint(options.checkpoint);
+  int epochs_run = 0;
+  options.on_epoch = [&](const EpochStats&) { ++epochs_run; };
   for (options.max_epochs = 1; options.max_epochs <= 8; ++options.max_epochs) {
     train(data, Architecture::GIN, options);
     options.resume = options.checkpoint;
   }
+  EXPECT_EQ(epochs_run, 8) << "each run goes on from the last";
   const Checkpoint resumed = load_checkpoint(options.checkpoint);
   for (const auto& [name, values] : unbroken.progress.optimizer)
     EXPECT_TRUE(identical(resumed.progress.optimizer.at(name), values)) << name;
@@ -109,13 +105,14 @@ TEST(LinkTask, GivesNoHeldOutPairAway) {
   const Dataset whole = citation_graph(
       {.nodes = 300, .edges = 2000, .features = 8, .nonzeros_per_row = 2, .val = 50, .test = 50});
   const Dataset data = link_task(whole, {0.7, 0.1, 0.2});
-  const auto all = as_set(whole.graph.edge_index()), seen = as_set(data.graph.edge_index());
+  const auto all = unordered_pairs(whole.graph.edge_index()),
+             seen = unordered_pairs(data.graph.edge_index());
   EXPECT_EQ(seen.size(), 700);
   for (const auto& [rows, count] :
        {std::pair{data.train, 700}, {data.val, 100}, {data.test, 200}}) {
     ASSERT_EQ(rows.numel(), 2 * count);
     for (const int64_t row : rows.to_vector<int64_t>()) {
-      const auto pair = *as_set(data.pairs.select(1, row)).begin();
+      const auto pair = *unordered_pairs(data.pairs.select(1, row)).begin();
       const bool is_linked = data.y.select(0, row).item() == 1;
       EXPECT_EQ(all.contains(pair), is_linked);
       EXPECT_EQ(seen.contains(pair), is_linked && count == 700);

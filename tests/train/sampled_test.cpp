@@ -81,6 +81,7 @@ TEST_P(SampledFit, IsTheSameInEagerModeAndWhereverFeaturesLie) {
 }
 
 TEST_P(SampledFit, TakesOneGraphLaunchABatch) {
+  if (!device().is_cuda()) GTEST_SKIP() << "only a GPU launches graphs";
   using enum Architecture;
   Dataset data = small_graph().to(device());
   data.val = data.test = {};
@@ -96,7 +97,7 @@ TEST_P(SampledFit, TakesOneGraphLaunchABatch) {
          launches.push_back(device_stats(device()).graph_launches);
        }});
   ASSERT_EQ(data.train.numel(), 108);
-  EXPECT_EQ(launches[1] - launches[0], device().is_cuda() ? 5 : 0);
+  EXPECT_EQ(launches[1] - launches[0], 5);
 }
 
 TEST_P(SampledFit, ScoresAModelOfOnesOwn) {
