@@ -139,9 +139,8 @@ TEST_F(Processes, ReachTheWeightsOfOne) {
 }
 
 TEST_F(Processes, EndWithAnErrorIfOneIsKilledAndThenResume) {
-  const std::string kill_rank_1 = fmt::format(
-      R"( sh -c '[ $OMPI_COMM_WORLD_RANK = 1 ] && (until [ -f {} ]; do sleep 0.02; kill -0 $$ || exit; done; kill -9 $$) & exec "$0" "$@"')",
-      file("cut.h5"));
+  const std::string kill_rank_1 =
+      signal_after_a_save(file("cut.h5"), "KILL", "0", "[ $OMPI_COMM_WORLD_RANK = 1 ]");
   const Outcome killed =
       train("cut.h5", "--device cpu --epochs 1000000 --save-seconds 0", mpirun(2) + kill_rank_1);
   EXPECT_NE(killed.status, 0);

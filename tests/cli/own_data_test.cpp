@@ -20,16 +20,6 @@ class OwnData : public ::testing::Test {
   std::string file(const std::string& name) const { return folder.path() / name; }
   std::string text(const std::string& name) const { return detail::read_file(file(name)); }
 
-  /// A wrapper that signals the program so many seconds after it has next saved the model.
-  std::string after_a_save(const std::string& signal, const std::string& seconds) const {
-    return fmt::format(
-        R"sh(sh -c 'saved() {{ stat -c %y {0} 2>&1; }}; was=$(saved)
-          (while [ "$(saved)" = "$was" ]; do sleep 0.01; kill -0 $$ || exit; done
-           sleep {1}; kill -s {2} $$) &
-          exec "$0" "$@"')sh",
-        model, seconds, signal);
-  }
-
   static ::testing::AssertionResult refuses(const std::string& arguments, const std::string& cause,
                                             const std::string& wrapper = "") {
     const Outcome outcome = run_edgefuse(arguments, wrapper);
@@ -95,7 +85,7 @@ TEST_F(OwnData, GoesOnAfterCtrlCAsIfNothingHadHappened) {
       "1 --class-weights balanced ";
   const Outcome stopped =
       run_edgefuse(train + flags + "--epochs 100000000 --save-seconds 1 --out " + model,
-                   after_a_save("INT", "0.3"));
+                   signal_after_a_save(model, "INT", "0.3"));
   ASSERT_EQ(stopped.status, 130) << stopped.err;
   const int64_t saved = detail::load_hdf5(model).numbers("history/lr").numel();
   EXPECT_TRUE(contains(stopped.err, fmt::format("after epoch {}", saved)));
@@ -111,7 +101,7 @@ TEST_F(OwnData, KeepsItsCheckpointThroughKillsAndFullDisks) {
   // It spends nearly all of its time saving.
   for (const char* seconds : {"0", "0.007", "0.03", "0.11"}) {
     run_edgefuse(train + "--epochs 100000000 --save-seconds 0 --resume " + model,
-                 after_a_save("KILL", seconds));
+                 signal_after_a_save(model, "KILL", seconds));
     const int64_t saved =
         detail::load_hdf5(model, /*needs_checksum=*/true).numbers("history/lr").numel();
     EXPECT_GT(saved, epochs);

@@ -50,6 +50,16 @@ Outcome run_edgefuse(const std::string& arguments, const std::string& wrapper) {
           detail::read_file(folder + "/err")};
 }
 
+std::string signal_after_a_save(const std::string& checkpoint, const std::string& signal,
+                                const std::string& seconds, const std::string& condition) {
+  return fmt::format(
+      R"sh( sh -c 'saved() {{ stat -c %y {0} 2>&1; }}; was=$(saved)
+        {3} && (while [ "$(saved)" = "$was" ]; do sleep 0.01; kill -0 $$ || exit; done
+                sleep {1}; kill -s {2} $$) &
+        exec "$0" "$@"')sh",
+      checkpoint, seconds, signal, condition);
+}
+
 std::vector<JsonLine> json_of(const std::string& arguments) {
   const Outcome outcome = run_edgefuse(arguments + " --json");
   EXPECT_EQ(outcome.status, 0) << outcome.err;

@@ -22,6 +22,11 @@ struct Outcome {
 /// `wrapper`: a command such as timeout, to run it under.
 Outcome run_edgefuse(const std::string& arguments, const std::string& wrapper = "");
 
+/// A wrapper that signals the program so many seconds after `checkpoint` is next written, if the
+/// shell's `condition` holds in that process.
+std::string signal_after_a_save(const std::string& checkpoint, const std::string& signal,
+                                const std::string& seconds, const std::string& condition = "true");
+
 /// The lines that a command prints with --json. It must succeed.
 std::vector<JsonLine> json_of(const std::string& arguments);
 
