@@ -207,5 +207,10 @@ TEST_P(LayerEdgeCases, CrossEntropyNamesALabelOutOfRange) {
   }
 }
 
+TEST(Layers, TheDegreeHistogramCountsInEdges) {
+  const Graph graph(tensor<int64_t>({0, 1, 2, 0, 3, 3, 3, 1}, {2, 4}), 4);
+  EXPECT_EQ(degree_histogram(graph), (std::vector<int64_t>{2, 1, 0, 1}));
+}
+
 }  // namespace
 }  // namespace edgefuse::testing

@@ -1,9 +1,10 @@
-// What compiled layers keep between the forward and the backward pass.
+// What layers keep between the forward and the backward pass.
 
 #include <edgefuse/serving.h>
 
 #include "support/checks.h"
 #include "support/devices.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -96,6 +97,24 @@ TEST_P(KeptForBackward, HasNoQueriesTimesKeysInLowMemoryAttention) {
     EXPECT_LT(eager_peak, 2 * kAllScores);
   }
   EXPECT_TRUE(agree(actual, expected));
+}
+
+EDGEFUSE_DEVICE_SUITE(EagerLayers);
+
+TEST_P(EagerLayers, GatAndGcnHoldNoTensorOfMessages) {
+  constexpr int64_t kNodes = 100, kEdges = 20'000, kWidth = 256;
+  const Graph graph = random_graph(kNodes, kEdges, device());
+  const Tensor x = randn({kNodes, 4}).to(device());
+  GATConv gat(4, kWidth / 2, {.heads = 2});
+  GCNConv gcn(4, kWidth);
+  for (Module* conv : std::vector<Module*>{&gat, &gcn}) {
+    conv->to(device());
+    (*conv)(x, graph).sum().backward();  // Sets up the libraries' workspaces.
+    const int64_t before = device_stats(device()).live_bytes;
+    reset_peak_bytes(device());
+    (*conv)(x, graph).sum().backward();
+    EXPECT_LT(device_stats(device()).peak_bytes - before, kEdges * kWidth * 4 / 2);
+  }
 }
 
 }  // namespace

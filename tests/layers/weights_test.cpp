@@ -2,6 +2,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/layers/norms.h>
 #include <edgefuse/layers/weights.h>
 
 #include "support/checks.h"
@@ -119,6 +120,19 @@ TEST_F(Weights, InDamagedFilesAreRefused) {
 TEST_F(Weights, CannotTakeTheNameOfTheMetadata) {
   const TensorFile contents{.tensors = {{"__metadata__", ones({1})}}};
   EXPECT_TRUE(fails_with([&] { write_safetensors(file, contents); }, {"reserves the name"}));
+}
+
+TEST_F(Weights, OfBatchNormLoadUnderPyTorchsNamesToo) {
+  TensorFile contents;
+  for (const char* name : {"weight", "bias", "running_mean", "running_var"})
+    contents.tensors[std::string("0.") + name] = full({2}, 4);
+  contents.tensors["0.num_batches_tracked"] = full({}, 7, {.dtype = DType::Int64});
+  write_safetensors(file, contents);
+  Sequential norm;
+  norm.add<BatchNorm>(2, BatchNormOptions{.eps = 0});
+  load_weights(norm, file);
+  norm.eval();
+  EXPECT_TRUE(identical(norm(full({1, 2}, 5)), full({1, 2}, 6)));
 }
 
 }  // namespace

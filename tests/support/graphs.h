@@ -16,9 +16,14 @@ inline Tensor edge_index_of(std::vector<int64_t> sources, const std::vector<int6
   return tensor(sources, {2, std::ssize(targets)});
 }
 
+/// On the CPU, drawn evenly from [0, limit).
+inline Tensor random_integers(const Shape& shape, int64_t limit) {
+  return (rand(shape) * limit).to(DType::Int64);
+}
+
 /// Each end of each edge is drawn evenly, so loops and duplicates occur.
 inline Graph random_graph(int64_t nodes, int64_t edges, Device device) {
-  return {(rand({2, edges}) * nodes).to(DType::Int64).to(device), nodes};
+  return {random_integers({2, edges}, nodes).to(device), nodes};
 }
 
 inline std::set<std::pair<int64_t, int64_t>> unordered_pairs(const Tensor& pairs) {
