@@ -24,36 +24,19 @@ class Workload:
     graph: str
     conv: str
     hidden: int  # channels per head
-    heads: int = 1
-    out_heads: int = 1  # averaged in the last layer
-    layers: int = 2
-    dropout: float = 0.5  # on each layer's input, and on attention coefficients
-    lr: float = 0.01
-    weight_decay: float = 5e-4
-    activate_output: bool = False
+    heads: int
+    out_heads: int  # averaged in the last layer
+    layers: int
+    dropout: float  # on each layer's input, and on attention coefficients
+    lr: float
+    weight_decay: float
+    activate_output: bool
 
 
+# A test holds edgefuse's own workloads to this file.
 WORKLOADS = {
-    "cora-gcn": Workload("cora", "gcn", 16),
-    "cora-gat": Workload("cora", "gat", 8, heads=8, dropout=0.6, lr=0.005),
-    "pubmed-gat": Workload(
-        "pubmed_standin", "gat", 8, heads=8, out_heads=8, dropout=0.6, weight_decay=1e-3
-    ),
-    "pubmed-gat-wide": Workload(
-        "pubmed_standin",
-        "gat",
-        256,
-        heads=32,
-        out_heads=32,
-        dropout=0.4,
-        lr=1e-4,
-        activate_output=True,
-    ),
-    "mid-gcn": Workload("mid", "gcn", 256, layers=3),
-    "mid-gat": Workload("mid", "gat", 64, heads=4, layers=3),
-    "mid-gatv2": Workload("mid", "gatv2", 64, heads=4, layers=3),
-    "mid-transformer": Workload("mid", "transformer", 64, heads=4, layers=3),
-    "big-gat": Workload("big", "gat", 8, heads=8),
+    name: Workload(**fields)
+    for name, fields in json.loads(Path(__file__).with_suffix(".json").read_text()).items()
 }
 
 

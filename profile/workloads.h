@@ -27,7 +27,7 @@ struct Workload {
   Recipe recipe;
 };
 
-/// All of them, smallest first. benchmarks/workloads.py defines the same for PyG.
+/// All of them, smallest first. benchmarks/workloads.json gives PyG the same.
 const std::vector<Workload>& workloads();
 
 /// The workload of that name. Throws if there is none.
