@@ -7,6 +7,17 @@
 #include <edgefuse/datasets/tables/node_ids.h>
 
 namespace edgefuse::detail {
+namespace {
+
+// R gives a whole double an exponent where that is shorter: 1e+05, and 1.2e+07.
+std::string as_r_writes(const std::string& digits) {
+  if (digits.size() < 6 || digits.front() == '-') return digits;
+  std::string mantissa = digits.substr(0, digits.find_last_not_of('0') + 1);
+  if (mantissa.size() > 1) mantissa.insert(1, 1, '.');
+  return fmt::format("{}e+{:02}", mantissa, digits.size() - 1);
+}
+
+}  // namespace
 
 size_t NodeIds::place_of(std::string_view id, uint64_t hash) const {
   const size_t mask = slots_.size() - 1;
@@ -32,10 +43,12 @@ int32_t NodeIds::find_any_spelling(std::string_view id) const {
   const std::optional<int64_t> number = node == kNone ? whole_number(id) : std::nullopt;
   if (!number) return node;
   const std::string plain = std::to_string(*number);
-  const bool is_a_float = id.find_first_of(".,") != std::string_view::npos;
+  const bool is_a_float = id.find_first_of(".,+") != std::string_view::npos;
   if (!is_a_float && id != plain) return kNone;  // "007" is not 7.
-  const std::string other = is_a_float ? plain : plain + ".0";
-  return find(other, hash(other));
+  for (const std::string& other : {plain, plain + ".0", as_r_writes(plain)}) {
+    if (const int32_t found = find(other, hash(other)); found != kNone) return found;
+  }
+  return kNone;
 }
 
 int32_t NodeIds::insert(std::string_view id, uint64_t hash) {

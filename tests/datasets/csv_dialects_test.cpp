@@ -134,6 +134,12 @@ TEST_F(Tables, TakeAnyTextForAnId) {
   EXPECT_EQ(data.graph.edge_index().to_vector<int64_t>(), (Integers{1, 2, 4, 0, 3, 5}));
 }
 
+TEST_F(Tables, MatchTheIdsThatRWritesWithAnExponent) {
+  const Dataset data =
+      load("id,f\n100000,1\n1.2e+07,2\n3e+05,3\n", "from,to\n1e+05,12000000\n300000.0,100000\n");
+  EXPECT_EQ(data.graph.edge_index().to_vector<int64_t>(), (Integers{0, 2, 1, 0}));
+}
+
 TEST_F(Tables, ReadEdgeListsAlone) {
   for (const char* list :
        {"10 2\n2 7\n", "# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n10\t2\n2\t7\n",
