@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string_view>
 
 #include "arguments.h"
 
@@ -26,6 +27,8 @@ void train_on(const Dataset& data, const Arguments& arguments);
 /// Throws unless each of these files that is named can be written, and is neither another of them
 /// nor an input.
 void check_outputs(const std::vector<std::string>& files, const Arguments& arguments);
+/// Throws if the file's name promises a well-known format other than these, such as ".csv".
+void check_format(const std::string& file, const std::vector<std::string_view>& extensions);
 
 /// A data set in a few lines: its counts, direction, features, labels and split.
 std::string describe(const Dataset& data);

@@ -118,6 +118,7 @@ void info(const Arguments& arguments) { print_dataset(arguments.data.load(), arg
 
 void convert(const Arguments& arguments) {
   check_outputs({arguments.out}, arguments);
+  check_format(arguments.out, {".h5", ".hdf5"});
   const Dataset data = arguments.data.load();
   save_dataset(data, arguments.out);
   print_dataset(data, arguments.json);

@@ -7,11 +7,9 @@
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/core/read_settings.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/model_traits.h>
-#include <edgefuse/layers/weights.h>
 #include <edgefuse/train/batches.h>
 #include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/epochs.h>
@@ -23,7 +21,7 @@
 namespace edgefuse::cli {
 namespace {
 
-// Weights say nothing of what their outputs mean.
+// Weights name no classes, and those from elsewhere no task.
 void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task> task) {
   if (trained.checkpoint) {
     data.task = trained.checkpoint->task;
@@ -32,13 +30,23 @@ void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task
   }
   const bool regresses = trained.model->options().scale_output ||
                          (trained.model->out_channels() == 1 && !data.labels().defined());
-  data.task = task.value_or(regresses ? Task::Regression : data.task);
+  data.task = task.value_or(trained.task.value_or(regresses ? Task::Regression : data.task));
   if (std::ssize(data.class_names) != trained.model->out_channels()) data.class_names.clear();
   if (data.class_names.size() > 1 && data.class_names.front() != "0") {
     detail::warn(fmt::format(
         "taking the model's outputs for the data's classes in order, from {} to {}",
         detail::in_quotes(data.class_names.front()), detail::in_quotes(data.class_names.back())));
   }
+}
+
+void warn_of_other_preprocessing(const DataFlags& flags, const LoadOptions& saved) {
+  const auto word = [](bool on) { return on ? "on" : "off"; };
+  const bool normalized = saved.normalize_features == true;
+  if (flags.options.normalize_features.value_or(normalized) != normalized)
+    detail::warn(
+        fmt::format("the model was trained with --normalize-features {}", word(normalized)));
+  if (saved.encoding && flags.scale_features.value_or(saved.scale_features) != saved.scale_features)
+    detail::warn("--scale-features has no effect: columns are scaled as they were in training");
 }
 
 // Makes the data's rows those that the model predicts: pairs, graphs or nodes.
@@ -103,6 +111,9 @@ void predict_nodes(const Arguments& arguments) {
   if (names_none && arguments.json) fail("name a file to write, with --out or --logits");
   const std::string out = names_none ? "/dev/stdout" : arguments.out;
   check_outputs({out, files.logits, files.embeddings, files.attention}, arguments);
+  for (const std::string& file : {out, files.attention}) check_format(file, {".csv", ".txt"});
+  for (const std::string& file : {files.logits, files.embeddings})
+    check_format(file, {".npy", ".csv"});
   const Device device = arguments.run.start();
   const TrainedModel trained(files, arguments.model);
   if (!files.attention.empty() && !detail::has_attention(trained.model->architecture()))
@@ -110,6 +121,7 @@ void predict_nodes(const Arguments& arguments) {
 
   LoadOptions usual =
       trained.checkpoint ? trained.checkpoint->preprocessing : LoadOptions{.scale_features = false};
+  if (trained.checkpoint) warn_of_other_preprocessing(arguments.data, usual);
   if (usual.encoding) usual.columns.label = {"none"};  // Whatever that column or file now holds.
   Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
@@ -145,11 +157,12 @@ void export_model(const Arguments& arguments) {
   if (arguments.out.empty() && files.kernels.empty())
     fail("name what to write, with --out FILE.safetensors or --kernels DIR");
   check_outputs({arguments.out}, arguments);
+  check_format(arguments.out, {".safetensors"});
   const TrainedModel trained(files, arguments.model);
-  if (!arguments.out.empty()) save_weights(*trained.model, arguments.out);
-  bool edge_weights = files.edge_weights;
+  if (!files.kernels.empty() && trained.model->options().pooling)
+    fail("--kernels are for a model of nodes, and this one is of whole graphs");
+  if (!arguments.out.empty()) trained.save(arguments.out);
   if (trained.checkpoint) {
-    edge_weights = detail::integer_setting(trained.checkpoint->settings, "edge_weights") != 0;
     const LoadOptions& steps = trained.checkpoint->preprocessing;
     if (!arguments.out.empty() && (steps.normalize_features == true || steps.undirected ||
                                    (steps.encoding && steps.scale_features))) {
@@ -159,7 +172,8 @@ void export_model(const Arguments& arguments) {
     }
   }
   if (!files.kernels.empty())
-    Predictor(*trained.model, trained.model->in_channels(), trained.predictor_options(edge_weights))
+    Predictor(*trained.model, trained.model->in_channels(),
+              trained.predictor_options(files.edge_weights))
         .save_kernels(files.kernels);
   report_files({}, {{"out", arguments.out}, {"kernels", files.kernels}}, arguments.json);
 }

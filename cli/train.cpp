@@ -66,6 +66,12 @@ Plan plan_of(const Checkpoint& saved) {
   return plan;
 }
 
+Dataset data_of(const Checkpoint& saved, const Arguments& arguments) {
+  LoadOptions usual = saved.preprocessing;
+  if (saved.task == Task::Link) usual.task = Task::Link;
+  return arguments.data.load_to_train(usual);
+}
+
 Plan first_plan(const Dataset& data, const Arguments& arguments) {
   constexpr int64_t kGraphsABatch = 128;
   Plan plan{arguments.model.recipe(data)};
@@ -181,6 +187,8 @@ void train(const Arguments& arguments) {
   if (flags.resume && flags.runs > 1) fail("--resume goes on with one run, not {}", flags.runs);
   if (arguments.out.ends_with(".safetensors"))
     fail("--out is for a checkpoint, which is HDF5; `edgefuse export` makes safetensors of that");
+  check_format(arguments.out, {".h5", ".hdf5"});
+  for (const std::string& file : flags.histories) check_format(file, {".csv", ".txt", ".svg"});
   std::vector<std::string> outputs = flags.histories;
   outputs.push_back(arguments.out.empty() ? resume : arguments.out);
   const Job job;
@@ -189,8 +197,7 @@ void train(const Arguments& arguments) {
   const Device device = arguments.run.start();
   const std::optional<Checkpoint> saved =
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
-  Dataset data =
-      saved ? arguments.data.load_to_train(saved->preprocessing) : arguments.training_data();
+  Dataset data = saved ? data_of(*saved, arguments) : arguments.training_data();
   // The summary and the plan need a split, so they see the first fold. Each run deals its own.
   if (flags.folds) data = fold_of(data, 0, arguments);
   if (job.rank() == 0) fmt::print(stderr, "{}", describe(data));

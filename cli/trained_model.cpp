@@ -2,9 +2,9 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
-#include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/model_traits.h>
+#include <edgefuse/layers/weight_notes.h>
 #include <edgefuse/layers/weights.h>
 #include <edgefuse/train/dataset_function.h>
 
@@ -50,11 +50,19 @@ TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
                        {flags.architecture, flags.hidden, flags.heads, flags.out_heads,
                         flags.layers, flags.activation, flags.activate_output,
                         renames_from(files.renames), flags.hops, flags.alpha, flags.pooling});
+    if (const Settings saved = detail::settings_in_weights(files.weights); saved.contains("task"))
+      task = detail::concerning(files.weights,
+                                [&] { return detail::enum_setting(saved, "task", Task::Link); });
     return;
   }
   checkpoint = load_checkpoint(files.checkpoint);
   model = detail::concerning(files.checkpoint, [&] { return checkpoint->model(); });
+  task = checkpoint->task;
   check_flags_agree(flags, *model);
+}
+
+void TrainedModel::save(const std::string& file) const {
+  detail::save_weights_with(task ? Settings{{"task", to_string(*task)}} : Settings(), *model, file);
 }
 
 void TrainedModel::fit_to(Dataset& data) const {
@@ -68,12 +76,11 @@ void TrainedModel::fit_to(Dataset& data) const {
       edge_dim > 0 && given != edge_dim) {
     fail("{} has {} edge features, but the model takes {}", data.name, given, edge_dim);
   }
-  bool reads_weights = detail::reads_edge_weights(model->architecture());
-  if (reads_weights && checkpoint) {
-    reads_weights = detail::integer_setting(checkpoint->settings, "edge_weights") != 0;
-    if (reads_weights && !data.edge_weight.defined())
-      fail("{} has no edge weights, but the model was trained with them", data.name);
-  }
+  const bool needs_weights = model->options().needs_edge_weights;
+  if (needs_weights && !data.edge_weight.defined())
+    fail("{} has no edge weights, but the model was trained with them", data.name);
+  const bool reads_weights =
+      checkpoint ? needs_weights : detail::reads_edge_weights(model->architecture());
   if (!checkpoint && data.edge_attr.defined() && edge_dim == 0 &&
       !(reads_weights && data.edge_weight.defined())) {
     detail::warn("the model does not read the edges' weights or features");
@@ -83,7 +90,8 @@ void TrainedModel::fit_to(Dataset& data) const {
 }
 
 PredictorOptions TrainedModel::predictor_options(bool edge_weights) const {
-  return {.edge_weights = edge_weights && detail::reads_edge_weights(model->architecture()),
+  return {.edge_weights = model->options().needs_edge_weights ||
+                          (edge_weights && detail::reads_edge_weights(model->architecture())),
           .edge_features = model->options().edge_dim};
 }
 

@@ -21,8 +21,11 @@ struct TrainedModel {
   Tensor outputs(const Dataset& data, const CompileOptions& options,
                  const std::string& kernels) const;
   PredictorOptions predictor_options(bool edge_weights) const;
+  /// As weights, which keep the task.
+  void save(const std::string& file) const;
 
   std::optional<Checkpoint> checkpoint;
+  std::optional<Task> task;  ///< Unless the weights come from elsewhere.
   std::unique_ptr<ConvStack> model;
 };
 

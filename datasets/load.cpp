@@ -7,6 +7,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/load.h>
@@ -119,6 +120,20 @@ void refuse_links(const LoadOptions& options) {
     fail("no file holds a link task: load the graph, and give it to link_task()");
 }
 
+void warn_of_shared_rows(const Dataset& data) {
+  std::vector<int64_t> rows;
+  for (const Tensor& split : {data.train, data.val, data.test}) {
+    const std::vector<int64_t> part = split.to_vector<int64_t>();
+    rows.insert(rows.end(), part.begin(), part.end());
+  }
+  std::ranges::sort(rows);
+  if (const size_t repeats = std::ranges::unique(rows).size(); repeats > 0) {
+    detail::warn(
+        fmt::format("the splits of {} overlap, with {} repeated {}s, so its scores will mislead",
+                    data.name, repeats, detail::labelled_rows(data).first));
+  }
+}
+
 Dataset finish(Dataset data, const LoadOptions& options) {
   if (options.undirected) data = to_undirected(std::move(data));
   if (!data.x.defined()) {
@@ -138,6 +153,7 @@ Dataset finish(Dataset data, const LoadOptions& options) {
   for (Tensor* split : {&data.train, &data.val, &data.test}) {
     if (!split->defined()) *split = empty({0}, {.dtype = DType::Int64});
   }
+  warn_of_shared_rows(data);
   if (options.map_features && data.x.impl().storage->kind() != detail::Storage::Kind::Mapped) {
     fail(
         "the features of {} cannot be mapped: they must lie in an HDF5 file just as they are used. "
@@ -148,6 +164,25 @@ Dataset finish(Dataset data, const LoadOptions& options) {
 }
 
 }  // namespace
+
+std::vector<fs::path> detail::data_files_in(const fs::path& folder) {
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored)) return {};
+  if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
+    return {table_in(folder, "nodes"), edges};
+  std::vector<fs::path> files;
+  const auto how = fs::directory_options::skip_permission_denied;
+  for (fs::recursive_directory_iterator entry(folder, how, ignored); entry != end(entry);
+       entry.increment(ignored)) {
+    // OGB's files lie in raw/ and split/NAME/; arrays and TU's may lie at the top.
+    const fs::path parent = entry->path().parent_path(), extension = entry->path().extension();
+    if (parent.filename() == "raw" || parent.parent_path().filename() == "split" ||
+        (entry.depth() == 0 && (extension == ".npy" || extension == ".txt")))
+      files.push_back(entry->path());
+    if (entry.depth() == 2) entry.disable_recursion_pending();
+  }
+  return files;
+}
 
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options) {
   refuse_links(options);
@@ -166,6 +201,7 @@ Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options
   } else {
     data = planetoid(name_or_path, as_planetoid);
   }
+  if (!data.preprocessing.encoding) detail::refuse_node_columns(options, /*label_too=*/true);
   if (options.task && options.task != data.task && data.labels().defined() && !options.encoding)
     fail("the labels of {} are for {}", data.name, to_string(data.task));
   return finish(std::move(data), options);

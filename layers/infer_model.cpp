@@ -15,13 +15,19 @@ constexpr int64_t kUsualHeads = 8;
 
 class Shapes {
  public:
-  Shapes(const TensorMap& tensors, const Renames& renames) {
-    const Spellings spellings(tensors, renames);
+  Shapes(const TensorMap& tensors, const ModelHints& hints) {
+    const Spellings spellings(tensors, hints.renames);
     for (const auto& [name, tensor] : tensors) shapes_[spellings.usual(name)] = tensor.shape();
     prefix_ = has_layer(0) ? "convs" : "lins";
     if (has_layer(0)) return;
     std::vector<std::string> names;
     for (const auto& [name, tensor] : tensors) names.push_back(in_quotes(name));
+    if (hints.architecture == Architecture::MLP || hints.architecture == Architecture::APPNP) {
+      fail(
+          "it has no layer lins.0; rename its own to lins.0, lins.1 and so on (--rename "
+          "OLD=lins.0). It has: {}",
+          comma_separated(names));
+    }
     fail(
         "it has no layer convs.0 or conv1; rename its own to those (--rename OLD=convs.0). It has: "
         "{}",
@@ -130,7 +136,7 @@ void check_hint(const Size& given, int64_t found, const char* what) {
 // Those that change the outputs, but leave no trace in the tensors.
 void read_unseen_options(Architecture architecture, const Shapes& shapes, const Settings& saved,
                          const ModelHints& hints, ModelOptions& options) {
-  read_optional_settings(saved, options);
+  read_optional_settings(saved, architecture, options);
   if (hints.hops) options.hops = hints.hops;
   if (hints.alpha) options.alpha = *hints.alpha;
   if (hints.pooling) options.pooling = hints.pooling;
@@ -144,7 +150,7 @@ void read_unseen_options(Architecture architecture, const Shapes& shapes, const 
 
 std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings& saved,
                                        const ModelHints& hints) {
-  const Shapes shapes(tensors, hints.renames);
+  const Shapes shapes(tensors, hints);
   const bool propagates = saved.contains("model") && saved.at("model") == "appnp";
   const Architecture architecture =
       hints.architecture.value_or(propagates ? Architecture::APPNP : shapes.architecture());

@@ -1,5 +1,6 @@
 #include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/model_settings.h>
+#include <edgefuse/layers/model_traits.h>
 
 namespace edgefuse::detail {
 
@@ -27,6 +28,7 @@ Settings settings_of(const Module& model) {
     settings.insert(
         {{"hops", fmt::to_string(*options.hops)}, {"alpha", fmt::to_string(options.alpha)}});
   if (options.pooling) settings["pooling"] = to_string(*options.pooling);
+  if (options.needs_edge_weights) settings["edge_weights"] = "1";
   for (size_t layer = 0; layer < options.sizes.size(); ++layer) {
     const auto& [channels, heads, concat] = options.sizes[layer];
     settings[size_setting(layer, "channels")] = fmt::to_string(channels);
@@ -36,7 +38,11 @@ Settings settings_of(const Module& model) {
   return settings;
 }
 
-void read_optional_settings(const Settings& settings, ModelOptions& options) {
+void read_optional_settings(const Settings& settings, Architecture architecture,
+                            ModelOptions& options) {
+  options.needs_edge_weights = reads_edge_weights(architecture) &&
+                               settings.contains("edge_weights") &&
+                               integer_setting(settings, "edge_weights") != 0;
   if (settings.contains("hops")) options.hops = integer_setting(settings, "hops");
   if (settings.contains("alpha")) options.alpha = number_setting(settings, "alpha");
   if (settings.contains("pooling"))
@@ -54,14 +60,15 @@ std::unique_ptr<ConvStack> model_from(const Settings& settings) {
                        .activation = enum_setting(settings, "activation", Activation::SiLU),
                        .edge_dim = integer("edge_dim"),
                        .scale_output = integer("scale_output") != 0};
-  read_optional_settings(settings, options);
+  const Architecture architecture = enum_setting(settings, "model", Architecture::MLP);
+  read_optional_settings(settings, architecture, options);
   for (size_t layer = 0; settings.contains(size_setting(layer, "channels")); ++layer) {
     options.sizes.push_back({integer(size_setting(layer, "channels")),
                              integer(size_setting(layer, "heads")),
                              integer(size_setting(layer, "concat")) != 0});
   }
-  return std::make_unique<ConvStack>(enum_setting(settings, "model", Architecture::MLP),
-                                     integer("in_channels"), integer("out_channels"), options);
+  return std::make_unique<ConvStack>(architecture, integer("in_channels"), integer("out_channels"),
+                                     options);
 }
 
 }  // namespace edgefuse::detail

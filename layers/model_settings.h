@@ -18,7 +18,8 @@ std::string size_setting(size_t layer, const char* part);
 Settings settings_of(const Module& model);
 
 /// Those that only some models have, and that no tensor shows.
-void read_optional_settings(const Settings& settings, ModelOptions& options);
+void read_optional_settings(const Settings& settings, Architecture architecture,
+                            ModelOptions& options);
 
 /// With new weights, on the CPU.
 std::unique_ptr<ConvStack> model_from(const Settings& settings);

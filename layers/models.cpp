@@ -46,6 +46,8 @@ ModelOptions settled(Architecture architecture, ModelOptions options) {
   const std::string name = to_string(architecture);
   if (!detail::reads_edge_features(architecture) && options.edge_dim > 0)
     fail("{} has no attention, so it cannot read edge features", name);
+  if (!detail::reads_edge_weights(architecture) && options.needs_edge_weights)
+    fail("{} does not read edge weights, so it cannot need them", name);
   if (architecture == Architecture::GINE && options.edge_dim == 0)
     fail("gine needs edge features; gin does not");
   if (options.pooling && options.out_heads > 1)
@@ -60,6 +62,16 @@ ModelOptions settled(Architecture architecture, ModelOptions options) {
     fail("{} reaches one hop a layer: only appnp and sgc take a number of hops", name);
   }
   return options;
+}
+
+// The layers would do without them, and give other outputs than they were trained to.
+void check_edge_values(const ModelOptions& options, const Tensor& weights, const Tensor& features) {
+  if (options.needs_edge_weights && !weights.defined())
+    fail("this model needs edge weights; a Predictor takes them with {{.edge_weights = true}}");
+  if (options.edge_dim > 0 && !features.defined() && !weights.defined()) {
+    fail("this model needs edge features; a Predictor takes them with {{.edge_features = {}}}",
+         options.edge_dim);
+  }
 }
 
 }  // namespace
@@ -153,6 +165,7 @@ Tensor ConvStack::finish(const Tensor& output) const {
 
 Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                           const Tensor& edge_attr, const Membership& batch) {
+  check_edge_values(options_, edge_weight, edge_attr);
   Tensor h = x;
   for (Module* layer : layers_) {
     if (layer != layers_.front()) h = activate(h);
@@ -185,6 +198,7 @@ Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& 
 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
                                       const Tensor& edge_weight, const Tensor& edge_attr) {
+  check_edge_values(options_, edge_weight, edge_attr);
   Insides insides;
   Tensor h = x;
   for (Module* layer : layers_) {

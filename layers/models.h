@@ -59,7 +59,8 @@ struct ModelOptions {
   bool activate_output = false;
   /// If unset, ELU for layers with attention, else ReLU.
   std::optional<Activation> activation;
-  /// The width of the edge features that attention and GINE read, or 0 for none.
+  /// The width of the edge features that attention and GINE read, or 0 for none. Each call must
+  /// then bring them.
   int64_t edge_dim = 0;
   /// Ends in out · output_scale + output_shift, two buffers, so that a regression can give values
   /// of any size.
@@ -72,6 +73,8 @@ struct ModelOptions {
   /// Gives a row for each graph: all layers are hidden ones, their output is pooled, and a
   /// two-layer "mlp" follows.
   std::optional<Aggregation> pooling;
+  /// For GCN, APPNP and SGC: a call that brings no edge weights is an error.
+  bool needs_edge_weights = false;
 };
 
 /// Layers named "convs.0", "convs.1", ..., each with dropout before it and an activation between

@@ -2,6 +2,7 @@
 #include <edgefuse/layers/infer_model.h>
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/tensor_names.h>
+#include <edgefuse/layers/weight_notes.h>
 #include <edgefuse/layers/weights.h>
 
 namespace edgefuse {
@@ -20,12 +21,22 @@ Settings our_settings(const Settings& metadata) {
 
 }  // namespace
 
-void save_weights(const Module& model, const std::filesystem::path& path) {
+void detail::save_weights_with(const Settings& notes, const Module& model,
+                               const std::filesystem::path& path) {
   TensorFile file{.metadata = {{"format", "pt"}}};
-  for (const auto& [name, tensor] : detail::state_of(model)) file.tensors[name] = tensor;
-  for (const auto& [name, value] : detail::settings_of(model))
-    file.metadata[std::string(kOurs) + name] = value;
+  for (const auto& [name, tensor] : state_of(model)) file.tensors[name] = tensor;
+  for (const Settings& settings : {settings_of(model), notes}) {
+    for (const auto& [name, value] : settings) file.metadata[std::string(kOurs) + name] = value;
+  }
   write_safetensors(path, file);
+}
+
+Settings detail::settings_in_weights(const std::filesystem::path& path) {
+  return our_settings(read_safetensors(path).metadata);
+}
+
+void save_weights(const Module& model, const std::filesystem::path& path) {
+  detail::save_weights_with({}, model, path);
 }
 
 void load_weights(Module& model, const std::filesystem::path& path, const Renames& renames) {

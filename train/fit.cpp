@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -30,6 +31,14 @@ detail::TensorMap by_name(const std::vector<NamedTensor>& tensors) {
   detail::TensorMap map;
   for (const auto& [name, tensor] : tensors) map[name] = tensor;
   return map;
+}
+
+// It may leave some out, so that they stay frozen.
+void check_optimises(const Optimizer& optimizer, const Module& model) {
+  const std::vector<Tensor> own = model.parameters();
+  const auto is_same = [](const Tensor& a, const Tensor& b) { return &a.impl() == &b.impl(); };
+  if (std::ranges::find_first_of(own, optimizer.parameters(), is_same) == own.end())
+    fail("fit: the optimiser has none of this model's parameters");
 }
 
 class Training {
@@ -227,6 +236,7 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
   detail::at_least(1, options.max_epochs, "the number of epochs");
   detail::at_least(1, options.hits_k, "the k of Hits@k");
   detail::check_trainable(data);
+  check_optimises(optimizer, model);
   return Training(model, optimizer, data, options).run();
 }
 

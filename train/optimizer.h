@@ -27,6 +27,8 @@ class Optimizer {
   /// Waits for the device.
   double learning_rate() const { return lr_.item(); }
 
+  /// In the order in which they were given.
+  const std::vector<Tensor>& parameters() const { return parameters_; }
   /// The options that it was built with, and the tensors that it changes: what a checkpoint keeps.
   const Settings& settings() const { return settings_; }
   const std::vector<NamedTensor>& state() const { return state_; }
@@ -39,8 +41,7 @@ class Optimizer {
   /// The update itself, which runs with no history recorded.
   virtual void update() = 0;
 
-  /// In the order in which they were given, and the dtype that they share.
-  const std::vector<Tensor>& parameters() const { return parameters_; }
+  /// That of the parameters.
   DType dtype() const { return placement_.dtype; }
   /// A float64 scalar.
   const Tensor& lr() const { return lr_; }

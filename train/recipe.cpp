@@ -10,6 +10,8 @@ std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
   if (detail::reads_edge_features(architecture) && data.edge_weight.defined()) options.edge_dim = 1;
   if (detail::reads_edge_features(architecture) && data.edge_attr.defined())
     options.edge_dim = data.edge_attr.size(1);
+  options.needs_edge_weights =
+      detail::reads_edge_weights(architecture) && data.edge_weight.defined();
   if (data.labels_graphs()) options.pooling = options.pooling.value_or(Aggregation::Sum);
   if (options.pooling && !data.labels_graphs())
     fail("pooling is for labels on whole graphs, which {} does not have", data.name);

@@ -97,6 +97,18 @@ void read_label_file(const fs::path& path, GraphDraft& draft) {
 
 }  // namespace
 
+void refuse_node_columns(const LoadOptions& options, bool label_too) {
+  if (options.encoding) return;  // They are then a model's, and not the user's.
+  std::vector<std::string> names = options.columns.features;
+  names.insert(names.end(), {options.columns.id, options.columns.split});
+  if (label_too)
+    names.insert(names.end(), options.columns.label.begin(), options.columns.label.end());
+  for (const std::string& name : names) {
+    if (!name.empty() && name != "none")
+      fail("there is no table of nodes (--nodes) to have the column {}", in_quotes(name));
+  }
+}
+
 Tensor read_pairs(const fs::path& path, const Dataset& data) {
   const LoadOptions ends_alone{.columns = {.weight = "none", .edge_features = {"none"}}};
   GraphDraft draft{.options = ends_alone, .nodes = data.num_nodes(), .nodes_file = data.name};
@@ -120,6 +132,7 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   Dataset& data = draft.data;
   const bool has_node_table =
       !nodes.empty() && concerning(nodes, [&] { return read_nodes(nodes, draft); });
+  if (!has_node_table) refuse_node_columns(options, /*label_too=*/false);
   concerning(edges, [&] { read_edges(edges, draft); });
   if (const std::vector<std::string>& label = options.columns.label;
       !has_node_table && !label.empty()) {

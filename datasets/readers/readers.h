@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/readers/array_set.h>
@@ -23,9 +24,15 @@ std::optional<Dataset> read_ogb(const std::filesystem::path& folder, std::option
 /// A folder of the TU collection, or one that holds it as raw/. Nothing if it is neither.
 std::optional<Dataset> read_tu(const std::filesystem::path& folder);
 
+/// The files that loading `folder` may read. None if it is no folder.
+std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder);
+
 /// A table or an array each. `nodes` may be empty. Its errors do name the file.
 Dataset read_nodes_and_edges(const std::filesystem::path& nodes, const std::filesystem::path& edges,
                              const LoadOptions& options);
+
+/// For data with no table of nodes: throws if the options name one of its columns.
+void refuse_node_columns(const LoadOptions& options, bool label_too);
 
 /// See load_pairs(). The result is on the CPU, and errors name the file.
 Tensor read_pairs(const std::filesystem::path& path, const Dataset& data);

@@ -65,6 +65,41 @@ TEST_F(OwnData, TrainsAndPredictsInTheUsersWords) {
   EXPECT_TRUE(refuses(train + "--class-weights opera=2", "no class 'opera'"));
 }
 
+TEST_F(OwnData, InAFolderIsNeverOverwritten) {
+  for (const char* name : {"nodes.csv", "edges.csv"})
+    std::filesystem::copy(kept + "/" + name, file(name));
+  const std::string predict = fmt::format(
+      "predict --checkpoint {}/checkpoint.h5 --mode eager --dataset {} ", kept, file(""));
+  EXPECT_TRUE(refuses(predict + "--out " + file("nodes.csv"), "this command reads it"));
+  EXPECT_TRUE(refuses(predict + "--logits " + file("edges.csv"), "this command reads it"));
+  for (int time = 0; time < 2; ++time) json_of(predict + "--out " + file("p.csv"));
+
+  std::filesystem::remove(file("edges.csv"));
+  detail::write_file_atomically(file("y.npy"), "labels");
+  detail::write_file_atomically(file("raw/edge.csv"), "0,1");
+  for (const char* input : {"y.npy", "raw/edge.csv"})
+    EXPECT_TRUE(refuses(predict + "--logits " + file(input), "this command reads it"));
+}
+
+TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
+  const std::string checkpoint = fmt::format(" --checkpoint {}/checkpoint.h5 ", kept);
+  const std::string predict = "predict" + checkpoint + tables;
+  EXPECT_TRUE(refuses(predict + "--out " + file("p.NPY"), "end its name in .csv"));
+  EXPECT_TRUE(refuses(predict + "--embeddings " + file("e.txt"), ".npy or .csv"));
+  EXPECT_TRUE(refuses(train + "--history " + file("h.png"), ".svg"));
+  EXPECT_TRUE(refuses(
+      "convert" + tables.substr(0, tables.find("--mode")) + "--out " + file("g.npz"), ".h5"));
+  EXPECT_TRUE(refuses("export" + checkpoint + "--out " + model, ".safetensors"));
+  EXPECT_TRUE(refuses("info --dataset generated --label topic", "no table of nodes"));
+
+  const std::string notes =
+      run_edgefuse(predict + "--normalize-features on --scale-features off").err;
+  EXPECT_TRUE(contains(notes, "trained with --normalize-features off"));
+  EXPECT_TRUE(contains(notes, "--scale-features has no effect"));
+  EXPECT_FALSE(contains(run_edgefuse(predict + "--normalize-features off --scale-features on").err,
+                        "-features"));
+}
+
 TEST_F(OwnData, RemembersTheTaskOfArrays) {
   detail::save_hdf5(file("graph.h5"),
                     {.arrays = {{"x", {tensor<float>({1, 2, 3})}},

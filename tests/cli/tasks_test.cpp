@@ -6,6 +6,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
+#include <edgefuse/train/checkpoint.h>
 
 #include "cli/program.h"
 #include "support/checks.h"
@@ -60,6 +61,10 @@ TEST_F(OtherTasks, GraphsAreTrainedResumedExportedAndPredicted) {
     EXPECT_TRUE(text.starts_with("graph,prediction,p_0,p_1\n0,")) << text;
     EXPECT_EQ(std::ranges::count(text, '\n'), 41);
   }
+  EXPECT_TRUE(contains(run_edgefuse(fmt::format("export --checkpoint {} --kernels {}",
+                                                file("model.h5"), file("kernels")))
+                           .err,
+                       "of whole graphs"));
   const auto lines =
       json_of(fmt::format("train {} --mode eager --model gin --epochs 2 --folds 4", data));
   EXPECT_EQ(number(lines.back(), "runs"), 4);
@@ -88,6 +93,11 @@ TEST_F(OtherTasks, LinksNeedNoLabelsAndAreScoredByTheirIds) {
   const std::string text = predictions(flags);
   EXPECT_TRUE(text.starts_with("source,target,score,probability\nn5,n40,")) << text;
   EXPECT_TRUE(contains(text, "\nn40,n5,"));
+  EXPECT_EQ(
+      predictions_of_both_files(fmt::format("{} --undirected --pairs {}", data, file("pairs.csv"))),
+      text);
+  const Checkpoint saved = load_checkpoint(file("model.h5"));
+  EXPECT_EQ(load_graph("", file("edges.csv"), saved.preprocessing).num_nodes(), 60);
   detail::write_file_atomically(file("pairs.csv"), "from,to\nn5,n60\n");
   EXPECT_TRUE(contains(run_edgefuse("predict " + flags).err, "n60"));
   EXPECT_TRUE(contains(run_edgefuse("predict " + flags + " --out " + file("pairs.csv")).err,

@@ -45,6 +45,11 @@ TEST_F(Tables, LeaveOutNamesUnlessAsked) {
   EXPECT_EQ(load(nodes, kEdge).num_features(), 10);
 }
 
+TEST_F(Tables, OfEdgesAloneHaveNoColumnsOfNodes) {
+  options.columns.features = {"id"};
+  EXPECT_TRUE(refuses("", kEdge, {"no table of nodes", "'id'"}));
+}
+
 TEST_F(Tables, GiveReverseEdgesTheirWeightsAndFeatures) {
   options.undirected = true;
   const Dataset data = load("id\na\nb\nc\n",
@@ -98,7 +103,10 @@ TEST_F(Tables, AreSplitByAColumnOrClassByClass) {
     const Dataset data = load(nodes, kEdge);
     EXPECT_EQ(cat({data.train, data.val, data.test}).to_vector<int64_t>(), (Integers{0, 1, 2}));
     EXPECT_TRUE(contains(notes, "1 unlabelled"));
+    EXPECT_FALSE(contains(notes, "overlap"));
   }
+  load("id,label,train_mask,test_mask\na,x,1,0\nb,y,1,1\n", kEdge);
+  EXPECT_TRUE(contains(notes, "overlap, with 1 repeated node"));
   EXPECT_TRUE(refuses("id,label,split\na,x,trian\n", "", {"line 2, column 3", "'trian'"}));
 
   std::string nodes = "id,f,label\n";

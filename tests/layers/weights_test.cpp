@@ -62,6 +62,7 @@ TEST_F(Weights, LoadUnderTheUsualSpellings) {
     return std::vector{with(with(name, "convs.0", "net.first"), "convs.1", "net.last")};
   });
   EXPECT_TRUE(fails_with([&] { return loads(); }, {"--rename", "'net.first.bias'"}));
+  EXPECT_TRUE(fails_with([&] { return loads({Architecture::APPNP}); }, {"OLD=lins.0"}));
   EXPECT_TRUE(loads({.renames = {{"net.first", "convs.0"}, {"net.last.", "convs.1."}}}));
 }
 

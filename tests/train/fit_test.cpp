@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/edgefuse.h>
 
 #include "support/checks.h"
@@ -94,6 +95,30 @@ TEST_P(Fit, RunsAllEpochsWithoutValidationNodes) {
   EXPECT_EQ(result.last.epoch, 7);
   EXPECT_EQ(result.best.epoch, 7);
   EXPECT_FALSE(result.best.val || result.test);
+}
+
+TEST_P(Fit, RefusesAnotherModelsOptimiser) {
+  Learner one(small_citation_graph().to(device())), other(one.data);
+  EXPECT_TRUE(fails_with([&] { fit(one.model, other.adam, one.data); }, {"none of this model's"}));
+  Adam of_a_part({one.model.parameters().back()});
+  EXPECT_EQ(fit(one.model, of_a_part, one.data, {.max_epochs = 1, .compile = {.mode = Mode::Eager}})
+                .last.epoch,
+            1);
+}
+
+TEST_P(Fit, KeepsThatTheModelNeedsItsEdgeValues) {
+  Dataset data = small_citation_graph();
+  data.edge_weight = rand({data.graph.num_edges()});
+  const detail::TemporaryFolder folder;
+  const auto checkpoint = folder.path() / "model.h5", weights = folder.path() / "w.safetensors";
+  Learner learner(data.to(device()));
+  fit(learner.model, learner.adam, learner.data,
+      {.max_epochs = 1, .compile = {.mode = Mode::Eager}, .checkpoint = checkpoint});
+  save_weights(*load_checkpoint(checkpoint).model(), weights);
+  EXPECT_TRUE(fails_with([&] { Predictor(*load_model(weights), data.num_features()); },
+                         {".edge_weights = true"}));
+  EXPECT_TRUE(fails_with([&] { Predictor(*Recipe().build(data), data.num_features()); },
+                         {".edge_features = 1"}));
 }
 
 TEST_P(Fit, SaysWhyDataCannotBeTrainedOn) {
