@@ -10,6 +10,10 @@
 
 namespace edgefuse {
 
+namespace detail {
+class EvalScope;
+}
+
 /// A parameter or buffer, with its dotted path from the module that was asked.
 struct NamedTensor {
   std::string name;
@@ -100,6 +104,8 @@ class Module {
   Module& child(const std::string& name, std::unique_ptr<Module> module);
 
  private:
+  friend class detail::EvalScope;
+
   /// As in "convs.0.lin"; empty for a module with no parent.
   std::string path() const;
 

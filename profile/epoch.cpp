@@ -29,9 +29,9 @@ Epoch::Epoch(std::unique_ptr<Module> model, const AdamOptions& adam, const Datas
       function_(
           data,
           [this](const Dataset& seen) {
-            if (!adam_) return predict(*model_, seen);
+            if (!adam_) return outputs_in_eval_mode(*model_, seen);
             train_step(*model_, *adam_, seen);
-            return Objective(seen.task).figure(predict(*model_, seen).rows(seen.val),
+            return Objective(seen.task).figure(outputs_in_eval_mode(*model_, seen).rows(seen.val),
                                                seen.labels().rows(seen.val));
           },
           options.compile) {
@@ -72,8 +72,8 @@ Observations observe_epoch(Module& model, const Dataset& data, const BenchOption
   DatasetFunction function(
       data,
       [&](const Dataset& given) -> std::vector<Tensor> {
-        if (options.inference) return {predict(model, given)};
-        const Tensor evaluated = predict(model, given).rows(given.val);
+        if (options.inference) return {outputs_in_eval_mode(model, given)};
+        const Tensor evaluated = outputs_in_eval_mode(model, given).rows(given.val);
         model.train();
         const Tensor logits = outputs_for(model, given).rows(given.train);
         const Tensor loss = Objective(given.task).loss(logits, given.labels().rows(given.train));

@@ -48,14 +48,15 @@ Dataset select(const Dataset& data, const Subgraph& part) {
     return values.defined() ? values.rows(rows.to(values.device())).to(device) : Tensor();
   };
   const Tensor none = empty({0}, {DType::Int64, device});
+  const bool is_link = data.task == Task::Link;
   return {.name = data.name,
           .x = rows_of(data.x, part.nodes),
           .graph = part.graph.to(device),
-          .y = rows_of(data.y, part.nodes),
+          .y = is_link ? Tensor() : rows_of(data.y, part.nodes),
           .train = none,
           .val = none,
           .test = none,
-          .task = data.task,
+          .task = is_link ? Dataset().task : data.task,
           .edge_weight = rows_of(data.edge_weight, part.edges),
           .edge_attr = rows_of(data.edge_attr, part.edges),
           .class_names = data.class_names};

@@ -22,6 +22,7 @@ Subgraph induced_subgraph(const Graph& graph, const Tensor& nodes);
 Subgraph k_hop_subgraph(const Graph& graph, const Tensor& seeds, int hops);
 
 /// The features, labels and edge values of a part of `data`, on its device, with empty splits.
+/// A link task's labels are of pairs, so its parts have none, and are no link task.
 Dataset select(const Dataset& data, const Subgraph& part);
 
 }  // namespace edgefuse

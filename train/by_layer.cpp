@@ -3,6 +3,7 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/eval_scope.h>
 #include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/layers/checks.h>
@@ -52,7 +53,7 @@ Tensor for_all_nodes(const std::function<Tensor(const Batch&)>& layer, const Dat
 
 Tensor run_by_layer(ConvStack& model, int64_t layers, Dataset data, const BatchSource& source,
                     int64_t batch_size, const CompileOptions& options) {
-  model.eval();
+  const EvalScope scope(model);
   for (int64_t layer = 0; layer < layers; ++layer) {
     const auto run = [&](const Batch& batch) {
       return detail::HopByHop::forward(model, layer, batch.x, batch.edges, batch.edge_attr);
@@ -71,7 +72,7 @@ Tensor predict_by_layer(ConvStack& model, const Dataset& data, int64_t batch_siz
 
 Tensor predict_one_layer(Module& layer, const Dataset& data, int64_t batch_size,
                          const CompileOptions& options) {
-  layer.eval();
+  const detail::EvalScope scope(layer);
   const auto run = [&](const detail::Batch& batch) { return detail::outputs_of(layer, batch); };
   return detail::for_all_nodes(run, data, {data, layer}, batch_size, options);
 }

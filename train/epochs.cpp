@@ -1,6 +1,7 @@
 // What all kinds of epochs share, and the choice between them.
 
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/eval_scope.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/sampling/links.h>
@@ -35,11 +36,18 @@ Tensor outputs_for(Module& model, const Dataset& data) {
   return data.task == Task::Link ? link_scores(outputs, data.pairs) : outputs;
 }
 
+Tensor outputs_in_eval_mode(Module& model, const Dataset& data) {
+  model.eval();
+  const NoGrad no_grad;
+  return outputs_for(model, data);
+}
+
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options) {
   optimizer.zero_grad();
+  for (const Tensor& parameter : model.parameters()) parameter.clear_grad();  // Frozen ones too.
   loss.backward();
-  if (options.job != nullptr) options.job->sum_gradients(model.parameters());
-  if (options.clip_norm != 0) clip_grad_norm(model.parameters(), options.clip_norm);
+  if (options.job != nullptr) options.job->sum_gradients(optimizer.parameters());
+  if (options.clip_norm != 0) clip_grad_norm(optimizer.parameters(), options.clip_norm);
   optimizer.step();
 }
 
@@ -59,9 +67,8 @@ Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data) {
 }
 
 Tensor predict(Module& model, const Dataset& data) {
-  model.eval();
-  const NoGrad no_grad;
-  return detail::outputs_for(model, data);
+  const detail::EvalScope scope(model);
+  return detail::outputs_in_eval_mode(model, data);
 }
 
 }  // namespace edgefuse

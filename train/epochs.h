@@ -41,6 +41,8 @@ std::unique_ptr<Epochs> whole_graph_epochs(const FitParts& parts);
 Tensor call_on(Module& model, const Dataset& data);
 /// The same, as a row for each label.
 Tensor outputs_for(Module& model, const Dataset& data);
+/// predict(), but it leaves evaluation mode on: one compilation then serves whatever mode it meets.
+Tensor outputs_in_eval_mode(Module& model, const Dataset& data);
 
 /// One step down the gradient of `loss`, summed over the processes of any job.
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options);

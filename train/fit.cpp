@@ -1,6 +1,6 @@
-#include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -33,12 +33,14 @@ detail::TensorMap by_name(const std::vector<NamedTensor>& tensors) {
   return map;
 }
 
-// It may leave some out, so that they stay frozen.
+// Any other tensor would be missing from the best weights and from the checkpoint.
 void check_optimises(const Optimizer& optimizer, const Module& model) {
-  const std::vector<Tensor> own = model.parameters();
-  const auto is_same = [](const Tensor& a, const Tensor& b) { return &a.impl() == &b.impl(); };
-  if (std::ranges::find_first_of(own, optimizer.parameters(), is_same) == own.end())
-    fail("fit: the optimiser has none of this model's parameters");
+  std::set<const detail::TensorImpl*> own;
+  for (const Tensor& parameter : model.parameters()) own.insert(&parameter.impl());
+  for (size_t i = 0; i < optimizer.parameters().size(); ++i) {
+    if (!own.contains(&optimizer.parameters()[i].impl()))
+      fail("fit: the optimiser's tensor {} is not one of this model's parameters()", i);
+  }
 }
 
 class Training {
@@ -73,6 +75,7 @@ class Training {
     }
     save();
     team_.wait();  // Once one process has ended, mpirun may end the one that is saving.
+    if (scheduler_.is_active()) optimizer_.set_learning_rate(first_lr_);
     best_weights_.restore();
     model_.eval();
     std::vector<double> times;
@@ -98,6 +101,8 @@ class Training {
     if (saves()) detail::check_writable(options_.checkpoint);
     if (saves() || !options_.resume.empty() || team_.size() > 1)
       run_ = detail::describe_run(model_, optimizer_, data_, options_);
+    // The rate that a schedule starts from may have been set since the optimiser was built.
+    if (scheduler_.is_active()) run_.settings["lr"] = fmt::to_string(first_lr_);
     if (!options_.resume.empty()) resume(load_checkpoint(options_.resume));
     team_.check_alike(to_string(data_.device()),
                       "their device: each needs a GPU of its own, or all the CPU");

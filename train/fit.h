@@ -77,14 +77,16 @@ struct FitResult {
 /// variance, by data.task. Each epoch, a training step and an evaluation pass, is one compiled
 /// function; or with a fan-out or many graphs, each batch is. In a link task the model gives
 /// embeddings for link_scores(), each epoch draws new unlinked pairs, and the best epoch is that of
-/// the best AUC.
+/// the best AUC. The optimiser may have only some of the parameters, which freezes the rest; a
+/// schedule starts from its rate, and in the end gives that back.
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
               const FitOptions& options = {});
 
 /// One update from the task's loss on the rows data.train, in training mode. Returns that loss.
 Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data);
 
-/// The outputs for all nodes, graphs or pairs, in evaluation mode and with no history.
+/// The outputs for all nodes, graphs or pairs, in evaluation mode and with no history. The model
+/// is left in the mode that it had.
 Tensor predict(Module& model, const Dataset& data);
 
 /// Class weights by which each class counts alike among the training nodes; or in a multi-label

@@ -67,7 +67,7 @@ class GraphEpochs final : public Epochs, FitParts {
   }
 
   Tensor evaluate(const Dataset& batch) {
-    Tensor outputs = predict(model, batch);
+    Tensor outputs = outputs_in_eval_mode(model, batch);
     tally_.add(outputs, batch.graph_y);
     return outputs;
   }

@@ -65,8 +65,9 @@ class LinkEpochs final : public Epochs, FitParts {
   Tensor val_labels_ = has_nodes(data.val) ? data.y.rows(data.val) : Tensor();
   Compiled<std::function<std::vector<Tensor>(const Tensor&)>> epoch_{
       std::bind_front(&LinkEpochs::train_and_validate, this), of_one_size(options.compile)};
-  DatasetFunction all_outputs_{data, [this](const Dataset& seen) { return predict(model, seen); },
-                               options.compile};
+  DatasetFunction all_outputs_{
+      data, [this](const Dataset& seen) { return outputs_in_eval_mode(model, seen); },
+      options.compile};
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ enum class Decay : uint8_t {
 /// In lower case.
 std::string to_string(Decay decay);
 
-/// How the learning rate falls from the one that the optimiser began with.
+/// How the learning rate falls from the one that the optimiser has when fit() begins.
 struct Schedule {
   Decay decay = Decay::Constant;
   /// Epochs over which it first rises evenly to that rate.

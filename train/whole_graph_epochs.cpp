@@ -57,7 +57,7 @@ class WholeGraphEpochs final : public Epochs, FitParts {
   Tensor figures_of_an_epoch(const Dataset& seen) {
     Tensor loss = as_figure(step_on_whole_graph(model, optimizer, seen, objective, options));
     if (!validates_) return loss;
-    const Tensor outputs = predict(model, seen).rows(seen.val);
+    const Tensor outputs = outputs_in_eval_mode(model, seen).rows(seen.val);
     const Tensor labels = seen.y.rows(seen.val);
     return cat({loss, as_figure(objective.loss(outputs, labels)),
                 as_figure(objective.figure(outputs, labels))});
@@ -66,8 +66,9 @@ class WholeGraphEpochs final : public Epochs, FitParts {
   bool validates_ = has_nodes(data.val);
   DatasetFunction epoch_{data, [this](const Dataset& seen) { return figures_of_an_epoch(seen); },
                          options.compile};
-  DatasetFunction all_outputs_{data, [this](const Dataset& seen) { return predict(model, seen); },
-                               options.compile};
+  DatasetFunction all_outputs_{
+      data, [this](const Dataset& seen) { return outputs_in_eval_mode(model, seen); },
+      options.compile};
 };
 
 }  // namespace

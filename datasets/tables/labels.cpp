@@ -85,7 +85,7 @@ class ClassCells {
       const std::string_view cell = table.cell(row, column_);
       if (is_unlabelled(row) && !cell.empty())
         notes.insert(fmt::format("taking the label {} for no label", in_quotes(cell)));
-      if (cell == "-1")
+      if (cell.starts_with("-1") && whole_number(cell) == -1)
         notes.emplace("taking the label -1 for a class; an unlabelled node has an empty cell");
       if (!are_lists_ && cell.find_first_of(";|") != std::string_view::npos)
         notes.emplace("taking each label for one class; --task multilabel splits them at ; and |");

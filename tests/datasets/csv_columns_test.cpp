@@ -74,6 +74,8 @@ TEST_F(Tables, TellTheTaskFromTheLabels) {
   load("id,f,label\na,1,art\nb,1,art\nc,1,art\nTotal,3,art.\n", kEdge);
   EXPECT_TRUE(contains(notes, "'art.' has only one node"));
   EXPECT_TRUE(contains(notes, "line 5, 'Total'"));
+  load("id,f,label\na,1,-1.000e+00\nb,1,2.000e+00\n", kEdge);
+  EXPECT_TRUE(contains(notes, "label -1 for a class"));
   EXPECT_FALSE(load("id,x,y\na,1,2\nb,3,4\n", kEdge).y.defined());
 
   std::string ages = "id,f,label\n";

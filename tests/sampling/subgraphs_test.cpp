@@ -113,5 +113,13 @@ TEST(Clusters, OfMetisCutFewEdges) {
   EXPECT_TRUE(fails_with([&] { partition_graph(graph, 3000); }, {"2708 nodes", "3000 parts"}));
 }
 
+TEST(LinkTask, HasPartsWithNoLabels) {
+  const Dataset task =
+      link_task(citation_graph({.nodes = 60, .edges = 300, .train = 7, .val = 7, .test = 7}));
+  const Dataset part = select(task, induced_subgraph(task.graph, arange(9)));
+  EXPECT_EQ(part.num_nodes(), 9);
+  EXPECT_FALSE(part.y.defined() || part.task == Task::Link);
+}
+
 }  // namespace
 }  // namespace edgefuse::testing

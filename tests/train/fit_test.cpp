@@ -99,11 +99,57 @@ TEST_P(Fit, RunsAllEpochsWithoutValidationNodes) {
 
 TEST_P(Fit, RefusesAnotherModelsOptimiser) {
   Learner one(small_citation_graph().to(device())), other(one.data);
-  EXPECT_TRUE(fails_with([&] { fit(one.model, other.adam, one.data); }, {"none of this model's"}));
-  Adam of_a_part({one.model.parameters().back()});
-  EXPECT_EQ(fit(one.model, of_a_part, one.data, {.max_epochs = 1, .compile = {.mode = Mode::Eager}})
-                .last.epoch,
-            1);
+  EXPECT_TRUE(
+      fails_with([&] { fit(one.model, other.adam, one.data); }, {"not one of this model's"}));
+}
+
+TEST_P(Fit, ClipsOnlyWhatTheOptimiserHas) {
+  const auto final_loss = [](bool freezes) {
+    manual_seed(0);
+    Learner learner(small_citation_graph().to(device()));
+    const std::vector<Tensor> all = learner.model.parameters();
+    for (const Tensor& parameter : {all[0], all[1]}) parameter.set_requires_grad(!freezes);
+    SGD of_the_last_layer({all[2], all[3]}, {.lr = 20});
+    return fit(learner.model, of_the_last_layer, learner.data,
+               {.max_epochs = 5, .clip_norm = 1e-3, .compile = {.mode = Mode::Eager}})
+        .last.train_loss;
+  };
+  EXPECT_EQ(final_loss(false), final_loss(true));
+}
+
+TEST_P(Fit, GivesBackTheRateThatItsScheduleStartedFrom) {
+  const detail::TemporaryFolder folder;
+  Learner learner(small_citation_graph().to(device()));
+  FitOptions options{.max_epochs = 2,
+                     .schedule = {.decay = Decay::Step, .every = 1},
+                     .compile = {.mode = Mode::Eager},
+                     .checkpoint = folder.path() / "model.h5"};
+  const auto last_rate = [&](Learner& of) {
+    return fit(of.model, of.adam, of.data, options).last.lr;
+  };
+  learner.adam.set_learning_rate(0.008);
+  EXPECT_EQ(last_rate(learner), 0.004);
+  EXPECT_EQ(learner.adam.learning_rate(), 0.008);
+  options.resume = options.checkpoint;
+  options.max_epochs = 3;
+  Learner fresh(learner.data);
+  EXPECT_TRUE(fails_with([&] { last_rate(fresh); }, {"lr '0.05'", "'0.008'"}));
+  EXPECT_EQ(last_rate(learner), 0.002);
+}
+
+TEST_P(Fit, PredictLeavesEachModuleInItsMode) {
+  const Dataset data = small_citation_graph().to(device());
+  Sequential model;
+  const Module& dropping = model.add<Dropout>(0.5);
+  Module& resting = model.add<Dropout>(0.5);
+  resting.eval();
+  for (const Mode mode : {Mode::Eager, Mode::Captured}) {
+    auto outputs = compile([&] { return predict(model, data) * 2; }, {.mode = mode});
+    for (int call = 0; call < 2; ++call) {
+      EXPECT_TRUE(identical(outputs(), data.x * 2));
+      EXPECT_TRUE(model.training() && dropping.training() && !resting.training());
+    }
+  }
 }
 
 TEST_P(Fit, KeepsThatTheModelNeedsItsEdgeValues) {
