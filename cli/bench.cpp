@@ -54,6 +54,7 @@ void bench(const Arguments& arguments) {
   std::vector<std::string> outputs = flags.reports;
   outputs.push_back(flags.step_times);
   check_outputs(outputs, arguments);
+  check_format(flags.step_times, {".csv", ".txt"});
 
   SuiteOptions options = suite_options(arguments);
   std::optional<Progress> progress;

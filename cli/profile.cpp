@@ -38,6 +38,8 @@ void profile(const Arguments& arguments) {
   const ProfileFlags& flags = arguments.profile;
   const Device device = arguments.run.start();
   check_outputs({flags.trace, flags.stacks}, arguments);
+  check_format(flags.trace, {".json"});
+  check_format(flags.stacks, {".txt"});
   const SuiteModel model =
       flags.workload.empty() ? arguments.own_model() : arguments.workload(flags.workload);
   const Dataset data = model.load().to(device);

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
@@ -46,6 +48,23 @@ fs::path table_in(const fs::path& folder, const std::string& stem) {
   return {};
 }
 
+// Only a table's columns can be chosen. A file that was converted from one has `kept` its choice.
+void refuse_other_columns(const LoadOptions& options, const TableOptions& kept) {
+  if (options.encoding) return;  // They are then a model's, and not the user's.
+  const auto check = [](const std::string& asked, const std::string& chosen) {
+    if (!asked.empty() && detail::lowercase(asked) != detail::lowercase(chosen))
+      fail("columns such as {} can be chosen only in tables", detail::in_quotes(asked));
+  };
+  using Columns = TableOptions;
+  for (const auto name :
+       {&Columns::id, &Columns::source, &Columns::target, &Columns::weight, &Columns::split})
+    check(options.columns.*name, kept.*name);
+  for (const auto names : {&Columns::label, &Columns::features, &Columns::edge_features,
+                           &Columns::ignore, &Columns::categorical})
+    check(fmt::to_string(fmt::join(options.columns.*names, ",")),
+          fmt::to_string(fmt::join(kept.*names, ",")));
+}
+
 Dataset read_folder(const fs::path& folder, const std::string& shown, const LoadOptions& options) {
   if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
     return detail::read_nodes_and_edges(table_in(folder, "nodes"), edges, options);
@@ -85,7 +104,11 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
   if (extension == ".zip") return read_zipped_folder(path, options);
   const std::string start = detail::first_bytes(path, 4);
   if (start == detail::kHdf5Magic || extension == ".h5" || extension == ".hdf5") {
-    return detail::concerning(path, [&] { return detail::read_hdf5(path, options); });
+    return detail::concerning(path, [&] {
+      Dataset data = detail::read_hdf5(path, options);
+      refuse_other_columns(options, data.preprocessing.columns);
+      return data;
+    });
   }
   if (extension == ".pt" || extension == ".pkl")
     fail("{} is a pickle, which could run code: save its arrays with numpy.savez", path.string());
@@ -170,18 +193,20 @@ std::vector<fs::path> detail::data_files_in(const fs::path& folder) {
   if (!fs::is_directory(folder, ignored)) return {};
   if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
     return {table_in(folder, "nodes"), edges};
-  std::vector<fs::path> files;
+  std::vector<fs::path> arrays, published;
   const auto how = fs::directory_options::skip_permission_denied;
   for (fs::recursive_directory_iterator entry(folder, how, ignored); entry != end(entry);
        entry.increment(ignored)) {
-    // OGB's files lie in raw/ and split/NAME/; arrays and TU's may lie at the top.
-    const fs::path parent = entry->path().parent_path(), extension = entry->path().extension();
-    if (parent.filename() == "raw" || parent.parent_path().filename() == "split" ||
-        (entry.depth() == 0 && (extension == ".npy" || extension == ".txt")))
-      files.push_back(entry->path());
+    const fs::path &file = entry->path(), parent = file.parent_path();
+    const bool is_of_tu = std::ranges::any_of(
+        std::array{"_A.txt", "_indicator.txt", "_labels.txt", "_attributes.txt"},
+        [&](const char* ending) { return file.string().ends_with(ending); });
+    if (is_of_tu || parent.filename() == "raw" || parent.parent_path().filename() == "split")
+      published.push_back(file);
+    if (entry.depth() == 0 && file.extension() == ".npy") arrays.push_back(file);
     if (entry.depth() == 2) entry.disable_recursion_pending();
   }
-  return files;
+  return published.empty() ? arrays : published;
 }
 
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options) {
@@ -201,7 +226,7 @@ Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options
   } else {
     data = planetoid(name_or_path, as_planetoid);
   }
-  if (!data.preprocessing.encoding) detail::refuse_node_columns(options, /*label_too=*/true);
+  if (!data.preprocessing.encoding) refuse_other_columns(options, {});
   if (options.task && options.task != data.task && data.labels().defined() && !options.encoding)
     fail("the labels of {} are for {}", data.name, to_string(data.task));
   return finish(std::move(data), options);

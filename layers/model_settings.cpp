@@ -1,3 +1,4 @@
+#include <edgefuse/core/environment.h>
 #include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/model_traits.h>
@@ -47,6 +48,15 @@ void read_optional_settings(const Settings& settings, Architecture architecture,
   if (settings.contains("alpha")) options.alpha = number_setting(settings, "alpha");
   if (settings.contains("pooling"))
     options.pooling = enum_setting(settings, "pooling", Aggregation::Min);
+}
+
+void warn_if_unlike(const Settings& saved, const Module& model) {
+  const Settings own = settings_of(model);
+  for (const char* name : {"model", "activation", "activate_output", "hops", "alpha", "pooling"}) {
+    if (!saved.contains(name) || !own.contains(name) || saved.at(name) == own.at(name)) continue;
+    warn(fmt::format("these weights were saved with the {} {}, but are given to a model with {}",
+                     name, in_quotes(saved.at(name)), in_quotes(own.at(name))));
+  }
 }
 
 std::unique_ptr<ConvStack> model_from(const Settings& settings) {

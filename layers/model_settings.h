@@ -21,6 +21,9 @@ Settings settings_of(const Module& model);
 void read_optional_settings(const Settings& settings, Architecture architecture,
                             ModelOptions& options);
 
+/// Warns if a built-in model computes something else than the one that its tensors are from.
+void warn_if_unlike(const Settings& saved, const Module& model);
+
 /// With new weights, on the CPU.
 std::unique_ptr<ConvStack> model_from(const Settings& settings);
 

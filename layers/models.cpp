@@ -67,9 +67,9 @@ ModelOptions settled(Architecture architecture, ModelOptions options) {
 // The layers would do without them, and give other outputs than they were trained to.
 void check_edge_values(const ModelOptions& options, const Tensor& weights, const Tensor& features) {
   if (options.needs_edge_weights && !weights.defined())
-    fail("this model needs edge weights; a Predictor takes them with {{.edge_weights = true}}");
+    fail("this model needs edge weights, and gets none (in a Predictor, set .edge_weights = true)");
   if (options.edge_dim > 0 && !features.defined() && !weights.defined()) {
-    fail("this model needs edge features; a Predictor takes them with {{.edge_features = {}}}",
+    fail("this model needs edge features, and gets none (in a Predictor, set .edge_features = {})",
          options.edge_dim);
   }
 }

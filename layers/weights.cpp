@@ -44,6 +44,7 @@ void load_weights(Module& model, const std::filesystem::path& path, const Rename
   detail::concerning(path.string(), [&] {
     detail::assign_by_name(detail::state_of(model), file.tensors, renames);
   });
+  detail::warn_if_unlike(our_settings(file.metadata), model);
 }
 
 std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path, const ModelHints& hints) {

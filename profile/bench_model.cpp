@@ -59,7 +59,8 @@ PhaseTimes bench(const Contender& contender, const ModelInput& input,
   const bool learns = !options.forward_only && !parameters.empty();
   const GradMode history(learns);
   const PhaseTimer time(input.x.device(), options);
-  auto forward = compile([&] { return contender.model(input.x, input.graph); }, contender.compile);
+  auto forward =
+      compile([&] { return detail::call_on(contender.model, input); }, contender.compile);
 
   PhaseTimes times;
   detail::without_side_effects(contender.model, [&] {

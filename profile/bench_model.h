@@ -8,10 +8,12 @@
 
 namespace edgefuse {
 
-/// What a model is called with. One that takes no graph needs none.
+/// What a model is called with. What it does not take may be left out.
 struct ModelInput {
   Tensor x;
   Graph graph;
+  Tensor edge_weight, edge_attr;
+  Membership batch;
 };
 
 /// A model, and how to run it.

@@ -9,6 +9,7 @@
 #include <edgefuse/core/module_outputs.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/profile/probe.h>
 #include <edgefuse/train/snapshot.h>
 
@@ -25,7 +26,7 @@ Tensor weighted_total(const Tensor& output) {
 std::vector<NamedTensor> outputs_of(Module& model, const ModelInput& input, Detail detail) {
   const ModuleOutputs seen;
   std::vector<NamedTensor> outputs;
-  const Tensor result = model(input.x, input.graph);
+  const Tensor result = call_on(model, input);
   if (!result.defined()) fail("the model returned an undefined tensor");
   std::map<std::string, int> calls;
   for (size_t i = 0; detail == Detail::EachModule && i + 1 < seen.all().size(); ++i) {
@@ -40,14 +41,25 @@ std::vector<NamedTensor> outputs_of(Module& model, const ModelInput& input, Deta
   return outputs;
 }
 
+uint64_t writes_to_buffers(const Module& model) {
+  uint64_t writes = 0;
+  for (const auto& [name, buffer] : model.named_buffers()) writes += buffer.impl().storage->version;
+  return writes;
+}
+
 }  // namespace
+
+Tensor call_on(Module& model, const ModelInput& input) {
+  return model(input.x, input.graph, input.edge_weight, input.edge_attr, input.batch);
+}
 
 void without_side_effects(const Module& model, const std::function<void()>& action) {
   const Snapshot buffers({model.named_buffers()});
-  const uint64_t counter = random_counter();
+  const uint64_t counter = random_counter(), writes = writes_to_buffers(model);
   const auto restore = [&] {
     random_counter() = counter;
-    buffers.restore();
+    // Even a write that changes nothing would make a Predictor of this model refuse.
+    if (writes_to_buffers(model) != writes) buffers.restore();
   };
   try {
     action();

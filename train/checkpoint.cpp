@@ -100,6 +100,7 @@ std::unique_ptr<ConvStack> Checkpoint::model() const {
 void Checkpoint::restore(Module& module) const {
   detail::concerning("the checkpoint",
                      [&] { detail::assign_by_name(detail::state_of(module), weights); });
+  detail::warn_if_unlike(settings, module);
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {

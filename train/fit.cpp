@@ -56,6 +56,23 @@ class Training {
         best_weights_({detail::state_of(model)}) {}
 
   FitResult run() {
+    try {
+      train();
+    } catch (...) {
+      give_back_the_rate();
+      throw;
+    }
+    give_back_the_rate();
+    return std::move(result_);
+  }
+
+ private:
+  struct State {
+    detail::Snapshot tensors;
+    uint64_t random_counter = 0;
+  };
+
+  void train() {
     begin();
     const detail::FitParts parts{model_, optimizer_, data_, options_, objective_};
     const std::unique_ptr<detail::Epochs> epochs = epochs_for(parts);
@@ -75,7 +92,6 @@ class Training {
     }
     save();
     team_.wait();  // Once one process has ended, mpirun may end the one that is saving.
-    if (scheduler_.is_active()) optimizer_.set_learning_rate(first_lr_);
     best_weights_.restore();
     model_.eval();
     std::vector<double> times;
@@ -86,14 +102,11 @@ class Training {
     if (!result_.val && result_.test && !std::isfinite(result_.test->loss))
       give_up_at(result_.last.epoch);
     result_.compile_seconds = epochs->compile_seconds();
-    return std::move(result_);
   }
 
- private:
-  struct State {
-    detail::Snapshot tensors;
-    uint64_t random_counter = 0;
-  };
+  void give_back_the_rate() {
+    if (scheduler_.is_active()) optimizer_.set_learning_rate(first_lr_);
+  }
 
   bool saves() const { return !options_.checkpoint.empty() && team_.rank() == 0; }
 

@@ -48,6 +48,7 @@ Objective::Objective(const Dataset& data, const std::vector<double>& class_weigh
     if (!(weight >= 0) || std::isinf(weight))
       fail("a class weight must be finite and at least 0, not {}", weight);
   }
+  if (std::ranges::max(class_weights) == 0) fail("the class weights cannot all be 0");
   weights_ = tensor(class_weights).to(DType::Float32).to(data.device());
 }
 

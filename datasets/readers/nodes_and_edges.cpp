@@ -95,19 +95,16 @@ void read_label_file(const fs::path& path, GraphDraft& draft) {
                 *draft.nodes, draft.options.task, draft.data);
 }
 
-}  // namespace
-
-void refuse_node_columns(const LoadOptions& options, bool label_too) {
-  if (options.encoding) return;  // They are then a model's, and not the user's.
-  std::vector<std::string> names = options.columns.features;
-  names.insert(names.end(), {options.columns.id, options.columns.split});
-  if (label_too)
-    names.insert(names.end(), options.columns.label.begin(), options.columns.label.end());
+void refuse_node_columns(const TableOptions& columns) {
+  std::vector<std::string> names = columns.features;
+  names.insert(names.end(), {columns.id, columns.split});
   for (const std::string& name : names) {
     if (!name.empty() && name != "none")
       fail("there is no table of nodes (--nodes) to have the column {}", in_quotes(name));
   }
 }
+
+}  // namespace
 
 Tensor read_pairs(const fs::path& path, const Dataset& data) {
   const LoadOptions ends_alone{.columns = {.weight = "none", .edge_features = {"none"}}};
@@ -132,7 +129,7 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   Dataset& data = draft.data;
   const bool has_node_table =
       !nodes.empty() && concerning(nodes, [&] { return read_nodes(nodes, draft); });
-  if (!has_node_table) refuse_node_columns(options, /*label_too=*/false);
+  if (!has_node_table && !options.encoding) refuse_node_columns(options.columns);
   concerning(edges, [&] { read_edges(edges, draft); });
   if (const std::vector<std::string>& label = options.columns.label;
       !has_node_table && !label.empty()) {

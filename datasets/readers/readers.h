@@ -31,9 +31,6 @@ std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& fo
 Dataset read_nodes_and_edges(const std::filesystem::path& nodes, const std::filesystem::path& edges,
                              const LoadOptions& options);
 
-/// For data with no table of nodes: throws if the options name one of its columns.
-void refuse_node_columns(const LoadOptions& options, bool label_too);
-
 /// See load_pairs(). The result is on the CPU, and errors name the file.
 Tensor read_pairs(const std::filesystem::path& path, const Dataset& data);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <edgefuse/core/creation.h>
@@ -138,6 +139,21 @@ void read_classes(const Columns& columns, int column, const LoadOptions& options
   }
 }
 
+// As with timestamps, which are far larger than their differences.
+void note_lost_precision(const Columns& columns, int column, const std::vector<double>& values) {
+  double least = HUGE_VAL, most = -HUGE_VAL, error = 0;
+  for (const double value : values) {
+    least = std::fmin(least, value);
+    most = std::fmax(most, value);
+    error = std::fmax(error, std::abs(value - static_cast<float>(value)));
+  }
+  if (most > least && 100 * error > most - least) {
+    columns.note(fmt::format(
+        "float32 rounds {} by up to {:.2g}, in a range of {:.2g}: subtract a constant first",
+        in_quotes(columns.table().name(column)), error, most - least));
+  }
+}
+
 void read_targets(const Columns& columns, const std::vector<int>& which, Dataset& data) {
   const Table& table = columns.table();
   data.y = empty({table.rows(), std::ssize(which)});
@@ -145,6 +161,7 @@ void read_targets(const Columns& columns, const std::vector<int>& which, Dataset
   for (const int column : which) {
     data.class_names.push_back(table.name(column));
     const std::vector<double> values = columns.numbers(column);
+    note_lost_precision(columns, column, values);
     for (int64_t row = 0; row < table.rows(); ++row) {
       if (data.task == Task::MultiLabel && !std::isnan(values[row]) && values[row] != 0 &&
           values[row] != 1) {

@@ -77,6 +77,8 @@ TEST(Cli, BadInputExitsWithTwoAndNamesTheCause) {
       {"bench --out /proc/report.csv", "cannot write"},
       {"bench --capture off --mode fused", "excludes"},
       {"profile --only cora-gcn --hidden 4", "excludes"},
+      {"bench --only cora-gcn --step-times t.json", "end its name in .csv"},
+      {"profile --dataset generated --stacks s.svg", "end its name in .txt"},
       {"profile --dataset generated --trace /", "it is a folder"},
       {"info --dataset missing.npz", "missing.npz"},
       {"info --dataset ''", "empty"},

@@ -75,10 +75,12 @@ TEST_F(OwnData, InAFolderIsNeverOverwritten) {
   for (int time = 0; time < 2; ++time) json_of(predict + "--out " + file("p.csv"));
 
   std::filesystem::remove(file("edges.csv"));
-  detail::write_file_atomically(file("y.npy"), "labels");
-  detail::write_file_atomically(file("raw/edge.csv"), "0,1");
-  for (const char* input : {"y.npy", "raw/edge.csv"})
+  for (const char* input : {"y.npy", "SET_A.txt", "raw/edge.csv"}) {
+    detail::write_file_atomically(file(input), "0,1");
     EXPECT_TRUE(refuses(predict + "--logits " + file(input), "this command reads it"));
+  }
+  EXPECT_FALSE(refuses(predict + "--logits " + file("y.npy"), "this command reads it"))
+      << "a published set has no arrays";
 }
 
 TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
@@ -90,7 +92,11 @@ TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
   EXPECT_TRUE(refuses(
       "convert" + tables.substr(0, tables.find("--mode")) + "--out " + file("g.npz"), ".h5"));
   EXPECT_TRUE(refuses("export" + checkpoint + "--out " + model, ".safetensors"));
-  EXPECT_TRUE(refuses("info --dataset generated --label topic", "no table of nodes"));
+  EXPECT_TRUE(refuses("info --dataset generated --ignore age", "only in tables"));
+  const std::string converted = fmt::format("info --dataset {}/graph.h5 --label ", kept);
+  EXPECT_TRUE(refuses(converted + "age", "'age' can be chosen only in tables"));
+  json_of(converted + "Topic");
+  EXPECT_TRUE(refuses(train + "--class-weights 0,0", "cannot all be 0"));
 
   const std::string notes =
       run_edgefuse(predict + "--normalize-features on --scale-features off").err;

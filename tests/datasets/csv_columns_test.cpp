@@ -88,6 +88,10 @@ TEST_F(Tables, TellTheTaskFromTheLabels) {
   EXPECT_TRUE(std::isnan(prices.y.to_vector<float>().back()));
   EXPECT_EQ(prices.train.to_vector<int64_t>(), Integers{0});
 
+  EXPECT_FALSE(contains(notes, "float32"));
+  load("id,f,label\na,1,1700000000.5\nb,1,1700000050\n", kEdge);
+  EXPECT_TRUE(contains(notes, "float32 rounds 'label' by up to 50"));
+
   options.columns.label = {"p", "q"};
   const Dataset flags = load("id,f,p,q\na,1,1,0\nb,1,true,1\n", kEdge);
   EXPECT_EQ(flags.task, Task::MultiLabel);

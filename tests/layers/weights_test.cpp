@@ -96,6 +96,16 @@ TEST_F(Weights, OutrankHintsAndCarryWhatTheyCannotShow) {
   EXPECT_TRUE(fails_with([&] { load_model(file); }, {"--heads"}));
 }
 
+TEST_F(Weights, WarnOfAModelWithAnotherActivation) {
+  GAT other(5, 3, {.hidden = 4, .heads = 2, .out_heads = 3, .activation = Activation::Tanh});
+  ::testing::internal::CaptureStderr();
+  load_weights(model, file);
+  load_weights(other, file);
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(),
+            "edgefuse: these weights were saved with the activation 'elu', but are given to a "
+            "model with 'tanh'\n");
+}
+
 TEST_F(Weights, InDamagedFilesAreRefused) {
   const auto refuses = [&](const std::string& bytes, const std::string& cause) {
     detail::write_file_atomically(file, bytes);

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "profile/network.h"
+#include "serving/query.h"
 #include "support/checks.h"
 #include "support/devices.h"
 
@@ -77,6 +78,17 @@ TEST_P(Compare, LeavesTheModelAndTheGeneratorAsTheyWere) {
   EXPECT_TRUE(identical(model.parameters().front(), weight));
   EXPECT_FALSE(model.parameters().front().grad().defined());
   EXPECT_EQ(model.gate->calls.item(), 0);
+}
+
+TEST_P(Compare, TakesEdgeValuesAndLeavesAPredictorUsable) {
+  GCN model(2, 2, {.layers = 1, .scale_output = true, .needs_edge_weights = true});
+  model.to(device());
+  const PredictorOptions weighted{.edge_weights = true};
+  Predictor::Context context(Predictor(model, 2, weighted));
+  const Query query(5, 9, 2, weighted), placed = query.to(device());
+  const ModelInput input{placed.x, Graph(placed.edge_index, 5), placed.edge_weight};
+  EXPECT_EQ(first_failure(compare({model}, {model}, input, {kBrief}).agreement), "none");
+  EXPECT_TRUE(agree(query.served_by(context, 2), query.eagerly(model)));
 }
 
 TEST_P(Compare, BenchTimesEachPhaseOrForwardAlone) {

@@ -135,6 +135,10 @@ TEST_P(Fit, GivesBackTheRateThatItsScheduleStartedFrom) {
   Learner fresh(learner.data);
   EXPECT_TRUE(fails_with([&] { last_rate(fresh); }, {"lr '0.05'", "'0.008'"}));
   EXPECT_EQ(last_rate(learner), 0.002);
+  options.max_epochs = 4;
+  options.on_epoch = [](const EpochStats&) { throw std::logic_error("the user's own"); };
+  EXPECT_THROW(last_rate(learner), std::logic_error);
+  EXPECT_EQ(learner.adam.learning_rate(), 0.008);
 }
 
 TEST_P(Fit, PredictLeavesEachModuleInItsMode) {
