@@ -71,7 +71,10 @@ def describe_floor(ceilings: Line) -> str:
 def page(comparison: Comparison, names: list[str], chart_file: str) -> str:
     with_mode = len(comparison.modes) > 1
     best = {
-        "cuda": "`torch.compile` with the whole epoch in one CUDA graph",
+        "cuda": (
+            "`torch.compile` with the whole epoch in one CUDA graph or, for mid-gcn, "
+            "a sparse product"
+        ),
         "cpu": "`torch.compile` or, for GCN where that is faster, a sparse product",
     }[comparison.device]
     tuned = " --autotuned" if "autotuned" in comparison.modes else ""
