@@ -194,6 +194,7 @@ std::vector<fs::path> detail::data_files_in(const fs::path& folder) {
   if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
     return {table_in(folder, "nodes"), edges};
   std::vector<fs::path> arrays, published;
+  bool is_published = false;  // A stray raw/ or split/ does not keep the arrays from being read.
   const auto how = fs::directory_options::skip_permission_denied;
   for (fs::recursive_directory_iterator entry(folder, how, ignored); entry != end(entry);
        entry.increment(ignored)) {
@@ -203,10 +204,15 @@ std::vector<fs::path> detail::data_files_in(const fs::path& folder) {
         [&](const char* ending) { return file.string().ends_with(ending); });
     if (is_of_tu || parent.filename() == "raw" || parent.parent_path().filename() == "split")
       published.push_back(file);
+    if (entry.depth() == 0 || (entry.depth() == 1 && parent.filename() == "raw")) {
+      const std::string name = file.filename();
+      is_published = is_published || name.ends_with("_A.txt") || name.starts_with("num-node-list.");
+    }
     if (entry.depth() == 0 && file.extension() == ".npy") arrays.push_back(file);
     if (entry.depth() == 2) entry.disable_recursion_pending();
   }
-  return published.empty() ? arrays : published;
+  if (!is_published) published.insert(published.end(), arrays.begin(), arrays.end());
+  return published;
 }
 
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options) {

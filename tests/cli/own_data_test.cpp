@@ -75,6 +75,7 @@ TEST_F(OwnData, InAFolderIsNeverOverwritten) {
   for (int time = 0; time < 2; ++time) json_of(predict + "--out " + file("p.csv"));
 
   std::filesystem::remove(file("edges.csv"));
+  detail::write_file_atomically(file("raw/notes.txt"), "no part of a published set");
   for (const char* input : {"y.npy", "SET_A.txt", "raw/edge.csv"}) {
     detail::write_file_atomically(file(input), "0,1");
     EXPECT_TRUE(refuses(predict + "--logits " + file(input), "this command reads it"));
