@@ -46,13 +46,15 @@ TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
   if (files.checkpoint.empty() && files.weights.empty())
     fail("name the model, with --checkpoint FILE.h5 or --weights FILE.safetensors");
   if (files.checkpoint.empty()) {
-    model = load_model(files.weights,
-                       {flags.architecture, flags.hidden, flags.heads, flags.out_heads,
+    detail::ModelAndSettings saved = detail::load_model_and_settings(
+        files.weights, {flags.architecture, flags.hidden, flags.heads, flags.out_heads,
                         flags.layers, flags.activation, flags.activate_output,
                         renames_from(files.renames), flags.hops, flags.alpha, flags.pooling});
-    if (const Settings saved = detail::settings_in_weights(files.weights); saved.contains("task"))
-      task = detail::concerning(files.weights,
-                                [&] { return detail::enum_setting(saved, "task", Task::Link); });
+    model = std::move(saved.model);
+    if (saved.settings.contains("task")) {
+      task = detail::concerning(
+          files.weights, [&] { return detail::enum_setting(saved.settings, "task", Task::Link); });
+    }
     return;
   }
   checkpoint = load_checkpoint(files.checkpoint);

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include <edgefuse/core/module.h>
 #include <edgefuse/core/settings.h>
+#include <edgefuse/layers/weights.h>
 
 namespace edgefuse::detail {
 
@@ -11,7 +11,13 @@ namespace edgefuse::detail {
 void save_weights_with(const Settings& notes, const Module& model,
                        const std::filesystem::path& path);
 
-/// All of those, read back.
-Settings settings_in_weights(const std::filesystem::path& path);
+struct ModelAndSettings {
+  std::unique_ptr<ConvStack> model;
+  Settings settings;
+};
+
+/// load_model(), with all the settings that were saved.
+ModelAndSettings load_model_and_settings(const std::filesystem::path& path,
+                                         const ModelHints& hints);
 
 }  // namespace edgefuse::detail

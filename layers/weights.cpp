@@ -31,8 +31,16 @@ void detail::save_weights_with(const Settings& notes, const Module& model,
   write_safetensors(path, file);
 }
 
-Settings detail::settings_in_weights(const std::filesystem::path& path) {
-  return our_settings(read_safetensors(path).metadata);
+detail::ModelAndSettings detail::load_model_and_settings(const std::filesystem::path& path,
+                                                         const ModelHints& hints) {
+  const TensorFile file = read_safetensors(path);
+  return concerning(path.string(), [&] {
+    Settings settings = our_settings(file.metadata);
+    std::unique_ptr<ConvStack> model = infer_model(file.tensors, settings, hints);
+    assign_by_name(state_of(*model), file.tensors, hints.renames);
+    model->eval();
+    return ModelAndSettings{std::move(model), std::move(settings)};
+  });
 }
 
 void save_weights(const Module& model, const std::filesystem::path& path) {
@@ -48,14 +56,7 @@ void load_weights(Module& model, const std::filesystem::path& path, const Rename
 }
 
 std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path, const ModelHints& hints) {
-  const TensorFile file = read_safetensors(path);
-  return detail::concerning(path.string(), [&] {
-    std::unique_ptr<ConvStack> model =
-        detail::infer_model(file.tensors, our_settings(file.metadata), hints);
-    detail::assign_by_name(detail::state_of(*model), file.tensors, hints.renames);
-    model->eval();
-    return model;
-  });
+  return detail::load_model_and_settings(path, hints).model;
 }
 
 }  // namespace edgefuse
