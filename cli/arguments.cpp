@@ -7,6 +7,7 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/load.h>
+#include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/transforms.h>
 #include <edgefuse/profile/workloads.h>
 #include <edgefuse/sampling/links.h>
@@ -77,15 +78,10 @@ LoadOptions DataFlags::over(LoadOptions usual) const {
   override_with(usual.scale_features, scale_features);
   if (split_seed) usual.split_seed = *split_seed;
   if (!split.empty()) usual.split = {split[0], split[1], split[2]};
-  using Columns = TableOptions;
-  for (const auto name :
-       {&Columns::id, &Columns::source, &Columns::target, &Columns::weight, &Columns::split}) {
+  for (const auto name : detail::kChoicesOfOneColumn)
     override_with(usual.columns.*name, options.columns.*name);
-  }
-  for (const auto names : {&Columns::label, &Columns::features, &Columns::edge_features,
-                           &Columns::ignore, &Columns::categorical}) {
+  for (const auto names : detail::kChoicesOfColumns)
     override_with(usual.columns.*names, options.columns.*names);
-  }
   override_with(usual.columns.node_header, options.columns.node_header);
   override_with(usual.columns.edge_header, options.columns.edge_header);
   override_with(usual.columns.decimal, options.columns.decimal);

@@ -50,6 +50,7 @@ edgefuse_library(
   readers/array_set.cpp
   readers/array_values.cpp
   readers/arrays.cpp
+  readers/folder.cpp
   readers/nodes_and_edges.cpp
   readers/ogb.cpp
   readers/tu.cpp

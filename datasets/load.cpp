@@ -8,14 +8,13 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/tensor_impl.h>
-#include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/labelled.h>
-#include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/transforms.h>
 
 namespace edgefuse {
@@ -40,14 +39,6 @@ std::string name_of(const fs::path& path) {
   return (name.extension() == ".gz" ? name.stem() : name).stem();
 }
 
-fs::path table_in(const fs::path& folder, const std::string& stem) {
-  for (const char* extension : {".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz"}) {
-    if (fs::path file = detail::child_in_any_case(folder, stem + extension); detail::is_file(file))
-      return file;
-  }
-  return {};
-}
-
 // Only a table's columns can be chosen. A file that was converted from one has `kept` its choice.
 void refuse_other_columns(const LoadOptions& options, const TableOptions& kept) {
   if (options.encoding) return;  // They are then a model's, and not the user's.
@@ -55,53 +46,17 @@ void refuse_other_columns(const LoadOptions& options, const TableOptions& kept) 
     if (!asked.empty() && detail::lowercase(asked) != detail::lowercase(chosen))
       fail("columns such as {} can be chosen only in tables", detail::in_quotes(asked));
   };
-  using Columns = TableOptions;
-  for (const auto name :
-       {&Columns::id, &Columns::source, &Columns::target, &Columns::weight, &Columns::split})
-    check(options.columns.*name, kept.*name);
-  for (const auto names : {&Columns::label, &Columns::features, &Columns::edge_features,
-                           &Columns::ignore, &Columns::categorical})
+  for (const auto name : detail::kChoicesOfOneColumn) check(options.columns.*name, kept.*name);
+  for (const auto names : detail::kChoicesOfColumns)
     check(fmt::to_string(fmt::join(options.columns.*names, ",")),
           fmt::to_string(fmt::join(kept.*names, ",")));
 }
 
-Dataset read_folder(const fs::path& folder, const std::string& shown, const LoadOptions& options) {
-  if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
-    return detail::read_nodes_and_edges(table_in(folder, "nodes"), edges, options);
-  return detail::concerning(shown, [&] {
-    if (auto data = detail::read_ogb(folder, options.task)) return *data;
-    if (auto data = detail::read_tu(folder)) return *data;
-    if (auto arrays = detail::ArraySet::of_folder(folder); !arrays.unread().empty())
-      return detail::read_arrays(arrays, shown, options.task);
-    fail(
-        "it is a folder with no edges.csv, no .npy files, and no set of OGB or TU. If it holds "
-        "Planetoid's files, give it as --data-dir, and the data set by name");
-  });
-}
-
-// TU and OGB publish each set as a folder in a zip archive.
-Dataset read_zipped_folder(const fs::path& path, const LoadOptions& options) {
-  const detail::TemporaryFolder unpacked;
-  fs::path root;
-  detail::concerning(path, [&] {
-    const detail::ZipArchive archive(path);
-    for (const fs::path name : archive.names()) {
-      if (!name.has_filename() || *name.begin() == "__MACOSX") continue;
-      if (name.is_absolute() || std::ranges::count(name, "..") > 0)
-        fail("its member {} lies outside it", detail::in_quotes(name.string()));
-      const fs::path top = name.has_parent_path() ? *name.begin() : ".";
-      root = root.empty() || root == top ? top : ".";
-      detail::write_file_atomically(unpacked.path() / name, archive.read(name));
-    }
-  });
-  return read_folder(unpacked.path() / root, path, options);
-}
-
 Dataset read_path(const fs::path& path, const LoadOptions& options) {
   if (std::error_code ignored; fs::is_directory(path, ignored))
-    return read_folder(path, path, options);
+    return detail::read_folder(path, options);
   const std::string extension = detail::lowercase(path.extension().string());
-  if (extension == ".zip") return read_zipped_folder(path, options);
+  if (extension == ".zip") return detail::read_zipped_folder(path, options);
   const std::string start = detail::first_bytes(path, 4);
   if (start == detail::kHdf5Magic || extension == ".h5" || extension == ".hdf5") {
     return detail::concerning(path, [&] {
@@ -187,33 +142,6 @@ Dataset finish(Dataset data, const LoadOptions& options) {
 }
 
 }  // namespace
-
-std::vector<fs::path> detail::data_files_in(const fs::path& folder) {
-  std::error_code ignored;
-  if (!fs::is_directory(folder, ignored)) return {};
-  if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
-    return {table_in(folder, "nodes"), edges};
-  std::vector<fs::path> arrays, published;
-  bool is_published = false;  // A stray raw/ or split/ does not keep the arrays from being read.
-  const auto how = fs::directory_options::skip_permission_denied;
-  for (fs::recursive_directory_iterator entry(folder, how, ignored); entry != end(entry);
-       entry.increment(ignored)) {
-    const fs::path &file = entry->path(), parent = file.parent_path();
-    const bool is_of_tu = std::ranges::any_of(
-        std::array{"_A.txt", "_indicator.txt", "_labels.txt", "_attributes.txt"},
-        [&](const char* ending) { return file.string().ends_with(ending); });
-    if (is_of_tu || parent.filename() == "raw" || parent.parent_path().filename() == "split")
-      published.push_back(file);
-    if (entry.depth() == 0 || (entry.depth() == 1 && parent.filename() == "raw")) {
-      const std::string name = file.filename();
-      is_published = is_published || name.ends_with("_A.txt") || name.starts_with("num-node-list.");
-    }
-    if (entry.depth() == 0 && file.extension() == ".npy") arrays.push_back(file);
-    if (entry.depth() == 2) entry.disable_recursion_pending();
-  }
-  if (!is_published) published.insert(published.end(), arrays.begin(), arrays.end());
-  return published;
-}
 
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options) {
   refuse_links(options);

@@ -28,15 +28,19 @@ ArraySet ArraySet::of_npz(const std::filesystem::path& path) {
   return set;
 }
 
+std::vector<std::filesystem::path> ArraySet::files_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == kSuffix) files.push_back(entry.path());
+  }
+  return files;
+}
+
 ArraySet ArraySet::of_folder(const std::filesystem::path& path) {
   ArraySet set;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(path, ignored)) {
-    if (entry.path().extension() != kSuffix) continue;
-    set.readers_[set.unread_.emplace_back(entry.path().stem())] = [file = entry.path()] {
-      return read_npy(file);
-    };
-  }
+  for (const std::filesystem::path& file : files_in(path))
+    set.readers_[set.unread_.emplace_back(file.stem())] = [file] { return read_npy(file); };
   std::ranges::sort(set.unread_);
   return set;
 }

@@ -15,8 +15,10 @@ namespace edgefuse::detail {
 class ArraySet {
  public:
   static ArraySet of_npz(const std::filesystem::path& path);
-  /// Its .npy files.
+  /// The arrays of files_in(path).
   static ArraySet of_folder(const std::filesystem::path& path);
+  /// Its .npy files.
+  static std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
   /// `contents` must outlive the set.
   static ArraySet of_hdf5(const Hdf5Contents& contents);
 

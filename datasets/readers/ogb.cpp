@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include <edgefuse/core/creation.h>
@@ -16,33 +17,73 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Undefined if there is no such file, gzipped or not.
-Tensor read_csv(const fs::path& stem, DType dtype) {
+/// A table of raw/; or in the largest sets, an array of an archive there.
+struct Part {
+  const char* table;
+  const char* archive;
+  const char* array;
+};
+
+constexpr Part kNodeCounts{"num-node-list", "data.npz", "num_nodes_list"};
+constexpr Part kEdgeCounts{"num-edge-list", "data.npz", "num_edges_list"};
+constexpr Part kEdgeList{"edge", "data.npz", "edge_index"};
+constexpr Part kNodeFeatures{"node-feat", "data.npz", "node_feat"};
+constexpr Part kEdgeFeatures{"edge-feat", "data.npz", "edge_feat"};
+constexpr Part kNodeLabels{"node-label", "node-label.npz", "node_label"};
+constexpr Part kGraphLabels{"graph-label", "graph-label.npz", "graph_label"};
+
+constexpr std::array kSplitTables{std::pair{"train", &Dataset::train},
+                                  std::pair{"valid", &Dataset::val},
+                                  std::pair{"test", &Dataset::test}};
+
+/// Empty if there is no such file, gzipped or not.
+fs::path csv_file(const fs::path& stem) {
   for (const char* extension : {".csv.gz", ".csv"}) {
-    if (const fs::path file = stem.string() + extension; is_file(file))
-      return read_number_table(file, dtype);
+    if (fs::path file = stem.string() + extension; is_file(file)) return file;
   }
   return {};
 }
 
-/// The arrays of raw/, which the largest sets keep as .npz.
-class Raw {
- public:
-  explicit Raw(fs::path folder) : folder_(std::move(folder)) {}
+Tensor read_csv(const fs::path& stem, DType dtype) {
+  const fs::path file = csv_file(stem);
+  return file.empty() ? Tensor() : read_number_table(file, dtype);
+}
 
-  Tensor read(const char* csv, const char* npz, const char* array, DType dtype) const {
-    const fs::path file = folder_ / npz;
-    if (!is_file(file)) return read_csv(folder_ / csv, dtype);
-    return concerning(npz, [&] {
-      ArraySet arrays = ArraySet::of_npz(file);
-      return arrays.has(array)
-                 ? arrays.read(array, [&](const Array& found) { return found.numbers().to(dtype); })
-                 : Tensor();
+/// A set's folder, from that or its raw/.
+class OgbFolder {
+ public:
+  explicit OgbFolder(const fs::path& folder)
+      : root_(fs::is_directory(folder / "raw") ? folder : folder / ".."),
+        raw_(root_ == folder ? folder / "raw" : folder) {}
+
+  bool has_several_node_types() const { return fs::is_directory(raw_ / "relations"); }
+  bool is_archived(const Part& part) const { return is_file(raw_ / part.archive); }
+
+  fs::path file(const Part& part) const {
+    return is_archived(part) ? raw_ / part.archive : csv_file(raw_ / part.table);
+  }
+
+  /// Undefined if the set lacks it.
+  Tensor read(const Part& part, DType dtype) const {
+    if (!is_archived(part)) return read_csv(raw_ / part.table, dtype);
+    return concerning(part.archive, [&] {
+      ArraySet arrays = ArraySet::of_npz(file(part));
+      if (!arrays.has(part.array)) return Tensor();
+      return arrays.read(part.array, [&](const Array& found) { return found.numbers().to(dtype); });
     });
   }
 
+  std::vector<fs::path> split_schemes() const {
+    std::vector<fs::path> schemes;
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(root_ / "split", ignored)) {
+      if (entry.is_directory()) schemes.push_back(entry.path());
+    }
+    return schemes;
+  }
+
  private:
-  fs::path folder_;
+  fs::path root_, raw_;
 };
 
 /// For each of `total` things, the graph that it belongs to, given how many each graph has.
@@ -71,21 +112,15 @@ Tensor joined_edges(const Tensor& edges, const Tensor& edge_counts, const Tensor
   return edges + tensor(firsts).rows(graphs);
 }
 
-void read_split_folder(const fs::path& folder, Dataset& data) {
-  std::vector<fs::path> schemes;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.is_directory()) schemes.push_back(entry.path());
-  }
+void read_split(const std::vector<fs::path>& schemes, Dataset& data) {
   if (schemes.empty()) return;
   const fs::path scheme = std::ranges::min(schemes);
   if (schemes.size() > 1) warn(fmt::format("of several splits, using {}", scheme.string()));
   const int64_t rows = labelled_rows(data).second;
-  for (const auto& [name, part] :
-       {std::pair{"train", &data.train}, {"valid", &data.val}, {"test", &data.test}}) {
+  for (const auto& [name, split] : kSplitTables) {
     const Tensor listed = read_csv(scheme / name, DType::Int64);
     if (!listed.defined()) continue;
-    *part = concerning(fmt::format("the split {}", name), [&] {
+    data.*split = concerning(fmt::format("the split {}", name), [&] {
       return as_split(scatter(ones({listed.numel()}), listed.flatten(), rows, Aggregation::Max),
                       data);
     });
@@ -101,27 +136,38 @@ Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task
 
 }  // namespace
 
+std::vector<fs::path> ogb_files(const fs::path& folder) {
+  const OgbFolder set(folder);
+  if (!set.read(kNodeCounts, DType::Int64).defined()) return {};
+  std::vector<fs::path> files;
+  for (const Part& part : {kNodeCounts, kEdgeCounts, kEdgeList, kNodeFeatures, kEdgeFeatures,
+                           kNodeLabels, kGraphLabels})
+    files.push_back(set.file(part));
+  for (const fs::path& scheme : set.split_schemes()) {
+    for (const auto& [name, split] : kSplitTables) files.push_back(csv_file(scheme / name));
+  }
+  return files;
+}
+
 std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task) {
-  const fs::path root = fs::is_directory(folder / "raw") ? folder : folder / "..";
-  const fs::path raw_folder = root == folder ? folder / "raw" : folder;
-  if (fs::is_directory(raw_folder / "relations"))
+  const OgbFolder set(folder);
+  if (set.has_several_node_types())
     fail("it has several types of node, which edgefuse does not support");
-  const Raw raw(raw_folder);
-  const Tensor node_counts = raw.read("num-node-list", "data.npz", "num_nodes_list", DType::Int64);
+  const Tensor node_counts = set.read(kNodeCounts, DType::Int64);
   if (!node_counts.defined()) return std::nullopt;
-  Tensor edges = raw.read("edge", "data.npz", "edge_index", DType::Int64);
+  Tensor edges = set.read(kEdgeList, DType::Int64);
   if (!edges.defined() || edges.dim() != 2) fail("it has no edge.csv.gz");
-  if (!is_file(raw_folder / "data.npz")) edges = edges.transpose();
+  if (!set.is_archived(kEdgeList)) edges = edges.transpose();
   if (edges.numel() > 0 && edges.size(0) != 2)
     fail("each edge must have two nodes, but has {}", edges.size(0));
-  const Tensor edge_counts = raw.read("num-edge-list", "data.npz", "num_edges_list", DType::Int64);
+  const Tensor edge_counts = set.read(kEdgeCounts, DType::Int64);
   if (edge_counts.defined() && edge_counts.sum().item<int64_t>() != edges.size(1)) {
     fail("num-edge-list counts {} edges, but there are {}: is a file cut short?",
          edge_counts.sum().item<int64_t>(), edges.size(1));
   }
 
   Dataset data;
-  const Tensor x = raw.read("node-feat", "data.npz", "node_feat", DType::Float32);
+  const Tensor x = set.read(kNodeFeatures, DType::Float32);
   if (x.defined()) data.x = concerning("node-feat", [&] { return as_features(x); });
   const auto nodes = node_counts.sum().item<int64_t>();
   constexpr int64_t kMostNodesAnEdge = 1000;
@@ -135,20 +181,17 @@ std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task
     edges = joined_edges(edges, edge_counts, node_counts);
   }
   data.graph = concerning("edge", [&] { return as_graph(edges, nodes); });
-  if (const Tensor attr = raw.read("edge-feat", "data.npz", "edge_feat", DType::Float32);
-      attr.defined()) {
+  if (const Tensor attr = set.read(kEdgeFeatures, DType::Float32); attr.defined()) {
     data.edge_attr =
         concerning("edge-feat", [&] { return as_edge_features(attr, data.graph.num_edges()); });
   }
-  if (const Tensor y = raw.read("node-label", "node-label.npz", "node_label", DType::Float32);
-      y.defined()) {
+  if (const Tensor y = set.read(kNodeLabels, DType::Float32); y.defined()) {
     data.y = as_ogb_labels(y, nodes, task, data);
-  } else if (const Tensor of_graphs =
-                 raw.read("graph-label", "graph-label.npz", "graph_label", DType::Float32);
+  } else if (const Tensor of_graphs = set.read(kGraphLabels, DType::Float32);
              of_graphs.defined() && data.batch.defined()) {
     data.graph_y = as_ogb_labels(of_graphs, node_counts.numel(), task, data);
   }
-  if (data.labels().defined()) read_split_folder(root / "split", data);
+  if (data.labels().defined()) read_split(set.split_schemes(), data);
   return data;
 }
 

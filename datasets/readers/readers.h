@@ -20,11 +20,18 @@ Dataset read_hdf5(const std::filesystem::path& path, const LoadOptions& options)
 
 /// A folder of the Open Graph Benchmark, or its raw/. Nothing if it is neither.
 std::optional<Dataset> read_ogb(const std::filesystem::path& folder, std::optional<Task> task);
+/// The files that it looks for. None for another folder.
+std::vector<std::filesystem::path> ogb_files(const std::filesystem::path& folder);
 
 /// A folder of the TU collection, or one that holds it as raw/. Nothing if it is neither.
 std::optional<Dataset> read_tu(const std::filesystem::path& folder);
+/// The files that it looks for. None for another folder.
+std::vector<std::filesystem::path> tu_files(const std::filesystem::path& folder);
 
-/// The files that loading `folder` may read. None if it is no folder.
+/// A folder in any layout, as it is or in a zip archive. Their errors do name it.
+Dataset read_folder(const std::filesystem::path& folder, const LoadOptions& options);
+Dataset read_zipped_folder(const std::filesystem::path& path, const LoadOptions& options);
+/// The files that read_folder() may read. None if it is no folder.
 std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder);
 
 /// A table or an array each. `nodes` may be empty. Its errors do name the file.

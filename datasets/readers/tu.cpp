@@ -19,17 +19,23 @@ constexpr int64_t kMostLabelValues = 100'000;
 /// The path of its files, up to the underscore.
 std::optional<std::string> stem_in(const fs::path& folder) {
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    const std::string file = entry.path();
-    if (file.ends_with(kEdgeFile) && !entry.path().filename().string().starts_with('.'))
-      return file.substr(0, file.size() - kEdgeFile.size());
+  for (const fs::path& place : {folder, folder / "raw"}) {
+    for (const auto& entry : fs::directory_iterator(place, ignored)) {
+      const std::string file = entry.path();
+      if (file.ends_with(kEdgeFile) && !entry.path().filename().string().starts_with('.'))
+        return file.substr(0, file.size() - kEdgeFile.size());
+    }
   }
   return std::nullopt;
 }
 
+fs::path file_of(const std::string& stem, const std::string& part) {
+  return fmt::format("{}_{}.txt", stem, part);
+}
+
 Tensor read_part(const std::string& stem, const std::string& part, DType dtype,
                  std::optional<int64_t> rows = {}) {
-  const fs::path file = fmt::format("{}_{}.txt", stem, part);
+  const fs::path file = file_of(stem, part);
   if (!is_file(file)) return {};
   Tensor table = read_number_table(file, dtype);
   if (rows && table.size(0) != rows)
@@ -71,9 +77,18 @@ void read_graph_labels(const std::string& stem, int64_t graphs, Dataset& data) {
 
 }  // namespace
 
+std::vector<fs::path> tu_files(const fs::path& folder) {
+  const std::optional<std::string> stem = stem_in(folder);
+  if (!stem) return {};
+  std::vector files{file_of(*stem, "A"), file_of(*stem, "graph_indicator")};
+  for (const std::string kind : {"node", "edge", "graph"})
+    files.insert(files.end(),
+                 {file_of(*stem, kind + "_attributes"), file_of(*stem, kind + "_labels")});
+  return files;
+}
+
 std::optional<Dataset> read_tu(const fs::path& folder) {
-  std::optional<std::string> stem = stem_in(folder);
-  if (!stem) stem = stem_in(folder / "raw");
+  const std::optional<std::string> stem = stem_in(folder);
   if (!stem) return std::nullopt;
   const Tensor indicator = read_part(*stem, "graph_indicator", DType::Int64);
   if (!indicator.defined() || indicator.size(1) != 1)
