@@ -140,7 +140,8 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
   task.y = cat(labels).to(data.device());
   task.graph_y = {};
   task.class_names.clear();
-  task.preprocessing.task = task.task = Task::Link;
+  task.task = Task::Link;
+  task.preprocessing.task.reset();  // It says how to load the graph, whose labels no longer count.
   task.preprocessing.split = shares;
   task.preprocessing.split_seed = seed;
   return task;

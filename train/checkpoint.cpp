@@ -70,14 +70,11 @@ Checkpoint read_checkpoint(const Hdf5Contents& contents) {
     return members_of(contents.arrays, prefix, &detail::Array::numbers);
   };
   const auto names = contents.arrays.find("class_names");
-  LoadOptions preprocessing = detail::load_options_from(text("preprocessing"));
-  // link_task() comes after loading, which would refuse that task.
-  if (preprocessing.task == Task::Link) preprocessing.task.reset();
   return {.settings = members_of(contents.attributes, "settings/", std::identity()),
           .task = detail::task_named(text("task")),
           .class_names =
               names != contents.arrays.end() ? names->second.texts : std::vector<std::string>(),
-          .preprocessing = std::move(preprocessing),
+          .preprocessing = detail::load_options_from(text("preprocessing")),
           .weights = tensors("weights/"),
           .history = read_history(contents),
           .progress = {tensors("last_weights/"), tensors("optimizer/"),

@@ -131,6 +131,11 @@ TEST(LinkTask, CountsNoHeldOutEdgeInDegreeFeatures) {
   EXPECT_TRUE(agree(data.x.select(1, 0), log1p(data.graph.sum(ones({data.graph.num_edges()})))));
 }
 
+TEST(LinkTask, LeavesPreprocessingThatLoadsTheGraphAgain) {
+  const Dataset whole = load_dataset("generated", {.normalize_features = false});
+  EXPECT_TRUE(identical(load_dataset("generated", link_task(whole).preprocessing).x, whole.x));
+}
+
 TEST(LinkTask, KeepsEachPairWithinOneGraph) {
   const Dataset data = link_task(rings_and_stars(20));
   const auto graphs_at = [&](int end) {
