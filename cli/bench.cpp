@@ -50,11 +50,12 @@ void bench(const Arguments& arguments) {
   const Device device = arguments.run.start();
   warn_of_ignored_precisions(device, flags.suite.precisions);
   const std::vector<SuiteModel> models = models_of(arguments);
-  for (const std::string& file : flags.reports) detail::check_report_file(file);
-  std::vector<std::string> outputs = flags.reports;
-  outputs.push_back(flags.step_times);
+  std::vector<Output> outputs{{flags.step_times, {".csv", ".txt"}}};
+  for (const std::string& file : flags.reports) {
+    detail::check_report_file(file);
+    outputs.push_back({file});
+  }
   check_outputs(outputs, arguments);
-  check_format(flags.step_times, {".csv", ".txt"});
 
   SuiteOptions options = suite_options(arguments);
   std::optional<Progress> progress;

@@ -24,11 +24,18 @@ void demo(const Arguments& arguments);
 /// What `train` does once it has its data, which is on the device to train on.
 void train_on(const Dataset& data, const Arguments& arguments);
 
-/// Throws unless each of these files that is named can be written, and is neither another of them
-/// nor an input.
-void check_outputs(const std::vector<std::string>& files, const Arguments& arguments);
-/// Throws if the file's name promises a well-known format other than these, such as ".csv".
-void check_format(const std::string& file, const std::vector<std::string_view>& extensions);
+/// A file that a command is to write, or "" if none is named.
+struct Output {
+  std::string file;
+  /// Those of its format, such as ".csv". If there are none, any name will do.
+  std::vector<std::string_view> extensions;
+  /// Added to the refusal of another format.
+  std::string_view advice;
+};
+
+/// Throws unless each can be written, is neither another of them nor an input, and has a name that
+/// promises no other well-known format.
+void check_outputs(const std::vector<Output>& outputs, const Arguments& arguments);
 
 /// A data set in a few lines: its counts, direction, features, labels and split.
 std::string describe(const Dataset& data);

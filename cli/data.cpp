@@ -117,8 +117,7 @@ std::string describe(const Dataset& data) {
 void info(const Arguments& arguments) { print_dataset(arguments.data.load(), arguments.json); }
 
 void convert(const Arguments& arguments) {
-  check_outputs({arguments.out}, arguments);
-  check_format(arguments.out, {".h5", ".hdf5"});
+  check_outputs({{arguments.out, {".h5", ".hdf5"}}}, arguments);
   const Dataset data = arguments.data.load();
   save_dataset(data, arguments.out);
   print_dataset(data, arguments.json);

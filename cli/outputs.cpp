@@ -29,12 +29,26 @@ std::vector<fs::path> inputs_of(const Arguments& arguments) {
   return inputs;
 }
 
+void check_extension(const Output& output) {
+  static const std::vector<std::string_view> known{
+      ".csv",  ".txt", ".tsv",         ".json", ".xlsx", ".parquet", ".gz",  ".zip",
+      ".npy",  ".npz", ".h5",          ".hdf5", ".pt",   ".pth",     ".pkl", ".onnx",
+      ".html", ".svg", ".safetensors", ".png",  ".jpg",  ".pdf"};
+  const std::string extension = detail::lowercase(fs::path(output.file).extension().string());
+  if (output.extensions.empty() || std::ranges::count(output.extensions, extension) > 0 ||
+      std::ranges::count(known, extension) == 0)
+    return;
+  fail("cannot write {} in that format: end its name in {}{}{}", output.file,
+       fmt::join(output.extensions, " or "), output.advice.empty() ? "" : ". ", output.advice);
+}
+
 }  // namespace
 
-void check_outputs(const std::vector<std::string>& files, const Arguments& arguments) {
+void check_outputs(const std::vector<Output>& outputs, const Arguments& arguments) {
   std::vector<fs::path> taken = inputs_of(arguments);
   std::error_code ignored;
-  for (const std::string& file : files) {
+  for (const Output& output : outputs) {
+    const std::string& file = output.file;
     if (file.empty()) continue;
     detail::check_writable(file);
     for (const fs::path& other : taken) {
@@ -43,18 +57,9 @@ void check_outputs(const std::vector<std::string>& files, const Arguments& argum
         fail("cannot write {}: this command reads it, or writes something else there", file);
       }
     }
+    check_extension(output);
     taken.emplace_back(file);
   }
-}
-
-void check_format(const std::string& file, const std::vector<std::string_view>& extensions) {
-  static const std::vector<std::string_view> known{
-      ".csv",  ".txt", ".tsv",         ".json", ".xlsx", ".parquet", ".gz",  ".zip",
-      ".npy",  ".npz", ".h5",          ".hdf5", ".pt",   ".pth",     ".pkl", ".onnx",
-      ".html", ".svg", ".safetensors", ".png",  ".jpg",  ".pdf"};
-  const std::string extension = detail::lowercase(fs::path(file).extension().string());
-  if (std::ranges::count(known, extension) > 0 && std::ranges::count(extensions, extension) == 0)
-    fail("cannot write {} in that format: end its name in {}", file, fmt::join(extensions, " or "));
 }
 
 }  // namespace edgefuse::cli

@@ -11,6 +11,7 @@
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/model_traits.h>
 #include <edgefuse/train/batches.h>
+#include <edgefuse/train/call_on.h>
 #include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/epochs.h>
 
@@ -110,10 +111,11 @@ void predict_nodes(const Arguments& arguments) {
                           files.embeddings.empty() && files.attention.empty();
   if (names_none && arguments.json) fail("name a file to write, with --out or --logits");
   const std::string out = names_none ? "/dev/stdout" : arguments.out;
-  check_outputs({out, files.logits, files.embeddings, files.attention}, arguments);
-  for (const std::string& file : {out, files.attention}) check_format(file, {".csv", ".txt"});
-  for (const std::string& file : {files.logits, files.embeddings})
-    check_format(file, {".npy", ".csv"});
+  check_outputs({{out, {".csv", ".txt"}},
+                 {files.logits, {".npy", ".csv"}},
+                 {files.embeddings, {".npy", ".csv"}},
+                 {files.attention, {".csv", ".txt"}}},
+                arguments);
   const Device device = arguments.run.start();
   const TrainedModel trained(files, arguments.model);
   if (!files.attention.empty() && !detail::has_attention(trained.model->architecture()))
@@ -156,8 +158,7 @@ void export_model(const Arguments& arguments) {
   const TrainedFlags& files = arguments.trained;
   if (arguments.out.empty() && files.kernels.empty())
     fail("name what to write, with --out FILE.safetensors or --kernels DIR");
-  check_outputs({arguments.out}, arguments);
-  check_format(arguments.out, {".safetensors"});
+  check_outputs({{arguments.out, {".safetensors"}}}, arguments);
   const TrainedModel trained(files, arguments.model);
   if (!files.kernels.empty() && trained.model->options().pooling)
     fail("--kernels are for a model of nodes, and this one is of whole graphs");

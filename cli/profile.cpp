@@ -37,9 +37,7 @@ void print_as_json(const Profile& profile, const AverageOptions& options) {
 void profile(const Arguments& arguments) {
   const ProfileFlags& flags = arguments.profile;
   const Device device = arguments.run.start();
-  check_outputs({flags.trace, flags.stacks}, arguments);
-  check_format(flags.trace, {".json"});
-  check_format(flags.stacks, {".txt"});
+  check_outputs({{flags.trace, {".json"}}, {flags.stacks, {".txt"}}}, arguments);
   const SuiteModel model =
       flags.workload.empty() ? arguments.own_model() : arguments.workload(flags.workload);
   const Dataset data = model.load().to(device);

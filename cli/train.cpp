@@ -185,12 +185,11 @@ void train(const Arguments& arguments) {
   if (flags.folds && !arguments.data.split.empty())
     fail("--folds are equal, so they take no --split-shares");
   if (flags.resume && flags.runs > 1) fail("--resume goes on with one run, not {}", flags.runs);
-  if (arguments.out.ends_with(".safetensors"))
-    fail("--out is for a checkpoint, which is HDF5; `edgefuse export` makes safetensors of that");
-  check_format(arguments.out, {".h5", ".hdf5"});
-  for (const std::string& file : flags.histories) check_format(file, {".csv", ".txt", ".svg"});
-  std::vector<std::string> outputs = flags.histories;
-  outputs.push_back(arguments.out.empty() ? resume : arguments.out);
+  std::vector<Output> outputs{
+      {arguments.out, {".h5", ".hdf5"}, "`edgefuse export` makes safetensors of a checkpoint"}};
+  if (arguments.out.empty()) outputs.push_back({resume});
+  for (const std::string& file : flags.histories)
+    outputs.push_back({file, {".csv", ".txt", ".svg"}});
   const Job job;
   if (job.rank() == 0) check_outputs(outputs, arguments);
 
@@ -204,7 +203,7 @@ void train(const Arguments& arguments) {
   Plan plan = saved ? detail::concerning(resume, [&] { return plan_of(*saved); })
                     : first_plan(data, arguments);
   plan.fit.resume = resume;
-  plan.fit.checkpoint = outputs.back();
+  plan.fit.checkpoint = arguments.out.empty() ? resume : arguments.out;
   plan.fit.job = &job;
   plan = with_flags(plan, data, arguments);
   data = arguments.batches.place(data, device, !plan.fit.fanout.empty());

@@ -6,6 +6,7 @@
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/profile/probe.h>
 #include <edgefuse/train/adam.h>
+#include <edgefuse/train/call_on.h>
 #include <edgefuse/train/time_calls.h>
 
 namespace edgefuse {

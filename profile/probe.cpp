@@ -9,9 +9,10 @@
 #include <edgefuse/core/module_outputs.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
-#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/profile/probe.h>
+#include <edgefuse/train/call_on.h>
 #include <edgefuse/train/snapshot.h>
+#include <edgefuse/train/then_undo.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -41,33 +42,16 @@ std::vector<NamedTensor> outputs_of(Module& model, const ModelInput& input, Deta
   return outputs;
 }
 
-uint64_t writes_to_buffers(const Module& model) {
-  uint64_t writes = 0;
-  for (const auto& [name, buffer] : model.named_buffers()) writes += buffer.impl().storage->version;
-  return writes;
-}
-
 }  // namespace
-
-Tensor call_on(Module& model, const ModelInput& input) {
-  return model(input.x, input.graph, input.edge_weight, input.edge_attr, input.batch);
-}
 
 void without_side_effects(const Module& model, const std::function<void()>& action) {
   const Snapshot buffers({model.named_buffers()});
-  const uint64_t counter = random_counter(), writes = writes_to_buffers(model);
-  const auto restore = [&] {
+  const uint64_t counter = random_counter();
+  then_undo(action, [&] {
     random_counter() = counter;
     // Even a write that changes nothing would make a Predictor of this model refuse.
-    if (writes_to_buffers(model) != writes) buffers.restore();
-  };
-  try {
-    action();
-  } catch (...) {
-    restore();
-    throw;
-  }
-  restore();
+    if (buffers.has_seen_writes()) buffers.restore();
+  });
 }
 
 std::vector<NamedTensor> learned_parameters(const Module& model) {

@@ -6,8 +6,6 @@
 
 namespace edgefuse::detail {
 
-Tensor call_on(Module& model, const ModelInput& input);
-
 /// Runs `action`, then puts back what calling a model changes: its buffers and the generator.
 void without_side_effects(const Module& model, const std::function<void()>& action);
 

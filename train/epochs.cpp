@@ -5,6 +5,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/sampling/links.h>
+#include <edgefuse/train/call_on.h>
 #include <edgefuse/train/epochs.h>
 
 namespace edgefuse {
@@ -23,10 +24,6 @@ std::unique_ptr<Epochs> epochs_for(const FitParts& parts) {
   return whole_graph_epochs(parts);
 }
 
-Tensor call_on(Module& model, const Dataset& data) {
-  return model(data.x, data.graph, data.edge_weight, data.edge_attr, data.batch);
-}
-
 Tensor outputs_for(Module& model, const Dataset& data) {
   Tensor outputs = call_on(model, data);
   if (data.labels_graphs() && !same_rows(outputs, data.graph_y)) {
@@ -43,8 +40,8 @@ Tensor outputs_in_eval_mode(Module& model, const Dataset& data) {
 }
 
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options) {
-  optimizer.zero_grad();
-  for (const Tensor& parameter : model.parameters()) parameter.clear_grad();  // Frozen ones too.
+  // Not the optimiser's alone: a parameter that it leaves frozen gets gradients too.
+  for (const Tensor& parameter : model.parameters()) parameter.clear_grad();
   loss.backward();
   if (options.job != nullptr) options.job->sum_gradients(optimizer.parameters());
   if (options.clip_norm != 0) clip_grad_norm(optimizer.parameters(), options.clip_norm);
@@ -63,6 +60,7 @@ Tensor step_on_whole_graph(Module& model, Optimizer& optimizer, const Dataset& d
 }  // namespace detail
 
 Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data) {
+  optimizer.zero_grad();  // Unlike in fit(), it may have tensors that are not the model's.
   return detail::step_on_whole_graph(model, optimizer, data, detail::Objective(data.task), {});
 }
 

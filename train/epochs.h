@@ -37,9 +37,7 @@ std::unique_ptr<Epochs> link_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> whole_graph_epochs(const FitParts& parts);
 
-/// What the model gives for the data as it is, in its present mode.
-Tensor call_on(Module& model, const Dataset& data);
-/// The same, as a row for each label.
+/// What the model gives in its present mode, as a row for each label.
 Tensor outputs_for(Module& model, const Dataset& data);
 /// predict(), but it leaves evaluation mode on: one compilation then serves whatever mode it meets.
 Tensor outputs_in_eval_mode(Module& model, const Dataset& data);

@@ -20,6 +20,7 @@
 #include <edgefuse/train/scheduler.h>
 #include <edgefuse/train/snapshot.h>
 #include <edgefuse/train/team.h>
+#include <edgefuse/train/then_undo.h>
 #include <edgefuse/train/timing.h>
 
 namespace edgefuse {
@@ -56,13 +57,7 @@ class Training {
         best_weights_({detail::state_of(model)}) {}
 
   FitResult run() {
-    try {
-      train();
-    } catch (...) {
-      give_back_the_rate();
-      throw;
-    }
-    give_back_the_rate();
+    detail::then_undo([&] { train(); }, [&] { give_back_the_rate(); });
     return std::move(result_);
   }
 

@@ -6,6 +6,7 @@
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/datasets/transforms.h>
 #include <edgefuse/sampling/links.h>
+#include <edgefuse/train/call_on.h>
 #include <edgefuse/train/dataset_function.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/metrics.h>

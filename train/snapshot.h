@@ -13,12 +13,15 @@ class Snapshot {
   std::vector<NamedTensor> saved() const;
   void save() const;
   void restore() const;
+  /// Whether any of the model's tensors has been written to since this was made.
+  bool has_seen_writes() const;
 
  private:
   struct Entry {
     std::string name;
     Tensor live;
     Tensor copy;
+    uint64_t first_version;
   };
   std::vector<Entry> entries_;
 };

@@ -76,12 +76,17 @@ TEST_F(OwnData, InAFolderIsNeverOverwritten) {
 
   std::filesystem::remove(file("edges.csv"));
   detail::write_file_atomically(file("raw/notes.txt"), "no part of a published set");
-  for (const char* input : {"y.npy", "SET_A.txt", "raw/edge.csv"}) {
+  for (const char* input : {"y.npy", "SET_A.txt", "SET_node_labels.txt", "raw/num-node-list.csv",
+                            "raw/edge.csv", "split/time/valid.csv"}) {
     detail::write_file_atomically(file(input), "0,1");
     EXPECT_TRUE(refuses(predict + "--logits " + file(input), "this command reads it"));
   }
   EXPECT_FALSE(refuses(predict + "--logits " + file("y.npy"), "this command reads it"))
       << "a published set has no arrays";
+  EXPECT_TRUE(refuses(fmt::format("predict --checkpoint {}/checkpoint.h5 --dataset {} --out {}",
+                                  kept, file("raw"), file("split/time/valid.csv")),
+                      "this command reads it"))
+      << "a set is also named by its raw/";
 }
 
 TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
@@ -90,6 +95,7 @@ TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
   EXPECT_TRUE(refuses(predict + "--out " + file("p.NPY"), "end its name in .csv"));
   EXPECT_TRUE(refuses(predict + "--embeddings " + file("e.txt"), ".npy or .csv"));
   EXPECT_TRUE(refuses(train + "--history " + file("h.png"), ".svg"));
+  EXPECT_TRUE(refuses("train" + tables + "--out " + file("m.SafeTensors"), "`edgefuse export`"));
   EXPECT_TRUE(refuses(
       "convert" + tables.substr(0, tables.find("--mode")) + "--out " + file("g.npz"), ".h5"));
   EXPECT_TRUE(refuses("export" + checkpoint + "--out " + model, ".safetensors"));

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <edgefuse/core/module.h>
+
+namespace edgefuse::detail {
+
+/// What the model gives, in its present mode, for a Dataset or anything with those fields.
+template <class Input>
+Tensor call_on(Module& model, const Input& input) {
+  return model(input.x, input.graph, input.edge_weight, input.edge_attr, input.batch);
+}
+
+}  // namespace edgefuse::detail
