@@ -29,11 +29,19 @@ void check_written(const fs::path& path, const std::error_code& error) {
   if (error) fail("cannot write {}: {}", path.string(), error.message());
 }
 
+// To open one of these again would empty the file that the shell sent it to.
+std::FILE* standard_stream(const fs::path& path) {
+  if (path == "/dev/stdout" || path == "/dev/fd/1") return stdout;
+  return path == "/dev/stderr" || path == "/dev/fd/2" ? stderr : nullptr;
+}
+
 std::error_code write_bytes(const fs::path& path, std::string_view bytes) {
-  const File file(std::fopen(path.c_str(), "wbe"));
-  const bool written = file &&
-                       std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-                       std::fflush(file.get()) == 0;
+  std::FILE* const standard = standard_stream(path);
+  const File opened(standard != nullptr ? nullptr : std::fopen(path.c_str(), "wbe"));
+  std::FILE* const file = opened ? opened.get() : standard;
+  const bool written = file != nullptr &&
+                       std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
+                       std::fflush(file) == 0;
   return written ? std::error_code() : last_error();
 }
 
@@ -45,7 +53,7 @@ std::error_code flush_to_disk(const fs::path& path) {
 
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored) || path == "/dev/stdout";
+  return fs::is_other(path, ignored) || standard_stream(path) != nullptr;
 }
 
 /// The file that becomes `path`, or the one that `path` links to, unless its scope ends first.
