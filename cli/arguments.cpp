@@ -61,6 +61,20 @@ std::vector<double> class_weights_from(const std::vector<std::string>& words, co
   return weights;
 }
 
+void warn_of_other_encoding(const LoadOptions& asked, const LoadOptions& trained) {
+  const TableOptions &now = asked.columns, &then = trained.columns;
+  for (const auto& [flag, differs] :
+       {std::pair{"--scale-features", asked.scale_features != trained.scale_features},
+        {"--features", now.features != then.features},
+        {"--edge-features", now.edge_features != then.edge_features},
+        {"--ignore", now.ignore != then.ignore},
+        {"--categorical", now.categorical != then.categorical}}) {
+    if (differs)
+      detail::warn(
+          fmt::format("{} has no effect: features are made as they were in training", flag));
+  }
+}
+
 }  // namespace
 
 void warn_of_ignored_precisions(Device device, const std::vector<Precision>& asked) {
@@ -88,22 +102,47 @@ LoadOptions DataFlags::over(LoadOptions usual) const {
   return usual;
 }
 
-Dataset DataFlags::load(LoadOptions usual) const {
-  usual = over(std::move(usual));
-  if (usual.task == Task::Link) usual.task.reset();
-  if (!edges.empty()) return load_graph(nodes, edges, usual);
-  return load_dataset(dataset.empty() ? "cora" : dataset, usual);
+Dataset DataFlags::read(const LoadOptions& usual) const {
+  LoadOptions asked = over(usual);
+  if (asked.task == Task::Link) asked.task.reset();
+  Dataset data = edges.empty() ? load_dataset(dataset.empty() ? "cora" : dataset, asked)
+                               : load_graph(nodes, edges, asked);
+  if (usual.encoding) {
+    warn_of_other_encoding(asked, usual);
+  } else if (const LoadOptions& done = data.preprocessing;
+             scale_features && *scale_features != (done.encoding && done.scale_features)) {
+    detail::warn(fmt::format("--scale-features has no effect on {}: it is for tables", data.name));
+  }
+  return data;
+}
+
+void DataFlags::warn_of_other_split(const Dataset& data) const {
+  const LoadOptions& done = data.preprocessing;
+  const LoadOptions asked = over(done);
+  if (asked.split != done.split || asked.split_seed != done.split_seed) {
+    detail::warn(fmt::format(
+        "--split-shares and --split-seed have no effect: {} is not split at random here",
+        data.name));
+  }
+}
+
+Dataset DataFlags::load(const LoadOptions& usual) const {
+  Dataset data = read(usual);
+  warn_of_other_split(data);
+  return data;
 }
 
 Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) const {
-  Dataset data = load(usual);
+  Dataset data = read(usual);
   const LoadOptions asked = over(usual);
   if (asked.task == Task::Link)
     return link_task(data, split.empty() && usual.task != Task::Link ? kLinkShares : asked.split,
                      asked.split_seed);
-  if (!needs_split || !data.labels().defined() ||
-      data.train.numel() + data.val.numel() + data.test.numel() > 0)
+  if (!needs_split || !data.labels().defined()) return data;
+  if (data.train.numel() + data.val.numel() + data.test.numel() > 0) {
+    warn_of_other_split(data);
     return data;
+  }
   detail::warn(fmt::format("{} has no split, so it gets a random one", data.name));
   return random_split(data, asked.split, asked.split_seed);
 }

@@ -42,13 +42,15 @@ struct DataFlags {
 
   /// The data that was named, or else Cora, on the CPU. What the flags leave open comes from
   /// `usual`.
-  Dataset load(LoadOptions usual = {}) const;
+  Dataset load(const LoadOptions& usual = {}) const;
   /// The same as a link task if that is asked for, or with a random split if it has labels and
   /// none.
   Dataset load_to_train(const LoadOptions& usual, bool needs_split = true) const;
 
  private:
   LoadOptions over(LoadOptions usual) const;
+  Dataset read(const LoadOptions& usual) const;
+  void warn_of_other_split(const Dataset& data) const;
 };
 
 struct ModelFlags {

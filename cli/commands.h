@@ -35,7 +35,8 @@ struct Output {
 
 /// Throws unless each can be written, is neither another of them nor an input, and has a name that
 /// promises no other well-known format.
-void check_outputs(const std::vector<Output>& outputs, const Arguments& arguments);
+void check_outputs(const std::vector<Output>& outputs, const Arguments& arguments,
+                   const std::vector<std::filesystem::path>& other_inputs = {});
 
 /// A data set in a few lines: its counts, direction, features, labels and split.
 std::string describe(const Dataset& data);

@@ -117,6 +117,8 @@ std::string describe(const Dataset& data) {
 void info(const Arguments& arguments) { print_dataset(arguments.data.load(), arguments.json); }
 
 void convert(const Arguments& arguments) {
+  if (arguments.data.options.task == Task::Link)
+    fail("no file holds a link task: convert the graph as it is, and give --task link to train");
   check_outputs({{arguments.out, {".h5", ".hdf5"}}}, arguments);
   const Dataset data = arguments.data.load();
   save_dataset(data, arguments.out);

@@ -15,10 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> inputs_of(const Arguments& arguments) {
+std::vector<fs::path> named_inputs(const Arguments& arguments, std::vector<fs::path> inputs) {
   const DataFlags& data = arguments.data;
   const TrainedFlags& trained = arguments.trained;
-  std::vector<fs::path> inputs = detail::data_files_in(data.dataset);
   inputs.insert(inputs.end(), {data.dataset, data.nodes, data.edges, trained.checkpoint,
                                trained.weights, trained.pairs});
   if (data.options.columns.label.size() == 1)
@@ -29,11 +28,19 @@ std::vector<fs::path> inputs_of(const Arguments& arguments) {
   return inputs;
 }
 
+bool is_among(const fs::path& file, const std::vector<fs::path>& others) {
+  const auto place_of = [](const fs::path& path) {
+    std::error_code ignored;
+    return fs::weakly_canonical(fs::absolute(path), ignored);
+  };
+  return std::ranges::count(others, place_of(file), place_of) > 0;
+}
+
 void check_extension(const Output& output) {
   static const std::vector<std::string_view> known{
-      ".csv",  ".txt", ".tsv",         ".json", ".xlsx", ".parquet", ".gz",  ".zip",
-      ".npy",  ".npz", ".h5",          ".hdf5", ".pt",   ".pth",     ".pkl", ".onnx",
-      ".html", ".svg", ".safetensors", ".png",  ".jpg",  ".pdf"};
+      ".csv",         ".txt", ".tsv",  ".json", ".xlsx", ".parquet", ".gz",   ".zip",  ".npy",
+      ".npz",         ".h5",  ".hdf5", ".pt",   ".pth",  ".pkl",     ".onnx", ".html", ".svg",
+      ".safetensors", ".png", ".jpg",  ".pdf",  ".xls",  ".jsonl",   ".mtx",  ".mat",  ".feather"};
   const std::string extension = detail::lowercase(fs::path(output.file).extension().string());
   if (output.extensions.empty() || std::ranges::count(output.extensions, extension) > 0 ||
       std::ranges::count(known, extension) == 0)
@@ -44,19 +51,20 @@ void check_extension(const Output& output) {
 
 }  // namespace
 
-void check_outputs(const std::vector<Output>& outputs, const Arguments& arguments) {
-  std::vector<fs::path> taken = inputs_of(arguments);
-  std::error_code ignored;
+void check_outputs(const std::vector<Output>& outputs, const Arguments& arguments,
+                   const std::vector<fs::path>& other_inputs) {
+  const std::vector<fs::path> of_data_set = detail::data_files_in(arguments.data.dataset);
+  std::vector<fs::path> taken = named_inputs(arguments, other_inputs);
   for (const Output& output : outputs) {
     const std::string& file = output.file;
     if (file.empty()) continue;
+    if (file == "-") fail("for standard output, give /dev/stdout in place of -");
+    if (is_among(file, taken))
+      fail("cannot write {}: this command reads it, or writes something else there", file);
+    if (is_among(file, of_data_set))
+      fail("cannot write {}: this command reads it as part of {}, if it is there", file,
+           arguments.data.dataset);
     detail::check_writable(file);
-    for (const fs::path& other : taken) {
-      if (fs::weakly_canonical(fs::absolute(file), ignored) ==
-          fs::weakly_canonical(fs::absolute(other), ignored)) {
-        fail("cannot write {}: this command reads it, or writes something else there", file);
-      }
-    }
     check_extension(output);
     taken.emplace_back(file);
   }

@@ -40,14 +40,12 @@ void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task
   }
 }
 
-void warn_of_other_preprocessing(const DataFlags& flags, const LoadOptions& saved) {
-  const auto word = [](bool on) { return on ? "on" : "off"; };
+void warn_of_other_normalization(const DataFlags& flags, const LoadOptions& saved) {
   const bool normalized = saved.normalize_features == true;
-  if (flags.options.normalize_features.value_or(normalized) != normalized)
-    detail::warn(
-        fmt::format("the model was trained with --normalize-features {}", word(normalized)));
-  if (saved.encoding && flags.scale_features.value_or(saved.scale_features) != saved.scale_features)
-    detail::warn("--scale-features has no effect: columns are scaled as they were in training");
+  if (flags.options.normalize_features.value_or(normalized) != normalized) {
+    detail::warn(fmt::format("the model was trained with --normalize-features {}",
+                             normalized ? "on" : "off"));
+  }
 }
 
 // Makes the data's rows those that the model predicts: pairs, graphs or nodes.
@@ -121,10 +119,8 @@ void predict_nodes(const Arguments& arguments) {
   if (!files.attention.empty() && !detail::has_attention(trained.model->architecture()))
     fail("--attention: {} has none", to_string(trained.model->architecture()));
 
-  LoadOptions usual =
-      trained.checkpoint ? trained.checkpoint->preprocessing : LoadOptions{.scale_features = false};
-  if (trained.checkpoint) warn_of_other_preprocessing(arguments.data, usual);
-  if (usual.encoding) usual.columns.label = {"none"};  // Whatever that column or file now holds.
+  const LoadOptions usual = trained.load_options();
+  if (trained.checkpoint) warn_of_other_normalization(arguments.data, usual);
   Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
   name_outputs(data, trained, arguments.data.options.task);
@@ -162,6 +158,8 @@ void export_model(const Arguments& arguments) {
   const TrainedModel trained(files, arguments.model);
   if (!files.kernels.empty() && trained.model->options().pooling)
     fail("--kernels are for a model of nodes, and this one is of whole graphs");
+  if (!files.kernels.empty() && trained.task == Task::Link)
+    fail("--kernels are for a model of nodes, and this one is of links");
   if (!arguments.out.empty()) trained.save(arguments.out);
   if (trained.checkpoint) {
     const LoadOptions& steps = trained.checkpoint->preprocessing;

@@ -72,6 +72,26 @@ Dataset data_of(const Checkpoint& saved, const Arguments& arguments) {
   return arguments.data.load_to_train(usual);
 }
 
+void check_files(const Arguments& arguments, const std::string& resume,
+                 const std::optional<Checkpoint>& saved) {
+  std::vector<Output> outputs{
+      {arguments.out, {".h5", ".hdf5"}, "`edgefuse export` makes safetensors of a checkpoint"}};
+  std::vector<std::filesystem::path> inputs;
+  if (saved) {
+    const std::vector<std::string>& label = saved->preprocessing.columns.label;
+    inputs.assign(label.begin(), label.end());  // It may be a file.
+    if (arguments.out.empty()) {
+      outputs.push_back({resume});
+    } else if (std::error_code ignored;
+               !std::filesystem::equivalent(resume, arguments.out, ignored)) {
+      inputs.emplace_back(resume);
+    }
+  }
+  for (const std::string& file : arguments.train.histories)
+    outputs.push_back({file, {".csv", ".txt", ".svg"}});
+  check_outputs(outputs, arguments, inputs);
+}
+
 Plan first_plan(const Dataset& data, const Arguments& arguments) {
   constexpr int64_t kGraphsABatch = 128;
   Plan plan{arguments.model.recipe(data)};
@@ -185,17 +205,12 @@ void train(const Arguments& arguments) {
   if (flags.folds && !arguments.data.split.empty())
     fail("--folds are equal, so they take no --split-shares");
   if (flags.resume && flags.runs > 1) fail("--resume goes on with one run, not {}", flags.runs);
-  std::vector<Output> outputs{
-      {arguments.out, {".h5", ".hdf5"}, "`edgefuse export` makes safetensors of a checkpoint"}};
-  if (arguments.out.empty()) outputs.push_back({resume});
-  for (const std::string& file : flags.histories)
-    outputs.push_back({file, {".csv", ".txt", ".svg"}});
   const Job job;
-  if (job.rank() == 0) check_outputs(outputs, arguments);
-
-  const Device device = arguments.run.start();
   const std::optional<Checkpoint> saved =
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
+  if (job.rank() == 0) check_files(arguments, resume, saved);
+
+  const Device device = arguments.run.start();
   Dataset data = saved ? data_of(*saved, arguments) : arguments.training_data();
   // The summary and the plan need a split, so they see the first fold. Each run deals its own.
   if (flags.folds) data = fold_of(data, 0, arguments);

@@ -67,6 +67,17 @@ void TrainedModel::save(const std::string& file) const {
   detail::save_weights_with(task ? Settings{{"task", to_string(*task)}} : Settings(), *model, file);
 }
 
+LoadOptions TrainedModel::load_options() const {
+  if (!checkpoint) return {.scale_features = false};
+  LoadOptions options = checkpoint->preprocessing;
+  if (!options.encoding) return options;
+  options.columns.label = {"none"};  // Whatever that column or file now holds.
+  if (model->options().edge_dim > 0) return options;
+  options.encoding->edges.clear();
+  if (!model->options().needs_edge_weights) options.columns.weight = "none";
+  return options;
+}
+
 void TrainedModel::fit_to(Dataset& data) const {
   if (data.num_features() != model->in_channels())
     fail("{} has {} features, but the model takes {}", data.name, data.num_features(),
@@ -81,10 +92,13 @@ void TrainedModel::fit_to(Dataset& data) const {
   const bool needs_weights = model->options().needs_edge_weights;
   if (needs_weights && !data.edge_weight.defined())
     fail("{} has no edge weights, but the model was trained with them", data.name);
-  const bool reads_weights =
-      checkpoint ? needs_weights : detail::reads_edge_weights(model->architecture());
-  if (!checkpoint && data.edge_attr.defined() && edge_dim == 0 &&
-      !(reads_weights && data.edge_weight.defined())) {
+  // Weights from elsewhere do not say whether training had any.
+  const bool can_read_weights = detail::reads_edge_weights(model->architecture());
+  const bool reads_weights = task ? needs_weights : can_read_weights;
+  if (can_read_weights && !reads_weights && data.edge_weight.defined()) {
+    detail::warn("the model was trained without edge weights, so it does not read them");
+  } else if (!checkpoint && data.edge_attr.defined() && edge_dim == 0 &&
+             !(reads_weights && data.edge_weight.defined())) {
     detail::warn("the model does not read the edges' weights or features");
   }
   if (edge_dim == 0) data.edge_attr = {};

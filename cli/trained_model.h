@@ -14,6 +14,8 @@ namespace edgefuse::cli {
 struct TrainedModel {
   TrainedModel(const TrainedFlags& files, const ModelFlags& flags);
 
+  /// How to read data for it to predict: as in training, but for what it has no use for.
+  LoadOptions load_options() const;
   /// Throws unless the model can take this data. Leaves of its edges' data only what the model
   /// reads.
   void fit_to(Dataset& data) const;

@@ -56,9 +56,13 @@ Dataset detail::read_hdf5(const std::filesystem::path& path, const LoadOptions& 
   if (format == contents.attributes.end() || !format->second.starts_with("edgefuse"))
     return read_arrays(ArraySet::of_hdf5(contents), path, task);
   contents.check_format(kFormat, kFormatVersion);
-  Dataset data = read_arrays(ArraySet::of_hdf5(contents), path,
-                             task ? task : task_named(text_setting(contents.attributes, "task")));
-  data.preprocessing = load_options_from(text_setting(contents.attributes, "preprocessing"));
+  LoadOptions saved = load_options_from(text_setting(contents.attributes, "preprocessing"));
+  // A table's labels were encoded for one task: its classes are by now mere numbers.
+  const bool is_task_fixed = saved.encoding && !saved.encoding->classes.empty();
+  Dataset data = read_arrays(
+      ArraySet::of_hdf5(contents), path,
+      task && !is_task_fixed ? task : task_named(text_setting(contents.attributes, "task")));
+  data.preprocessing = std::move(saved);
   return data;
 }
 

@@ -74,19 +74,34 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
   });
 }
 
-void check_encoded_alike(const Dataset& data, const LoadOptions& options) {
+// How empty cells were filled is left out: that is each table's own mean.
+bool are_alike(const std::vector<ColumnEncoding>& columns, const std::string& weight,
+               const std::vector<ColumnEncoding>& others, const std::string& other_weight) {
+  return std::ranges::equal(columns, others, [&](const auto& one, const auto& other) {
+    const bool is_same_column = detail::lowercase(one.name) == detail::lowercase(other.name) ||
+                                (one.name == weight && other.name == other_weight);
+    return is_same_column && one.categories == other.categories && one.shift == other.shift &&
+           one.scale == other.scale;
+  });
+}
+
+void check_encoded_alike(const Dataset& data, const Encoding& model) {
   const auto is_plain = [](const ColumnEncoding& column) {
     return column.categories.empty() && column.shift == 0 && column.scale == 1;
   };
-  const std::optional<Encoding>& own = data.preprocessing.encoding;
-  if (!options.encoding || std::ranges::all_of(options.encoding->nodes, is_plain) ||
-      (own && own->nodes == options.encoding->nodes))
-    return;
-  if (own && !own->nodes.empty())
-    fail(
-        "{} was converted with other scales or categories than the model's: give the tables that "
-        "it came from",
-        data.name);
+  const Encoding own = data.preprocessing.encoding.value_or(Encoding());
+  bool is_taken_on_trust = false;
+  for (const auto table : {&Encoding::nodes, &Encoding::edges}) {
+    if ((own.*table).empty() || (model.*table).empty()) {
+      is_taken_on_trust = is_taken_on_trust || !std::ranges::all_of(model.*table, is_plain);
+    } else if (!are_alike(own.*table, own.weight, model.*table, model.weight)) {
+      fail(
+          "{} was converted with other columns, scales or categories than the model's: give the "
+          "tables that it came from",
+          data.name);
+    }
+  }
+  if (!is_taken_on_trust) return;
   detail::warn(
       fmt::format("the model's tables were scaled or had categories; taking the features of {} to "
                   "be encoded alike",
@@ -121,7 +136,7 @@ Dataset finish(Dataset data, const LoadOptions& options) {
     data.x = detail::degree_features(data.graph);
     data.preprocessing.has_degree_features = true;
   }
-  check_encoded_alike(data, options);
+  if (options.encoding) check_encoded_alike(data, *options.encoding);
   if (data.labels().defined()) data.preprocessing.task = data.task;
   std::optional<bool>& normalized = data.preprocessing.normalize_features;
   if (options.normalize_features == true && normalized != true) data.x = normalize_rows(data.x);

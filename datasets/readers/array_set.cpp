@@ -29,18 +29,30 @@ ArraySet ArraySet::of_npz(const std::filesystem::path& path) {
 }
 
 std::vector<std::filesystem::path> ArraySet::files_in(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.path().extension() == kSuffix) files.push_back(entry.path());
+  std::vector<std::string> names{"x",           "edge_index", "edge_weight", "edge_attr",
+                                 "y",           "labels",     "batch",       "graph_y",
+                                 "train_mask",  "val_mask",   "valid_mask",  "test_mask",
+                                 "class_names", "ids",        "node_names",  "attr_matrix"};
+  for (const std::string prefix : {"", "adj_", "attr_"}) {
+    for (const char* part : {"format", "shape", "data", "row", "col", "indptr", "indices"})
+      names.push_back(prefix + part);
   }
+  std::vector<std::filesystem::path> files;
+  files.reserve(names.size());
+  for (const std::string& name : names) files.push_back(folder / (name + std::string(kSuffix)));
   return files;
 }
 
 ArraySet ArraySet::of_folder(const std::filesystem::path& path) {
+  const std::vector<std::filesystem::path> readable = files_in(path);
   ArraySet set;
-  for (const std::filesystem::path& file : files_in(path))
-    set.readers_[set.unread_.emplace_back(file.stem())] = [file] { return read_npy(file); };
+  std::error_code ignored;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(path, ignored)) {
+    if (file.extension() != kSuffix) continue;
+    const std::string name = set.unread_.emplace_back(file.stem());
+    if (std::ranges::count(readable, file) > 0)
+      set.readers_[name] = [file] { return read_npy(file); };
+  }
   std::ranges::sort(set.unread_);
   return set;
 }

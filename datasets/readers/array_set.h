@@ -15,9 +15,9 @@ namespace edgefuse::detail {
 class ArraySet {
  public:
   static ArraySet of_npz(const std::filesystem::path& path);
-  /// The arrays of files_in(path).
+  /// Its .npy files, of which only files_in(path) can be read.
   static ArraySet of_folder(const std::filesystem::path& path);
-  /// Its .npy files.
+  /// Where the arrays of a graph would lie in it.
   static std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
   /// `contents` must outlive the set.
   static ArraySet of_hdf5(const Hdf5Contents& contents);

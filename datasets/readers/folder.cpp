@@ -1,6 +1,7 @@
 // Tells a folder's layout from its files.
 
 #include <algorithm>
+#include <array>
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
@@ -13,8 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::array kTableExtensions{".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz"};
+
 fs::path table_in(const fs::path& folder, const std::string& stem) {
-  for (const char* extension : {".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz"}) {
+  for (const char* extension : kTableExtensions) {
     if (fs::path file = child_in_any_case(folder, stem + extension); is_file(file)) return file;
   }
   return {};
@@ -33,6 +36,14 @@ Dataset read_folder_as(const fs::path& folder, const std::string& shown,
         "it is a folder with no edges.csv, no .npy files, and no set of OGB or TU. If it holds "
         "Planetoid's files, give it as --data-dir, and the data set by name");
   });
+}
+
+std::vector<fs::path> files_of_layout(const fs::path& folder) {
+  if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
+    return {table_in(folder, "nodes"), edges};
+  if (auto files = ogb_files(folder); !files.empty()) return files;
+  if (auto files = tu_files(folder); !files.empty()) return files;
+  return ArraySet::files_in(folder);
 }
 
 }  // namespace
@@ -61,13 +72,11 @@ Dataset read_zipped_folder(const fs::path& path, const LoadOptions& options) {
 
 std::vector<fs::path> data_files_in(const fs::path& folder) {
   if (std::error_code ignored; !fs::is_directory(folder, ignored)) return {};
-  if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
-    return {table_in(folder, "nodes"), edges};
-  return concerning(folder, [&] {
-    if (auto files = ogb_files(folder); !files.empty()) return files;
-    if (auto files = tu_files(folder); !files.empty()) return files;
-    return ArraySet::files_in(folder);
-  });
+  std::vector<fs::path> files = concerning(folder, [&] { return files_of_layout(folder); });
+  for (const std::string extension : kTableExtensions)
+    files.insert(files.end(), {folder / ("nodes" + extension), folder / ("edges" + extension)});
+  std::erase(files, fs::path());
+  return files;
 }
 
 }  // namespace edgefuse::detail

@@ -155,6 +155,8 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   data.preprocessing.normalize_features = data.preprocessing.undirected = false;
   data.preprocessing.has_degree_features = false;
   if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;
+  data.preprocessing.split = LoadOptions().split;  // Unless the next line uses them.
+  data.preprocessing.split_seed = 0;
   return data.y.defined() && !draft.has_split
              ? random_split(data, options.split, options.split_seed)
              : data;

@@ -31,7 +31,7 @@ std::vector<std::filesystem::path> tu_files(const std::filesystem::path& folder)
 /// A folder in any layout, as it is or in a zip archive. Their errors do name it.
 Dataset read_folder(const std::filesystem::path& folder, const LoadOptions& options);
 Dataset read_zipped_folder(const std::filesystem::path& path, const LoadOptions& options);
-/// The files that read_folder() may read. None if it is no folder.
+/// The files that read_folder() may read, now or once they exist. None if it is no folder.
 std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& folder);
 
 /// A table or an array each. `nodes` may be empty. Its errors do name the file.

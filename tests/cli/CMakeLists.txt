@@ -1,6 +1,6 @@
 edgefuse_tests(
-  cli SOURCES cli_test.cpp large_graphs_test.cpp own_data_test.cpp profiling_test.cpp program.cpp
-      tasks_test.cpp
+  cli SOURCES cli_test.cpp encodings_test.cpp large_graphs_test.cpp own_data_test.cpp
+      profiling_test.cpp program.cpp tasks_test.cpp
   LINK edgefuse::train edgefuse_test_fixtures)
 add_dependencies(cli_tests edgefuse)
 target_compile_definitions(cli_tests PRIVATE EDGEFUSE_PROGRAM="$<TARGET_FILE:edgefuse>"

@@ -1,5 +1,7 @@
 // From the user's files to predictions, and from PyG's weights to PyG's logits.
 
+#include "cli/own_data.h"
+
 #include <fmt/format.h>
 
 #include <edgefuse/core/creation.h>
@@ -7,34 +9,12 @@
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/datasets/formats/hdf5.h>
 
-#include "cli/program.h"
 #include "fixtures/fixture.h"
 #include "support/checks.h"
 #include "support/devices.h"
 
 namespace edgefuse::testing {
 namespace {
-
-class OwnData : public ::testing::Test {
- protected:
-  std::string file(const std::string& name) const { return folder.path() / name; }
-  std::string text(const std::string& name) const { return detail::read_file(file(name)); }
-
-  static ::testing::AssertionResult refuses(const std::string& arguments, const std::string& cause,
-                                            const std::string& wrapper = "") {
-    const Outcome outcome = run_edgefuse(arguments, wrapper);
-    return outcome.status == 2 ? contains(outcome.err, cause)
-                               : ::testing::AssertionFailure()
-                                     << "status " << outcome.status << ": " << outcome.err;
-  }
-
-  detail::TemporaryFolder folder;
-  std::string kept = fixture_file("format_1");
-  std::string tables =
-      fmt::format(" --nodes {0}/nodes.csv --edges {0}/edges.csv --mode eager --device cpu ", kept);
-  std::string train = "train --label topic --undirected --hidden 2 --heads 2" + tables;
-  std::string model = file("model.h5");
-};
 
 TEST_F(OwnData, TrainsAndPredictsInTheUsersWords) {
   const Outcome trained =
@@ -75,6 +55,10 @@ TEST_F(OwnData, InAFolderIsNeverOverwritten) {
   for (int time = 0; time < 2; ++time) json_of(predict + "--out " + file("p.csv"));
 
   std::filesystem::remove(file("edges.csv"));
+  for (const char* future_input : {"edges.csv", "edge_weight.npy"})
+    EXPECT_TRUE(refuses(predict + "--logits " + file(future_input), "if it is there"));
+  detail::write_file_atomically(file("logits.npy"), "from the last run");
+  EXPECT_TRUE(refuses(predict + "--logits " + file("logits.npy"), "no array 'x'"));
   detail::write_file_atomically(file("raw/notes.txt"), "no part of a published set");
   for (const char* input : {"y.npy", "SET_A.txt", "SET_node_labels.txt", "raw/num-node-list.csv",
                             "raw/edge.csv", "split/time/valid.csv"}) {
@@ -111,6 +95,27 @@ TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
   EXPECT_TRUE(contains(notes, "--scale-features has no effect"));
   EXPECT_FALSE(contains(run_edgefuse(predict + "--normalize-features off --scale-features on").err,
                         "-features"));
+}
+
+TEST_F(OwnData, ThatARunResumesFromIsNeverOverwritten) {
+  detail::write_file_atomically(file("edges.txt"), "0 1\n1 2\n2 3\n");
+  detail::write_file_atomically(file("labels.txt"), "a\nb\na\nb\n");
+  const std::string run = fmt::format("train --mode eager --edges {} ", file("edges.txt"));
+  json_of(
+      fmt::format("{} --epochs 1 --label {} --out {}", run, file("labels.txt"), file("m.ckpt")));
+  const std::string resume = run + "--epochs 2 --resume " + file("m.ckpt");
+  EXPECT_TRUE(refuses(resume + " --history " + file("labels.txt"), "reads it"));
+  EXPECT_TRUE(refuses(resume + " --out " + model + " --history " + file("m.ckpt"), "reads it"));
+  json_of(resume + " --out " + file("m.ckpt"));
+}
+
+TEST_F(OwnData, OnStandardOutputFollowsWhatIsThere) {
+  const std::string predict = fmt::format("predict --checkpoint {}/checkpoint.h5 {}", kept, tables);
+  const std::string table = run_edgefuse(predict).out;
+  ASSERT_TRUE(table.starts_with("id,prediction"));
+  EXPECT_EQ(run_edgefuse(predict, R"(sh -c 'echo before; "$0" "$@"; echo after')").out,
+            "before\n" + table + "after\n");
+  EXPECT_TRUE(refuses(predict + "--out -", "/dev/stdout"));
 }
 
 TEST_F(OwnData, RemembersTheTaskOfArrays) {

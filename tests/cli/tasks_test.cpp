@@ -102,6 +102,10 @@ TEST_F(OtherTasks, LinksNeedNoLabelsAndAreScoredByTheirIds) {
   EXPECT_TRUE(contains(run_edgefuse("predict " + flags).err, "n60"));
   EXPECT_TRUE(contains(run_edgefuse("predict " + flags + " --out " + file("pairs.csv")).err,
                        "this command reads it"));
+  EXPECT_TRUE(contains(run_edgefuse(fmt::format("export --checkpoint {} --kernels {}",
+                                                file("model.h5"), file("kernels")))
+                           .err,
+                       "this one is of links"));
 }
 
 TEST_F(OtherTasks, AppnpAndSgcLearnAndKeepTheirHops) {
