@@ -31,13 +31,20 @@ void check_written(const fs::path& path, const std::error_code& error) {
 
 // To open one of these again would empty the file that the shell sent it to.
 std::FILE* standard_stream(const fs::path& path) {
-  if (path == "/dev/stdout" || path == "/dev/fd/1") return stdout;
-  return path == "/dev/stderr" || path == "/dev/fd/2" ? stderr : nullptr;
+  if (path == "/dev/stdout") return stdout;
+  return path == "/dev/stderr" ? stderr : nullptr;
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || standard_stream(path) != nullptr ||
+         path.parent_path() == "/dev/fd" || path.parent_path() == "/proc/self/fd";
 }
 
 std::error_code write_bytes(const fs::path& path, std::string_view bytes) {
   std::FILE* const standard = standard_stream(path);
-  const File opened(standard != nullptr ? nullptr : std::fopen(path.c_str(), "wbe"));
+  const char* mode = is_stream(path) ? "abe" : "wbe";
+  const File opened(standard != nullptr ? nullptr : std::fopen(path.c_str(), mode));
   std::FILE* const file = opened ? opened.get() : standard;
   const bool written = file != nullptr &&
                        std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() &&
@@ -49,11 +56,6 @@ std::error_code write_bytes(const fs::path& path, std::string_view bytes) {
 std::error_code flush_to_disk(const fs::path& path) {
   const File file(std::fopen(path.c_str(), "rbe"));
   return file && fsync(fileno(file.get())) == 0 ? std::error_code() : last_error();
-}
-
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored) || standard_stream(path) != nullptr;
 }
 
 /// The file that becomes `path`, or the one that `path` links to, unless its scope ends first.

@@ -115,6 +115,8 @@ TEST_F(OwnData, OnStandardOutputFollowsWhatIsThere) {
   ASSERT_TRUE(table.starts_with("id,prediction"));
   EXPECT_EQ(run_edgefuse(predict, R"(sh -c 'echo before; "$0" "$@"; echo after')").out,
             "before\n" + table + "after\n");
+  EXPECT_EQ(run_edgefuse(predict + "--out /dev/fd/3", R"(sh -c 'echo before; "$0" "$@" 3>&1')").out,
+            "before\n" + table);
   EXPECT_TRUE(refuses(predict + "--out -", "/dev/stdout"));
 }
 
