@@ -107,7 +107,7 @@ Dataset DataFlags::read(const LoadOptions& usual) const {
   if (asked.task == Task::Link) asked.task.reset();
   Dataset data = edges.empty() ? load_dataset(dataset.empty() ? "cora" : dataset, asked)
                                : load_graph(nodes, edges, asked);
-  if (usual.encoding) {
+  if (usual.encoding && (usual.has_degree_features || !usual.encoding->nodes.empty())) {
     warn_of_other_encoding(asked, usual);
   } else if (const LoadOptions& done = data.preprocessing;
              scale_features && *scale_features != (done.encoding && done.scale_features)) {

@@ -56,6 +56,7 @@ edgefuse_library(
   readers/tu.cpp
   tables/columns.cpp
   tables/edge_table.cpp
+  tables/encoded_alike.cpp
   tables/endpoints.cpp
   tables/features.cpp
   tables/graph_tables.cpp

@@ -15,6 +15,7 @@
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/tables/column_choices.h>
+#include <edgefuse/datasets/tables/encoded_alike.h>
 #include <edgefuse/datasets/transforms.h>
 
 namespace edgefuse {
@@ -74,40 +75,6 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
   });
 }
 
-// How empty cells were filled is left out: that is each table's own mean.
-bool are_alike(const std::vector<ColumnEncoding>& columns, const std::string& weight,
-               const std::vector<ColumnEncoding>& others, const std::string& other_weight) {
-  return std::ranges::equal(columns, others, [&](const auto& one, const auto& other) {
-    const bool is_same_column = detail::lowercase(one.name) == detail::lowercase(other.name) ||
-                                (one.name == weight && other.name == other_weight);
-    return is_same_column && one.categories == other.categories && one.shift == other.shift &&
-           one.scale == other.scale;
-  });
-}
-
-void check_encoded_alike(const Dataset& data, const Encoding& model) {
-  const auto is_plain = [](const ColumnEncoding& column) {
-    return column.categories.empty() && column.shift == 0 && column.scale == 1;
-  };
-  const Encoding own = data.preprocessing.encoding.value_or(Encoding());
-  bool is_taken_on_trust = false;
-  for (const auto table : {&Encoding::nodes, &Encoding::edges}) {
-    if ((own.*table).empty() || (model.*table).empty()) {
-      is_taken_on_trust = is_taken_on_trust || !std::ranges::all_of(model.*table, is_plain);
-    } else if (!are_alike(own.*table, own.weight, model.*table, model.weight)) {
-      fail(
-          "{} was converted with other columns, scales or categories than the model's: give the "
-          "tables that it came from",
-          data.name);
-    }
-  }
-  if (!is_taken_on_trust) return;
-  detail::warn(
-      fmt::format("the model's tables were scaled or had categories; taking the features of {} to "
-                  "be encoded alike",
-                  data.name));
-}
-
 void refuse_links(const LoadOptions& options) {
   if (options.task == Task::Link)
     fail("no file holds a link task: load the graph, and give it to link_task()");
@@ -127,16 +94,30 @@ void warn_of_shared_rows(const Dataset& data) {
   }
 }
 
-Dataset finish(Dataset data, const LoadOptions& options) {
-  if (options.undirected) data = to_undirected(std::move(data));
-  if (!data.x.defined()) {
-    if (!options.encoding)
-      detail::warn(fmt::format("{} has no node features, so each node gets its degrees, in and out",
-                               data.name));
-    data.x = detail::degree_features(data.graph);
-    data.preprocessing.has_degree_features = true;
+void take_degrees_for_features(Dataset& data, const LoadOptions& options) {
+  LoadOptions& done = data.preprocessing;
+  if (!data.x.defined() && !options.has_degree_features) {
+    if (options.encoding)
+      fail("{} has no node features, but the model was trained with them", data.name);
+    detail::warn(fmt::format("{} has no node features, so each node gets its degrees, in and out",
+                             data.name));
+  } else if (data.x.defined() && !done.has_degree_features) {
+    detail::warn(fmt::format("the model was trained on degrees, so the features of {} are not read",
+                             data.name));
   }
-  if (options.encoding) check_encoded_alike(data, *options.encoding);
+  data.x = detail::degree_features(data.graph);
+  if (done.normalize_features == true) data.x = normalize_rows(data.x);
+  if (done.encoding) done.encoding->nodes.clear();
+  done.has_degree_features = true;
+}
+
+Dataset finish(Dataset data, const LoadOptions& options) {
+  const bool gains_edges = options.undirected && !data.preprocessing.undirected;
+  if (options.undirected) data = to_undirected(std::move(data));
+  if (data.preprocessing.has_degree_features ? gains_edges
+                                             : options.has_degree_features || !data.x.defined())
+    take_degrees_for_features(data, options);
+  detail::check_encoded_alike(data, options);
   if (data.labels().defined()) data.preprocessing.task = data.task;
   std::optional<bool>& normalized = data.preprocessing.normalize_features;
   if (options.normalize_features == true && normalized != true) data.x = normalize_rows(data.x);

@@ -53,7 +53,7 @@ struct ColumnEncoding {
 
 /// What reading a model's tables decided, so that others can be read alike.
 struct Encoding {
-  /// With no node columns, the features are log(1 + degree), in and out.
+  /// There are no node columns if the features were an array, or degrees.
   std::vector<ColumnEncoding> nodes, edges;
   std::string weight;                ///< The column of edge weights, or "".
   std::vector<std::string> classes;  ///< In the order of the model's outputs.
@@ -84,7 +84,7 @@ struct LoadOptions {
   bool map_features = false;
   /// If set, tables are encoded so, and need no labels.
   std::optional<Encoding> encoding;
-  /// Set by loading, and never read by it: the data had no features, and got its nodes' degrees.
+  /// The features are log(1 + degree), in and out. Loading sets it for data that has none.
   bool has_degree_features = false;
 };
 

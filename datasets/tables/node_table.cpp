@@ -121,7 +121,10 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
   draft.has_split = read_split(columns, split, draft.data);
 
   const std::vector<std::string>& chosen = options.columns.features;
-  draft.encoding.nodes = options.encoding
+  // A model that was trained on an array of features knows of no columns.
+  const bool is_decided =
+      options.encoding && (options.has_degree_features || !options.encoding->nodes.empty());
+  draft.encoding.nodes = is_decided
                              ? options.encoding->nodes
                              : fit_encodings(columns, feature_columns(columns, chosen, options),
                                              !chosen.empty(), options);
@@ -129,9 +132,13 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
 }
 
 void read_label_list(const std::string& file, std::string text, GraphDraft& draft) {
-  const auto is_a_label = [](const Row& row) { return has_a_name(row, kLabelNames, {}); };
-  const Columns columns = draft.open(file, std::move(text),
-                                     {.has_known_names = is_a_label, .usually_has_header = false});
+  // A class may be called "y" too, but then it recurs, or is not the first line.
+  const std::vector<std::string_view> lines = split(text, "\r\n");
+  const auto is_a_name = [](const Row& row) { return has_a_name(row, kLabelNames, {}); };
+  TableHints hints{.usually_has_header = false};
+  if (is_a_name({std::string(lines.front())}) && std::ranges::count(lines, lines.front()) == 1)
+    hints.has_known_names = is_a_name;
+  const Columns columns = draft.open(file, std::move(text), hints);
   const Table& table = columns.table();
   if (table.columns() != 1 || table.rows() != draft.nodes) {
     fail("it has {} rows of {} cells, but must have one label for each of {} nodes", table.rows(),

@@ -1,5 +1,8 @@
 // Data that reaches a model otherwise than it did in training.
 
+#include <edgefuse/core/creation.h>
+#include <edgefuse/datasets/formats/npy.h>
+
 #include "cli/own_data.h"
 
 namespace edgefuse::testing {
@@ -64,6 +67,44 @@ TEST_F(SmallTables, GiveAnExportedModelNoWeightsThatItNeverSaw) {
       run_edgefuse("predict --mode eager --weights " + file("w.safetensors") + with("heavy"));
   EXPECT_TRUE(contains(exported.err, "trained without edge weights"));
   EXPECT_EQ(exported.out, run_edgefuse(predict + with("bare")).out);
+}
+
+TEST_F(SmallTables, ServeAModelThatWasTrainedOnAnArray) {
+  detail::write_file_atomically(
+      file("x.npy"), detail::encode_npy(tensor<float>({20, 1, 30, 2, 40, 5, 50, 3}, {4, 2})));
+  detail::write_file_atomically(file("y.txt"), "x\ny\nx\ny\n");
+  detail::write_file_atomically(file("ring.txt"), "0 1\n1 2\n2 3\n3 0\n2 0\n");
+  const std::string arrays =
+      fmt::format(" --nodes {} --edges {} ", file("x.npy"), file("ring.txt"));
+  train_on(arrays + "--model sage --label " + file("y.txt"));
+  const auto logits = [&](const std::string& data) {
+    json_of(predict + data + "--logits " + file("l.npy"));
+    return text("l.npy");
+  };
+  EXPECT_EQ(logits(with("bare") + "--ignore label "), logits(arrays));
+  EXPECT_TRUE(refuses(predict + " --edges " + file("bare.csv"), "has no node features, but"));
+  EXPECT_TRUE(contains(run_edgefuse(predict + converted(with("bare"))).err, "saved scaled"));
+}
+
+TEST_F(SmallTables, GiveAModelOfDegreesThoseOfTheGraphThatItSees) {
+  const std::string edges = " --edges " + file("bare.csv");
+  train_on(with("bare") + "--features none --undirected --model sage");
+  const Outcome expected = run_edgefuse(predict + edges);
+  ASSERT_EQ(expected.status, 0) << expected.err;
+  EXPECT_EQ(run_edgefuse(predict + converted(edges)).out, expected.out);
+  const Outcome with_features = run_edgefuse(predict + converted(with("bare")));
+  EXPECT_EQ(with_features.out, expected.out);
+  EXPECT_TRUE(contains(with_features.err, "trained on degrees"));
+  EXPECT_FALSE(contains(with_features.err, "saved scaled"));
+}
+
+TEST_F(SmallTables, TellAClassInAListOfLabelsFromItsHeader) {
+  for (const char* list :
+       {"y\nn\ny\nn\n", "n\ny\nn\nn\n", "label\r\ny\r\nn\r\ny\r\nn\r\n", "# y\n0\n1\n0\n1\n"}) {
+    detail::write_file_atomically(file("y.txt"), list);
+    const std::string flags = fmt::format("--edges {} --label {}", file("bare.csv"), file("y.txt"));
+    EXPECT_EQ(json_of("info " + flags).back().at("classes"), "2") << list;
+  }
 }
 
 TEST_F(SmallTables, SayWhichFlagsHaveNoEffect) {
