@@ -83,6 +83,17 @@ std::vector<int> claim_labels(Columns& columns, const LoadOptions& options) {
   return which;
 }
 
+// A class may have such a name too: then it recurs, or is a "y" below other lines.
+std::vector<std::string_view> header_names_in_list(std::string_view text) {
+  const std::string lowered = lowercase(text);
+  const std::vector<std::string_view> words = split(lowered, " \t\r\n\"");
+  std::vector<std::string_view> names = kLabelNames;
+  std::erase_if(names, [&](std::string_view name) {
+    return std::ranges::count(words, name) > (name == "y" && words.front() != name ? 0 : 1);
+  });
+  return names;
+}
+
 }  // namespace
 
 void read_node_table(const std::string& file, std::string text, GraphDraft& draft) {
@@ -132,13 +143,11 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
 }
 
 void read_label_list(const std::string& file, std::string text, GraphDraft& draft) {
-  // A class may be called "y" too, but then it recurs, or is not the first line.
-  const std::vector<std::string_view> lines = split(text, "\r\n");
-  const auto is_a_name = [](const Row& row) { return has_a_name(row, kLabelNames, {}); };
-  TableHints hints{.usually_has_header = false};
-  if (is_a_name({std::string(lines.front())}) && std::ranges::count(lines, lines.front()) == 1)
-    hints.has_known_names = is_a_name;
-  const Columns columns = draft.open(file, std::move(text), hints);
+  const auto is_a_header = [names = header_names_in_list(text)](const Row& row) {
+    return has_a_name(row, names, {});
+  };
+  const Columns columns = draft.open(file, std::move(text),
+                                     {.has_known_names = is_a_header, .usually_has_header = false});
   const Table& table = columns.table();
   if (table.columns() != 1 || table.rows() != draft.nodes) {
     fail("it has {} rows of {} cells, but must have one label for each of {} nodes", table.rows(),

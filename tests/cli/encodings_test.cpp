@@ -99,8 +99,8 @@ TEST_F(SmallTables, GiveAModelOfDegreesThoseOfTheGraphThatItSees) {
 }
 
 TEST_F(SmallTables, TellAClassInAListOfLabelsFromItsHeader) {
-  for (const char* list :
-       {"y\nn\ny\nn\n", "n\ny\nn\nn\n", "label\r\ny\r\nn\r\ny\r\nn\r\n", "# y\n0\n1\n0\n1\n"}) {
+  for (const char* list : {"y \nn \ny \nn \n", "n\ny\nn\nn\n",
+                           "Survey\r\n\r\nlabel\r\ny\r\nn\r\ny\r\nn\r\n", "# y\n0\n1\n0\n1\n"}) {
     detail::write_file_atomically(file("y.txt"), list);
     const std::string flags = fmt::format("--edges {} --label {}", file("bare.csv"), file("y.txt"));
     EXPECT_EQ(json_of("info " + flags).back().at("classes"), "2") << list;
