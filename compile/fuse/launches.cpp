@@ -88,6 +88,15 @@ bool write_in_place(const Dataflow& flow, const Update& update, const std::vecto
   return true;
 }
 
+// Of two updates that read each other's old contents, the one that is placed second needs a copy.
+std::vector<Update> largest_updates_first(const Dataflow& flow) {
+  std::vector<Update> updates = flow.updates;
+  std::ranges::stable_sort(updates, std::greater{}, [&](const Update& update) {
+    return numel(flow[update.value].type.shape);
+  });
+  return updates;
+}
+
 // As near to the order of tracing as their dependencies allow, which keeps few results alive.
 std::vector<int> order_of(const std::vector<Group>& groups) {
   std::vector<int> order;
@@ -124,7 +133,7 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   }
 
   Launches plan{.packs = opt_level >= 3};
-  for (const Update& update : flow.updates) {
+  for (const Update& update : largest_updates_first(flow)) {
     if (write_in_place(flow, update, launches, groups)) {
       plan.in_place[strip_reshapes(flow, update.value)] = update.source;
     }

@@ -3,6 +3,7 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"
@@ -120,6 +121,27 @@ TEST_P(Plan, TemporariesShareMemory) {
   auto fast = compile(chain);
   for (int call = 0; call < 2; ++call) EXPECT_TRUE(agree(fast(x), chain(x)));
   EXPECT_EQ(fast.report().arena_bytes, 2 * x.numel() * 4);
+}
+
+TEST_P(Plan, CopiesTheSmallerOfTwoUpdatesThatReadEachOther) {
+  const Tensor few = arange(4, device()), many = zeros({kPlanNodes}, like(few));
+  for (const bool meets_the_small_first : {false, true}) {
+    const Tensor small = rand({4, 8}, {.device = device()});
+    const Tensor large = rand({kPlanNodes, 8}, like(small));
+    const auto next = [&](bool of_small) {
+      return of_small ? small * 2 + large.rows(few) : large * 2 + small.rows(many);
+    };
+    const Tensor next_small = next(true), next_large = next(false);
+    auto step = compile([&] {
+      const Tensor first = next(meets_the_small_first), second = next(!meets_the_small_first);
+      small.assign(meets_the_small_first ? first : second);
+      large.assign(meets_the_small_first ? second : first);
+    });
+    step();
+    EXPECT_TRUE(identical(small, next_small));
+    EXPECT_TRUE(identical(large, next_large));
+    EXPECT_LT(step.report().arena_bytes, large.numel() * 4) << meets_the_small_first;
+  }
 }
 
 TEST(Capture, ACallIsOneGraphLaunch) {
