@@ -40,7 +40,8 @@ Tensor outputs_in_eval_mode(Module& model, const Dataset& data) {
 }
 
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options) {
-  // Not the optimiser's alone: a parameter that it leaves frozen gets gradients too.
+  // Neither holds all of the other's: a frozen parameter gets gradients, and so can an outside one.
+  optimizer.zero_grad();
   for (const Tensor& parameter : model.parameters()) parameter.clear_grad();
   loss.backward();
   if (options.job != nullptr) options.job->sum_gradients(optimizer.parameters());
@@ -60,7 +61,6 @@ Tensor step_on_whole_graph(Module& model, Optimizer& optimizer, const Dataset& d
 }  // namespace detail
 
 Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data) {
-  optimizer.zero_grad();  // Unlike in fit(), it may have tensors that are not the model's.
   return detail::step_on_whole_graph(model, optimizer, data, detail::Objective(data.task), {});
 }
 
