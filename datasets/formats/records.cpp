@@ -104,7 +104,8 @@ void Records::read_record() {
   cells_.clear();
   skip_blanks();
   start_ = at_;
-  is_marked_ = marker_length(text_.substr(at_)) > 0;
+  // After "sep=#", a row that begins with # has an empty first cell.
+  is_marked_ = marker_length(text_.substr(at_)) > 0 && text_[at_] != delimiter_;
   for (;;) {
     if (at_ == text_.size() || text_[at_] != '"' || !read_quoted()) read_plain();
     skip_blanks();

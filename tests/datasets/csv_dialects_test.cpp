@@ -140,6 +140,11 @@ TEST_F(Tables, MatchTheIdsThatRWritesWithAnExponent) {
   EXPECT_EQ(data.graph.edge_index().to_vector<int64_t>(), (Integers{0, 2, 1, 0}));
 }
 
+TEST_F(Tables, TakeACommentMarkThatIsTheDelimiterForAnEmptyCell) {
+  const Dataset data = load("", "sep=#\nweight#source#target\n2#a#b\n#b#c\n");
+  EXPECT_EQ(data.edge_weight.to_vector<float>(), (Floats{2, 1}));
+}
+
 TEST_F(Tables, ReadEdgeListsAlone) {
   for (const char* list :
        {"10 2\n2 7\n", "# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n10\t2\n2\t7\n",
