@@ -38,6 +38,7 @@ Dataset read_folder_as(const fs::path& folder, const std::string& shown,
   });
 }
 
+// Of the layout that read_folder_as() would choose.
 std::vector<fs::path> files_of_layout(const fs::path& folder) {
   if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
     return {table_in(folder, "nodes"), edges};

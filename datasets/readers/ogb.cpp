@@ -44,11 +44,6 @@ fs::path csv_file(const fs::path& stem) {
   return {};
 }
 
-Tensor read_csv(const fs::path& stem, DType dtype) {
-  const fs::path file = csv_file(stem);
-  return file.empty() ? Tensor() : read_number_table(file, dtype);
-}
-
 /// A set's folder, from that or its raw/.
 class OgbFolder {
  public:
@@ -63,13 +58,19 @@ class OgbFolder {
     return is_archived(part) ? raw_ / part.archive : csv_file(raw_ / part.table);
   }
 
+  bool has(const Part& part) const {
+    if (!is_archived(part)) return !file(part).empty();
+    return concerning(part.archive, [&] { return ArraySet::of_npz(file(part)).has(part.array); });
+  }
+
   /// Undefined if the set lacks it.
   Tensor read(const Part& part, DType dtype) const {
-    if (!is_archived(part)) return read_csv(raw_ / part.table, dtype);
+    if (!has(part)) return {};
+    if (!is_archived(part)) return read_number_table(file(part), dtype);
     return concerning(part.archive, [&] {
-      ArraySet arrays = ArraySet::of_npz(file(part));
-      if (!arrays.has(part.array)) return Tensor();
-      return arrays.read(part.array, [&](const Array& found) { return found.numbers().to(dtype); });
+      return ArraySet::of_npz(file(part)).read(part.array, [&](const Array& found) {
+        return found.numbers().to(dtype);
+      });
     });
   }
 
@@ -118,8 +119,9 @@ void read_split(const std::vector<fs::path>& schemes, Dataset& data) {
   if (schemes.size() > 1) warn(fmt::format("of several splits, using {}", scheme.string()));
   const int64_t rows = labelled_rows(data).second;
   for (const auto& [name, split] : kSplitTables) {
-    const Tensor listed = read_csv(scheme / name, DType::Int64);
-    if (!listed.defined()) continue;
+    const fs::path file = csv_file(scheme / name);
+    if (file.empty()) continue;
+    const Tensor listed = read_number_table(file, DType::Int64);
     data.*split = concerning(fmt::format("the split {}", name), [&] {
       return as_split(scatter(ones({listed.numel()}), listed.flatten(), rows, Aggregation::Max),
                       data);
@@ -138,7 +140,7 @@ Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task
 
 std::vector<fs::path> ogb_files(const fs::path& folder) {
   const OgbFolder set(folder);
-  if (!set.read(kNodeCounts, DType::Int64).defined()) return {};
+  if (!set.has(kNodeCounts)) return {};
   std::vector<fs::path> files;
   for (const Part& part : {kNodeCounts, kEdgeCounts, kEdgeList, kNodeFeatures, kEdgeFeatures,
                            kNodeLabels, kGraphLabels})
