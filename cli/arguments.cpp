@@ -8,6 +8,7 @@
 #include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/tables/column_choices.h>
+#include <edgefuse/datasets/tables/encoded_alike.h>
 #include <edgefuse/datasets/transforms.h>
 #include <edgefuse/profile/workloads.h>
 #include <edgefuse/sampling/links.h>
@@ -107,7 +108,7 @@ Dataset DataFlags::read(const LoadOptions& usual) const {
   if (asked.task == Task::Link) asked.task.reset();
   Dataset data = edges.empty() ? load_dataset(dataset.empty() ? "cora" : dataset, asked)
                                : load_graph(nodes, edges, asked);
-  if (usual.encoding && (usual.has_degree_features || !usual.encoding->nodes.empty())) {
+  if (detail::decides_node_columns(usual)) {
     warn_of_other_encoding(asked, usual);
   } else if (const LoadOptions& done = data.preprocessing;
              scale_features && *scale_features != (done.encoding && done.scale_features)) {

@@ -5,6 +5,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/tables/encoded_alike.h>
 #include <edgefuse/datasets/tables/features.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
 #include <edgefuse/datasets/tables/labels.h>
@@ -132,10 +133,7 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
   draft.has_split = read_split(columns, split, draft.data);
 
   const std::vector<std::string>& chosen = options.columns.features;
-  // A model that was trained on an array of features knows of no columns.
-  const bool is_decided =
-      options.encoding && (options.has_degree_features || !options.encoding->nodes.empty());
-  draft.encoding.nodes = is_decided
+  draft.encoding.nodes = decides_node_columns(options)
                              ? options.encoding->nodes
                              : fit_encodings(columns, feature_columns(columns, chosen, options),
                                              !chosen.empty(), options);
