@@ -48,6 +48,12 @@ void warn_of_other_normalization(const DataFlags& flags, const LoadOptions& save
   }
 }
 
+void check_takes_kernels(const ConvStack& model, std::optional<Task> task) {
+  if (model.options().pooling || task == Task::Link)
+    fail("--kernels are for a model of nodes, and this one is of {}",
+         task == Task::Link ? "links" : "whole graphs");
+}
+
 // Makes the data's rows those that the model predicts: pairs, graphs or nodes.
 void choose_rows(Dataset& data, const ConvStack& model, const TrainedFlags& files) {
   if (data.task == Task::Link) {
@@ -124,6 +130,7 @@ void predict_nodes(const Arguments& arguments) {
   Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
   name_outputs(data, trained, arguments.data.options.task);
+  if (!files.kernels.empty()) check_takes_kernels(*trained.model, data.task);
   choose_rows(data, *trained.model, files);
   const bool by_layer = arguments.batches.size.has_value();
   if (by_layer && data.task == Task::Link) fail("--batch-size is for a model of nodes");
@@ -156,10 +163,7 @@ void export_model(const Arguments& arguments) {
     fail("name what to write, with --out FILE.safetensors or --kernels DIR");
   check_outputs({{arguments.out, {".safetensors"}}}, arguments);
   const TrainedModel trained(files, arguments.model);
-  if (!files.kernels.empty() && trained.model->options().pooling)
-    fail("--kernels are for a model of nodes, and this one is of whole graphs");
-  if (!files.kernels.empty() && trained.task == Task::Link)
-    fail("--kernels are for a model of nodes, and this one is of links");
+  if (!files.kernels.empty()) check_takes_kernels(*trained.model, trained.task);
   if (!arguments.out.empty()) trained.save(arguments.out);
   if (trained.checkpoint) {
     const LoadOptions& steps = trained.checkpoint->preprocessing;

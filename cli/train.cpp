@@ -69,23 +69,24 @@ Plan plan_of(const Checkpoint& saved) {
 Dataset data_of(const Checkpoint& saved, const Arguments& arguments) {
   LoadOptions usual = saved.preprocessing;
   if (saved.task == Task::Link) usual.task = Task::Link;
-  return arguments.data.load_to_train(usual);
+  Dataset data = arguments.data.load_to_train(usual);
+  if (data.train.numel() == 0)
+    fail("cannot resume: the labels or split differ from those that the checkpoint was trained on");
+  return data;
 }
 
-void check_files(const Arguments& arguments, const std::string& resume,
-                 const std::optional<Checkpoint>& saved) {
-  std::vector<Output> outputs{
-      {arguments.out, {".h5", ".hdf5"}, "`edgefuse export` makes safetensors of a checkpoint"}};
+void check_files(const Arguments& arguments, const std::string& checkpoint,
+                 const std::string& resume, const std::optional<Checkpoint>& saved) {
+  std::vector<Output> outputs{{checkpoint}};
   std::vector<std::filesystem::path> inputs;
   if (saved) {
     const std::vector<std::string>& label = saved->preprocessing.columns.label;
     inputs.assign(label.begin(), label.end());  // It may be a file.
-    if (arguments.out.empty()) {
-      outputs.push_back({resume});
-    } else if (std::error_code ignored;
-               !std::filesystem::equivalent(resume, arguments.out, ignored)) {
-      inputs.emplace_back(resume);
-    }
+  }
+  if (std::error_code ignored; !std::filesystem::equivalent(resume, checkpoint, ignored)) {
+    outputs = {
+        {checkpoint, {".h5", ".hdf5"}, "`edgefuse export` makes safetensors of a checkpoint"}};
+    inputs.emplace_back(resume);
   }
   for (const std::string& file : arguments.train.histories)
     outputs.push_back({file, {".csv", ".txt", ".svg"}});
@@ -200,6 +201,7 @@ void train(const Arguments& arguments) {
   const TrainFlags& flags = arguments.train;
   const std::string resume =
       flags.resume && flags.resume->empty() ? arguments.out : flags.resume.value_or("");
+  const std::string checkpoint = arguments.out.empty() ? resume : arguments.out;
   if (flags.resume && resume.empty())
     fail("--resume needs a checkpoint: name it there, or in --out");
   if (flags.folds && !arguments.data.split.empty())
@@ -208,7 +210,7 @@ void train(const Arguments& arguments) {
   const Job job;
   const std::optional<Checkpoint> saved =
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
-  if (job.rank() == 0) check_files(arguments, resume, saved);
+  if (job.rank() == 0) check_files(arguments, checkpoint, resume, saved);
 
   const Device device = arguments.run.start();
   Dataset data = saved ? data_of(*saved, arguments) : arguments.training_data();
@@ -217,8 +219,13 @@ void train(const Arguments& arguments) {
   if (job.rank() == 0) fmt::print(stderr, "{}", describe(data));
   Plan plan = saved ? detail::concerning(resume, [&] { return plan_of(*saved); })
                     : first_plan(data, arguments);
+  if (const Architecture asked = arguments.model.architecture.value_or(plan.recipe.architecture);
+      asked != plan.recipe.architecture) {
+    fail("cannot resume with --model {}: the checkpoint was trained with {}", to_string(asked),
+         to_string(plan.recipe.architecture));
+  }
   plan.fit.resume = resume;
-  plan.fit.checkpoint = arguments.out.empty() ? resume : arguments.out;
+  plan.fit.checkpoint = checkpoint;
   plan.fit.job = &job;
   plan = with_flags(plan, data, arguments);
   data = arguments.batches.place(data, device, !plan.fit.fanout.empty());

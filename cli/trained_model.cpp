@@ -123,7 +123,6 @@ Tensor TrainedModel::outputs(const Dataset& data, const CompileOptions& options,
         fmt::format("{} does not fit in one pass: {}. --batch-size 1024 goes layer by layer",
                     data.name, error.what()));
   }
-  if (data.labels_graphs() || data.task == Task::Link) fail("--kernels are for a model of nodes");
   if (data.device().is_cuda()) fail("--kernels are for the CPU: add --device cpu");
   PredictorOptions shipped = predictor_options(data.edge_weight.defined());
   shipped.kernels = kernels;

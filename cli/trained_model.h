@@ -19,7 +19,7 @@ struct TrainedModel {
   /// Throws unless the model can take this data. Leaves of its edges' data only what the model
   /// reads.
   void fit_to(Dataset& data) const;
-  /// Of all nodes, graphs or pairs, on the data's device. With `kernels`, the CPU runs those.
+  /// Of all nodes, graphs or pairs, on the data's device. The CPU runs any `kernels`, for nodes.
   Tensor outputs(const Dataset& data, const CompileOptions& options,
                  const std::string& kernels) const;
   PredictorOptions predictor_options(bool edge_weights) const;

@@ -43,8 +43,8 @@ decltype(Target::build) shipped_kernels(const std::filesystem::path& folder) {
     const std::filesystem::path file = folder / file_name(source, own_level());
     if (!read_sealed(file)) {
       fail(
-          "the kernel {} is missing or damaged. Kernels suit one model's sizes and one version of "
-          "edgefuse: save them again",
+          "the kernel {} is missing or damaged. Kernels suit one version of edgefuse, and one "
+          "model's sizes, either with edge weights or without: save them again",
           file.string());
     }
     return cpu_kernel(load_function(file, source.name));

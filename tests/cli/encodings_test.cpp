@@ -98,6 +98,13 @@ TEST_F(SmallTables, GiveAModelOfDegreesThoseOfTheGraphThatItSees) {
   EXPECT_FALSE(contains(with_features.err, "saved scaled"));
 }
 
+TEST_F(SmallTables, SayWhyTrainingCannotGoOn) {
+  train_on(with("light"));
+  const std::string resume = "train --mode eager --resume " + model + with("light");
+  EXPECT_TRUE(refuses(resume + "--model gcn", "--model gcn: the checkpoint was trained with gat"));
+  EXPECT_TRUE(refuses(resume + "--label size", "cannot resume: the labels"));
+}
+
 TEST_F(SmallTables, TellAClassInAListOfLabelsFromItsHeader) {
   for (const char* list : {"y \nn \ny \nn \n", "n\ny\nn\nn\n",
                            "Survey\r\n\r\nlabel\r\ny\r\nn\r\ny\r\nn\r\n", "# y\n0\n1\n0\n1\n"}) {
