@@ -24,6 +24,7 @@ edgefuse_library(
   predictions.cpp
   transforms.cpp
   detail/adjacency.cpp
+  detail/degrees.cpp
   detail/download.cpp
   detail/files.cpp
   detail/options_json.cpp

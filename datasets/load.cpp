@@ -8,11 +8,11 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/tensor_impl.h>
+#include <edgefuse/datasets/detail/degrees.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/planetoid.h>
-#include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/tables/encoded_alike.h>
@@ -44,8 +44,9 @@ std::string name_of(const fs::path& path) {
 void refuse_other_columns(const LoadOptions& options, const TableOptions& kept) {
   if (options.encoding) return;  // They are then a model's, and not the user's.
   const auto check = [](const std::string& asked, const std::string& chosen) {
-    if (!asked.empty() && detail::lowercase(asked) != detail::lowercase(chosen))
-      fail("columns such as {} can be chosen only in tables", detail::in_quotes(asked));
+    if (asked.empty() || detail::lowercase(asked) == detail::lowercase(chosen)) return;
+    if (asked == "none") fail("columns can be left out with 'none' only in tables");
+    fail("columns such as {} can be chosen only in tables", detail::in_quotes(asked));
   };
   for (const auto name : detail::kChoicesOfOneColumn) check(options.columns.*name, kept.*name);
   for (const auto names : detail::kChoicesOfColumns)
@@ -101,24 +102,26 @@ void take_degrees_for_features(Dataset& data, const LoadOptions& options) {
       fail("{} has no node features, but the model was trained with them", data.name);
     detail::warn(fmt::format("{} has no node features, so each node gets its degrees, in and out",
                              data.name));
-  } else if (data.x.defined() && !done.has_degree_features) {
+  } else if (data.x.defined()) {
     detail::warn(fmt::format("the model was trained on degrees, so the features of {} are not read",
                              data.name));
   }
-  data.x = detail::degree_features(data.graph);
-  if (done.normalize_features == true) data.x = normalize_rows(data.x);
+  data.x = detail::degree_features(data.graph, done);
   if (done.encoding) done.encoding->nodes.clear();
   done.has_degree_features = true;
 }
 
 Dataset finish(Dataset data, const LoadOptions& options) {
-  const bool gains_edges = options.undirected && !data.preprocessing.undirected;
   if (options.undirected) data = to_undirected(std::move(data));
-  if (data.preprocessing.has_degree_features ? gains_edges
-                                             : options.has_degree_features || !data.x.defined())
+  if (!data.preprocessing.has_degree_features && (options.has_degree_features || !data.x.defined()))
     take_degrees_for_features(data, options);
   detail::check_encoded_alike(data, options);
-  if (data.labels().defined()) data.preprocessing.task = data.task;
+  if (data.labels().defined()) {
+    data.preprocessing.task = data.task;
+  } else {  // These still say what a model's outputs for it mean.
+    data.task = options.task.value_or(data.task);
+    if (options.encoding) data.class_names = options.encoding->classes;
+  }
   std::optional<bool>& normalized = data.preprocessing.normalize_features;
   if (options.normalize_features == true && normalized != true) data.x = normalize_rows(data.x);
   if (options.normalize_features == false && normalized == true)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include <edgefuse/core/autograd.h>
@@ -97,6 +98,8 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
   const std::vector<float> logits = outputs.to_vector<float>();
   const auto prediction = [&](int64_t node) {
     const Values row = Values(logits).subspan(node * width, width);
+    if (std::ranges::any_of(row, [](float logit) { return std::isnan(logit); }))
+      return std::string();
     if (data.task == Task::Classification)
       return names[std::ranges::max_element(row) - row.begin()];
     std::string chosen;

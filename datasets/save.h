@@ -15,7 +15,7 @@ void save_dataset(const Dataset& data, const std::filesystem::path& path);
 
 /// CSV with a row for each node, graph or pair: its id, the prediction, and unless the task is
 /// regression each class's probability. `outputs` are a model's, for the task and classes of
-/// `data`.
+/// `data`. A row with a NaN gets no class.
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path);
 

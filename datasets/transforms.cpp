@@ -8,6 +8,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/detail/degrees.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/detail/random_stream.h>
 #include <edgefuse/datasets/transforms.h>
@@ -71,7 +72,9 @@ Graph to_undirected(const Graph& graph) {
 
 Dataset to_undirected(Dataset data) {
   const int64_t given = data.graph.num_edges();
-  data.graph = to_undirected(data.graph);
+  const Graph both_ways = to_undirected(data.graph);
+  if (both_ways.num_edges() > given) data.x = detail::features_with_graph(data, both_ways);
+  data.graph = both_ways;
   data.preprocessing.undirected = true;
   if (data.graph.num_edges() == given || (!data.edge_weight.defined() && !data.edge_attr.defined()))
     return data;

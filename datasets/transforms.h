@@ -12,6 +12,7 @@ namespace edgefuse {
 Graph to_undirected(const Graph& graph);
 
 /// The same, with each new edge given the weight and features of the first that it reverses.
+/// Degrees that stand in for features count the new edges too.
 Dataset to_undirected(Dataset data);
 
 /// Deals the labelled nodes or graphs out anew to training, validation and testing, in these

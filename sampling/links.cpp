@@ -5,8 +5,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
-#include <edgefuse/datasets/readers/array_values.h>
-#include <edgefuse/datasets/transforms.h>
+#include <edgefuse/datasets/detail/degrees.h>
 #include <edgefuse/sampling/in_edges.h>
 #include <edgefuse/sampling/links.h>
 
@@ -118,11 +117,7 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
     if (values->defined()) *values = values->rows(split.train.edges.to(data.device()));
   }
   // The whole graph's degrees would count the held-out edges.
-  if (data.preprocessing.has_degree_features) {
-    const Tensor x = detail::degree_features(split.train.graph);
-    task.x =
-        (data.preprocessing.normalize_features == true ? normalize_rows(x) : x).to(data.x.device());
-  }
+  task.x = detail::features_with_graph(data, split.train.graph);
   // Holding out all the edges that are left lists each of their pairs once.
   const Tensor trained = split_links(split.train.graph, 1, 0).val;
   const NegativeSampler unlinked(data.graph, seed, data.batch);

@@ -170,14 +170,4 @@ Tensor as_split(const Tensor& array, const Dataset& data) {
   return tensor(members);
 }
 
-Tensor degree_features(const Graph& graph) {
-  std::vector<double> degrees(2 * graph.num_nodes());
-  for (const int side : {0, 1}) {
-    const Tensor& ends = (side == 0 ? graph.targets() : graph.sources()).index();
-    for (const int64_t node : std::span(ends.data<int32_t>(), ends.numel()))
-      ++degrees[2 * node + side];
-  }
-  return log(1 + tensor(degrees, {graph.num_nodes(), 2})).to(DType::Float32);
-}
-
 }  // namespace edgefuse::detail

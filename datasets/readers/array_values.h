@@ -23,7 +23,4 @@ Tensor as_labels(const Array& array, int64_t rows, std::optional<Task> task, Dat
 /// have one.
 Tensor as_split(const Tensor& array, const Dataset& data);
 
-/// Stands in for features where there are none: log(1 + degree), in and out.
-Tensor degree_features(const Graph& graph);
-
 }  // namespace edgefuse::detail

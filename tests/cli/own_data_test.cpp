@@ -86,6 +86,7 @@ TEST_F(OwnData, IsNotWrittenOrPreparedOtherwiseThanAsked) {
   EXPECT_TRUE(refuses("info --dataset generated --ignore age", "only in tables"));
   const std::string converted = fmt::format("info --dataset {}/graph.h5 --label ", kept);
   EXPECT_TRUE(refuses(converted + "age", "'age' can be chosen only in tables"));
+  EXPECT_TRUE(refuses(converted + "none", "left out with 'none' only in tables"));
   json_of(converted + "Topic");
   EXPECT_TRUE(refuses(train + "--class-weights 0,0", "cannot all be 0"));
 
