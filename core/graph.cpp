@@ -28,6 +28,11 @@ Edges run_derivation(const Graph& graph, const std::string& key,
     fail("derive: '{}' gave {} edges, but values of shape {}", key, made.graph.num_edges(),
          to_string(made.values.shape()));
   }
+  // Every later call shares them. They are copied, as they may be a tensor that was passed in.
+  if (made.values.defined()) {
+    made.values = made.values.clone();
+    made.values.impl().storage->read_only = true;
+  }
   return made;
 }
 

@@ -62,6 +62,7 @@ class Graph {
 
   /// What derivation(*this, settings...) gives: Edges, such as these with self loops, or weights.
   /// It runs once for each graph and `key`, eagerly and with no history, and may read values.
+  /// Those that it gives are read-only.
   template <class Derivation, class... Values>
   Edges derive(const std::string& key, Derivation derivation, Values... settings) const;
 

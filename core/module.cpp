@@ -69,7 +69,9 @@ Tensor Module::operator()(const Tensor& x, const Graph& graph, const Tensor& edg
 }
 
 Tensor Module::forward(const Tensor& /*x*/) {
-  fail("this module has no forward(x): a graph layer is called as layer(x, graph)");
+  fail(
+      "this module has no forward() for these arguments: a graph layer is called as layer(x, "
+      "graph), or if it defines only that form, as layer(x, graph, edge_weight, edge_attr)");
 }
 
 Tensor Module::forward(const Tensor& x, const Graph& /*graph*/) { return forward(x); }

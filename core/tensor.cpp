@@ -14,7 +14,7 @@ void check_mutable(std::string_view op, const Tensor& tensor) {
   const detail::TensorImpl& impl = tensor.impl();
   if (!impl.storage) return;
   if (impl.storage->read_only)
-    fail("{}: the index of a Graph or Relation is read-only, as are mapped features", op);
+    fail("{}: what a Graph or Relation keeps is read-only, as are mapped features", op);
   for (size_t dim = 0; dim < impl.strides.size(); ++dim) {
     if (impl.strides[dim] == 0 && impl.type.shape[dim] > 1 && tensor.numel() > 0) {
       fail("{}: the elements of an expanded view share memory; clone() it first", op);

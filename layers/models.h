@@ -84,8 +84,9 @@ class ConvStack : public GraphModule {
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
             const ModelOptions& options = {});
 
+  /// Checkpoints and sampling go by the layers, so to compute more, hold this as a child().
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
-                 const Tensor& edge_attr, const Membership& batch) override;
+                 const Tensor& edge_attr, const Membership& batch) final;
   using GraphModule::forward;
 
   /// What a forward pass computes on its way.

@@ -1,6 +1,5 @@
 #include <array>
 #include <cmath>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -32,16 +31,6 @@ detail::TensorMap by_name(const std::vector<NamedTensor>& tensors) {
   detail::TensorMap map;
   for (const auto& [name, tensor] : tensors) map[name] = tensor;
   return map;
-}
-
-// Any other tensor would be missing from the best weights and from the checkpoint.
-void check_optimises(const Optimizer& optimizer, const Module& model) {
-  std::set<const detail::TensorImpl*> own;
-  for (const Tensor& parameter : model.parameters()) own.insert(&parameter.impl());
-  for (size_t i = 0; i < optimizer.parameters().size(); ++i) {
-    if (!own.contains(&optimizer.parameters()[i].impl()))
-      fail("fit: the optimiser's tensor {} is not one of this model's parameters()", i);
-  }
 }
 
 class Training {
@@ -249,7 +238,7 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
   detail::at_least(1, options.max_epochs, "the number of epochs");
   detail::at_least(1, options.hits_k, "the k of Hits@k");
   detail::check_trainable(data);
-  check_optimises(optimizer, model);
+  detail::places_in(model, optimizer);
   return Training(model, optimizer, data, options).run();
 }
 

@@ -77,8 +77,9 @@ struct FitResult {
 /// variance, by data.task. Each epoch, a training step and an evaluation pass, is one compiled
 /// function; or with a fan-out or many graphs, each batch is. In a link task the model gives
 /// embeddings for link_scores(), each epoch draws new unlinked pairs, and the best epoch is that of
-/// the best AUC. The optimiser may have only some of the parameters, which freezes the rest; a
-/// schedule starts from its rate, and in the end gives that back.
+/// the best AUC. The optimiser may have only some of the parameters, which freezes the rest, though
+/// not buffers such as a BatchNorm's statistics: all modules train in training mode. A schedule
+/// starts from the optimiser's rate, and in the end gives that back.
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
               const FitOptions& options = {});
 

@@ -17,6 +17,16 @@ bool is_multi_label(const Tensor& labels) {
   return labels.dim() == 2 && is_floating(labels.dtype());
 }
 
+// Its largest logit is always that of class 0, so a perfect model would score as a guess does.
+void check_classes(const char* name, const Tensor& logits, const Tensor& labels) {
+  detail::check_logits_and_labels(name, logits, labels);
+  if (logits.size(1) != 1) return;
+  require(labels < 1, labels,
+          fmt::format("{}: row {{position}} has the class {{value}}, but there is one logit: for "
+                      "yes or no, give float labels of [rows, 1]",
+                      name));
+}
+
 /// A score for one class, and whether the row has that class.
 using Guess = std::pair<double, bool>;
 
@@ -40,7 +50,7 @@ double mean_over_classes(const char* name, const Tensor& logits, const Tensor& l
                          double (*measure)(std::vector<Guess>&)) {
   const NoGrad no_grad;
   const bool multi = is_multi_label(labels);
-  if (!multi) detail::check_logits_and_labels(name, logits, labels);
+  if (!multi) check_classes(name, logits, labels);
   if (multi && logits.shape() != labels.shape())
     fail("{}: the logits are {}, but the labels {}", name, to_string(logits.shape()),
          to_string(labels.shape()));
@@ -121,7 +131,7 @@ Tensor accuracy(const Tensor& logits, const Tensor& labels) {
         "accuracy", logits.to(DType::Float64), labels,
         [&](const Tensor& y) { return eq((logits > 0).to(DType::Float64), y).to(DType::Float64); });
   }
-  detail::check_logits_and_labels("accuracy", logits, labels);
+  check_classes("accuracy", logits, labels);
   return eq(logits.argmax(1), labels).to(DType::Float64).mean();
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -25,7 +26,11 @@ Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters, double lr
     : name_(name), parameters_(std::move(parameters)) {
   if (parameters_.empty()) fail("{}: there are no parameters to optimise", name_);
   placement_ = like(parameters_.front());
+  std::map<const detail::TensorImpl*, size_t> places;
   for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (const auto [first, is_new] = places.emplace(&parameters_[i].impl(), i); !is_new)
+      fail("{}: parameters {} and {} are the same, so it would be updated twice", name_,
+           first->second, i);
     if (is_placed(parameters_[i], placement_)) continue;
     fail("{}: parameter {} is {}, but the first is {}", name_, i, describe(like(parameters_[i])),
          describe(placement_));

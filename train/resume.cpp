@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/environment.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/layers/model_settings.h>
@@ -25,23 +28,42 @@ std::string checksum_of(const Dataset& data) {
 
 }  // namespace
 
+std::vector<int64_t> places_in(const Module& model, const Optimizer& optimizer) {
+  const std::vector<Tensor> own = model.parameters();
+  std::vector<int64_t> places;
+  for (const Tensor& tensor : optimizer.parameters()) {
+    const auto place =
+        std::ranges::find(own, &tensor.impl(), [](const Tensor& other) { return &other.impl(); });
+    if (place == own.end())
+      fail("fit: the optimiser's tensor {} is not one of this model's parameters()", places.size());
+    places.push_back(place - own.begin());
+  }
+  return places;
+}
+
 Checkpoint describe_run(const Module& model, const Optimizer& optimizer, const Dataset& data,
                         const FitOptions& options) {
   Settings settings = settings_of(model);
   settings.insert(optimizer.settings().begin(), optimizer.settings().end());
-  settings.insert({{"epochs", fmt::to_string(options.max_epochs)},
-                   {"patience", fmt::to_string(options.patience)},
-                   {"clip_norm", fmt::to_string(options.clip_norm)},
-                   {"class_weights", fmt::format("{}", fmt::join(options.class_weights, ","))},
-                   {"schedule", to_string(options.schedule.decay)},
-                   {"warmup", fmt::to_string(options.schedule.warmup)},
-                   {"decay_every", fmt::to_string(options.schedule.every)},
-                   {"decay_factor", fmt::to_string(options.schedule.factor)},
-                   {"fanout", fmt::format("{}", fmt::join(options.fanout, ","))},
-                   {"batch_size", fmt::to_string(options.batch_size)},
-                   {"hits_k", fmt::to_string(options.hits_k)},
-                   {"edge_weights", fmt::format("{:d}", data.edge_weight.defined())}});
-  settings.insert(options.notes.begin(), options.notes.end());
+  settings.insert(
+      {{"optimizer_parameters", fmt::to_string(fmt::join(places_in(model, optimizer), ","))},
+       {"epochs", fmt::to_string(options.max_epochs)},
+       {"patience", fmt::to_string(options.patience)},
+       {"clip_norm", fmt::to_string(options.clip_norm)},
+       {"class_weights", fmt::format("{}", fmt::join(options.class_weights, ","))},
+       {"schedule", to_string(options.schedule.decay)},
+       {"warmup", fmt::to_string(options.schedule.warmup)},
+       {"decay_every", fmt::to_string(options.schedule.every)},
+       {"decay_factor", fmt::to_string(options.schedule.factor)},
+       {"fanout", fmt::format("{}", fmt::join(options.fanout, ","))},
+       {"batch_size", fmt::to_string(options.batch_size)},
+       {"hits_k", fmt::to_string(options.hits_k)},
+       {"edge_weights", fmt::format("{:d}", data.edge_weight.defined())}});
+  for (const auto& [name, note] : options.notes) {
+    if (name.empty()) fail("fit: the note needs a name: {}", in_quotes(note));
+    if (settings.emplace(name, note).first->second != note)
+      warn(fmt::format("the note {} is not kept, as a setting has that name", in_quotes(name)));
+  }
   return {.settings = std::move(settings),
           .task = data.task,
           .class_names = data.class_names,

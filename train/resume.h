@@ -5,6 +5,10 @@
 
 namespace edgefuse::detail {
 
+/// Where each of the optimiser's tensors is among the model's parameters. Throws for any other,
+/// which would be missing from the best weights and from the checkpoint.
+std::vector<int64_t> places_in(const Module& model, const Optimizer& optimizer);
+
 /// A checkpoint with all that stays the same throughout one fit().
 Checkpoint describe_run(const Module& model, const Optimizer& optimizer, const Dataset& data,
                         const FitOptions& options);

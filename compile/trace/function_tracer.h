@@ -24,6 +24,7 @@ class FunctionTracer final : public Tracer {
   Trace run(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations);
   const StandIns& stand_ins() const { return stand_ins_; }
+  const std::vector<Symbol>& symbols() const { return flow_.symbols; }
 
   Tensor record(const Call& call, const TensorType& result) override;
   void assign(const Tensor& target, const Tensor& value) override;

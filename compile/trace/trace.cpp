@@ -3,6 +3,20 @@
 #include <edgefuse/core/fail.h>
 
 namespace edgefuse::detail {
+namespace {
+
+// Those of a sampler have no true count to fall back on. Throws if the error names one.
+void explain_symbols_in(const Error& error, const std::vector<Symbol>& symbols) {
+  for (const Symbol& symbol : symbols) {
+    if (std::string_view(error.what()).find(std::to_string(symbol.rows)) != std::string_view::npos)
+      fail(
+          "{}. Here {} stands for a count that varies from batch to batch, which no fixed size can "
+          "match",
+          error.what(), symbol.rows);
+  }
+}
+
+}  // namespace
 
 Trace trace(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations, const CompileOptions& options) {
@@ -15,11 +29,14 @@ Trace trace(const Body& body, const std::vector<Argument>& arguments,
       return result;
     } catch (const RowsMustBeFixed& rows) {
       fixed_counts[rows.count] = rows.reason;
-    } catch (const Error&) {
+    } catch (const Error& error) {
       // A symbol may have met a size that only its true count matches. If the error is the
       // function's own, it comes again once no symbol is left, and then names the true sizes.
       const auto suspect = tracer.stand_ins().least_likely_to_vary();
-      if (!suspect) throw;
+      if (!suspect) {
+        explain_symbols_in(error, tracer.symbols());
+        throw;
+      }
       fixed_counts[*suspect] =
           "an op needs it to equal a size that is fixed, such as a parameter's";
     }
