@@ -43,3 +43,9 @@ edgefuse_library(
   transformer_conv.cpp
   weights.cpp)
 target_link_libraries(edgefuse_layers PUBLIC edgefuse::core)
+
+# g++ 12 warns wrongly of a one-character literal assigned to a string (GCC bug 105329). A unity
+# build does not, and options of its own would take the file out of the unit.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13 AND NOT CMAKE_UNITY_BUILD)
+  set_property(SOURCE model_settings.cpp PROPERTY COMPILE_OPTIONS -Wno-restrict -Wno-stringop-overflow)
+endif()
