@@ -5,6 +5,8 @@ add_executable(
   arguments.cpp
   bench.cpp
   data.cpp
+  data_flag_groups.cpp
+  data_flags.cpp
   demo.cpp
   explain.cpp
   flag_groups.cpp

@@ -13,6 +13,8 @@
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/recipe.h>
 
+#include "data_flags.h"
+
 // What the flags said, and the library's settings that they stand for.
 
 namespace edgefuse::cli {
@@ -31,27 +33,6 @@ Choices<T> named(std::initializer_list<T> values) {
 
 /// Prints one warning if `device` will not use every precision that was asked for.
 void warn_of_ignored_precisions(Device device, const std::vector<Precision>& asked);
-
-struct DataFlags {
-  std::string dataset, nodes, edges;
-  /// As far as the flags set them.
-  LoadOptions options;
-  std::optional<bool> scale_features;
-  std::optional<int64_t> split_seed;
-  std::vector<double> split;
-
-  /// The data that was named, or else Cora, on the CPU. What the flags leave open comes from
-  /// `usual`.
-  Dataset load(const LoadOptions& usual = {}) const;
-  /// The same as a link task if that is asked for, or with a random split if it has labels and
-  /// none.
-  Dataset load_to_train(const LoadOptions& usual, bool needs_split = true) const;
-
- private:
-  LoadOptions over(LoadOptions usual) const;
-  Dataset read(const LoadOptions& usual) const;
-  void warn_of_other_split(const Dataset& data) const;
-};
 
 struct ModelFlags {
   std::optional<Architecture> architecture;

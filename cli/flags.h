@@ -1,6 +1,6 @@
 #pragma once
 
-// CLI11 is slow to compile, so only the two files that define flags include this.
+// CLI11 is slow to compile, so only the files that define flags include this.
 
 #include <algorithm>
 #include <cmath>

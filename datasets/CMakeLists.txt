@@ -12,59 +12,9 @@ add_library(edgefuse::libzip UNKNOWN IMPORTED GLOBAL)
 set_target_properties(edgefuse::libzip PROPERTIES IMPORTED_LOCATION ${LIBZIP_LIBRARY}
                                                   INTERFACE_INCLUDE_DIRECTORIES ${LIBZIP_INCLUDE_DIR})
 
-edgefuse_library(
-  datasets
-  citation_graph.cpp
-  dataset.cpp
-  graph_file.cpp
-  load.cpp
-  nearby.cpp
-  planetoid.cpp
-  power_law_graph.cpp
-  predictions.cpp
-  transforms.cpp
-  detail/adjacency.cpp
-  detail/degrees.cpp
-  detail/download.cpp
-  detail/files.cpp
-  detail/options_json.cpp
-  detail/processed_cache.cpp
-  formats/csv_writer.cpp
-  formats/hdf5_reader.cpp
-  formats/hdf5_writer.cpp
-  formats/integer_list.cpp
-  formats/matrix_market.cpp
-  formats/npy.cpp
-  formats/number_table.cpp
-  formats/numbers.cpp
-  formats/pickle.cpp
-  formats/pickle_value.cpp
-  formats/pickled_arrays.cpp
-  formats/planetoid_files.cpp
-  formats/records.cpp
-  formats/sparse_matrix.cpp
-  formats/svg_chart.cpp
-  formats/table.cpp
-  formats/table_header.cpp
-  formats/text_file.cpp
-  formats/zip_archive.cpp
-  readers/array_set.cpp
-  readers/array_values.cpp
-  readers/arrays.cpp
-  readers/folder.cpp
-  readers/nodes_and_edges.cpp
-  readers/ogb.cpp
-  readers/tu.cpp
-  tables/columns.cpp
-  tables/edge_table.cpp
-  tables/encoded_alike.cpp
-  tables/endpoints.cpp
-  tables/features.cpp
-  tables/graph_tables.cpp
-  tables/labels.cpp
-  tables/node_ids.cpp
-  tables/node_table.cpp
-  tables/split_column.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp detail/*.cpp formats/*.cpp readers/*.cpp tables/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/network_(curl|none)\\.cpp$")
+edgefuse_library(datasets ${sources})
 target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
                                         PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB OpenMP::OpenMP_CXX

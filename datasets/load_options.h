@@ -86,6 +86,10 @@ struct LoadOptions {
   std::optional<Encoding> encoding;
   /// The features are log(1 + degree), in and out. Loading sets it for data that has none.
   bool has_degree_features = false;
+  /// The format version of the checkpoint or graph file that these options came from. Data is read
+  /// by that version's rules, so that a stored model goes on getting the features it was trained
+  /// on.
+  int version = 2;
 };
 
 }  // namespace edgefuse

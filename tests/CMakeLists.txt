@@ -8,10 +8,13 @@ target_link_libraries(edgefuse_test_support PUBLIC edgefuse::core GTest::gtest f
 # Optimising the tests' own code would only slow the build.
 target_compile_options(edgefuse_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
-# The program NAME_tests. Its tests stay off the network, and out of the user's cache.
+# The program NAME_tests, of the folder's *_test.cpp files and any other SOURCES, less those that
+# EXCEPT names. Its tests stay off the network, and out of the user's cache.
 function(edgefuse_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
-  add_executable(${name}_tests ${arg_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;EXCEPT;LINK")
+  file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+  list(REMOVE_ITEM tests ${arg_EXCEPT} "")
+  add_executable(${name}_tests ${tests} ${arg_SOURCES})
   edgefuse_configure(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE edgefuse_test_support GTest::gtest_main ${arg_LINK})
   if(name STREQUAL core)

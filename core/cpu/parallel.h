@@ -41,4 +41,14 @@ class TaskErrors {
   int64_t first_number_ = 0;
 };
 
+/// Calls `task(i)` for each i in [0, count), on several threads and in no fixed order. If tasks
+/// throw, it throws what the one of the lowest number threw.
+template <class Task>
+void parallel_for(int64_t count, const Task& task) {
+  TaskErrors errors;
+#pragma omp parallel for schedule(dynamic) if (count > 1)
+  for (int64_t i = 0; i < count; ++i) errors.run(i, [&] { task(i); });
+  errors.rethrow();
+}
+
 }  // namespace edgefuse::detail

@@ -37,6 +37,7 @@ std::string to_json_text(const LoadOptions& options) {
             {"scale_features", options.scale_features},
             {"split", options.split},
             {"split_seed", options.split_seed},
+            {"version", options.version},
             {"columns", options.columns}};
   if (options.task) json["task"] = to_string(*options.task);
   if (options.has_degree_features) json["has_degree_features"] = true;
@@ -56,6 +57,7 @@ LoadOptions load_options_from(const std::string& json) try {
                       .split = object.at("split").get<std::array<double, 3>>(),
                       .split_seed = object.at("split_seed").get<uint64_t>()};
   if (object.contains("task")) options.task = task_named(object.at("task").get<std::string>());
+  options.version = object.value("version", 1);
   read_if_there(object, "encoding", options.encoding);
   options.has_degree_features = object.value("has_degree_features", false);
   read_if_there(object, "node_header", options.columns.node_header);

@@ -1,9 +1,7 @@
 find_package(ZLIB REQUIRED)
 
-edgefuse_tests(
-  cli SOURCES cli_test.cpp encodings_test.cpp hostile_files_test.cpp large_graphs_test.cpp
-      own_data_test.cpp profiling_test.cpp program.cpp tasks_test.cpp
-  LINK edgefuse::train edgefuse::libzip edgefuse_test_fixtures ZLIB::ZLIB)
+edgefuse_tests(cli SOURCES program.cpp
+               LINK edgefuse::train edgefuse::libzip edgefuse_test_fixtures ZLIB::ZLIB)
 add_dependencies(cli_tests edgefuse)
 target_compile_definitions(cli_tests PRIVATE EDGEFUSE_PROGRAM="$<TARGET_FILE:edgefuse>"
                                              EDGEFUSE_TEST_MPI=$<TARGET_EXISTS:MPI::MPI_CXX>)

@@ -5,12 +5,7 @@ target_link_libraries(edgefuse_cuda_on_host PUBLIC edgefuse::compile edgefuse_te
 set_source_files_properties(cuda_on_host.cpp PROPERTIES COMPILE_OPTIONS -O2)
 edgefuse_embed(edgefuse_cuda_on_host cuda_shim kCudaShim ${CMAKE_CURRENT_SOURCE_DIR}/cuda_shim.h)
 
-edgefuse_tests(
-  compile
-  SOURCES aggregation_test.cpp agreement_test.cpp autotune_test.cpp controls_test.cpp
-          custom_ops_test.cpp dynamic_test.cpp history_test.cpp kernel_cache_test.cpp plan_test.cpp
-          precision_test.cpp rewrites_test.cpp specialise_test.cpp staleness_test.cpp
-  LINK edgefuse_cuda_on_host)
+edgefuse_tests(compile EXCEPT nvrtc_test.cpp LINK edgefuse_cuda_on_host)
 if(EDGEFUSE_HAS_CUDA)
   target_sources(compile_tests PRIVATE nvrtc_test.cpp own_kernel.cu)
   target_compile_definitions(compile_tests PRIVATE EDGEFUSE_TEST_CUDA)

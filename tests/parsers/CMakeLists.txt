@@ -2,7 +2,7 @@ add_library(edgefuse_parser_targets STATIC targets.cpp)
 edgefuse_configure(edgefuse_parser_targets)
 target_link_libraries(edgefuse_parser_targets PUBLIC edgefuse::datasets edgefuse_test_support)
 
-edgefuse_tests(parsers SOURCES corpus_test.cpp LINK edgefuse_parser_targets)
+edgefuse_tests(parsers LINK edgefuse_parser_targets)
 target_compile_definitions(parsers_tests PRIVATE CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/corpus")
 
 if(EDGEFUSE_FUZZERS)

@@ -1,4 +1,4 @@
-edgefuse_tests(serving SOURCES count_allocations.cpp predictor_test.cpp requests_test.cpp
+edgefuse_tests(serving SOURCES count_allocations.cpp EXCEPT device_buffers_test.cpp
                LINK edgefuse::serving edgefuse_cuda_on_host)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 target_include_directories(serving_tests SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
