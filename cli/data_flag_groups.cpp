@@ -67,6 +67,9 @@ void add_data_flags(CLI::App& app, DataFlags& data) {
   add_choice(app, "--task", options.task,
              named({Task::Classification, Task::MultiLabel, Task::Regression, Task::Link}),
              "What the labels mean (default: as they look); link predicts edges");
+  app.add_option("--unlabelled", options.columns.unlabelled,
+                 "The label that means no label, such as -1; with none, every value is a class")
+      ->type_name("VALUE|none");
   app.add_option("--split-shares", data.split,
                  "Train, val and test, for data with no split (default: 0.6,0.2,0.2; of links, "
                  "0.85,0.05,0.1)")

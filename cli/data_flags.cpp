@@ -45,6 +45,7 @@ LoadOptions DataFlags::over(LoadOptions usual) const {
   override_with(usual.columns.node_header, options.columns.node_header);
   override_with(usual.columns.edge_header, options.columns.edge_header);
   override_with(usual.columns.decimal, options.columns.decimal);
+  override_with(usual.columns.unlabelled, options.columns.unlabelled);
   return usual;
 }
 

@@ -39,6 +39,9 @@ struct TableOptions {
   std::optional<bool> node_header, edge_header;
   /// '.' or ',', for numbers such as "1,234" in a file that does not show which it uses.
   char decimal = 0;
+  /// The label that marks a node as unlabelled, such as "-1" or "unknown". With "none", every
+  /// value is a class. If empty, labels that leave this open are refused.
+  std::string unlabelled;
 };
 
 /// How a column became features: one for each category; or if it has none, (value − shift) / scale.

@@ -45,6 +45,7 @@ std::string to_json_text(const LoadOptions& options) {
   if (options.columns.node_header) json["node_header"] = *options.columns.node_header;
   if (options.columns.edge_header) json["edge_header"] = *options.columns.edge_header;
   if (options.columns.decimal != 0) json["decimal"] = std::string(1, options.columns.decimal);
+  if (!options.columns.unlabelled.empty()) json["unlabelled"] = options.columns.unlabelled;
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -63,6 +64,7 @@ LoadOptions load_options_from(const std::string& json) try {
   read_if_there(object, "node_header", options.columns.node_header);
   read_if_there(object, "edge_header", options.columns.edge_header);
   options.columns.decimal = object.value("decimal", std::string())[0];
+  options.columns.unlabelled = object.value("unlabelled", std::string());
   return options;
 } catch (const Json::exception& error) {
   fail("its preprocessing is malformed: {}", printable(error.what()));

@@ -96,33 +96,40 @@ std::vector<int> Columns::free_columns() const {
 }
 
 Columns::Scan Columns::scan(int column) const {
-  constexpr int64_t kRowsWorthThreads = 100'000;
-  std::vector<double> values(table_.rows(), NAN);
-  int64_t numbers = 0, truths = 0, texts = 0, ambiguous = INT64_MAX, unreadable = INT64_MAX;
-  unsigned marks = 0;
-  TaskErrors errors;
-#pragma omp parallel for reduction(+ : numbers, truths, texts) reduction( \
-        min : ambiguous, unreadable) reduction(| : marks) if (table_.rows() > kRowsWorthThreads)
-  for (int64_t row = 0; row < table_.rows(); ++row) {
-    errors.run(row, [&] {
+  constexpr int64_t kRowsATask = 50'000;
+  Scan whole{.column = column, .values = std::vector<double>(table_.rows(), NAN)};
+  std::vector<Scan> parts((table_.rows() + kRowsATask - 1) / kRowsATask);
+  parallel_for(std::ssize(parts), [&](int64_t task) {
+    Scan part;
+    const int64_t end = std::min((task + 1) * kRowsATask, table_.rows());
+    for (int64_t row = task * kRowsATask; row < end; ++row) {
       const std::string_view cell = table_.cell(row, column);
+      double& value = whole.values[row];
       if (const Reading reading = read_number(cell); reading.is_number()) {
-        ++numbers;
-        values[row] = reading.mark() == ',' ? reading.with_comma : reading.with_point;
-        if (reading.mark() != 0) marks |= reading.mark() == '.' ? kPoint : kComma;
-        if (reading.is_ambiguous()) ambiguous = std::min(ambiguous, row);
-        if (std::abs(values[row]) > FLT_MAX) unreadable = std::min(unreadable, row);
+        ++part.census.numbers;
+        value = reading.mark() == ',' ? reading.with_comma : reading.with_point;
+        if (reading.mark() != 0) part.marks |= reading.mark() == '.' ? kPoint : kComma;
+        if (reading.is_ambiguous()) part.ambiguous = std::min(part.ambiguous, row);
+        if (std::abs(value) > FLT_MAX) part.unreadable = std::min(part.unreadable, row);
       } else if (const std::optional<bool> truth = truth_of(cell)) {
-        ++truths;
-        values[row] = *truth ? 1 : 0;
+        ++part.census.truths;
+        value = *truth ? 1 : 0;
       } else if (!means_missing(cell)) {
-        ++texts;
-        unreadable = std::min(unreadable, row);
+        ++part.census.texts;
+        part.unreadable = std::min(part.unreadable, row);
       }
-    });
+    }
+    parts[task] = std::move(part);
+  });
+  for (const Scan& part : parts) {
+    whole.census.numbers += part.census.numbers;
+    whole.census.truths += part.census.truths;
+    whole.census.texts += part.census.texts;
+    whole.marks |= part.marks;
+    whole.ambiguous = std::min(whole.ambiguous, part.ambiguous);
+    whole.unreadable = std::min(whole.unreadable, part.unreadable);
   }
-  errors.rethrow();
-  return {column, {numbers, truths, texts}, marks, std::move(values), ambiguous, unreadable};
+  return whole;
 }
 
 const Columns::Scan& Columns::scanned(int column) const {

@@ -37,20 +37,19 @@ struct Ends {
 };
 
 void find_known_nodes(const Ends& ends, const GraphDraft& draft) {
-  TaskErrors errors;
-#pragma omp parallel for schedule(static)
-  for (int64_t first = 0; first < ends.size(); first += kBatch) {
-    if (draft.ids) {
+  constexpr int64_t kEndsATask = 256 * kBatch;
+  parallel_for((ends.size() + kEndsATask - 1) / kEndsATask, [&](int64_t task) {
+    const int64_t begin = task * kEndsATask, end = std::min(begin + kEndsATask, ends.size());
+    for (int64_t first = begin; draft.ids && first < end; first += kBatch) {
       ends.look_up_batch(first, *draft.ids, [&](std::string_view id, uint64_t hash) {
         return draft.ids->find(id, hash);
       });
     }
-    for (int64_t i = first; i < std::min(first + kBatch, ends.size()); ++i) {
+    for (int64_t i = begin; i < end; ++i) {
       if (!draft.ids || ends.node(i) == NodeIds::kNone)
-        errors.run(i, [&] { ends.node(i) = node_named(ends.cell(i), draft); });
+        ends.node(i) = node_named(ends.cell(i), draft);
     }
-  }
-  errors.rethrow();
+  });
 }
 
 // Also makes one node of "12" and "12.0".
