@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <compare>
 #include <utility>
 #include <vector>
 
@@ -38,27 +39,67 @@ struct Search {
   bool loop;
 };
 
+/// The `most` nearest points within a radius, as a result set of nanoflann. Its own sets either
+/// ignore the radius or the count, and take O(most) for each point; this heap takes O(log most).
+class NearestWithin {
+ public:
+  using DistanceType = double;
+  struct Found {
+    double square;
+    int64_t arrival;  ///< Breaks ties.
+    uint32_t member;
+    auto operator<=>(const Found&) const = default;
+  };
+
+  NearestWithin(int64_t most, double radius) : most_(most), limit_(radius * radius) {}
+
+  bool full() const { return std::ssize(heap_) == most_; }
+  // NOLINTNEXTLINE(readability-identifier-naming): nanoflann calls it.
+  double worstDist() const { return full() ? heap_.front().square : limit_; }
+  /// Returns whether to search on: nothing can displace points that coincide with the query.
+  // NOLINTNEXTLINE(readability-identifier-naming): nanoflann calls it.
+  bool addPoint(double square, uint32_t member) {
+    if (square >= worstDist()) return true;
+    if (full()) {
+      std::ranges::pop_heap(heap_);
+      heap_.pop_back();
+    }
+    heap_.push_back({square, arrivals_++, member});
+    std::ranges::push_heap(heap_);
+    return worstDist() > 0;
+  }
+  /// The nearest first. It ends the search.
+  const std::vector<Found>& sort() {
+    std::ranges::sort(heap_);
+    return heap_;
+  }
+
+ private:
+  int64_t most_;
+  double limit_;
+  int64_t arrivals_ = 0;
+  std::vector<Found> heap_;
+};
+
 void find_neighbours(const Cloud& cloud, const Search& search,
                      std::vector<std::vector<int32_t>>& neighbours) {
+  constexpr int64_t kPointsATask = 1024;
   const int64_t count = std::ssize(cloud.members);
   if (count == 0) return;
   const Tree tree(static_cast<int>(cloud.width), cloud);
-  const auto asked = static_cast<size_t>(std::min(search.most, count - 1) + 1);
   const auto search_around = [&](int64_t member) {
-    std::vector<uint32_t> found(asked);
-    std::vector<double> squares(asked);
-    found.resize(tree.knnSearch(cloud.at(member), asked, found.data(), squares.data()));
+    NearestWithin nearest(std::min(search.most, count - 1) + 1, search.radius);  // And itself.
+    tree.findNeighbors(nearest, cloud.at(member), {});
     std::vector<int32_t>& own = neighbours[cloud.members[member]];
-    for (size_t i = 0; i < found.size() && std::ssize(own) < search.most; ++i) {
-      if (squares[i] < search.radius * search.radius && (search.loop || found[i] != member))
-        own.push_back(cloud.members[found[i]]);
+    for (const NearestWithin::Found& found : nearest.sort()) {
+      if (std::ssize(own) < search.most && (search.loop || found.member != member))
+        own.push_back(cloud.members[found.member]);
     }
   };
-  detail::TaskErrors errors;
-#pragma omp parallel for schedule(static) if (count > 1024)
-  for (int64_t member = 0; member < count; ++member)
-    errors.run(member, [&] { search_around(member); });
-  errors.rethrow();
+  detail::parallel_for((count + kPointsATask - 1) / kPointsATask, [&](int64_t task) {
+    const int64_t end = std::min(count, (task + 1) * kPointsATask);
+    for (int64_t member = task * kPointsATask; member < end; ++member) search_around(member);
+  });
 }
 
 Graph nearby_graph(const char* name, const Tensor& points, const Membership& batch,

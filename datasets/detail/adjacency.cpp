@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/core/tracer.h>
@@ -56,10 +57,12 @@ Adjacency::Adjacency(const Graph& graph) : starts_(graph.num_nodes() + 1) {
   for (size_t edge = 0; edge < sources.size(); ++edge) {
     targets_[next[sources[edge]]++] = ends[edge];
   }
-#pragma omp parallel for schedule(dynamic, 4096)
-  for (int64_t node = 0; node < num_nodes(); ++node) {
-    std::sort(targets_.begin() + starts_[node], targets_.begin() + starts_[node + 1]);
-  }
+  constexpr int64_t kNodesATask = 4096;
+  parallel_for((num_nodes() + kNodesATask - 1) / kNodesATask, [&](int64_t task) {
+    const int64_t end = std::min(num_nodes(), (task + 1) * kNodesATask);
+    for (int64_t node = task * kNodesATask; node < end; ++node)
+      std::sort(targets_.begin() + starts_[node], targets_.begin() + starts_[node + 1]);
+  });
 }
 
 // Merging with the transpose misses the cache far less than a search for each edge would.

@@ -43,6 +43,9 @@ TEST(Nearby, FindsWhatTryingAllPairsDoes) {
                           by_trying_all(points, options, 5, 9)));
     EXPECT_TRUE(identical(radius_graph(points, 0.25, options).edge_index(),
                           by_trying_all(points, options, 7, 0.25)));
+    const NearbyOptions uncapped{batch, loop, INT64_MAX};
+    EXPECT_TRUE(identical(radius_graph(points, 0.4, uncapped).edge_index(),
+                          by_trying_all(points, uncapped, SIZE_MAX, 0.4)));
   }
 }
 
