@@ -5,6 +5,7 @@
 
 #include <edgefuse/core/error.h>
 #include <edgefuse/datasets/generate.h>
+#include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/profile/bench.h>
 
 #include "commands.h"
@@ -15,6 +16,7 @@ namespace {
 
 Dataset cora_or_generated(const DataFlags& flags) {
   try {
+    download_planetoid("cora", {.data_dir = flags.options.data_dir, .fail_fast = true});
     return flags.load();
   } catch (const Error& error) {
     const std::string_view message = error.what();

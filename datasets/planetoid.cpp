@@ -95,7 +95,8 @@ PlanetoidFiles obtain(std::string_view name_in_any_case, const PlanetoidOptions&
     for (size_t i = 0; i < PlanetoidFiles::kParts.size(); ++i) {
       const std::string_view part = PlanetoidFiles::kParts.at(i);
       if (detail::is_file(files.path(part))) continue;  // From a download that was interrupted.
-      detail::download(url_of(files.file_name(part)), published->sha256.at(i), files.path(part));
+      detail::download(url_of(files.file_name(part)), published->sha256.at(i), files.path(part),
+                       options.fail_fast ? detail::kLittlePatience : detail::Patience());
     }
   } catch (const Error& error) {
     fail("cannot get {}: {}, and the download failed: {}\n{}", name,

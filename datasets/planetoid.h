@@ -15,6 +15,8 @@ struct PlanetoidOptions {
   std::filesystem::path data_dir;
   /// Scales each row of features to sum to 1, as the papers do.
   bool normalize_features = true;
+  /// Gives up a download within seconds, for a program that has other data to fall back on.
+  bool fail_fast = false;
 };
 
 /// A citation graph of Yang, Cohen and Salakhutdinov (2016) with its public split, as PyG reads it.

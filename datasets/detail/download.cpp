@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdio>
+#include <thread>
 #include <utility>
 
 #include <unistd.h>
@@ -41,22 +42,42 @@ bool offline() {
   return value != "0" && value != "false" && value != "no" && value != "off";
 }
 
+std::string fetch_checked(const std::string& url, std::string_view expected_sha256,
+                          const std::string& label, std::chrono::seconds timeout) {
+  StatusLine status;
+  bool has_length = false;
+  const auto show = [&](int64_t received, int64_t total) {
+    has_length = total > 0;
+    status.show(progress_line(label, received, total));
+  };
+  std::string bytes = fetch(url, kLargestDownload, show, timeout);
+  const std::string actual = sha256(bytes);
+  if (actual == expected_sha256) return bytes;
+  const std::string message =
+      fmt::format("the checksum is wrong, so it was not kept (SHA-256 {}, expected {})", actual,
+                  expected_sha256);
+  // If the server gave no length, nothing else shows that the transfer was cut.
+  if (!has_length) throw TransientError(message);
+  fail("{}", message);
+}
+
 }  // namespace
 
 void download(const std::string& url, std::string_view expected_sha256,
-              const std::filesystem::path& destination) {
+              const std::filesystem::path& destination, const Patience& patience) {
   if (offline()) fail("EDGEFUSE_OFFLINE forbids downloads");
   const std::string bytes = concerning(url, [&] {
-    StatusLine status;
-    const std::string label = destination.filename().string();
-    return fetch(url, kLargestDownload, [&](int64_t received, int64_t total) {
-      status.show(progress_line(label, received, total));
-    });
+    std::chrono::milliseconds pause = patience.first_pause;
+    for (int retries = 0;; ++retries, pause *= 2) {
+      try {
+        return fetch_checked(url, expected_sha256, destination.filename(), patience.timeout);
+      } catch (const TransientError& error) {
+        if (retries == patience.retries || error.retry_after > patience.timeout) throw;
+        warn(fmt::format("{}: {}; trying again", url, error.what()));
+        std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(pause, error.retry_after));
+      }
+    }
   });
-  if (const std::string actual = sha256(bytes); actual != expected_sha256) {
-    fail("{}: the checksum is wrong, so it was not kept (SHA-256 {}, expected {})", url, actual,
-         expected_sha256);
-  }
   write_file_atomically(destination, bytes);
 }
 

@@ -11,7 +11,7 @@ namespace {
 bool has_network_support() { return false; }
 
 std::string fetch(const std::string& /*url*/, int64_t /*most_bytes*/,
-                  const OnProgress& /*on_progress*/) {
+                  const OnProgress& /*on_progress*/, std::chrono::seconds /*timeout*/) {
   unsupported();
 }
 

@@ -15,11 +15,14 @@ namespace fs = std::filesystem;
 constexpr const char* kSha256OfAbc =
     "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 
+constexpr detail::Patience kNoPauses{.first_pause = {}};
+
 std::string respond(const std::string& path) {
   if (path == "/abc") return LoopbackServer::ok("abc");
   if (path == "/moved") return "HTTP/1.0 302 Found\r\nLocation: /abc\r\n\r\n";
   if (path == "/circle") return "HTTP/1.0 302 Found\r\nLocation: /circle\r\n\r\n";
   if (path == "/cut") return "HTTP/1.0 200 OK\r\nContent-Length: 3\r\n\r\nab";
+  if (path == "/next_hour") return "HTTP/1.0 503 Unavailable\r\nRetry-After: 3600\r\n\r\n";
   if (path == "/planetoid/ind.cora.x") return LoopbackServer::ok("<html>Please sign in</html>");
   return "HTTP/1.0 404 Not Found\r\n\r\n";
 }
@@ -35,7 +38,7 @@ class Download : public Sandbox {
   }
 
   void download(const std::string& path) const {
-    detail::download(server_.url() + path, kSha256OfAbc, scratch("new/file"));
+    detail::download(server_.url() + path, kSha256OfAbc, scratch("new/file"), kNoPauses);
   }
 
   LoopbackServer server_{respond};
@@ -52,6 +55,35 @@ TEST_F(Download, KeepsNothingFromAFailedTransfer) {
   EXPECT_TRUE(fails_with([&] { download("/cut"); }, {"/cut", "bytes"}));
   EXPECT_TRUE(fails_with([&] { download("/circle"); }, {"redirects"}));
   EXPECT_FALSE(fs::exists(scratch("new")));
+}
+
+TEST_F(Download, TriesAgainAfterABusyServerOrACutTransfer) {
+  for (const std::string failure :
+       {"HTTP/1.0 503 Unavailable\r\n\r\n", "HTTP/1.0 429 Too Many Requests\r\n\r\n",
+        "HTTP/1.0 200 OK\r\nContent-Length: 3\r\n\r\nab", "HTTP/1.0 200 OK\r\n\r\nab", ""}) {
+    int answers = 0;
+    const LoopbackServer flaky(
+        [&](const std::string&) { return ++answers < 3 ? failure : LoopbackServer::ok("abc"); });
+    detail::download(flaky.url(), kSha256OfAbc, scratch("file"), kNoPauses);
+    EXPECT_EQ(detail::read_file(scratch("file")), "abc");
+    EXPECT_EQ(flaky.requests(), 3) << failure;
+  }
+}
+
+TEST_F(Download, TriesAgainOnlyAFewTimesAndOnlyIfThatMayHelp) {
+  for (const auto& [path, requests] : {std::pair{"/cut", 4}, {"/absent", 1}, {"/next_hour", 1}}) {
+    const int before = server_.requests();
+    EXPECT_TRUE(fails_with([this, asked = path] { download(asked); }, {path}));
+    EXPECT_EQ(server_.requests() - before, requests) << path;
+  }
+}
+
+TEST_F(Download, DoesNotWaitForABusyServerIfItIsToFailFast) {
+  const LoopbackServer busy(
+      [](const std::string&) { return "HTTP/1.0 503 Unavailable\r\nRetry-After: 20\r\n\r\n"; });
+  set_environment("EDGEFUSE_MIRROR", busy.url());
+  EXPECT_TRUE(fails_with([] { download_planetoid("cora", {.fail_fast = true}); }, {"503"}));
+  EXPECT_EQ(busy.requests(), 1);
 }
 
 TEST_F(Download, StopsAtItsLimit) {
