@@ -17,14 +17,22 @@ inline constexpr std::string_view kHdf5Magic = "\x89HDF";
 struct Hdf5Contents {
   Settings attributes;
   std::map<std::string, Array> arrays;
-  /// Arrays of types that are neither numbers nor text.
-  std::vector<std::string> unread;
+  /// Why each other array could not be read. That is an error only for whoever needs the array.
+  std::map<std::string, std::string> unreadable;
+  uint64_t file_size = 0;
+
+  /// Whether the attributes say that edgefuse wrote it.
+  bool is_ours() const;
 
   /// Throws if it is missing.
   const Tensor& numbers(const std::string& path) const;
-  /// Throws unless the attributes say that it is a `format`, of a version up to `newest`.
+  /// Throws unless the attributes say that it is a `format`, of a version up to `newest`, and all
+  /// its arrays could be read.
   void check_format(const std::string& format, int64_t newest) const;
 };
+
+/// Whether it has HDF5's signature: at its start, or after a user block.
+bool is_hdf5(const std::filesystem::path& path);
 
 /// The file appears whole or not at all. It is built in memory, so HDF5 never meets a full disk,
 /// and ends with a checksum, which other readers pass over and writers drop.

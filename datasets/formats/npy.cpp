@@ -80,15 +80,8 @@ std::vector<std::string> decode_texts(const ArrayLayout& layout, uint64_t availa
   return texts;
 }
 
-}  // namespace
-
-const Tensor& Array::numbers() const {
-  if (!tensor.defined()) fail("it holds text, not numbers");
-  return tensor;
-}
-
-Array decode_npy(uint64_t size, const ReadBytes& read) {
-  uint64_t remaining = size;
+/// Takes the header's bytes off `remaining`.
+std::string read_npy_header(uint64_t& remaining, const ReadBytes& read) {
   const auto take = [&](uint64_t count) {
     if (count > remaining) fail("it ends inside its .npy header");
     remaining -= count;
@@ -97,21 +90,59 @@ Array decode_npy(uint64_t size, const ReadBytes& read) {
     return bytes;
   };
 
-  if (take(kNpyMagic.size()) != kNpyMagic) fail("it is not in the .npy format");
+  if (const std::string start = take(kNpyMagic.size()); start != kNpyMagic) {
+    refuse_pickle(start);
+    fail("it is not in the .npy format");
+  }
   const int version = static_cast<uint8_t>(take(2).front());
   if (version < 1 || version > 3) fail("its .npy format is {}, but only 1 to 3 are read", version);
   const uint64_t length = little_endian(take(version == 1 ? 2 : 4));
   if (length > kLongestHeader) {
     fail("its .npy header has {} bytes; the limit is {}", length, kLongestHeader);
   }
-  const std::string header = take(length);
-  const ArrayLayout layout{.type = parse_type(header),
-                           .shape = parse_shape(header),
-                           .fortran_order = parse_fortran_order(header)};
-  const bool holds_text =
-      layout.type.size() > 1 && (layout.type[1] == 'U' || layout.type[1] == 'S');
-  if (holds_text) return {.texts = decode_texts(layout, remaining, read)};
-  return {decode_array(layout, remaining, read)};
+  return take(length);
+}
+
+/// The f of "<f4".
+char kind_of(std::string_view type) { return type.size() > 1 ? type[1] : '\0'; }
+
+}  // namespace
+
+const Tensor& Array::numbers() const {
+  if (spells_integers) fail("it holds an integer from 2^63, which does not fit in int64");
+  if (!tensor.defined()) fail("it holds text, not numbers");
+  return tensor;
+}
+
+Array Array::of_unsigned(const Tensor& bits) {
+  const std::span values(bits.data<int64_t>(), bits.numel());
+  if (std::ranges::all_of(values, [](int64_t value) { return value >= 0; })) return {bits};
+  Array array{.spells_integers = true};
+  for (const int64_t value : values)
+    array.texts.push_back(std::to_string(static_cast<uint64_t>(value)));
+  return array;
+}
+
+void refuse_pickle(std::string_view start) {
+  if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5)
+    fail("it is a pickle, and not in NumPy's format: {}", kHowToUnpickle);
+}
+
+bool is_pickled_npy(uint64_t size, const ReadBytes& read) {
+  return kind_of(parse_type(read_npy_header(size, read))) == 'O';
+}
+
+Array decode_npy(uint64_t size, const ReadBytes& read) {
+  const std::string header = read_npy_header(size, read);
+  ArrayLayout layout{.type = parse_type(header),
+                     .shape = parse_shape(header),
+                     .fortran_order = parse_fortran_order(header)};
+  const char kind = kind_of(layout.type);
+  if (kind == 'O') fail("it holds pickled Python objects: {}", kHowToUnpickle);
+  if (kind == 'U' || kind == 'S') return {.texts = decode_texts(layout, size, read)};
+  if (!layout.type.ends_with("u8")) return {decode_array(layout, size, read)};
+  layout.type = layout.type.starts_with('>') ? ">i8" : "<i8";
+  return Array::of_unsigned(decode_array(layout, size, read));
 }
 
 Array read_npy(const std::filesystem::path& path) {
@@ -119,17 +150,21 @@ Array read_npy(const std::filesystem::path& path) {
   return decode_npy(file.size(), [&](std::span<char> buffer) { file.read(buffer); });
 }
 
-std::string encode_npy(const Tensor& tensor) {
+std::string npy_header(const Shape& shape) {
   constexpr size_t kAlignment = 64;
   constexpr size_t kBeforeHeader = 10;
   std::string sizes;
-  for (const int64_t size : tensor.shape()) sizes += fmt::format("{},", size);
+  for (const int64_t size : shape) sizes += fmt::format("{},", size);
   std::string header =
       fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}), }}", sizes);
   header.append(-(kBeforeHeader + header.size() + 1) % kAlignment, ' ').push_back('\n');
+  return fmt::format("{0}\1{1}{2}{1}{3}", kNpyMagic, '\0', static_cast<char>(header.size()),
+                     header);
+}
+
+std::string encode_npy(const Tensor& tensor) {
   const std::vector<float> values = tensor.to_vector<float>();
-  std::string bytes =
-      fmt::format("{0}\1{1}{2}{1}{3}", kNpyMagic, '\0', static_cast<char>(header.size()), header);
+  std::string bytes = npy_header(tensor.shape());
   return bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
 }
 

@@ -66,13 +66,40 @@ Tensor parse(const std::string& text, std::optional<T> (*value_of)(std::string_v
   return tensor(values, {rows, width});
 }
 
+/// `table` with a row of NaN for each blank line of its `text`, if that makes `rows` of them.
+Tensor with_blank_rows(const Tensor& table, std::string_view text, int64_t rows) {
+  std::vector<int64_t> places;
+  int64_t line = 0;
+  size_t start = 0;
+  for (Records records(text, find_delimiter(text)); records.next(); start = records.start()) {
+    line += line_of(text.substr(start), records.start() - start) - 1;
+    if (is_remark(records)) {
+      --line;
+    } else {
+      places.push_back(line);
+    }
+  }
+  const bool is_last_line_open = !text.empty() && text.back() != '\n' && text.back() != '\r';
+  line += line_of(text.substr(start), text.size() - start) - (is_last_line_open ? 0 : 1);
+  if (line < rows || (!places.empty() && places.back() >= rows)) return table;
+
+  const int64_t width = std::max<int64_t>(table.size(1), 1);
+  Tensor whole = full({rows, width}, NAN);
+  for (int64_t row = 0; row < std::ssize(places); ++row)
+    std::copy_n(table.data<float>() + row * width, width,
+                whole.mutable_data<float>() + places[row] * width);
+  return whole;
+}
+
 }  // namespace
 
-Tensor read_number_table(const std::filesystem::path& path, DType dtype) {
+Tensor read_number_table(const std::filesystem::path& path, DType dtype,
+                         std::optional<int64_t> rows) {
   return concerning(path.string(), [&] {
     const std::string text = read_text(path);
-    return is_integer(dtype) ? parse(text, whole_number, "whole number")
-                             : parse(text, float_of, "number");
+    if (is_integer(dtype)) return parse(text, whole_number, "whole number");
+    const Tensor table = parse(text, float_of, "number");
+    return rows && table.size(0) < *rows ? with_blank_rows(table, text, *rows) : table;
   });
 }
 

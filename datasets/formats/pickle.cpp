@@ -26,7 +26,7 @@ enum class Opcode : uint8_t {
   EmptyTuple = ')', Tuple1 = 0x85, Tuple2 = 0x86, Tuple3 = 0x87, Tuple = 't',
   EmptyList = ']', Append = 'a', Appends = 'e', EmptyDict = '}', SetItem = 's', SetItems = 'u',
   BinPut = 'q', LongBinPut = 'r', Memoize = 0x94, BinGet = 'h', LongBinGet = 'j',
-  Global = 'c', StackGlobal = 0x93, Reduce = 'R', NewObj = 0x81, Build = 'b',
+  Global = 'c', StackGlobal = 0x93, Reduce = 'R', NewObj = 0x81, Build = 'b', BinPersId = 'Q',
 };
 // clang-format on
 
@@ -94,10 +94,15 @@ class Machine {
       case StackGlobal: push_class_from_stack(); break;
       case Reduce: case NewObj: push_object(); break;
       case Build: set_state(); break;
-      default: fail("the pickle is damaged or holds more than data: it has the instruction {:#04x}",
-                    static_cast<int>(instruction));
+      case BinPersId: push_persistent_id(); break;
+      default: refuse(instruction);
     }
     // clang-format on
+  }
+
+  [[noreturn]] static void refuse(Opcode instruction) {
+    fail("the pickle is damaged or holds more than data: it has the instruction {:#04x}",
+         static_cast<int>(instruction));
   }
 
   // The input.
@@ -213,6 +218,13 @@ class Machine {
     if (type->kind != Kind::Class) type->is_not("a class");
     push({.kind = Kind::Object, .text = type->text});
     parent_of(arguments).arguments = arguments;
+  }
+  void push_persistent_id() {
+    if (std::ranges::count(classes_, kPersistentId, &PickleClass::spelling) == 0)
+      refuse(Opcode::BinPersId);
+    const PickleValue* reference = pop();
+    push({.kind = Kind::Object, .text = kPersistentId});
+    parent_of(reference).arguments = reference;
   }
   void set_state() {
     const PickleValue* state = pop();

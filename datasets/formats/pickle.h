@@ -14,6 +14,10 @@ inline constexpr int64_t kMostPickleInstructions = 8'000'000;
 /// The PickleClass name under which a subclass of dict is read as one.
 inline constexpr std::string_view kPickledDict = "dict";
 
+/// The PickleClass that allows references to data outside the pickle. Each is an Object of this
+/// name, whose arguments are the reference.
+inline constexpr std::string_view kPersistentId = "persistent id";
+
 /// One Python value. Where Python would call a class, this only notes the class and its arguments.
 struct PickleValue {
   enum class Kind : uint8_t { None, Integer, Float, Text, Bytes, Sequence, Dict, Class, Object };

@@ -7,6 +7,7 @@
 #include <edgefuse/core/io/array.h>
 #include <edgefuse/datasets/formats/pickle.h>
 #include <edgefuse/datasets/formats/pickled_arrays.h>
+#include <edgefuse/datasets/formats/sparse_matrix.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -121,18 +122,17 @@ Tensor dense_from_csr(const PickleValue& fields) {
          rows, indices.size(), values.size());
   }
 
-  const Tensor dense = zeros({rows, columns});
-  auto* cells = dense.mutable_data<float>();
+  SparseMatrix matrix(rows, columns);
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t entry = starts[row]; entry < starts[row + 1]; ++entry) {
       const int64_t column = indices[entry];
       if (column < 0 || column >= columns) {
         fail("row {} of the sparse matrix names column {} of {}", row, column, columns);
       }
-      cells[row * columns + column] += values[entry];  // SciPy sums repeated entries too.
+      matrix.add(row, column, values[entry]);
     }
   }
-  return dense;
+  return matrix.dense();
 }
 
 }  // namespace
@@ -143,6 +143,12 @@ void check_dense_size(int64_t rows, int64_t columns) {
     fail("a matrix of {} by {} is outside the limits: at least one column, at most 2^28 elements",
          rows, columns);
   }
+}
+
+std::span<const PickleClass> numpy_pickle_classes() { return kClasses; }
+
+Tensor pickled_array(const PickleValue& value) {
+  return value.kind == PickleValue::Kind::Sequence ? tensor(to_integers(value)) : to_array(value);
 }
 
 Tensor unpickle_matrix(std::string_view bytes) {

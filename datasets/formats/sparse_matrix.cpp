@@ -3,6 +3,7 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/datasets/formats/declared_sizes.h>
 #include <edgefuse/datasets/formats/sparse_matrix.h>
 
 namespace edgefuse::detail {
@@ -24,16 +25,15 @@ void SparseMatrix::add(int64_t row, int64_t column, double value) {
   values_.push_back(static_cast<float>(value));
 }
 
-// A few bytes can declare any size.
-void SparseMatrix::check_plausible(int64_t elements, int64_t for_each_entry) const {
-  constexpr int64_t kAlwaysAllowed = 1 << 24;
-  if (elements <= kAlwaysAllowed + for_each_entry * std::ssize(values_)) return;
-  fail("it declares {} rows and {} columns, far too many for its {} entries", rows_, columns_,
-       values_.size());
-}
-
 Tensor SparseMatrix::dense() const {
-  check_plausible(rows_ * columns_, 100'000);
+  constexpr int64_t kAlwaysAllowed = 1 << 24, kForEachEntry = 100'000;
+  const int64_t block_in_use = check_count_for_entries(rows_, "rows", places_.sources) *
+                               check_count_for_entries(columns_, "columns", places_.targets);
+  const int64_t excess = rows_ * columns_ - kAlwaysAllowed;
+  if (excess > kForEachEntry * std::ssize(values_) || excess / 100 > block_in_use) {
+    fail("it declares {} rows and {} columns, far too many for its {} entries", rows_, columns_,
+         values_.size());
+  }
   const Tensor matrix = zeros({rows_, columns_});
   auto* cells = matrix.mutable_data<float>();
   for (size_t i = 0; i < values_.size(); ++i)
@@ -44,7 +44,7 @@ Tensor SparseMatrix::dense() const {
 Edges SparseMatrix::edges() const {
   if (rows_ != columns_)
     fail("it has {} rows and {} columns, but an adjacency matrix is square", rows_, columns_);
-  check_plausible(rows_, 100);
+  check_nodes_for_edges(rows_, places_);
   const bool weighted = std::ranges::any_of(values_, [](float value) { return value != 1; });
   return {EdgeList(places_).into_graph(rows_), weighted ? tensor(values_) : Tensor()};
 }

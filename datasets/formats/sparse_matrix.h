@@ -22,8 +22,6 @@ class SparseMatrix {
   Edges edges() const;
 
  private:
-  void check_plausible(int64_t elements, int64_t for_each_entry) const;
-
   int64_t rows_, columns_;
   EdgeList places_;
   std::vector<float> values_;

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/readers/array_set.h>
 
@@ -10,16 +11,32 @@ namespace {
 
 constexpr std::string_view kSuffix = ".npy";
 
+// Damage is reported if the array is read, and does not matter otherwise.
+bool holds_pickle(const ZipArchive& archive, const std::string& file) try {
+  ZipMember member = archive.open(file);
+  return is_pickled_npy(member.size(), [&](std::span<char> buffer) { member.read(buffer); });
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace
 
 ArraySet ArraySet::of_npz(const std::filesystem::path& path) {
+  refuse_pickle(first_bytes(path, 2));
   const auto archive = std::make_shared<ZipArchive>(path);
   ArraySet set;
+  set.stored_bytes_ = std::filesystem::file_size(path);
   for (const std::string& file : archive->names()) {
+    if (file.ends_with("/data.pkl")) {
+      fail(
+          "it is a pickle from torch.save, which could run code: open it with torch.load, and "
+          "save its tensors with numpy.savez(FILE, x=x, edge_index=edge_index, y=y)");
+    }
     const bool is_array = file.ends_with(kSuffix);
     const std::string name =
         set.unread_.emplace_back(file.substr(0, file.size() - (is_array ? kSuffix.size() : 0)));
     if (!is_array) continue;
+    if (holds_pickle(*archive, file)) set.pickled_.push_back(printable(name));
     set.readers_[name] = [archive, file] {
       ZipMember member = archive->open(file);
       return decode_npy(member.size(), [&](std::span<char> buffer) { member.read(buffer); });
@@ -59,13 +76,21 @@ ArraySet ArraySet::of_folder(const std::filesystem::path& path) {
 
 ArraySet ArraySet::of_hdf5(const Hdf5Contents& contents) {
   ArraySet set;
-  set.unread_ = contents.unread;
+  set.stored_bytes_ = contents.file_size;
+  set.is_saved_dataset_ = contents.is_ours();
+  for (const auto& entry : contents.unreadable)
+    set.readers_[set.unread_.emplace_back(entry.first)] = [&entry]() -> Array {
+      fail("{}", entry.second);
+    };
   for (const auto& entry : contents.arrays)
     set.readers_[set.unread_.emplace_back(entry.first)] = [&entry] { return entry.second; };
   return set;
 }
 
 const std::function<Array()>& ArraySet::take(const std::string& name) {
+  if (!has(name) && !pickled_.empty())
+    fail("it has no array '{}', but has {}, pickled: {}", name, comma_separated(pickled_),
+         kHowToUnpickle);
   if (!has(name))
     fail("it has no array '{}'{}{}", name, unread_.empty() ? "" : ", but has ",
          comma_separated(unread()));

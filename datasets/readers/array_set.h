@@ -23,6 +23,10 @@ class ArraySet {
   static ArraySet of_hdf5(const Hdf5Contents& contents);
 
   bool has(const std::string& name) const { return readers_.contains(name); }
+  /// The size of its file, which bounds what it can really hold.
+  uint64_t stored_bytes() const { return stored_bytes_; }
+  /// Whether save_dataset() wrote it.
+  bool is_saved_dataset() const { return is_saved_dataset_; }
 
   /// What `interpret` makes of an array. Its errors name the array.
   template <class Interpret>
@@ -42,6 +46,9 @@ class ArraySet {
 
   std::map<std::string, std::function<Array()>> readers_;
   std::vector<std::string> unread_;
+  std::vector<std::string> pickled_;  ///< The arrays of Python objects.
+  uint64_t stored_bytes_ = UINT64_MAX;
+  bool is_saved_dataset_ = false;
 };
 
 }  // namespace edgefuse::detail

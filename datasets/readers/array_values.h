@@ -9,6 +9,9 @@
 
 namespace edgefuse::detail {
 
+/// Throws unless `shape` is [rows] or [rows, 1].
+void check_one_for_each(const Shape& shape, int64_t rows, const char* row_name);
+
 /// From [nodes, features] or [nodes].
 Tensor as_features(const Tensor& array);
 /// From [edges, features] or [edges].
@@ -17,10 +20,12 @@ Tensor as_edge_weights(const Tensor& array, int64_t edges);
 /// From [2, edges] or [edges, 2].
 Graph as_graph(Tensor array, int64_t nodes);
 
-/// Labels in the form of Dataset::y. Sets the task of `data`, and for text its class names.
+/// Labels in the form of Dataset::y, by the `version` and `columns.unlabelled` of
+/// data.preprocessing. Sets the task of `data`, and its class names unless they count from 0.
 Tensor as_labels(const Array& array, int64_t rows, std::optional<Task> task, Dataset& data);
-/// From a mask over the rows of data.labels(). If there are labels, it may select only rows that
-/// have one.
-Tensor as_split(const Tensor& array, const Dataset& data);
+/// From a mask over the rows of data.labels(), less the rows that have no label. To select a row
+/// whose label was written as a negative number suggests that this is a class, so it is refused
+/// unless the user has said which it is.
+Tensor as_split(const Tensor& array, const Dataset& data, const Tensor& labels_as_written = {});
 
 }  // namespace edgefuse::detail

@@ -1,5 +1,6 @@
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/datasets/formats/declared_sizes.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
 
@@ -16,8 +17,11 @@ std::vector<std::string> as_names(const Array& array) {
 
 class Reader {
  public:
-  Reader(ArraySet& arrays, const std::string& file, std::optional<Task> task)
-      : arrays_(arrays), file_(file), task_(task) {}
+  Reader(ArraySet& arrays, const std::string& file, const LoadOptions& options)
+      : arrays_(arrays), file_(file), task_(options.task), data_(dataset_read_by(options)) {
+    // Our own files hold Dataset::y itself, which is how version 1 read any labels.
+    if (arrays.is_saved_dataset()) data_ = dataset_read_by({.version = 1});
+  }
 
   Dataset run() {
     arrays_.has("adj_shape") || arrays_.has("shape") ? read_sparse_layout() : read_dense_layout();
@@ -25,6 +29,7 @@ class Reader {
     const int64_t edges = data_.graph.num_edges();
     read("edge_weight", data_.edge_weight, as_edge_weights, edges);
     read("edge_attr", data_.edge_attr, as_edge_features, edges);
+    if (data_.edge_attr.defined()) check_count(data_.edge_attr.size(1), "edge features");
     read_labels(arrays_.has("y") ? "y" : "labels", data_.y, nodes);
     if (arrays_.has("batch")) {
       const auto as_batch = [](const Tensor& batch, int64_t count) {
@@ -36,9 +41,10 @@ class Reader {
       read("batch", data_.batch, as_batch, nodes);
       read_labels("graph_y", data_.graph_y, data_.batch.num_graphs());
     }
-    read("train_mask", data_.train, as_split, data_);
-    read(arrays_.has("val_mask") ? "val_mask" : "valid_mask", data_.val, as_split, data_);
-    read("test_mask", data_.test, as_split, data_);
+    read("train_mask", data_.train, as_split, data_, labels_as_written_);
+    read(arrays_.has("val_mask") ? "val_mask" : "valid_mask", data_.val, as_split, data_,
+         labels_as_written_);
+    read("test_mask", data_.test, as_split, data_, labels_as_written_);
 
     const int64_t classes = data_.num_classes();
     if (auto names = read_names("class_names", classes, INT64_MAX))
@@ -58,13 +64,30 @@ class Reader {
   }
 
   void read_labels(const std::string& name, Tensor& part, int64_t rows) {
-    if (arrays_.has(name))
-      part = arrays_.read(name,
-                          [&](const Array& array) { return as_labels(array, rows, task_, data_); });
+    if (!arrays_.has(name)) return;
+    part = arrays_.read(name, [&](const Array& array) {
+      if (array.tensor.defined() && array.tensor.dim() == 2)
+        check_count(array.tensor.size(1), "outputs");
+      if (!data_.labels().defined()) labels_as_written_ = array.tensor;
+      return as_labels(array, rows, task_, data_);
+    });
+  }
+
+  void check_count(int64_t count, const char* things) const {
+    check_count_for_bytes(count, things, arrays_.stored_bytes());
+  }
+
+  Tensor read_features(const std::string& name) {
+    return arrays_.read(name, [&](const Array& array) {
+      const Shape& shape = array.numbers().shape();
+      for (size_t dim = 0; dim < shape.size(); ++dim)
+        check_count(shape[dim], dim == 0 ? "nodes" : "features");
+      return as_features(array.tensor);
+    });
   }
 
   void read_dense_layout() {
-    data_.x = arrays_.read("x", [](const Array& array) { return as_features(array.numbers()); });
+    data_.x = read_features("x");
     data_.graph = arrays_.read("edge_index", [&](const Array& array) {
       return as_graph(array.numbers(), data_.num_nodes());
     });
@@ -75,7 +98,7 @@ class Reader {
     data_.graph = edges.graph;
     data_.edge_weight = edges.values;
     if (arrays_.has("attr_shape")) data_.x = as_features(arrays_.read_sparse("attr_").dense());
-    read("attr_matrix", data_.x, as_features);
+    if (arrays_.has("attr_matrix")) data_.x = read_features("attr_matrix");
     if (data_.x.defined() && data_.num_nodes() != edges.graph.num_nodes()) {
       fail("its attr has {} rows, but its adj has {}", data_.num_nodes(), edges.graph.num_nodes());
     }
@@ -102,12 +125,20 @@ class Reader {
   const std::string& file_;
   std::optional<Task> task_;
   Dataset data_;
+  Tensor labels_as_written_;
 };
 
 }  // namespace
 
-Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task) {
-  Dataset data = Reader(arrays, file, task).run();
+Dataset dataset_read_by(const LoadOptions& options) {
+  Dataset data;
+  data.preprocessing.version = options.version;
+  data.preprocessing.columns.unlabelled = options.columns.unlabelled;
+  return data;
+}
+
+Dataset read_arrays(ArraySet arrays, const std::string& file, const LoadOptions& options) {
+  Dataset data = Reader(arrays, file, options).run();
   // A misspelt mask must not vanish without a word.
   if (const std::vector<std::string> unread = arrays.unread(); !unread.empty()) {
     warn(

@@ -28,10 +28,10 @@ Dataset read_folder_as(const fs::path& folder, const std::string& shown,
   if (const fs::path edges = table_in(folder, "edges"); !edges.empty())
     return read_nodes_and_edges(table_in(folder, "nodes"), edges, options);
   return concerning(shown, [&] {
-    if (auto data = read_ogb(folder, options.task)) return *data;
-    if (auto data = read_tu(folder)) return *data;
+    if (auto data = read_ogb(folder, shown, options)) return *data;
+    if (auto data = read_tu(folder, options)) return *data;
     if (auto arrays = ArraySet::of_folder(folder); !arrays.unread().empty())
-      return read_arrays(arrays, shown, options.task);
+      return read_arrays(arrays, shown, options);
     fail(
         "it is a folder with no edges.csv, no .npy files, and no set of OGB or TU. If it holds "
         "Planetoid's files, give it as --data-dir, and the data set by name");

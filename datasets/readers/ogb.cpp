@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include <edgefuse/core/creation.h>
@@ -7,85 +6,15 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/files.h>
-#include <edgefuse/datasets/detail/labelled.h>
-#include <edgefuse/datasets/formats/number_table.h>
+#include <edgefuse/datasets/formats/declared_sizes.h>
 #include <edgefuse/datasets/readers/array_values.h>
+#include <edgefuse/datasets/readers/ogb_folder.h>
 #include <edgefuse/datasets/readers/readers.h>
 
 namespace edgefuse::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A table of raw/; or in the largest sets, an array of an archive there.
-struct Part {
-  const char* table;
-  const char* archive;
-  const char* array;
-};
-
-constexpr Part kNodeCounts{"num-node-list", "data.npz", "num_nodes_list"};
-constexpr Part kEdgeCounts{"num-edge-list", "data.npz", "num_edges_list"};
-constexpr Part kEdgeList{"edge", "data.npz", "edge_index"};
-constexpr Part kNodeFeatures{"node-feat", "data.npz", "node_feat"};
-constexpr Part kEdgeFeatures{"edge-feat", "data.npz", "edge_feat"};
-constexpr Part kNodeLabels{"node-label", "node-label.npz", "node_label"};
-constexpr Part kGraphLabels{"graph-label", "graph-label.npz", "graph_label"};
-
-constexpr std::array kSplitTables{std::pair{"train", &Dataset::train},
-                                  std::pair{"valid", &Dataset::val},
-                                  std::pair{"test", &Dataset::test}};
-
-/// Empty if there is no such file, gzipped or not.
-fs::path csv_file(const fs::path& stem) {
-  for (const char* extension : {".csv.gz", ".csv"}) {
-    if (fs::path file = stem.string() + extension; is_file(file)) return file;
-  }
-  return {};
-}
-
-/// A set's folder, from that or its raw/.
-class OgbFolder {
- public:
-  explicit OgbFolder(const fs::path& folder)
-      : root_(fs::is_directory(folder / "raw") ? folder : folder / ".."),
-        raw_(root_ == folder ? folder / "raw" : folder) {}
-
-  bool has_several_node_types() const { return fs::is_directory(raw_ / "relations"); }
-  bool is_archived(const Part& part) const { return is_file(raw_ / part.archive); }
-
-  fs::path file(const Part& part) const {
-    return is_archived(part) ? raw_ / part.archive : csv_file(raw_ / part.table);
-  }
-
-  bool has(const Part& part) const {
-    if (!is_archived(part)) return !file(part).empty();
-    return concerning(part.archive, [&] { return ArraySet::of_npz(file(part)).has(part.array); });
-  }
-
-  /// Undefined if the set lacks it.
-  Tensor read(const Part& part, DType dtype) const {
-    if (!has(part)) return {};
-    if (!is_archived(part)) return read_number_table(file(part), dtype);
-    return concerning(part.archive, [&] {
-      return ArraySet::of_npz(file(part)).read(part.array, [&](const Array& found) {
-        return found.numbers().to(dtype);
-      });
-    });
-  }
-
-  std::vector<fs::path> split_schemes() const {
-    std::vector<fs::path> schemes;
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator(root_ / "split", ignored)) {
-      if (entry.is_directory()) schemes.push_back(entry.path());
-    }
-    return schemes;
-  }
-
- private:
-  fs::path root_, raw_;
-};
 
 /// For each of `total` things, the graph that it belongs to, given how many each graph has.
 Tensor owners(const Tensor& counts, int64_t total, const char* file) {
@@ -113,22 +42,6 @@ Tensor joined_edges(const Tensor& edges, const Tensor& edge_counts, const Tensor
   return edges + tensor(firsts).rows(graphs);
 }
 
-void read_split(const std::vector<fs::path>& schemes, Dataset& data) {
-  if (schemes.empty()) return;
-  const fs::path scheme = std::ranges::min(schemes);
-  if (schemes.size() > 1) warn(fmt::format("of several splits, using {}", scheme.string()));
-  const int64_t rows = labelled_rows(data).second;
-  for (const auto& [name, split] : kSplitTables) {
-    const fs::path file = csv_file(scheme / name);
-    if (file.empty()) continue;
-    const Tensor listed = read_number_table(file, DType::Int64);
-    data.*split = concerning(fmt::format("the split {}", name), [&] {
-      return as_split(scatter(ones({listed.numel()}), listed.flatten(), rows, Aggregation::Max),
-                      data);
-    });
-  }
-}
-
 Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data) {
   if (!task &&
       (ne(array, array.to(DType::Int64)) & eq(array, array)).to(DType::Int64).sum().item() > 0)
@@ -136,64 +49,105 @@ Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task
   return concerning("its labels", [&] { return as_labels({array}, rows, task, data); });
 }
 
-}  // namespace
-
-std::vector<fs::path> ogb_files(const fs::path& folder) {
-  const OgbFolder set(folder);
-  if (!set.has(kNodeCounts)) return {};
-  std::vector<fs::path> files;
-  for (const Part& part : {kNodeCounts, kEdgeCounts, kEdgeList, kNodeFeatures, kEdgeFeatures,
-                           kNodeLabels, kGraphLabels})
-    files.push_back(set.file(part));
-  for (const fs::path& scheme : set.split_schemes()) {
-    for (const auto& [name, split] : kSplitTables) files.push_back(csv_file(scheme / name));
-  }
-  return files;
-}
-
-std::optional<Dataset> read_ogb(const fs::path& folder, std::optional<Task> task) {
-  const OgbFolder set(folder);
-  if (set.has_several_node_types())
-    fail("it has several types of node, which edgefuse does not support");
-  const Tensor node_counts = set.read(kNodeCounts, DType::Int64);
-  if (!node_counts.defined()) return std::nullopt;
-  Tensor edges = set.read(kEdgeList, DType::Int64);
+/// [2, edges], with each graph's nodes numbered from 0.
+Tensor read_edge_list(const ogb::Folder& set, const Tensor& edge_counts) {
+  Tensor edges = set.read(ogb::kEdgeList, DType::Int64);
   if (!edges.defined() || edges.dim() != 2) fail("it has no edge.csv.gz");
-  if (!set.is_archived(kEdgeList)) edges = edges.transpose();
+  if (!set.is_archived(ogb::kEdgeList)) edges = edges.transpose();
   if (edges.numel() > 0 && edges.size(0) != 2)
     fail("each edge must have two nodes, but has {}", edges.size(0));
-  const Tensor edge_counts = set.read(kEdgeCounts, DType::Int64);
   if (edge_counts.defined() && edge_counts.sum().item<int64_t>() != edges.size(1)) {
     fail("num-edge-list counts {} edges, but there are {}: is a file cut short?",
          edge_counts.sum().item<int64_t>(), edges.size(1));
   }
+  return edges;
+}
 
-  Dataset data;
-  const Tensor x = set.read(kNodeFeatures, DType::Float32);
-  if (x.defined()) data.x = concerning("node-feat", [&] { return as_features(x); });
+void read_graphs(const ogb::Folder& set, const Tensor& node_counts, Dataset& data) {
+  const Tensor edge_counts = set.read(ogb::kEdgeCounts, DType::Int64);
+  Tensor edges = read_edge_list(set, edge_counts);
   const auto nodes = node_counts.sum().item<int64_t>();
-  constexpr int64_t kMostNodesAnEdge = 1000;
-  if (x.defined() ? data.num_nodes() != nodes
-                  : nodes < 1 || nodes / kMostNodesAnEdge > edges.numel()) {
+  uint64_t bytes = fs::file_size(set.file(ogb::kEdgeList));
+  if (set.has(ogb::kNodeFeatures)) bytes += fs::file_size(set.file(ogb::kNodeFeatures));
+  concerning("num-node-list", [&] {
+    check_count_for_bytes(nodes, "nodes", bytes);
+    check_count_for_bytes(node_counts.numel(), "graphs", bytes);
+  });
+  if (const Tensor x = set.read(ogb::kNodeFeatures, DType::Float32); x.defined()) {
+    concerning("node-feat", [&] {
+      data.x = as_features(x);
+      check_count_for_bytes(data.num_features(), "features", bytes);
+    });
+  }
+  if (data.x.defined() ? data.num_nodes() != nodes : nodes < 1) {
     fail("num-node-list counts {} nodes, which its {} do not bear out", nodes,
-         x.defined() ? "features" : "edges");
+         data.x.defined() ? "features" : "edges");
   }
   if (node_counts.numel() > 1) {
     data.batch = {owners(node_counts, nodes, "num-node-list"), node_counts.numel()};
     edges = joined_edges(edges, edge_counts, node_counts);
   }
   data.graph = concerning("edge", [&] { return as_graph(edges, nodes); });
-  if (const Tensor attr = set.read(kEdgeFeatures, DType::Float32); attr.defined()) {
-    data.edge_attr =
-        concerning("edge-feat", [&] { return as_edge_features(attr, data.graph.num_edges()); });
+}
+
+void read_edge_values(const ogb::Folder& set, const ogb::Part& part,
+                      Tensor (*interpret)(const Tensor&, int64_t), int64_t edges, Tensor& values) {
+  if (const Tensor found = set.read(part, DType::Float32); found.defined())
+    values = concerning(part.table, [&] { return interpret(found, edges); });
+}
+
+void read_labels_and_split(const ogb::Folder& set, std::optional<Task> task, Dataset& data) {
+  Tensor labels = set.read(ogb::kNodeLabels, DType::Float32, data.graph.num_nodes());
+  if (labels.defined()) {
+    data.y = as_ogb_labels(labels, data.graph.num_nodes(), task, data);
+  } else if (data.batch.defined() && set.has(ogb::kGraphLabels)) {
+    labels = set.read(ogb::kGraphLabels, DType::Float32, data.batch.num_graphs());
+    data.graph_y = as_ogb_labels(labels, data.batch.num_graphs(), task, data);
   }
-  if (const Tensor y = set.read(kNodeLabels, DType::Float32); y.defined()) {
-    data.y = as_ogb_labels(y, nodes, task, data);
-  } else if (const Tensor of_graphs = set.read(kGraphLabels, DType::Float32);
-             of_graphs.defined() && data.batch.defined()) {
-    data.graph_y = as_ogb_labels(of_graphs, node_counts.numel(), task, data);
+  const std::vector<fs::path> schemes = set.split_schemes();
+  if (schemes.empty()) return;
+  if (labels.defined()) {
+    if (schemes.size() > 1) warn(fmt::format("of several splits, using {}", schemes[0].string()));
+    ogb::read_split(schemes[0], data, labels);
+  } else if (const fs::path train = schemes[0] / "train.pt", all = schemes[0] / "split_dict.pt";
+             is_file(train) || is_file(all)) {
+    warn(
+        fmt::format("the split of links in {} is not read", (is_file(all) ? all : train).string()));
   }
-  if (data.labels().defined()) read_split(set.split_schemes(), data);
+}
+
+}  // namespace
+
+std::vector<fs::path> ogb_files(const fs::path& folder) {
+  const ogb::Folder set(folder);
+  if (!set.has(ogb::kNodeCounts)) return {};
+  std::vector<fs::path> files;
+  for (const ogb::Part& part :
+       {ogb::kNodeCounts, ogb::kEdgeCounts, ogb::kEdgeList, ogb::kNodeFeatures, ogb::kEdgeFeatures,
+        ogb::kEdgeWeights, ogb::kNodeLabels, ogb::kGraphLabels})
+    files.push_back(set.file(part));
+  for (const fs::path& scheme : set.split_schemes())
+    std::ranges::copy(ogb::split_files(scheme), std::back_inserter(files));
+  return files;
+}
+
+std::optional<Dataset> read_ogb(const fs::path& folder, const fs::path& given,
+                                const LoadOptions& options) {
+  const ogb::Folder set(folder);
+  if (set.has_several_node_types())
+    fail("it has several types of node, which edgefuse does not support");
+  const Tensor node_counts = set.read(ogb::kNodeCounts, DType::Int64);
+  if (!node_counts.defined()) return std::nullopt;
+
+  Dataset data = dataset_read_by(options);
+  read_graphs(set, node_counts, data);
+  const int64_t edges = data.graph.num_edges();
+  read_edge_values(set, ogb::kEdgeFeatures, as_edge_features, edges, data.edge_attr);
+  if (options.version > 1) {  // Version 1 took the files as they are.
+    read_edge_values(set, ogb::kEdgeWeights, as_edge_weights, edges, data.edge_weight);
+    ogb::apply_conventions(set, given, data);
+  }
+  read_labels_and_split(set, options.task, data);
   return data;
 }
 

@@ -12,19 +12,27 @@
 
 namespace edgefuse::detail {
 
+/// An empty data set that records the options by which arrays are read.
+Dataset dataset_read_by(const LoadOptions& options);
+
 /// PyG's names, or those of the Amazon and Coauthor sets. It warns, naming `file`, of the others.
-Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task);
+Dataset read_arrays(ArraySet arrays, const std::string& file, const LoadOptions& options);
+inline Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task) {
+  return read_arrays(std::move(arrays), file, LoadOptions{.task = task});
+}
 
 /// Ours, or any other with such arrays.
 Dataset read_hdf5(const std::filesystem::path& path, const LoadOptions& options);
 
-/// A folder of the Open Graph Benchmark, or its raw/. Nothing if it is neither.
-std::optional<Dataset> read_ogb(const std::filesystem::path& folder, std::optional<Task> task);
+/// A folder of the Open Graph Benchmark, or its raw/. Nothing if it is neither. `given` is the path
+/// that the user gave, which is another if the folder was unpacked from it.
+std::optional<Dataset> read_ogb(const std::filesystem::path& folder,
+                                const std::filesystem::path& given, const LoadOptions& options);
 /// The files that it looks for. None for another folder.
 std::vector<std::filesystem::path> ogb_files(const std::filesystem::path& folder);
 
 /// A folder of the TU collection, or one that holds it as raw/. Nothing if it is neither.
-std::optional<Dataset> read_tu(const std::filesystem::path& folder);
+std::optional<Dataset> read_tu(const std::filesystem::path& folder, const LoadOptions& options);
 /// The files that it looks for. None for another folder.
 std::vector<std::filesystem::path> tu_files(const std::filesystem::path& folder);
 

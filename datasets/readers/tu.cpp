@@ -1,9 +1,12 @@
 // NAME_A.txt lists the edges of all graphs, between nodes that are numbered from 1 throughout.
 
+#include <set>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/files.h>
+#include <edgefuse/datasets/formats/declared_sizes.h>
 #include <edgefuse/datasets/formats/number_table.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
@@ -37,14 +40,14 @@ Tensor read_part(const std::string& stem, const std::string& part, DType dtype,
                  std::optional<int64_t> rows = {}) {
   const fs::path file = file_of(stem, part);
   if (!is_file(file)) return {};
-  Tensor table = read_number_table(file, dtype);
+  Tensor table = read_number_table(file, dtype, rows);
   if (rows && table.size(0) != rows)
     fail("{} has {} rows, but should have {}", file.filename().string(), table.size(0), *rows);
   return table;
 }
 
 // As in PyG: the attributes, then each column of labels one-hot, from its least value.
-Tensor features_of(const std::string& stem, const std::string& kind, int64_t rows) {
+Tensor features_of(const std::string& stem, const std::string& kind, int64_t rows, int version) {
   std::vector<Tensor> parts;
   if (const Tensor attributes = read_part(stem, kind + "_attributes", DType::Float32, rows);
       attributes.defined())
@@ -55,8 +58,14 @@ Tensor features_of(const std::string& stem, const std::string& kind, int64_t row
     if (values.max(0).item() - values.min(0).item() >= kMostLabelValues)
       fail("its {} labels span over {} values", kind, kMostLabelValues);
     const Tensor places = values - values.min(0);
-    parts.push_back(
-        eq(places.unsqueeze(1), arange(places.max(0).item<int64_t>() + 1)).to(DType::Float32));
+    const std::vector<int64_t> each = places.to_vector<int64_t>();
+    const std::set<int64_t> used(each.begin(), each.end());
+    const int64_t span = *used.rbegin() + 1;
+    if (version > 1 && !is_dense_numbering(span, std::ssize(used))) {
+      fail("its {} labels span {} values, far too many for the {} that occur: number them from 0",
+           kind, span, used.size());
+    }
+    parts.push_back(eq(places.unsqueeze(1), arange(span)).to(DType::Float32));
   }
   return parts.empty() ? Tensor() : cat(parts, 1);
 }
@@ -87,7 +96,7 @@ std::vector<fs::path> tu_files(const fs::path& folder) {
   return files;
 }
 
-std::optional<Dataset> read_tu(const fs::path& folder) {
+std::optional<Dataset> read_tu(const fs::path& folder, const LoadOptions& options) {
   const std::optional<std::string> stem = stem_in(folder);
   if (!stem) return std::nullopt;
   const Tensor indicator = read_part(*stem, "graph_indicator", DType::Int64);
@@ -105,13 +114,20 @@ std::optional<Dataset> read_tu(const fs::path& folder) {
   }
 
   const auto graphs = indicator.flatten().max(0).item<int64_t>();
-  Dataset data{.graph = Graph(ends - 1, nodes), .batch = {indicator.flatten() - 1, graphs}};
+  Dataset data = dataset_read_by(options);
+  data.graph = Graph(ends - 1, nodes);
+  data.batch = {indicator.flatten() - 1, graphs};
   require(eq(data.graph.src(indicator.flatten()), data.graph.dst(indicator.flatten())),
           ends.select(0, 0), "edge {position}, from node {value}, joins two graphs");
-  if (const Tensor x = features_of(*stem, "node", nodes); x.defined()) data.x = as_features(x);
-  if (const Tensor attr = features_of(*stem, "edge", ends.size(1)); attr.defined())
+  if (const Tensor x = features_of(*stem, "node", nodes, options.version); x.defined())
+    data.x = as_features(x);
+  if (const Tensor attr = features_of(*stem, "edge", ends.size(1), options.version); attr.defined())
     data.edge_attr = as_edge_features(attr, ends.size(1));
+  // The format has no mark for a graph with no label, and many sets have a class -1.
+  std::string& unlabelled = data.preprocessing.columns.unlabelled;
+  if (unlabelled.empty()) unlabelled = "none";
   read_graph_labels(*stem, graphs, data);
+  unlabelled = options.columns.unlabelled;
   return data;
 }
 

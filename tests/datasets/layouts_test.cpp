@@ -64,6 +64,23 @@ TEST_F(Layouts, MatrixMarket) {
   EXPECT_TRUE(refuses("", banner + "real general\n2000000000 2000000000 0\n", {"far too many"}));
 }
 
+TEST_F(Layouts, RefusesSizesThatTheEntriesDoNotBearOut) {
+  const std::string banner = "%%MatrixMarket matrix coordinate pattern general\n";
+  EXPECT_TRUE(refuses("", banner + "16000000 16000000 1\n1 2\n", {"16000000 nodes, far too many"}));
+  std::string repeats = banner + "500000 500000 10000\n";
+  for (int entry = 0; entry < 10'000; ++entry) repeats += "1 2\n";
+  EXPECT_TRUE(refuses("", repeats, {"at most 2 of them"}));
+  EXPECT_TRUE(refuses(banner + "2 8000000 1\n1 2\n", "0,1\n", {"8000000 columns, far too many"}));
+  EXPECT_EQ(load("", banner + "100000 100000 1\n1 2\n").num_nodes(), 100'000);
+  EXPECT_TRUE(fails_with(
+      [&] {
+        load_folder({{"T_A.txt", "1, 2\n"},
+                     {"T_graph_indicator.txt", "1\n1\n"},
+                     {"T_node_labels.txt", "0\n99999\n"}});
+      },
+      {"node labels span 100000 values"}));
+}
+
 TEST_F(Layouts, OgbsNodeSets) {
   const Dataset data = load_folder({{"raw/edge.csv", "0,1\n1,2\n2,1\n"},
                                     {"raw/num-node-list.csv", "3\n"},

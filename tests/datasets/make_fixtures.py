@@ -1,4 +1,4 @@
-"""Writes the files under fixtures/ with NumPy and SciPy. The tests need neither, nor Python.
+"""Writes the files under fixtures/ with NumPy, SciPy, h5py and PyTorch. The tests need none.
 
 python tests/datasets/make_fixtures.py
 """
@@ -16,6 +16,7 @@ from unittest import mock
 
 import h5py
 import numpy as np
+import torch
 from scipy.io import mmwrite
 from scipy.sparse import csr_matrix, save_npz
 
@@ -136,8 +137,43 @@ def write_other_layouts() -> None:
         file["ids"] = np.array([b"p", b"qq", b"r"])
 
 
+def write_odd_hdf5() -> None:
+    folder = FIXTURES / "hdf5"
+    folder.mkdir(exist_ok=True)
+    graph = {"x": np.float32([[1, 3], [0, 0], [2, 2]]), "edge_index": [[0, 1, 2], [1, 2, 1]]}
+    with h5py.File(folder / "user_block.h5", "w", userblock_size=1024, alignment_interval=16) as file:
+        file.update(graph, ids=np.uint64([7, 2**63, 2**64 - 1]))
+    with h5py.File(folder / "soft_links.h5", "w") as file:
+        file.update(graph, y=[1, 0, 2])
+        file["folds/0"] = [True, False, True]
+        file["folds/top"] = h5py.SoftLink("/")
+        file["train_mask"] = h5py.SoftLink("/folds/0")
+        file["stale"] = h5py.SoftLink("/gone")
+    with h5py.File(folder / "link_out.h5", "w") as file:
+        file.update(graph, other=h5py.ExternalLink("soft_links.h5", "/"))
+        file["train_mask"] = h5py.SoftLink("/other/folds/0")
+    for name, packed in (("unused_lzf", "notes"), ("used_lzf", "edge_attr")):
+        with h5py.File(folder / f"{name}.h5", "w") as file:
+            file.update(graph)
+            file.create_dataset(packed, data=np.zeros((3, 100)), compression="lzf")
+    with h5py.File(folder / "never_written.h5", "w") as file:
+        file["edge_index"] = graph["edge_index"]
+        file.create_dataset("x", shape=(60_000_000, 1), dtype="i1")
+
+
+def write_torch_splits() -> None:
+    folder = FIXTURES / "torch"
+    folder.mkdir(exist_ok=True)
+    order = torch.tensor([2, 0, 1, 3])
+    torch.save({"train": order[:2], "valid": order[2:3], "test": order[3:]}, folder / "tensors.pt")
+    torch.save({"train": np.array([2, 0]), "valid": np.array([1]), "test": [3]}, folder / "arrays.pt")
+    torch.save({"train": {"paper": np.array([2, 0])}}, folder / "nested.pt")
+
+
 if __name__ == "__main__":
     write_planetoid()
     write_pickles()
     write_npz()
     write_other_layouts()
+    write_odd_hdf5()
+    write_torch_splits()

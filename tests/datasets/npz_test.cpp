@@ -1,7 +1,8 @@
+#include "datasets/npz.h"
+
 #include <cmath>
 
 #include <fmt/format.h>
-#include <zip.h>
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/datasets/detail/files.h>
@@ -9,50 +10,8 @@
 #include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/datasets/load.h>
 
-#include "datasets/sandbox.h"
-
 namespace edgefuse::testing {
 namespace {
-
-using Arrays = std::map<std::string, std::string>;
-
-template <class T = double>
-std::string npy(const std::string& shape, const std::vector<T>& values,
-                const std::string& type = "'<f8'") {
-  const std::string header =
-      fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}), }}\n", type, shape);
-  const std::string_view data(reinterpret_cast<const char*>(values.data()),
-                              values.size() * sizeof(T));
-  return fmt::format("\x93NUMPY\1{0}{1}{0}{2}{3}", '\0', static_cast<char>(header.size()), header,
-                     data);
-}
-
-class Npz : public Sandbox {
- protected:
-  /// Reads a graph of three nodes and one edge, in which `arrays` are added or replaced.
-  Dataset read(Arrays arrays) const {
-    arrays.try_emplace("x", npy("3, 1", {1, 2, 3}));
-    arrays.try_emplace("edge_index", npy("2, 1", {0, 1}));
-    zip_t* archive = zip_open(scratch("graph.npz").c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
-    for (const auto& [name, bytes] : arrays) {
-      zip_source_t* source = zip_source_buffer(archive, bytes.data(), bytes.size(), 0);
-      zip_file_add(archive, (name + ".npy").c_str(), source, 0);
-    }
-    zip_close(archive);
-    return load_dataset(scratch("graph.npz"));
-  }
-
-  ::testing::AssertionResult refuses(const std::string& name, const std::string& bytes,
-                                     const std::string& cause) const {
-    return fails_with([&] { read({{name, bytes}}); }, {"graph.npz: array '" + name + "'", cause});
-  }
-
-  ::testing::AssertionResult refuses_file(const std::string& bytes,
-                                          const std::string& cause) const {
-    detail::write_file_atomically(scratch("bad.npz"), bytes);
-    return fails_with([&] { load_dataset(scratch("bad.npz")); }, {"bad.npz", cause});
-  }
-};
 
 TEST_F(Npz, ReadsWhatNumPyWrites) {
   const Dataset expected{.x = tensor<float>({1, 3, 0, 0, 2, 2}, {3, 2}),
@@ -143,6 +102,34 @@ TEST_F(Npz, RefusesWrongShapesAndTypes) {
   EXPECT_TRUE(refuses("x", npy("1000000, 1000000", {1}), "has 8 bytes of data"));
   EXPECT_TRUE(refuses("x", npy("three,", {1}), "header is malformed"));
   EXPECT_TRUE(refuses("x", "1,2,3\n4,5,6\n", "not in the .npy format"));
+}
+
+TEST_F(Npz, KeepsUnsignedIdsFrom2ToThe63) {
+  const std::string huge = npy<uint64_t>("3,", {7, uint64_t{1} << 63U, UINT64_MAX}, "'<u8'");
+  const Dataset data = read({{"ids", huge}});
+  EXPECT_EQ(data.id(1), "9223372036854775808");
+  EXPECT_EQ(data.id(2), "18446744073709551615");
+  EXPECT_TRUE(refuses("x", huge, "does not fit in int64"));
+}
+
+TEST_F(Npz, NamesAPickleAndTheWayToConvertIt) {
+  const std::string objects = npy("", {1}, "'|O'");
+  EXPECT_TRUE(refuses("y", objects, "allow_pickle=True"));
+  EXPECT_TRUE(
+      fails_with([&] { read({{"shape", npy<int64_t>("2,", {3, 3}, "'<i8'")}, {"adj", objects}}); },
+                 {"has adj, pickled", "allow_pickle=True"}));
+  for (const char* file : {"pickles/sparse.4", "pickles/dense.2"})
+    EXPECT_TRUE(refuses_file(detail::read_file(fixture(file)), "it is a pickle")) << file;
+  EXPECT_TRUE(refuses_file(detail::read_file(fixture("torch/tensors.pt")), "torch.load"));
+}
+
+TEST_F(Npz, RefusesCountsThatItsSizeDoesNotBearOut) {
+  const std::vector<int8_t> blank(3'000'000);
+  EXPECT_TRUE(refuses("x", npy("3000000, 1", blank, "'|i1'"), "3000000 nodes, far too many"));
+  EXPECT_TRUE(refuses("x", npy("3, 1000000", blank, "'|i1'"), "1000000 features, far too many"));
+  EXPECT_TRUE(refuses("y", npy("3, 1000000", blank, "'|i1'"), "1000000 outputs, far too many"));
+  EXPECT_TRUE(refuses("y", npy("3,", {0, 1, 9'999'999}), "--unlabelled 9999999"));
+  EXPECT_EQ(read({{"y", npy("3,", {0, 1, 999})}}).num_classes(), 1000);
 }
 
 TEST_F(Npz, RefusesABombBeforeUnpackingIt) {
