@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
 
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/csv_writer.h>
 #include <edgefuse/datasets/formats/npy.h>
@@ -17,8 +18,12 @@ namespace {
 
 using Values = std::span<const float>;
 
+/// Files are written in pieces of about so many values.
+constexpr int64_t kValuesAPiece = 65'536;
+
 /// Names the rows of a table: by one cell each, or for pairs by two.
 struct RowNames {
+  const char* subject;
   std::vector<detail::Scalar> header;
   std::function<void(std::string& text, int64_t row)> append;
 };
@@ -30,44 +35,122 @@ void check_rows(const Tensor& values, const std::pair<const char*, int64_t>& row
 }
 
 RowNames nodes_of(const Dataset& data) {
-  return {{"id"}, [&data](std::string& text, int64_t node) {
+  return {"node", {"id"}, [&data](std::string& text, int64_t node) {
             detail::append_csv_cell(text, data.id(node));
           }};
 }
 
 RowNames labelled_rows_of(const Dataset& data) {
   if (data.labels_graphs())
-    return {{"graph"}, [](std::string& text, int64_t graph) { text += std::to_string(graph); }};
+    return {"graph", {"graph"}, [](std::string& text, int64_t graph) {
+              text += std::to_string(graph);
+            }};
   if (data.task != Task::Link) return nodes_of(data);
-  return {{"source", "target"},
+  return {"pair",
+          {"source", "target"},
           [&data, ends = data.pairs.to_vector<int64_t>()](std::string& text, int64_t pair) {
             detail::append_csv_cell(text, data.id(ends[pair]));
             detail::append_csv_cell(text += ',', data.id(ends[ends.size() / 2 + pair]));
           }};
 }
 
-/// For each row: its name, what `describe` makes of its values if that is given, and those.
-std::string csv_of_rows(const RowNames& rows, const Tensor& matrix,
-                        const std::function<std::string(int64_t row)>& describe = {}) {
-  const std::vector<float> values = matrix.to_vector<float>();
-  const int64_t width = matrix.size(1);
-  std::string text;
-  detail::append_csv_row(text, rows.header);
-  for (int64_t row = 0; row < matrix.size(0); ++row) {
-    rows.append(text, row);
-    if (describe) detail::append_csv_cell(text += ',', describe(row));
-    for (const float value : Values(values).subspan(row * width, width))
-      fmt::format_to(std::back_inserter(text), ",{}", value);
-    text += '\n';
-  }
-  return text;
+/// Calls `visit` with each few rows of `matrix`, on the CPU, and the number of the first.
+void for_each_piece(const Tensor& matrix,
+                    const std::function<void(int64_t first, const Tensor& piece)>& visit) {
+  const NoGrad no_grad;
+  const int64_t step = kValuesAPiece / std::max<int64_t>(matrix.size(1), 1) + 1;
+  for (int64_t first = 0; first < matrix.size(0); first += step)
+    visit(first, matrix.slice(0, first, std::min(first + step, matrix.size(0))).to(Device::cpu()));
+}
+
+/// `name_of` says what a row stands for.
+void check_finite_rows(const Tensor& matrix, const std::filesystem::path& path,
+                       const std::function<std::string(int64_t row)>& name_of) {
+  for_each_piece(matrix, [&](int64_t first, const Tensor& piece) {
+    const std::vector<float> values = piece.to_vector<float>();
+    const auto bad =
+        std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+    if (bad == values.end()) return;
+    const int64_t row = first + (bad - values.begin()) / matrix.size(1);
+    fail(
+        "the model gives {} for row {} ({}), so {} is not written: its weights are not finite, or "
+        "the inputs are far larger than those that it was trained on",
+        *bad, row, name_of(row), path.string());
+  });
+}
+
+void check_finite_rows(const RowNames& rows, const Tensor& matrix,
+                       const std::filesystem::path& path) {
+  check_finite_rows(matrix, path, [&](int64_t row) {
+    std::string name;
+    rows.append(name, row);
+    return fmt::format("{} {}", rows.subject, detail::in_quotes(name));
+  });
+}
+
+/// A line for each row: its name, what `describe` makes of its values, and those values as `shown`
+/// turns them. Both are optional.
+void save_csv(const RowNames& rows, const Tensor& matrix, const std::filesystem::path& path,
+              const std::function<Tensor(const Tensor&)>& shown = {},
+              const std::function<std::string(Values)>& describe = {}) {
+  detail::write_file_in_pieces(path, [&](const detail::Append& append) {
+    std::string text;
+    detail::append_csv_row(text, rows.header);
+    append(text);
+    for_each_piece(matrix, [&](int64_t first, const Tensor& piece) {
+      const std::vector<float> values = piece.to_vector<float>();
+      const std::vector<float> cells = shown ? shown(piece).to_vector<float>() : values;
+      const int64_t width = std::ssize(cells) / piece.size(0);
+      text.clear();
+      for (int64_t row = 0; row < piece.size(0); ++row) {
+        rows.append(text, first + row);
+        if (describe) {
+          detail::append_csv_cell(
+              text += ',', describe(Values(values).subspan(row * piece.size(1), piece.size(1))));
+        }
+        for (const float cell : Values(cells).subspan(row * width, width))
+          fmt::format_to(std::back_inserter(text), ",{}", cell);
+        text += '\n';
+      }
+      append(text);
+    });
+  });
 }
 
 void save_values(RowNames rows, const Tensor& values, const std::filesystem::path& path) {
-  for (int64_t column = 0; column < values.size(1); ++column) rows.header.emplace_back(column);
-  const bool as_csv = detail::lowercase(path.extension().string()) == ".csv";
-  detail::write_file_atomically(path,
-                                as_csv ? csv_of_rows(rows, values) : detail::encode_npy(values));
+  check_finite_rows(rows, values, path);
+  if (detail::lowercase(path.extension().string()) == ".csv") {
+    for (int64_t column = 0; column < values.size(1); ++column) rows.header.emplace_back(column);
+    save_csv(rows, values, path);
+    return;
+  }
+  detail::write_file_in_pieces(path, [&](const detail::Append& append) {
+    append(detail::npy_header(values.shape()));
+    for_each_piece(values, [&](int64_t /*first*/, const Tensor& piece) {
+      const std::vector<float> floats = piece.to_vector<float>();
+      append({reinterpret_cast<const char*>(floats.data()), floats.size() * sizeof(float)});
+    });
+  });
+}
+
+void append_attention(const Dataset& data, size_t layer, const Edges& attention,
+                      const detail::Append& append) {
+  const auto sources = attention.graph.sources().index().to_vector<int32_t>();
+  const auto targets = attention.graph.targets().index().to_vector<int32_t>();
+  const int64_t heads = attention.values.size(1);
+  for_each_piece(attention.values, [&](int64_t first, const Tensor& piece) {
+    const std::vector<float> weights = piece.to_vector<float>();
+    std::string text;
+    for (int64_t row = 0; row < piece.size(0); ++row) {
+      std::string start = std::to_string(layer);
+      for (const int32_t node : {sources[first + row], targets[first + row]})
+        detail::append_csv_cell(start += ',', data.id(node));
+      for (int64_t head = 0; head < heads; ++head)
+        fmt::format_to(std::back_inserter(text), "{},{},{}\n", start, head,
+                       weights[row * heads + head]);
+    }
+    append(text);
+  });
 }
 
 }  // namespace
@@ -75,42 +158,40 @@ void save_values(RowNames rows, const Tensor& values, const std::filesystem::pat
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path) {
   check_rows(outputs, detail::labelled_rows(data));
-  const NoGrad no_grad;
+  RowNames rows = labelled_rows_of(data);
+  check_finite_rows(rows, outputs, path);
+  std::vector<detail::Scalar>& header = rows.header;
+  if (data.task == Task::Link) {
+    header.insert(header.end(), {"score", "probability"});
+    save_csv(rows, outputs, path,
+             [](const Tensor& scores) { return cat({scores, sigmoid(scores)}, 1); });
+    return;
+  }
   const int64_t width = outputs.size(1);
   std::vector<std::string> names = data.class_names;
   while (std::ssize(names) < width) names.push_back(std::to_string(names.size()));
   const bool regresses = data.task == Task::Regression;
-  RowNames rows = labelled_rows_of(data);
-  std::vector<detail::Scalar>& header = rows.header;
-  if (data.task == Task::Link) {
-    header.insert(header.end(), {"score", "probability"});
-    detail::write_file_atomically(path, csv_of_rows(rows, cat({outputs, sigmoid(outputs)}, 1)));
-    return;
-  }
   if (!regresses || width == 1) header.emplace_back("prediction");
   for (int64_t i = 0; i < width && (!regresses || width > 1); ++i)
     header.emplace_back(fmt::format("{}_{}", regresses ? "prediction" : "p", names[i]));
   if (regresses) {
-    detail::write_file_atomically(path, csv_of_rows(rows, outputs));
+    save_csv(rows, outputs, path);
     return;
   }
 
-  const std::vector<float> logits = outputs.to_vector<float>();
-  const auto prediction = [&](int64_t node) {
-    const Values row = Values(logits).subspan(node * width, width);
-    if (std::ranges::any_of(row, [](float logit) { return std::isnan(logit); }))
-      return std::string();
-    if (data.task == Task::Classification)
-      return names[std::ranges::max_element(row) - row.begin()];
+  const bool has_one_class = data.task == Task::Classification;
+  const auto probabilities = [&](const Tensor& logits) {
+    return has_one_class ? softmax(logits, 1) : sigmoid(logits);
+  };
+  const auto prediction = [&](Values logits) {
+    if (has_one_class) return names[std::ranges::max_element(logits) - logits.begin()];
     std::string chosen;
     for (int64_t i = 0; i < width; ++i) {
-      if (row[i] > 0) chosen.append(chosen.empty() ? "" : "|").append(names[i]);
+      if (logits[i] > 0) chosen.append(chosen.empty() ? "" : "|").append(names[i]);
     }
     return chosen;
   };
-  const Tensor probabilities =
-      data.task == Task::Classification ? softmax(outputs, 1) : sigmoid(outputs);
-  detail::write_file_atomically(path, csv_of_rows(rows, probabilities, prediction));
+  save_csv(rows, outputs, path, probabilities, prediction);
 }
 
 void save_outputs(const Dataset& data, const Tensor& outputs, const std::filesystem::path& path) {
@@ -126,7 +207,6 @@ void save_node_values(const Dataset& data, const Tensor& values,
 
 void save_attention(const Dataset& data, const std::vector<Edges>& layers,
                     const std::filesystem::path& path) {
-  std::string text = "layer,source,target,head,weight\n";
   for (size_t layer = 0; layer < layers.size(); ++layer) {
     const auto& [graph, weights] = layers[layer];
     if (graph.num_nodes() != data.num_nodes() || weights.dim() != 2 ||
@@ -134,20 +214,15 @@ void save_attention(const Dataset& data, const std::vector<Edges>& layers,
       fail("cannot save attention of shape {} on {} nodes and {} edges, for data of {} nodes",
            to_string(weights.shape()), graph.num_nodes(), graph.num_edges(), data.num_nodes());
     }
-    const auto sources = graph.sources().index().to_vector<int32_t>();
-    const auto targets = graph.targets().index().to_vector<int32_t>();
-    const std::vector<float> values = weights.to_vector<float>();
-    const int64_t heads = weights.size(1);
-    for (int64_t edge = 0; edge < graph.num_edges(); ++edge) {
-      std::string start = std::to_string(layer);
-      for (const int32_t node : {sources[edge], targets[edge]})
-        detail::append_csv_cell(start += ',', data.id(node));
-      for (int64_t head = 0; head < heads; ++head)
-        fmt::format_to(std::back_inserter(text), "{},{},{}\n", start, head,
-                       values[edge * heads + head]);
-    }
+    check_finite_rows(weights, path, [&](int64_t /*edge*/) {
+      return fmt::format("the attention of layer {}", layer);
+    });
   }
-  detail::write_file_atomically(path, text);
+  detail::write_file_in_pieces(path, [&](const detail::Append& append) {
+    append("layer,source,target,head,weight\n");
+    for (size_t layer = 0; layer < layers.size(); ++layer)
+      append_attention(data, layer, layers[layer], append);
+  });
 }
 
 }  // namespace edgefuse

@@ -1,7 +1,8 @@
 #pragma once
 
 // Each file appears whole or not at all. In CSV, text that a spreadsheet would run as a formula
-// gets an apostrophe before it.
+// gets an apostrophe before it. A model's values are written a few rows at a time; if one is not
+// finite, that is an error, and nothing is written.
 
 #include <filesystem>
 #include <vector>
@@ -15,7 +16,7 @@ void save_dataset(const Dataset& data, const std::filesystem::path& path);
 
 /// CSV with a row for each node, graph or pair: its id, the prediction, and unless the task is
 /// regression each class's probability. `outputs` are a model's, for the task and classes of
-/// `data`. A row with a NaN gets no class.
+/// `data`.
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path);
 

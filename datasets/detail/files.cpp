@@ -1,7 +1,10 @@
+#include <cerrno>
+#include <fstream>
 #include <system_error>
 
 #include <zlib.h>
 
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/files.h>
 
@@ -22,6 +25,25 @@ fs::path child_in_any_case(const fs::path& folder, std::string_view name) {
     if (lowercase(entry->path().filename().string()) == wanted) return entry->path();
   }
   return folder / name;
+}
+
+void write_file_in_pieces(const fs::path& path, const std::function<void(const Append&)>& fill) {
+  const auto write_to = [&](const fs::path& file) {
+    std::ofstream stream(file, std::ios::binary);
+    fill([&](std::string_view bytes) {
+      if (!stream.write(bytes.data(), std::ssize(bytes)).flush())
+        fail("cannot write {}: {}", path.string(), std::generic_category().message(errno));
+    });
+  };
+  const fs::path folder = path.parent_path();
+  if (folder == "/dev" || folder == "/dev/fd" || folder == "/proc/self/fd") {
+    // These stay open between pieces, and each piece is added to what they hold.
+    fill([&](std::string_view bytes) { write_file_atomically(path, bytes); });
+  } else if (std::error_code ignored; fs::is_other(path, ignored)) {
+    write_to(path);
+  } else {
+    replace_file(path, write_to);
+  }
 }
 
 uint32_t checksum(std::string_view bytes, uint32_t so_far) {
