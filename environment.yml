@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - c-compiler
-  - cxx-compiler # It brings OpenMP, and also compiles the generated CPU kernels at run time.
+  - cxx-compiler # It also compiles the generated CPU kernels at run time.
   - cmake >=3.22
   - ninja
   - pkg-config
@@ -16,6 +16,7 @@ dependencies:
   - gtest
   - dlpack
   - hdf5 1.*
+  - icu
   - libcurl
   - libzip
   - metis

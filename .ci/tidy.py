@@ -15,7 +15,7 @@ from pathlib import Path
 CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
 CUDA_SUFFIXES = (".cu", ".cuh")
 # The flags that change what the code means. Many of the rest are unknown to clang.
-MEANINGFUL = re.compile(r"-(D|U|I|isystem|fopenmp$|m(arch=|avx|fma|sse|f16c))")
+MEANINGFUL = re.compile(r"-(D|U|I|isystem|m(arch=|avx|fma|sse|f16c))")
 
 
 # Parsing these takes a third of the time, so they are parsed once.
@@ -52,10 +52,6 @@ class Build:
         nvcc = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.+)$", cache, re.MULTILINE)
         has_cuda = any(file.suffix == ".cu" for file in self.flags)
         self.toolkit = Path(nvcc[1]).resolve().parent.parent if nvcc and has_cuda else None
-        # clang has no omp.h unless its own OpenMP is installed, which would displace the user's.
-        self.gcc_headers = subprocess.check_output(
-            ["g++", "-print-file-name=include"], text=True
-        ).strip()
 
     def can_parse(self, file: Path) -> bool:
         """Without the toolkit, a source that the build leaves out may need CUDA's headers."""
@@ -63,12 +59,7 @@ class Build:
         return self.toolkit is not None or file in self.flags or plain_header
 
     def clang_flags(self, file: Path) -> list[str]:
-        flags = [
-            "-std=c++20",
-            *self.flags.get(file, self.all_flags),
-            "-idirafter",
-            self.gcc_headers,
-        ]
+        flags = ["-std=c++20", *self.flags.get(file, self.all_flags)]
         if file.suffix not in CUDA_SUFFIXES:
             return ["-xc++", *flags]
         # The host pass parses kernels and device functions too. CUDA 13 moved CUB to cccl/.
@@ -80,7 +71,7 @@ def precompiled_kind(file: Path, flags: list[str]) -> tuple[str, ...] | None:
     """The flags that a precompiled header must share with the file; None if it can have none."""
     if file.suffix != ".cpp" or any(flag.startswith("-m") for flag in flags):
         return None
-    return tuple(f for f in flags if f in ("-fopenmp", "-DFMT_SHARED") or "GTEST_HAS" in f)
+    return tuple(f for f in flags if f == "-DFMT_SHARED" or "GTEST_HAS" in f)
 
 
 def precompile(kind: tuple[str, ...], stem: Path, build: Build) -> list[str]:
@@ -89,7 +80,7 @@ def precompile(kind: tuple[str, ...], stem: Path, build: Build) -> list[str]:
     header, output = stem.with_suffix(".h"), stem.with_suffix(".pch")
     header.write_text("".join(f"#include <{name}>\n" for name in names))
     folders = [flag for flag in build.all_flags if flag.startswith("-isystem")]
-    flags = ["-std=c++20", *kind, *folders, "-idirafter", build.gcc_headers]
+    flags = ["-std=c++20", *kind, *folders]
     command = ["clang++-22", "-xc++-header", "-fpch-instantiate-templates", *flags]
     subprocess.run([*command, header, "-o", output], check=True)
     return ["-include-pch", str(output)]

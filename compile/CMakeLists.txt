@@ -87,8 +87,7 @@ edgefuse_library(
   trace/traced_gradients.cpp
   tune/autotune.cpp
   tune/time_step.cpp)
-target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE OpenMP::OpenMP_CXX
-                      ${CMAKE_DL_LIBS})
+target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(jit/host_compiler.cpp PROPERTIES COMPILE_DEFINITIONS
                             EDGEFUSE_BUILD_COMPILER="${CMAKE_CXX_COMPILER}")
 edgefuse_embed(edgefuse_compile scalar_math kScalarMath ${PROJECT_SOURCE_DIR}/core/scalar_math.h)

@@ -16,15 +16,10 @@ struct Pending {
 
 void build_all(const std::vector<Pending>& kernels, const Target& target,
                std::vector<Step>& steps) {
-  TaskErrors errors;
-#pragma omp parallel for schedule(dynamic)
-  for (int64_t i = 0; i < std::ssize(kernels); ++i) {
-    errors.run(i, [&] {
-      const auto kernel = target.build(kernels[i].source);
-      for (const size_t step : kernels[i].steps) steps[step].kernel = kernel;
-    });
-  }
-  errors.rethrow();
+  parallel_for(std::ssize(kernels), [&](int64_t i) {
+    const auto kernel = target.build(kernels[i].source);
+    for (const size_t step : kernels[i].steps) steps[step].kernel = kernel;
+  });
 }
 
 bool is_small_kernel(const KernelSpec& spec, const Target& target) {

@@ -30,8 +30,11 @@ edgefuse_library(
   tracer.cpp
   views.cpp
   cpu/backend.cpp
+  cpu/cores.cpp
   cpu/grouped_matmul.cpp
   cpu/matmul.cpp
+  cpu/parallel.cpp
+  cpu/worker.cpp
   io/array.cpp
   io/files.cpp
   io/json.cpp
@@ -47,7 +50,7 @@ edgefuse_library(
   primitives/strided.cpp
   primitives/transfer.cpp
   primitives/view.cpp)
-target_link_libraries(edgefuse_core PRIVATE OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json)
+target_link_libraries(edgefuse_core PRIVATE Threads::Threads nlohmann_json::nlohmann_json)
 # The same rules as generated kernels follow: round every op, and let selections vectorise.
 set_source_files_properties(cpu/backend.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
                             "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")

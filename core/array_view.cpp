@@ -32,6 +32,14 @@ ArrayView ArrayView::column(int64_t number) const {
   return transposed.row(number);
 }
 
+void detail::check_dlpack_major_version(int64_t major) {
+  if (major == 1) return;
+  fail(
+      "from_dlpack: the tensor is of DLPack version {}, but only version 1 can be read. Ask its "
+      "producer for that, as with max_version=(1, 0)",
+      major);
+}
+
 ArrayView detail::from_dlpack(const DlpackFields& tensor) {
   const bool on_gpu = tensor.device_type == kCuda || tensor.device_type == kCudaManaged;
   if (on_gpu ? tensor.device_id != 0

@@ -49,6 +49,8 @@ struct DlpackFields {
 };
 
 ArrayView from_dlpack(const DlpackFields& tensor);
+/// Throws unless it is 1: the other fields of another major version may lie elsewhere.
+void check_dlpack_major_version(int64_t major);
 
 }  // namespace detail
 
@@ -57,6 +59,8 @@ ArrayView from_dlpack(const DlpackFields& tensor);
 template <class Dlpack>
 ArrayView from_dlpack(const Dlpack& tensor) {
   if constexpr (requires { tensor.dl_tensor; }) {
+    if constexpr (requires { tensor.version.major; })
+      detail::check_dlpack_major_version(tensor.version.major);
     ArrayView view = from_dlpack(tensor.dl_tensor);
     constexpr uint64_t kReadOnly = 1;
     if constexpr (requires { tensor.flags; }) view.writable = (tensor.flags & kReadOnly) == 0;

@@ -1,10 +1,9 @@
 #include <filesystem>
 #include <mutex>
 
-#include <omp.h>
-
 #include <edgefuse/core/allocator.h>
 #include <edgefuse/core/backend.h>
+#include <edgefuse/core/cpu/cores.h>
 #include <edgefuse/core/device.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
@@ -14,6 +13,7 @@ namespace edgefuse {
 namespace {
 
 thread_local Precision matmul_precision = Precision::Fp32;
+thread_local int thread_limit = 0;  // Until it is set or first read.
 
 bool machine_shows_a_gpu() {
   std::error_code ignored;
@@ -76,9 +76,12 @@ Precision precision() { return matmul_precision; }
 
 void set_num_threads(int threads) {
   if (threads < 1) fail("set_num_threads: needs at least 1 thread, not {}", threads);
-  omp_set_num_threads(threads);
+  thread_limit = threads;
 }
 
-int num_threads() { return omp_get_max_threads(); }
+int num_threads() {
+  if (thread_limit == 0) thread_limit = detail::default_thread_count();
+  return thread_limit;
+}
 
 }  // namespace edgefuse

@@ -17,7 +17,7 @@ list(FILTER sources EXCLUDE REGEX "/network_(curl|none)\\.cpp$")
 edgefuse_library(datasets ${sources})
 target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
-                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB OpenMP::OpenMP_CXX
+                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB
                                                 Iconv::Iconv nlohmann_json::nlohmann_json)
 
 if(EDGEFUSE_DOWNLOADS)

@@ -35,18 +35,18 @@ Dataset read_graph_file(const std::filesystem::path& folder, const std::string& 
 const std::vector<Workload>& workloads() {
   using enum Architecture;
   constexpr AdamOptions kAdam{.lr = 0.01, .weight_decay = 5e-4};
-  constexpr ModelOptions kMidAttention{.hidden = 64, .heads = 4, .layers = 3};
-  constexpr ModelOptions kWide{
+  const ModelOptions mid_attention{.hidden = 64, .heads = 4, .layers = 3};
+  const ModelOptions wide{
       .hidden = 256, .heads = 32, .out_heads = 32, .dropout = 0.4, .activate_output = true};
   static const std::vector<Workload> all{
       {"cora-gcn", "cora", paper_recipe(GCN, "cora")},
       {"cora-gat", "cora", paper_recipe(GAT, "cora")},
       {"pubmed-gat", "pubmed_standin", paper_recipe(GAT, "pubmed")},
-      {"pubmed-gat-wide", "pubmed_standin", {GAT, kWide, {.lr = 1e-4, .weight_decay = 5e-4}}},
+      {"pubmed-gat-wide", "pubmed_standin", {GAT, wide, {.lr = 1e-4, .weight_decay = 5e-4}}},
       {"mid-gcn", "mid", {GCN, {.hidden = 256, .layers = 3}, kAdam}},
-      {"mid-gat", "mid", {GAT, kMidAttention, kAdam}},
-      {"mid-gatv2", "mid", {GATv2, kMidAttention, kAdam}},
-      {"mid-transformer", "mid", {Transformer, kMidAttention, kAdam}},
+      {"mid-gat", "mid", {GAT, mid_attention, kAdam}},
+      {"mid-gatv2", "mid", {GATv2, mid_attention, kAdam}},
+      {"mid-transformer", "mid", {Transformer, mid_attention, kAdam}},
       {"big-gat", "big", {GAT, {.hidden = 8, .heads = 8}, kAdam}},
   };
   return all;

@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 edgefuse_library(
   sampling
   clusters.cpp
@@ -15,8 +13,7 @@ edgefuse_library(
   neighbors/neighbor_feed.cpp
   neighbors/neighborhoods.cpp
   neighbors/sorted_edges.cpp)
-target_link_libraries(edgefuse_sampling PUBLIC edgefuse::datasets Threads::Threads
-                      PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(edgefuse_sampling PUBLIC edgefuse::datasets Threads::Threads)
 
 if(EDGEFUSE_HAS_CUDA)
   target_sources(edgefuse_sampling PRIVATE neighbors/gpu.cu)

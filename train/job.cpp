@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <cstdlib>
-#include <thread>
+#include <cstring>
+#include <future>
+
+#include <sched.h>
 
 #include <edgefuse/compile/custom_ops.h>
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/cpu/cores.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
@@ -14,20 +18,55 @@
 namespace edgefuse {
 namespace {
 
-// Open MPI's own variables, which are there before it starts.
-int from_mpirun(const char* name) {
+// Launchers set their variables before MPI starts.
+int from_launcher(const char* name) {
   return static_cast<int>(
       std::strtol(detail::environment(name).value_or("0").c_str(), nullptr, 10));
 }
 
+int processes_on_this_machine() { return std::max(1, from_launcher("OMPI_COMM_WORLD_LOCAL_SIZE")); }
+
+void refuse_several(const char* launcher, const char* count) {
+  if (from_launcher(count) < 2) return;
+  fail(
+      "{} started {} processes, and each would train alone and write the same files. To train "
+      "them together, start them with Open MPI's mpirun. For separate runs, each with its own "
+      "--out, put `env -u {}` before the program",
+      launcher, from_launcher(count), count);
+}
+
+// The kernel cuts a mask down to what the container or the Slurm allocation allows.
+int cores_if_unbound() {
+  return std::async(std::launch::async,
+                    [] {
+                      cpu_set_t all;
+                      std::memset(&all, 0xff, sizeof all);
+                      sched_setaffinity(0, sizeof all, &all);
+                      return detail::cores_in_affinity_mask();
+                    })
+      .get();
+}
+
+// 0 if Open MPI's mpirun did not start this process.
+int processes_of_mpirun() {
+  if (const int processes = from_launcher("OMPI_COMM_WORLD_SIZE")) return processes;
+  // The shell of `srun --pty` is one process, however many tasks it reserved.
+  if (detail::environment("SLURM_PTY_PORT") && from_launcher("SLURM_PROCID") == 0 &&
+      from_launcher("PMI_RANK") == 0)
+    return 0;
+  // Not SLURM_NTASKS, which the one process of a batch script also sees.
+  refuse_several("srun", "SLURM_STEP_NUM_TASKS");
+  refuse_several("an mpiexec that is not Open MPI's", "PMI_SIZE");
+  return 0;
+}
+
 void take_a_share_of_the_machine() {
-  const int neighbours = from_mpirun("OMPI_COMM_WORLD_LOCAL_SIZE");
+  const int neighbours = processes_on_this_machine();
   if (neighbours < 2) return;
-  const int cores = static_cast<int>(std::thread::hardware_concurrency());
-  set_num_threads(std::clamp(cores / neighbours, 1, num_threads()));
+  set_num_threads(std::clamp(cores_if_unbound() / neighbours, 1, num_threads()));
 
   constexpr const char* kVisible = "CUDA_VISIBLE_DEVICES";
-  const size_t place = from_mpirun("OMPI_COMM_WORLD_LOCAL_RANK");
+  const size_t place = from_launcher("OMPI_COMM_WORLD_LOCAL_RANK");
   std::string gpu = std::to_string(place);
   if (const char* listed = std::getenv(kVisible)) {
     const auto gpus = detail::split(listed, ",");
@@ -35,6 +74,16 @@ void take_a_share_of_the_machine() {
     gpu = place < gpus.size() ? gpus[place] : "";
   }
   setenv(kVisible, gpu.c_str(), /*replace=*/1);
+}
+
+void warn_of_binding() {
+  const int own = detail::cores_in_affinity_mask(), all = cores_if_unbound();
+  const bool has_its_share = own > 1 && own >= all / processes_on_this_machine();
+  if (own >= all || has_its_share) return;
+  detail::warn(
+      fmt::format("each process is bound to {} of this machine's {} cores: "
+                  "`mpirun --bind-to none` frees them",
+                  own, all));
 }
 
 }  // namespace
@@ -58,9 +107,17 @@ struct Job::State {
 };
 
 Job::Job() {
-  if (from_mpirun("OMPI_COMM_WORLD_SIZE") == 0) return;
+  const int started = processes_of_mpirun();
+  if (started == 0) return;
   take_a_share_of_the_machine();
   state_ = std::make_unique<State>();
+  if (size() != started) {
+    fail(
+        "mpirun started {} processes, but this one could join only {}: it was built with another "
+        "MPI. Build it with this mpirun's Open MPI",
+        started, size());
+  }
+  if (rank() == 0) warn_of_binding();
 }
 
 Job::~Job() = default;

@@ -14,6 +14,7 @@ namespace edgefuse {
 class Job {
  public:
   /// Under mpirun, a process can make only one in its life, and throws if the build has no MPI.
+  /// It also throws if another launcher, such as srun, started several: each would train alone.
   Job();
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;

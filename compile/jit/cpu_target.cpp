@@ -1,8 +1,4 @@
-#include <algorithm>
-#include <atomic>
-
 #include <fmt/format.h>
-#include <omp.h>
 
 #include <edgefuse/compile/jit/cpu_target.h>
 #include <edgefuse/compile/jit/host_compiler.h>
@@ -29,31 +25,6 @@ const std::vector<std::string> kFlags{
 #endif
 };
 
-// Each thread starts on the same part of the rows in every kernel, which its cache still holds. It
-// then helps the others, since degrees are skewed and cores may differ in speed.
-template <class Run>
-void share_out(int64_t blocks, const Run& run) {
-  struct alignas(128) Part {
-    std::atomic<int64_t> taken = 0;
-  };
-  const int64_t threads = omp_get_max_threads();
-  const int64_t at_once = 1 + blocks / (32 * threads);
-  thread_local std::vector<Part> kept;
-  if (std::ssize(kept) < threads) kept = std::vector<Part>(threads);
-  const std::span<Part> parts = kept;
-  for (Part& part : parts) part.taken = 0;
-#pragma omp parallel
-  for (int64_t turn = 0; turn < threads; ++turn) {
-    const int64_t part = (omp_get_thread_num() + turn) % threads;
-    const int64_t begin = blocks * part / threads;
-    const int64_t end = blocks * (part + 1) / threads;
-    for (std::atomic<int64_t>& taken = parts[part].taken; begin + taken < end;) {
-      const int64_t first = begin + taken.fetch_add(at_once);
-      for (int64_t block = first; block < std::min(end, first + at_once); ++block) run(block);
-    }
-  }
-}
-
 class CpuKernel final : public Kernel {
  public:
   explicit CpuKernel(std::shared_ptr<void> code) : code_(std::move(code)) {}
@@ -62,15 +33,9 @@ class CpuKernel final : public Kernel {
   void launch(std::span<void* const> buffers, const Grid& grid) const override {
     using Entry = void (*)(void* const*, long long, long long, long long);
     const auto run_block = reinterpret_cast<Entry>(code_.get());
-    const int64_t blocks = grid.blocks();
-    const auto run = [&](int64_t block) {
+    parallel_for(grid.blocks(), grid.rows > grid.most_rows_alone, [&](int64_t block) {
       run_block(buffers.data(), grid.rows, grid.row_blocks(), block);
-    };
-    if (blocks > 1 && is_worth_threads(grid.rows, grid.most_rows_alone)) {
-      share_out(blocks, run);
-      return;
-    }
-    for (int64_t block = 0; block < blocks; ++block) run(block);
+    });
   }
 
  private:

@@ -31,7 +31,9 @@ void check_driver(CUresult status, std::string_view action, const std::string& k
 // The runtime binds its context to a thread only when that thread calls it.
 void bind_context() {
   thread_local bool bound = false;
-  if (!bound) cuda::check(cudaSetDevice(0), "choosing the GPU");
+  if (bound) return;
+  cuda::check_selected_gpu();  // A host program's own choice must not be undone.
+  cuda::check(cudaSetDevice(0), "choosing the GPU");
   bound = true;
 }
 
@@ -82,6 +84,7 @@ class CudaKernel final : public Kernel {
 }  // namespace
 
 Target cuda_target() {
+  cuda::check_supports(precision());
   const cudaDeviceProp& card = cuda::properties();
   int driver = 0;
   cuda::check(cudaDriverGetVersion(&driver), "reading the driver's version");

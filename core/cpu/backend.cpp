@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include <edgefuse/core/cpu/matmul.h>
+#include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
@@ -23,10 +24,15 @@ constexpr int64_t kParallelWork = 16384;
 template <class Tile>
 void for_each_tile(int64_t rows, int64_t columns, int64_t width, int64_t work, const Tile& tile) {
   const int64_t tiles = ceil_div(columns, width);
-#pragma omp parallel for schedule(static) collapse(2) if (work > kParallelWork)
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t i = 0; i < tiles; ++i) tile(row, i * width, std::min(columns, (i + 1) * width));
-  }
+  parallel_ranges(rows * tiles, work > kParallelWork, [&](int64_t first, int64_t last) {
+    // One division a range: a tile may be a single element.
+    int64_t row = first / tiles, begin = first % tiles * width;
+    for (int64_t i = first; i < last; ++i) {
+      tile(row, begin, std::min(columns, begin + width));
+      begin += width;
+      if (begin >= columns) begin = 0, ++row;
+    }
+  });
 }
 
 struct CpuLauncher {

@@ -6,6 +6,7 @@
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/cpu/parallel.h>
+#include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -44,17 +45,15 @@ template <class T>
 void multiply_groups(const GroupedArgs& args) {
   const RelationView& groups = args.groups;
   const int64_t rows = groups.offsets[groups.segments];
-  TaskErrors errors;
-#pragma omp parallel for schedule(dynamic) if (rows > kRowsAtOnce)
-  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
+  parallel_for(ceil_div(rows, kRowsAtOnce), [&](int64_t task) {
+    const int64_t first = task * kRowsAtOnce;
     const int64_t last = std::min(first + kRowsAtOnce, rows);
     for (int64_t begin = first, end = 0; begin < last; begin = end) {
       const int64_t group = groups.index[groups.order[begin]];
       end = std::min<int64_t>(last, groups.offsets[group + 1]);
-      errors.run(begin, [&] { multiply_rows<T>(args, group, begin, end); });
+      multiply_rows<T>(args, group, begin, end);
     }
-  }
-  errors.rethrow();
+  });
 }
 
 template <class T>
@@ -89,11 +88,8 @@ void cpu_grouped_matmul(const GroupedArgs& args) {
 
 void cpu_grouped_outer(const GroupedArgs& args) {
   const auto sum = args.dtype == DType::Float32 ? sum_slab<float> : sum_slab<double>;
-  TaskErrors errors;
-#pragma omp parallel for schedule(dynamic) if (args.groups.elements > kRowsAtOnce)
-  for (int64_t task = 0; task < args.groups.segments * args.slabs; ++task)
-    errors.run(task, [&] { sum(args, task / args.slabs, task % args.slabs); });
-  errors.rethrow();
+  parallel_for(args.groups.segments * args.slabs, args.groups.elements > kRowsAtOnce,
+               [&](int64_t task) { sum(args, task / args.slabs, task % args.slabs); });
 }
 
 }  // namespace edgefuse::detail

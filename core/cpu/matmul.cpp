@@ -87,13 +87,7 @@ void multiply_tiles(const MatmulArgs& args) {
     if (slab == 0 && args.bias != nullptr)
       add_bias(tile, static_cast<const T*>(args.bias) + column);
   };
-  const int64_t tasks = slabs * row_tiles * column_tiles;
-  if (tasks > 1 && is_worth_threads(size * args.k, kParallelProducts)) {
-#pragma omp parallel for schedule(dynamic)
-    for (int64_t task = 0; task < tasks; ++task) compute(task);
-  } else {
-    for (int64_t task = 0; task < tasks; ++task) compute(task);
-  }
+  parallel_for(slabs * row_tiles * column_tiles, size * args.k > kParallelProducts, compute);
   for (int64_t slab = 1; slab < slabs; ++slab) {
     const T* part = later_slabs + (slab - 1) * size;
     for (int64_t i = 0; i < size; ++i) out[i] += part[i];
@@ -126,25 +120,16 @@ void multiply_bf16(MatmulArgs args) {
 // Many products share out the threads among them, and few take them all in turn.
 void multiply_batches(const MatmulArgs& args) {
   const int64_t element = size_of(args.dtype);
-  const bool many = args.batches >= kEnoughTiles &&
-                    is_worth_threads(args.batches * args.m * args.n * args.k, kParallelProducts);
-  const auto compute = [&](int64_t batch) {
+  const bool many =
+      args.batches >= kEnoughTiles && args.batches * args.m * args.n * args.k > kParallelProducts;
+  parallel_for(args.batches, many, [&](int64_t batch) {
     MatmulArgs one = args;
     one.batches = 1;
     one.a = static_cast<const char*>(args.a) + batch * args.m * args.k * element;
     one.b = static_cast<const char*>(args.b) + batch * args.k * args.n * element;
     one.out = static_cast<char*>(args.out) + batch * args.m * args.n * element;
     cpu_matmul(one);
-  };
-  if (many) {
-    TaskErrors errors;
-#pragma omp parallel for schedule(static)
-    for (int64_t batch = 0; batch < args.batches; ++batch)
-      errors.run(batch, [&] { compute(batch); });
-    errors.rethrow();
-  } else {
-    for (int64_t batch = 0; batch < args.batches; ++batch) compute(batch);
-  }
+  });
 }
 
 }  // namespace

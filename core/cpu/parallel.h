@@ -1,54 +1,52 @@
 #pragma once
 
 #include <cstdint>
-#include <exception>
-#include <mutex>
-
-#include <omp.h>
 
 namespace edgefuse::detail {
 
-/// Whether `work` is above `least`, and there is another thread to share it with. Code must go
-/// round a parallel region that is not: OpenMP allocates a team each time, even a team of one.
-inline bool is_worth_threads(int64_t work, int64_t least) {
-  return work > least && omp_get_max_threads() > 1;
-}
-
-/// Carries an exception, such as a lack of memory, out of a parallel region. One that left it by
-/// itself would end the process.
-class TaskErrors {
+/// A reference to a function of (begin, end). Unlike std::function, it never allocates.
+class RangeTask {
  public:
+  RangeTask() = default;
   template <class Task>
-  void run(int64_t number, const Task& task) noexcept {
-    try {
-      task();
-    } catch (...) {
-      const std::scoped_lock lock(mutex_);
-      if (first_ && first_number_ < number) return;
-      first_ = std::current_exception();
-      first_number_ = number;
-    }
-  }
+  explicit RangeTask(const Task* task)
+      : task_(task), call_([](const void* erased, int64_t begin, int64_t end) {
+          (*static_cast<const Task*>(erased))(begin, end);
+        }) {}
 
-  /// Throws what the task of the lowest number threw, so that timing does not choose the message.
-  void rethrow() const {
-    if (first_) std::rethrow_exception(first_);
-  }
+  void operator()(int64_t begin, int64_t end) const { call_(task_, begin, end); }
 
  private:
-  std::mutex mutex_;
-  std::exception_ptr first_;
-  int64_t first_number_ = 0;
+  const void* task_ = nullptr;
+  void (*call_)(const void*, int64_t, int64_t) = nullptr;
 };
 
-/// Calls `task(i)` for each i in [0, count), on several threads and in no fixed order. If tasks
-/// throw, it throws what the one of the lowest number threw.
+void run_on_threads(int64_t count, RangeTask task);
+
+/// Calls `task(begin, end)` for ranges that cover [0, count) once, on up to num_threads() threads
+/// and in no fixed order. Where the ranges are cut depends on the thread count, so results must
+/// not. If tasks throw, it throws what the lowest range threw. Inside a task it uses one thread.
+template <class Task>
+void parallel_ranges(int64_t count, bool is_worth_threads, const Task& task) {
+  if (is_worth_threads && count > 1) {
+    run_on_threads(count, RangeTask(&task));
+  } else if (count > 0) {
+    task(int64_t{0}, count);
+  }
+}
+
+/// Calls `task(i)` for each i in [0, count), likewise. If tasks throw, it throws what the one of
+/// the lowest number threw, and later ones may not have run.
+template <class Task>
+void parallel_for(int64_t count, bool is_worth_threads, const Task& task) {
+  parallel_ranges(count, is_worth_threads, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) task(i);
+  });
+}
+
 template <class Task>
 void parallel_for(int64_t count, const Task& task) {
-  TaskErrors errors;
-#pragma omp parallel for schedule(dynamic) if (count > 1)
-  for (int64_t i = 0; i < count; ++i) errors.run(i, [&] { task(i); });
-  errors.rethrow();
+  parallel_for(count, /*is_worth_threads=*/true, task);
 }
 
 }  // namespace edgefuse::detail

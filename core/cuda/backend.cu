@@ -89,6 +89,7 @@ struct CudaLauncher {
 
 template <class T>
 T* pinned_zeros(size_t count) {
+  cuda::check_selected_gpu();
   void* memory = nullptr;
   cuda::check(cudaHostAlloc(&memory, count * sizeof(T), cudaHostAllocMapped), "pinning memory");
   return static_cast<T*>(std::memset(memory, 0, count * sizeof(T)));
@@ -99,6 +100,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   std::string description() override { return cuda::properties().name; }
 
   void* allocate(size_t bytes) override {
+    cuda::check_selected_gpu();
     void* data = nullptr;
     if (cudaMalloc(&data, bytes) == cudaSuccess) return data;
     if (const cudaError_t status = cudaGetLastError(); status != cudaErrorMemoryAllocation) {
@@ -184,8 +186,9 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
 }  // namespace
 
 std::shared_ptr<void> pinned_memory(size_t bytes) {
+  cuda::stream();  // Made now, while the right GPU is selected.
   return {pinned_zeros<std::byte>(bytes), [](void* memory) {
-            cudaStreamSynchronize(cuda::stream());
+            cudaStreamSynchronize(cuda::unchecked_stream());
             cudaFreeHost(memory);
           }};
 }

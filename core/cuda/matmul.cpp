@@ -138,6 +138,8 @@ class Plan {
 }  // namespace
 
 void matmul(const MatmulArgs& args) {
+  check_selected_gpu();  // The handle belongs to the GPU that is selected when it is made.
+  if (args.dtype == DType::Float32) check_supports(args.precision);
   const uint32_t alignment = std::min({alignment_of(args.a), alignment_of(args.b),
                                        alignment_of(args.out), alignment_of(args.bias)});
   const std::tuple key{args.batches,

@@ -36,7 +36,31 @@ void check(cudaError_t status, const char* action) {
   if (status == cudaErrorMemoryAllocation) {
     throw OutOfMemory(fmt::format("out of memory on cuda while {}", action));
   }
+  if (status == cudaErrorUnsupportedPtxVersion || status == cudaErrorNoKernelImageForDevice) {
+    const cudaDeviceProp& card = properties();
+    fail(
+        "this build has no code that the driver can run on {}: build it again on this machine, or "
+        "with -DCMAKE_CUDA_ARCHITECTURES={}{}",
+        card.name, card.major, card.minor);
+  }
   fail("CUDA failed while {}: {}", action, cudaGetErrorString(status));
+}
+
+void check_selected_gpu() {
+  int selected = 0;
+  check(cudaGetDevice(&selected), "asking which GPU is selected");
+  if (selected == 0) return;
+  fail(
+      "this thread has selected GPU {0}, but edgefuse runs on GPU 0. Call cudaSetDevice(0) first, "
+      "or put GPU {0} first in CUDA_VISIBLE_DEVICES",
+      selected);
+}
+
+void check_supports(Precision precision) {
+  const cudaDeviceProp& card = properties();
+  if (precision == Precision::Fp32 || card.major >= 8) return;
+  fail("{} needs a GPU of sm_80 or later, but {} is sm_{}{}: use --precision fp32",
+       to_string(precision), card.name, card.major, card.minor);
 }
 
 const cudaDeviceProp& properties() {
@@ -49,6 +73,11 @@ const cudaDeviceProp& properties() {
 }
 
 cudaStream_t stream() {
+  check_selected_gpu();
+  return unchecked_stream();
+}
+
+cudaStream_t unchecked_stream() {
   static cudaStream_t shared = [] {
     cudaStream_t created = nullptr;
     check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");

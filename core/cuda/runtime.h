@@ -11,8 +11,18 @@ void check(cudaError_t status, const char* action);
 
 const cudaDeviceProp& properties();
 
+/// Throws if the host program has selected a GPU other than the first on this thread. What is
+/// allocated or launched then would be on that one, and all else on the first.
+void check_selected_gpu();
+
+/// Throws if the GPU has no hardware for it.
+void check_supports(Precision precision);
+
 /// Where this thread queues GPU work: the one stream of the process, outside a StreamScope.
+/// Every launch asks for it, so it calls check_selected_gpu().
 cudaStream_t stream();
+/// The same for a destructor, which must not throw.
+cudaStream_t unchecked_stream();
 
 /// Sends this thread's work to another stream for a scope.
 class StreamScope {

@@ -12,13 +12,9 @@ constexpr int64_t kLeastForThreads = 8192;
 struct Cpu {
   template <class Body>
   static void for_each(const Range& range, const Body& body) {
-    if (!is_worth_threads(range.size(), kLeastForThreads)) {
-      for_each_lowering(range, body);
-      return;
-    }
-    const int64_t first = range.first(), end = first + range.size();
-#pragma omp parallel for schedule(static)
-    for (int64_t i = first; i < end; ++i) body(i);
+    const int64_t first = range.first();
+    parallel_for(range.size(), range.size() > kLeastForThreads,
+                 [&](int64_t i) { body(first + i); });
   }
 
   // On one thread: locked instructions would make each cache miss wait for the last.

@@ -1,4 +1,4 @@
-// Memory that runs out on OpenMP's threads must reach the caller, and not end the process.
+// Memory that runs out on a worker thread must reach the caller, and not end the process.
 
 // A sanitizer has an allocator of its own.
 #ifndef EDGEFUSE_SANITIZED
@@ -6,13 +6,13 @@
 #include <atomic>
 
 #include <fmt/format.h>
-#include <omp.h>
 
 #include "datasets/tables.h"
 
 namespace {
 
-std::atomic<bool> threads_are_refused = false;
+std::atomic<bool> workers_are_refused = false, one_was_refused = false;
+thread_local bool is_the_caller = false;
 
 }  // namespace
 
@@ -20,7 +20,9 @@ std::atomic<bool> threads_are_refused = false;
 extern "C" void* __libc_malloc(size_t bytes);
 
 extern "C" void* malloc(size_t bytes) noexcept {
-  return threads_are_refused && omp_in_parallel() != 0 ? nullptr : __libc_malloc(bytes);
+  if (!workers_are_refused || is_the_caller) return __libc_malloc(bytes);
+  one_was_refused = true;
+  return nullptr;
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 
@@ -33,9 +35,19 @@ class ShortageOnThreads : public Tables {
   ~ShortageOnThreads() override { set_num_threads(threads_before_); }
 
   static void expect_a_throw_and_then_success(const std::function<void()>& work) {
-    threads_are_refused = true;
-    EXPECT_THROW(work(), std::bad_alloc);
-    threads_are_refused = false;
+    is_the_caller = workers_are_refused = true;
+    one_was_refused = false;
+    bool has_thrown = false;
+    // On a busy machine, the caller may do all of the work before a worker comes.
+    for (int attempt = 0; attempt < 100 && !one_was_refused; ++attempt) {
+      try {
+        work();
+      } catch (const std::bad_alloc&) {
+        has_thrown = true;
+      }
+    }
+    workers_are_refused = false;
+    EXPECT_TRUE(has_thrown);
     EXPECT_NO_THROW(work());
   }
 
@@ -50,8 +62,9 @@ TEST_F(ShortageOnThreads, WhileNumbersAreRead) {
 }
 
 TEST_F(ShortageOnThreads, WhileEndpointsAreLookedUp) {
-  expect_a_throw_and_then_success(
-      [&] { load("id,f\n1000000000000000,1\n2,2\n", "source,target\n1000000000000000.0,2\n"); });
+  std::string edges = "source,target\n";
+  for (int edge = 0; edge < 50'000; ++edge) edges += "1000000000000000.0,2\n";
+  expect_a_throw_and_then_success([&] { load("id,f\n1000000000000000,1\n2,2\n", edges); });
 }
 
 }  // namespace
