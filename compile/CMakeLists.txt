@@ -26,6 +26,7 @@ edgefuse_library(
   ir/assumptions.cpp
   ir/builder.cpp
   ir/dataflow.cpp
+  jit/cache_files.cpp
   jit/cpu_target.cpp
   jit/host_compiler.cpp
   jit/kernel_cache.cpp

@@ -102,7 +102,8 @@ struct CompileReport {
   std::vector<Rows> dynamic_rows;
 };
 
-/// Deletes the kernels that are kept on disk. Functions that are already compiled keep theirs.
+/// Deletes the kernels that are kept on disk, except any that a process is building or loading, and
+/// no other file. Functions that are already compiled keep theirs.
 void clear_kernel_cache();
 
 }  // namespace edgefuse

@@ -6,6 +6,7 @@ edgefuse_library(
   array_view.cpp
   autograd.cpp
   device.cpp
+  edge_values.cpp
   environment.cpp
   fault.cpp
   graph.cpp
@@ -28,6 +29,7 @@ edgefuse_library(
   tensor.cpp
   tensor_impl.cpp
   tracer.cpp
+  undo_writes.cpp
   views.cpp
   cpu/backend.cpp
   cpu/cores.cpp

@@ -42,6 +42,11 @@ void set_grad(const Tensor& leaf, const Tensor& gradient) {
 
 }  // namespace
 
+std::vector<Tensor> detail::leaves_of(const Tensor& output) {
+  auto* tracer = active_tracer();
+  return tracer != nullptr ? tracer->leaves_of(output) : tape_leaves(output);
+}
+
 bool grad_enabled() { return records_history; }
 
 GradMode::GradMode(bool enabled) : previous_(std::exchange(records_history, enabled)) {}
@@ -57,6 +62,7 @@ std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs
       fail("grad: input {} does not require a gradient; call set_requires_grad() before using it",
            i);
     }
+    inputs[i].impl().is_input_of_grad = true;
   }
   std::vector<Tensor> results = gradients(output, inputs, options.create_graph);
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -68,8 +74,7 @@ std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs
 void Tensor::backward() const {
   const detail::KeepRowsSymbolic symbolic;
   check_differentiable("backward", *this);
-  auto* tracer = active_tracer();
-  const auto leaves = tracer != nullptr ? tracer->leaves_of(*this) : detail::tape_leaves(*this);
+  const std::vector<Tensor> leaves = detail::leaves_of(*this);
   const std::vector<Tensor> results = gradients(*this, leaves, false);
   const NoGrad no_grad;
   for (size_t i = 0; i < leaves.size(); ++i) {
@@ -101,6 +106,6 @@ Tensor Tensor::set_requires_grad(bool value) const {
   return *this;
 }
 
-Tensor Tensor::detach() const { return detail::apply(detail::prim::kDetach, {*this}); }
+Tensor Tensor::detach() const& { return detail::apply(detail::prim::kDetach, {*this}); }
 
 }  // namespace edgefuse

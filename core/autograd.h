@@ -38,8 +38,8 @@ std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs
                          GradOptions options = {});
 
 /// function(inputs), keeping only the inputs for the backward pass, which computes the rest again,
-/// with the same random draws. Whatever needs a gradient must be among the inputs, and the
-/// function must write nothing.
+/// with the same random draws. The function may call layers, and their buffers are updated once.
+/// In eager mode it is kept for backward(), and so must be all that it captures by reference.
 Tensor recompute(const std::function<Tensor(const std::vector<Tensor>&)>& function,
                  const std::vector<Tensor>& inputs);
 

@@ -16,7 +16,7 @@ struct TensorOptions {
 /// The dtype and device of `tensor`.
 TensorOptions like(const Tensor& tensor);
 
-/// Uninitialised memory, to fill through mutable_data().
+/// Uninitialised memory, to fill through data_to_fill().
 Tensor empty(const Shape& shape, TensorOptions options = {});
 /// Each element is `value`, converted to the dtype; or 0, or 1.
 Tensor full(const Shape& shape, double value, TensorOptions options = {});

@@ -43,7 +43,8 @@ const Graph& Membership::for_nodes(const Tensor& x) const {
 
 Tensor Membership::reduce(const Tensor& x, Aggregation aggregation) const {
   if (graph_) return for_nodes(x).reduce(x, aggregation);
-  if (aggregation == Aggregation::Sum) return x.sum(0).unsqueeze(0);
+  const bool has_no_nodes = x.dim() > 0 && detail::type_of(x).shape[0] == 0;
+  if (aggregation == Aggregation::Sum || has_no_nodes) return x.sum(0).unsqueeze(0);
   if (aggregation == Aggregation::Mean) return x.mean(0).unsqueeze(0);
   return (aggregation == Aggregation::Max ? x.max(0) : x.min(0)).unsqueeze(0);
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/core/autograd.h>
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/module.h>
 #include <edgefuse/core/module_outputs.h>
@@ -9,6 +10,9 @@
 
 namespace edgefuse {
 namespace {
+
+// The module whose forward(x, graph) last returned without having looked at the graph.
+thread_local const Module* ignored_the_graph = nullptr;
 
 // Without namespaces or template arguments.
 std::string class_name(const Module& module) {
@@ -74,11 +78,20 @@ Tensor Module::forward(const Tensor& /*x*/) {
       "graph), or if it defines only that form, as layer(x, graph, edge_weight, edge_attr)");
 }
 
-Tensor Module::forward(const Tensor& x, const Graph& /*graph*/) { return forward(x); }
+Tensor Module::forward(const Tensor& x, const Graph& /*graph*/) {
+  Tensor result = forward(x);
+  ignored_the_graph = this;
+  return result;
+}
 
-Tensor Module::forward(const Tensor& x, const Graph& graph, const Tensor& /*edge_weight*/,
-                       const Tensor& /*edge_attr*/) {
-  return forward(x, graph);
+// A module that has no use for the edges, as a Linear in a Sequential, has none for their values.
+Tensor Module::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                       const Tensor& edge_attr) {
+  ignored_the_graph = nullptr;
+  Tensor result = forward(x, graph);
+  if (ignored_the_graph != this && (edge_weight.defined() || edge_attr.defined()))
+    detail::refuse_unread(class_name(*this), edge_weight, edge_attr);
+  return result;
 }
 
 Tensor Module::forward(const Tensor& x, const Membership& /*batch*/) { return forward(x); }

@@ -43,7 +43,8 @@ class Module {
   /// Ignores the graph, unless overridden.
   virtual Tensor forward(const Tensor& x, const Graph& graph);
   /// How fit() and Predictor call a model: with [edges] weights and [edges, features] features,
-  /// either of which may be undefined. Ignores both, unless overridden.
+  /// either of which may be undefined. Unless it is overridden, a module that reads the graph
+  /// refuses both, except that fit() and predict() let it leave their data set's own unread.
   virtual Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                          const Tensor& edge_attr);
 

@@ -41,6 +41,8 @@ class Storage {
   uint64_t version = 0;
   /// Set for a relation's index, which kernels trust to be in range, and for a mapped file.
   bool read_only = false;
+  /// Set once mutable_data() has given out a pointer, through which it may change unnoticed.
+  bool exposed = false;
 
   /// If this is a relation's index: see inverse_of().
   Inverse inverse;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include <edgefuse/core/autograd.h>
@@ -19,6 +20,8 @@ using NodePtr = std::shared_ptr<TapeNode>;
 // Names a tensor on the tape: an output of a node, or a leaf.
 using Slot = std::pair<const void*, int>;
 
+std::atomic<uint64_t> next_sequence = 0;
+
 Edge edge_to(const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl();
   if (impl.producer) return {impl.producer, impl.producer_output, {}};
@@ -30,13 +33,17 @@ Slot slot_of(const Edge& edge) {
   return {edge.leaf.defined() ? &edge.leaf.impl() : nullptr, 0};
 }
 
-std::vector<NodePtr> history_of(const Tensor& output) {
+bool is_since(uint64_t first, const NodePtr& node) { return node && node->sequence >= first; }
+
+// Without the nodes before the sequence number `first`.
+std::vector<NodePtr> history_of(const Tensor& output, uint64_t first = 0) {
   std::vector<NodePtr> nodes;
   std::unordered_set<const TapeNode*> seen;
-  if (output.impl().producer) nodes.push_back(output.impl().producer);
+  if (is_since(first, output.impl().producer)) nodes.push_back(output.impl().producer);
   for (size_t next = 0; next < nodes.size(); ++next) {
     for (const Edge& edge : nodes[next]->edges) {
-      if (edge.producer && seen.insert(edge.producer.get()).second) nodes.push_back(edge.producer);
+      if (is_since(first, edge.producer) && seen.insert(edge.producer.get()).second)
+        nodes.push_back(edge.producer);
     }
   }
   std::ranges::sort(nodes, {}, &TapeNode::sequence);
@@ -59,8 +66,9 @@ void check_usable(const TapeNode& node) {
 
 class ReverseSweep {
  public:
-  ReverseSweep(const Tensor& output, const std::vector<Tensor>& inputs)
-      : nodes_(history_of(output)) {
+  ReverseSweep(const Tensor& output, const Tensor& seed, const std::vector<Tensor>& inputs,
+               uint64_t first)
+      : nodes_(history_of(output, first)) {
     // All constants share one slot, so to want one of them would be to want them all.
     for (const Tensor& input : inputs) {
       if (input.requires_grad()) wanted_[slot_of(edge_to(input))] = {};
@@ -71,7 +79,7 @@ class ReverseSweep {
         leading_to_wanted_.insert(node.get());
       }
     }
-    add(edge_to(output), ones(output.shape(), like(output)));
+    add(edge_to(output), seed);
   }
 
   void run(bool keep_history) {
@@ -125,6 +133,18 @@ class ReverseSweep {
   std::map<Slot, Tensor> wanted_;
 };
 
+std::vector<Tensor> sweep_back(const Tensor& output, const Tensor& seed,
+                               const std::vector<Tensor>& inputs, bool create_graph,
+                               uint64_t first) {
+  const GradMode mode(create_graph);
+  ReverseSweep sweep(output, seed, inputs, first);
+  sweep.run(create_graph);
+  std::vector<Tensor> gradients;
+  gradients.reserve(inputs.size());
+  for (const Tensor& input : inputs) gradients.push_back(sweep.gradient(input));
+  return gradients;
+}
+
 }  // namespace
 
 // A long history would overflow the stack if each node destroyed its predecessors, so the
@@ -156,7 +176,6 @@ void TapeNode::watch(const std::vector<Tensor>& tensors) {
 
 NodePtr record_node(std::string_view name, const std::vector<Tensor>& inputs,
                     const std::vector<Tensor>& outputs) {
-  static std::atomic<uint64_t> next_sequence = 0;
   auto node = std::make_shared<TapeNode>();
   node->name = name;
   if (profiling()) node->module = profiled_module();
@@ -197,14 +216,34 @@ bool comes_from(const Tensor& tensor, const Tensor& origin) {
 
 std::vector<Tensor> tape_gradients(const Tensor& output, const std::vector<Tensor>& inputs,
                                    bool create_graph) {
-  const GradMode mode(create_graph);
   const ProfileScope scope("backward");
-  ReverseSweep sweep(output, inputs);
-  sweep.run(create_graph);
-  std::vector<Tensor> gradients;
-  gradients.reserve(inputs.size());
-  for (const Tensor& input : inputs) gradients.push_back(sweep.gradient(input));
-  return gradients;
+  return sweep_back(output, ones(output.shape(), like(output)), inputs, create_graph, 0);
+}
+
+TapeSection::TapeSection() : first_(next_sequence) {}
+
+bool TapeSection::made(const Tensor& tensor) const {
+  return is_since(first_, tensor.impl().producer);
+}
+
+std::vector<Tensor> TapeSection::inputs_of(const Tensor& output) const {
+  std::vector<Tensor> inputs;
+  std::set<Slot> seen;
+  for (const NodePtr& node : history_of(output, first_)) {
+    for (const Edge& edge : node->edges) {
+      if (is_since(first_, edge.producer) || !seen.insert(slot_of(edge)).second) continue;
+      if (edge.leaf.defined()) inputs.push_back(edge.leaf);
+      if (edge.producer)
+        link_output(inputs.emplace_back(placeholder({})), edge.producer, edge.output);
+    }
+  }
+  return inputs;
+}
+
+std::vector<Tensor> TapeSection::gradients(const Tensor& output, const Tensor& seed,
+                                           const std::vector<Tensor>& inputs,
+                                           bool create_graph) const {
+  return sweep_back(output, seed, inputs, create_graph, first_);
 }
 
 }  // namespace edgefuse::detail

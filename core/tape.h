@@ -46,6 +46,8 @@ void link_output(const Tensor& tensor, const std::shared_ptr<TapeNode>& node, in
 
 /// The leaves that `output` was computed from, in a repeatable order.
 std::vector<Tensor> tape_leaves(const Tensor& output);
+/// The same, whether this thread records the tape or a trace.
+std::vector<Tensor> leaves_of(const Tensor& output);
 
 /// Whether `tensor` is `origin`, or has it in its history.
 bool comes_from(const Tensor& tensor, const Tensor& origin);
@@ -53,5 +55,23 @@ bool comes_from(const Tensor& tensor, const Tensor& origin);
 /// Runs the tape back from the scalar `output`. A gradient that nothing reached is undefined.
 std::vector<Tensor> tape_gradients(const Tensor& output, const std::vector<Tensor>& inputs,
                                    bool create_graph);
+
+/// The part of the tape that is recorded from its construction on.
+class TapeSection {
+ public:
+  TapeSection();
+
+  /// Whether an op of this section made `tensor`.
+  bool made(const Tensor& tensor) const;
+  /// Where the history of `output` leaves this section: leaves, and stand-ins without data for the
+  /// results of earlier ops.
+  std::vector<Tensor> inputs_of(const Tensor& output) const;
+  /// Runs this section alone back from `output`, whose gradient is `seed`.
+  std::vector<Tensor> gradients(const Tensor& output, const Tensor& seed,
+                                const std::vector<Tensor>& inputs, bool create_graph) const;
+
+ private:
+  uint64_t first_;  ///< The sequence number of its first node.
+};
 
 }  // namespace edgefuse::detail

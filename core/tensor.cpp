@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
@@ -5,7 +7,9 @@
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/span.h>
 #include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/tape.h>
 #include <edgefuse/core/tracer.h>
+#include <edgefuse/core/undo_writes.h>
 
 namespace edgefuse {
 namespace {
@@ -20,6 +24,34 @@ void check_mutable(std::string_view op, const Tensor& tensor) {
       fail("{}: the elements of an expanded view share memory; clone() it first", op);
     }
   }
+}
+
+// The learnable tensor that `tensor` is, or is a view of; else an undefined one.
+Tensor learnable_owner(const Tensor& tensor) {
+  if (!tensor.requires_grad()) return {};
+  const std::vector<Tensor> leaves = detail::tape_leaves(tensor);
+  const auto owner = std::ranges::find(leaves, tensor.impl().storage,
+                                       [](const Tensor& leaf) { return leaf.impl().storage; });
+  return owner != leaves.end() ? *owner : Tensor();
+}
+
+// A parameter may be updated from its own value, or set to another's: no gradient is expected.
+void check_no_gradient_is_lost(const Tensor& target, const Tensor& value) {
+  if (!grad_enabled()) return;
+  const Tensor parameter = learnable_owner(target);
+  if (target.requires_grad() && !parameter.defined()) {
+    fail(
+        "assign: the target has a history, so gradients would go on reaching the values that it "
+        "replaces. Compute a new tensor with where() or cat()");
+  }
+  if (!value.requires_grad()) return;
+  const auto expects_none = [&](const Tensor& leaf) {
+    return detail::same_handle(leaf, parameter) || detail::same_handle(leaf, value);
+  };
+  if (parameter.defined() && std::ranges::all_of(detail::leaves_of(value), expects_none)) return;
+  fail(
+      "assign: the value needs a gradient, which cannot pass through an assignment. To keep the "
+      "gradient, compute a new tensor with where() or cat(); to do without, assign its detach()");
 }
 
 }  // namespace
@@ -44,7 +76,19 @@ Device Tensor::device() const { return impl().type.device; }
 
 Tensor Tensor::contiguous() const { return detail::is_contiguous(*this) ? *this : clone(); }
 
-void Tensor::assign(const Tensor& value) const {
+void Tensor::assign(const Tensor& value) const&& {
+  check_mutable("assign", *this);
+  const bool is_only_handle = impl_.use_count() == 1;
+  if (is_only_handle && impl().storage.use_count() <= 1) {
+    fail(
+        "assign: the target is a temporary copy, so the write would be lost. rows() and to() copy; "
+        "slice() and select() give views, which eager code can write to. To replace some rows, "
+        "assign the result of where() to the whole tensor");
+  }
+  assign(value);
+}
+
+void Tensor::assign(const Tensor& value) const& {
   const detail::KeepRowsSymbolic symbolic;
   check_mutable("assign", *this);
   if (value.device() != device()) {
@@ -54,6 +98,7 @@ void Tensor::assign(const Tensor& value) const {
   if (detail::broadcast_shapes("assign", shape(), value.shape()) != shape()) {
     fail("assign: the shape {} does not fit in {}", to_string(value.shape()), to_string(shape()));
   }
+  check_no_gradient_is_lost(*this, value);
   const NoGrad no_grad;
   if (auto* tracer = detail::active_tracer()) {
     tracer->assign(*this, value.to(dtype()).expand(shape()));
@@ -66,6 +111,7 @@ void Tensor::assign(const Tensor& value) const {
                 .shapes = to_string(shape()),
                 .bytes = 2 * numel() * size_of(dtype())});
   }
+  detail::UndoWrites::before_write(*this);
   const bool may_overlap = value.impl().storage == impl().storage;
   detail::copy_into(*this, may_overlap ? value.clone() : value);
   ++impl().storage->version;
@@ -83,17 +129,17 @@ void Tensor::read(void* destination, int64_t count, DType dtype) const {
       .download(destination, detail::address(source), count * size_of(dtype));
 }
 
-void* Tensor::raw_data(DType dtype, bool writing) const {
+void* Tensor::raw_data(DType dtype, Access access) const {
   detail::refuse_while_tracing("taking a tensor's data pointer", "use ops, or do it outside");
   if (dtype != this->dtype()) {
     fail("data: the tensor holds {}, not {}", to_string(this->dtype()), to_string(dtype));
   }
   if (!detail::is_contiguous(*this)) fail("data: the tensor is a strided view; call contiguous()");
   void* data = detail::address(*this);
-  if (writing) {
-    check_mutable("mutable_data", *this);
-    ++impl().storage->version;
-  }
+  if (access == Access::Read) return data;
+  check_mutable(access == Access::Share ? "mutable_data" : "data_to_fill", *this);
+  ++impl().storage->version;
+  if (access == Access::Share) impl().storage->exposed = true;
   return data;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include <edgefuse/core/device.h>
@@ -42,24 +43,24 @@ class Tensor {
 
   // Views share their data with this tensor. A reshape of a strided view copies first.
   /// One size may be -1, for "whatever remains".
-  Tensor reshape(Shape shape) const;
+  Tensor reshape(Shape shape) const&;
   /// Merges the dimensions from `first` on.
-  Tensor flatten(int64_t first = 0) const;
+  Tensor flatten(int64_t first = 0) const&;
   /// Splits one dimension into several.
-  Tensor unflatten(int64_t dim, const Shape& sizes) const;
+  Tensor unflatten(int64_t dim, const Shape& sizes) const&;
   // Add or drop a dimension of size 1.
-  Tensor unsqueeze(int64_t dim) const;
-  Tensor squeeze(int64_t dim) const;
+  Tensor unsqueeze(int64_t dim) const&;
+  Tensor squeeze(int64_t dim) const&;
   /// Broadcasts to `shape`.
-  Tensor expand(const Shape& shape) const;
+  Tensor expand(const Shape& shape) const&;
   /// Swaps two dimensions.
-  Tensor transpose(int64_t first = 0, int64_t second = 1) const;
+  Tensor transpose(int64_t first = 0, int64_t second = 1) const&;
   /// Positions [begin, end) of one dimension.
-  Tensor slice(int64_t dim, int64_t begin, int64_t end) const;
+  Tensor slice(int64_t dim, int64_t begin, int64_t end) const&;
   /// One position of one dimension, which is dropped.
-  Tensor select(int64_t dim, int64_t position) const;
+  Tensor select(int64_t dim, int64_t position) const&;
 
-  /// The rows that a vector of integers names, in its order.
+  /// A copy of the rows that a vector of integers names, in its order.
   Tensor rows(const Tensor& index) const;
 
   // Reductions drop their dimension, or with none given, all. Among tied extremes the first wins,
@@ -79,7 +80,7 @@ class Tensor {
   /// Marks a tensor that has no history as one to differentiate by. Returns it.
   Tensor set_requires_grad(bool value = true) const;
   /// The same data, without history.
-  Tensor detach() const;
+  Tensor detach() const&;
   /// Adds this scalar's gradient to grad() of each tensor that it was computed from.
   void backward() const;
   /// Undefined until backward() reaches this tensor.
@@ -87,8 +88,11 @@ class Tensor {
   /// Makes grad() undefined again, not zero.
   void clear_grad() const;
 
-  /// Overwrites the data in place with `value`, broadcast and converted. Not differentiated.
-  void assign(const Tensor& value) const;
+  /// Overwrites the data in place with `value`, broadcast and converted. It is not differentiated,
+  /// so outside NoGrad it throws where a gradient would be lost. It also throws for a temporary
+  /// copy, such as rows() gives, which no one could read afterwards.
+  void assign(const Tensor& value) const&;
+  void assign(const Tensor& value) const&&;
 
   /// The only element, converted to T. Waits for the device.
   template <class T = double>
@@ -114,20 +118,49 @@ class Tensor {
   /// The elements of a contiguous tensor of T, in its device's memory.
   template <class T>
   const T* data() const {
-    return static_cast<const T*>(raw_data(dtype_of<T>(), false));
+    return static_cast<const T*>(raw_data(dtype_of<T>(), Access::Read));
   }
-  /// The same, to write. The call marks the tensor as changed: call it anew for each change.
+  /// The same, to write at any time. Compiled functions then never take the tensor as constant.
   template <class T>
   T* mutable_data() const {
-    return static_cast<T*>(raw_data(dtype_of<T>(), true));
+    return static_cast<T*>(raw_data(dtype_of<T>(), Access::Share));
   }
+  /// The same, for writing that ends before the tensor is next used. It can then still be constant.
+  template <class T>
+  T* data_to_fill() const {
+    return static_cast<T*>(raw_data(dtype_of<T>(), Access::Fill));
+  }
+
+  // A view of a temporary takes its place, so that assign() can tell that no one else has the data.
+  Tensor reshape(Shape shape) && { return replaced_by(reshape(std::move(shape))); }
+  Tensor flatten(int64_t first = 0) && { return replaced_by(flatten(first)); }
+  Tensor unflatten(int64_t dim, const Shape& sizes) && {
+    return replaced_by(unflatten(dim, sizes));
+  }
+  Tensor unsqueeze(int64_t dim) && { return replaced_by(unsqueeze(dim)); }
+  Tensor squeeze(int64_t dim) && { return replaced_by(squeeze(dim)); }
+  Tensor expand(const Shape& shape) && { return replaced_by(expand(shape)); }
+  Tensor transpose(int64_t first = 0, int64_t second = 1) && {
+    return replaced_by(transpose(first, second));
+  }
+  Tensor slice(int64_t dim, int64_t begin, int64_t end) && {
+    return replaced_by(slice(dim, begin, end));
+  }
+  Tensor select(int64_t dim, int64_t position) && { return replaced_by(select(dim, position)); }
+  Tensor detach() && { return replaced_by(detach()); }
 
   /// Internal.
   detail::TensorImpl& impl() const;
 
  private:
+  enum class Access : uint8_t { Read, Fill, Share };
+
   void read(void* destination, int64_t count, DType dtype) const;
-  void* raw_data(DType dtype, bool writing) const;
+  void* raw_data(DType dtype, Access access) const;
+  Tensor replaced_by(Tensor view) {
+    impl_.reset();
+    return view;
+  }
 
   std::shared_ptr<detail::TensorImpl> impl_;
 };

@@ -42,6 +42,7 @@ Tensor view_of(std::shared_ptr<Storage> storage, int64_t offset, TensorType type
 Tensor alias(const Tensor& tensor) {
   auto impl = std::make_shared<TensorImpl>(tensor.impl());
   impl->requires_grad = false;
+  impl->is_input_of_grad = false;
   impl->grad = {};
   impl->producer = nullptr;
   return Tensor(std::move(impl));
@@ -58,7 +59,8 @@ std::byte* address(const Tensor& tensor) {
   if (!impl.storage) {
     fail(
         "this {} tensor was made while a compiled function was traced, so it has no data. Return "
-        "it from the function, or assign() it to a tensor made outside",
+        "it from the function, or assign() it to a tensor made outside: a compiled function "
+        "updates a captured h with h.assign(h + 1), not h = h + 1",
         to_string(impl.type));
   }
   return impl.storage->data() + impl.offset * size_of(impl.type.dtype);

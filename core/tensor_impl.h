@@ -36,6 +36,7 @@ struct TensorImpl {
   int node = -1;
 
   bool requires_grad = false;
+  bool is_input_of_grad = false;  ///< Whether grad() has differentiated by it, as by positions.
   Tensor grad;
   std::shared_ptr<TapeNode> producer;  ///< Null for a leaf.
   int producer_output = 0;

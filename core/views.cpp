@@ -36,21 +36,21 @@ Shape splice(const Shape& shape, int64_t first, int64_t last, const Shape& sizes
 
 }  // namespace
 
-Tensor Tensor::reshape(Shape shape) const {
+Tensor Tensor::reshape(Shape shape) const& {
   const detail::KeepRowsSymbolic symbolic;
   shape = complete("reshape", std::move(shape), numel());
   if (shape == this->shape()) return *this;
   return detail::apply(prim::kReshape, {*this}, {.shape = std::move(shape)});
 }
 
-Tensor Tensor::flatten(int64_t first) const {
+Tensor Tensor::flatten(int64_t first) const& {
   const detail::KeepRowsSymbolic symbolic;
   if (dim() == 0 && first == 0) return reshape({1});
   first = resolve_dim("flatten", first, dim());
   return reshape(splice(shape(), first, dim(), {detail::extent(shape(), first, dim())}));
 }
 
-Tensor Tensor::unflatten(int64_t dim, const Shape& sizes) const {
+Tensor Tensor::unflatten(int64_t dim, const Shape& sizes) const& {
   const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("unflatten", dim, this->dim());
   const Shape parts = complete("unflatten", sizes, shape()[dim]);
@@ -61,38 +61,38 @@ Tensor Tensor::unflatten(int64_t dim, const Shape& sizes) const {
   return reshape(splice(shape(), dim, dim + 1, parts));
 }
 
-Tensor Tensor::unsqueeze(int64_t dim) const {
+Tensor Tensor::unsqueeze(int64_t dim) const& {
   const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("unsqueeze", dim, this->dim() + 1);
   return reshape(splice(shape(), dim, dim, {1}));
 }
 
-Tensor Tensor::squeeze(int64_t dim) const {
+Tensor Tensor::squeeze(int64_t dim) const& {
   const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("squeeze", dim, this->dim());
   if (shape()[dim] != 1) fail("squeeze: dimension {} of {} is not 1", dim, to_string(shape()));
   return reshape(splice(shape(), dim, dim + 1, {}));
 }
 
-Tensor Tensor::expand(const Shape& shape) const {
+Tensor Tensor::expand(const Shape& shape) const& {
   const detail::KeepRowsSymbolic symbolic;
   if (shape == this->shape()) return *this;
   return detail::apply(prim::kExpand, {*this}, {.shape = shape});
 }
 
-Tensor Tensor::transpose(int64_t first, int64_t second) const {
+Tensor Tensor::transpose(int64_t first, int64_t second) const& {
   return detail::apply(prim::kTranspose, {*this},
                        {.dim = resolve_dim("transpose", first, dim()),
                         .other_dim = resolve_dim("transpose", second, dim())});
 }
 
-Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const {
+Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const& {
   return detail::apply(
       prim::kSlice, {*this},
       {.dim = resolve_dim("slice", dim, this->dim()), .begin = begin, .size = end - begin});
 }
 
-Tensor Tensor::select(int64_t dim, int64_t position) const {
+Tensor Tensor::select(int64_t dim, int64_t position) const& {
   return slice(dim, position, position + 1).squeeze(dim);
 }
 

@@ -1,3 +1,4 @@
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
@@ -35,6 +36,13 @@ Attention AttentionConv::attend(const NodeFeatures& x, const Graph& graph,
          layout_.edge_dim, to_string(edge_attr.shape()));
   }
   return finish(compute(x, graph, matrix));
+}
+
+Tensor AttentionConv::edge_input(const Tensor& edge_weight, const Tensor& edge_attr) const {
+  if (layout_.edge_dim > 0)
+    return detail::features_or_weights(layout_.name, edge_weight, edge_attr);
+  detail::refuse_unread(layout_.name, edge_weight, edge_attr);
+  return {};
 }
 
 Tensor AttentionConv::split_heads(const Tensor& x) const {

@@ -35,11 +35,8 @@ class AttentionConv : public Module {
   Attention attend(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr = {});
 
   /// What it reads of a model's edge values: none without an edge_dim, else the features, else the
-  /// weights.
-  Tensor edge_input(const Tensor& edge_weight, const Tensor& edge_attr) const {
-    if (layout_.edge_dim == 0) return {};
-    return edge_attr.defined() ? edge_attr : edge_weight;
-  }
+  /// weights. It refuses the rest.
+  Tensor edge_input(const Tensor& edge_weight, const Tensor& edge_attr) const;
 
  protected:
   /// The settings that all attention layers have.

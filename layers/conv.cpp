@@ -1,3 +1,4 @@
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/conv.h>
@@ -43,10 +44,14 @@ Tensor ConvInputs::check(const NodeFeatures& x, const Graph& graph,
 
 Tensor Conv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                      const Tensor& edge_attr) {
-  if (inputs_.edges == EdgeInput::Nothing) return (*this)(x, graph, {});
-  const bool reads_weight = inputs_.edges == EdgeInput::Weight ||
-                            (inputs_.edges == EdgeInput::Features && !edge_attr.defined());
-  return (*this)(x, graph, reads_weight ? edge_weight : edge_attr);
+  if (inputs_.edges == EdgeInput::Features)
+    return (*this)(x, graph, detail::features_or_weights(inputs_.layer, edge_weight, edge_attr));
+  const bool reads_weights = inputs_.edges == EdgeInput::Weight;
+  const bool reads_types = inputs_.edges == EdgeInput::Type;
+  detail::refuse_unread(inputs_.layer, reads_weights ? Tensor() : edge_weight,
+                        reads_types ? Tensor() : edge_attr);
+  if (reads_weights) return (*this)(x, graph, edge_weight);
+  return (*this)(x, graph, reads_types ? edge_attr : Tensor());
 }
 
 Tensor Conv::operator()(const NodeFeatures& x, const Graph& graph, const Tensor& edge_values) {

@@ -32,7 +32,7 @@ struct ConvInputs {
 class Conv : public Module {
  public:
   Tensor forward(const Tensor& x, const Graph& graph) final { return (*this)(x, graph, {}); }
-  /// Reads whichever of the two it takes; types come as `edge_attr`.
+  /// Reads whichever of the two it takes, and refuses the other. Types come as `edge_attr`.
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                  const Tensor& edge_attr) final;
   /// `edge_values` are what its EdgeInput names.

@@ -1,4 +1,5 @@
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/gcn_conv.h>
@@ -77,6 +78,12 @@ Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_
   const Tensor h = lin_(x);
   const Tensor weight = edge_weight.defined() ? edge_weight.to(h.dtype()) : Tensor();
   return scope.output(sum_along(gcn_norm({graph, weight}, options_, h.dtype()), h));
+}
+
+Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
+                        const Tensor& edge_attr) {
+  detail::refuse_unread("GCNConv", {}, edge_attr);
+  return forward(x, graph, edge_weight);
 }
 
 Tensor GCNConv::propagate(const Tensor& x, const Edges& normalized) {

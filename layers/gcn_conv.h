@@ -36,9 +36,7 @@ class GCNConv : public Module {
   /// `edge_weight` is [edges]. Without it, edges weigh 1.
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight);
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
-                 const Tensor& /*edge_attr*/) override {
-    return forward(x, graph, edge_weight);
-  }
+                 const Tensor& edge_attr) override;
   /// Takes the edges and weights as they are, as gcn_norm() gives them.
   Tensor propagate(const Tensor& x, const Edges& normalized);
   Tensor operator()(const Tensor& x, const Graph& graph, const Tensor& edge_weight) {

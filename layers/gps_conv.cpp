@@ -1,6 +1,7 @@
 #include <vector>
 
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
@@ -22,7 +23,7 @@ Edges pairs_within_graphs(const Graph& nodes_to_graphs) {
   if (pairs >= INT32_MAX)
     fail("GPSConv: the batch has {} pairs of nodes, which is too many", pairs);
   const Tensor ends = empty({2, pairs}, {.dtype = DType::Int32});
-  auto* next = ends.mutable_data<int32_t>();
+  auto* next = ends.data_to_fill<int32_t>();
   for (int32_t target = 0; target < std::ssize(graphs); ++target) {
     for (const int32_t source : members[graphs[target]]) {
       next[pairs] = target;
@@ -54,6 +55,7 @@ GPSConv::GPSConv(int64_t channels, std::unique_ptr<Module> conv, const GPSConvOp
 Tensor GPSConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                         const Tensor& edge_attr, const Membership& batch) {
   detail::check_features("GPSConv", x, channels_);
+  if (conv_ == nullptr) detail::refuse_unread("GPSConv", edge_weight, edge_attr);
   const auto residual = [&](Module* norm, const Tensor& change) {
     return (*norm)(x + dropout(change, dropout_, training()), batch);
   };

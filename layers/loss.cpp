@@ -2,6 +2,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/loss.h>
+#include <edgefuse/layers/row_mean.h>
 
 namespace edgefuse {
 
@@ -29,7 +30,8 @@ Tensor detail::mean_where_known(const char* function, const Tensor& values, cons
   }
   const Tensor wanted = targets.to(values.dtype());
   const Tensor known = eq(wanted, wanted);
-  return where(known, term(where(known, wanted, 0)), 0).sum() / known.to(values.dtype()).sum();
+  return where(known, term(where(known, wanted, 0)), 0).sum() /
+         maximum(known.to(values.dtype()).sum(), 1);
 }
 
 namespace {
@@ -48,7 +50,7 @@ Tensor label_mask(const Tensor& logits, const Tensor& labels) {
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
   const Tensor is_label = label_mask(logits, labels);
-  return -where(is_label, log_softmax(logits, 1), 0).sum(1).mean();
+  return -detail::mean_or_zero(where(is_label, log_softmax(logits, 1), 0).sum(1));
 }
 
 Tensor weighted_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& weight) {

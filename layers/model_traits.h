@@ -27,6 +27,9 @@ constexpr bool reads_edge_weights(Architecture architecture) {
 struct HopByHop {
   /// Throws unless each layer reaches one hop and gives a row for each node.
   static void check(const ConvStack& model);
+  /// Throws if a data set with these edge values lacks any that the model needs.
+  static void check_edge_values(const ConvStack& model, const Tensor& edge_weight,
+                                const Tensor& edge_attr);
   /// One layer, with its dropout and activation. A GCN takes the edges as gcn_norm() gives them.
   static Tensor forward(ConvStack& model, int64_t layer, const Tensor& x, const Edges& edges,
                         const Tensor& edge_attr);

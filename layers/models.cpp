@@ -1,6 +1,8 @@
 #include <string>
 
+#include <edgefuse/core/autograd.h>
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
@@ -64,16 +66,6 @@ ModelOptions settled(Architecture architecture, ModelOptions options) {
   return options;
 }
 
-// The layers would do without them, and give other outputs than they were trained to.
-void check_edge_values(const ModelOptions& options, const Tensor& weights, const Tensor& features) {
-  if (options.needs_edge_weights && !weights.defined())
-    fail("this model needs edge weights, and gets none (in a Predictor, set .edge_weights = true)");
-  if (options.edge_dim > 0 && !features.defined() && !weights.defined()) {
-    fail("this model needs edge features, and gets none (in a Predictor, set .edge_features = {})",
-         options.edge_dim);
-  }
-}
-
 }  // namespace
 
 std::string to_string(Architecture architecture) {
@@ -92,7 +84,8 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
     : architecture_(architecture),
       in_channels_(in_channels),
       out_channels_(out_channels),
-      options_(settled(architecture, options)) {
+      options_(settled(architecture, options)),
+      trains_only_with_weights_(options.needs_edge_weights) {
   detail::at_least(1, in_channels, "a model's input features");
   detail::at_least(1, out_channels, "a model's outputs");
   int64_t width = in_channels;
@@ -163,9 +156,31 @@ Tensor ConvStack::finish(const Tensor& output) const {
   return options_.scale_output ? h * output_scale_ + output_shift_ : h;
 }
 
+void ConvStack::note_trained_with_edge_weights() {
+  if (detail::reads_edge_weights(architecture_)) options_.needs_edge_weights = true;
+}
+
+// The layers would do without them, and give other outputs than they were trained to.
+void ConvStack::check_edge_values(const Tensor& weights, const Tensor& features) const {
+  if (options_.needs_edge_weights && !weights.defined() &&
+      (trains_only_with_weights_ || !training())) {
+    fail(
+        "this model needs edge weights, and gets none (in a Predictor, set .edge_weights = true). "
+        "For edges that all weigh 1, give it ones");
+  }
+  if (options_.edge_dim > 0 && !features.defined() && !weights.defined()) {
+    fail("this model needs edge features, and gets none (in a Predictor, set .edge_features = {})",
+         options_.edge_dim);
+  }
+  if (architecture_ == Architecture::MLP) detail::refuse_unread("mlp", weights, features);
+}
+
 Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                           const Tensor& edge_attr, const Membership& batch) {
-  check_edge_values(options_, edge_weight, edge_attr);
+  check_edge_values(edge_weight, edge_attr);
+  // A mask of bools is edge dropout, which evaluation goes without.
+  if (edge_weight.defined() && edge_weight.dtype() != DType::Bool && grad_enabled() && training())
+    note_trained_with_edge_weights();
   Tensor h = x;
   for (Module* layer : layers_) {
     if (layer != layers_.front()) h = activate(h);
@@ -183,11 +198,18 @@ void detail::HopByHop::check(const ConvStack& model) {
          to_string(model.architecture_));
 }
 
+void detail::HopByHop::check_edge_values(const ConvStack& model, const Tensor& edge_weight,
+                                         const Tensor& edge_attr) {
+  const OptionalEdgeValues of_the_data(edge_weight, edge_attr);
+  model.check_edge_values(edge_weight, edge_attr);
+}
+
 Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& x,
                                  const Edges& edges, const Tensor& edge_attr) {
   check(model);
   if (layer < 0 || layer >= model.num_layers())
     fail("a model of {} layers has no layer {}", model.num_layers(), layer);
+  const OptionalEdgeValues of_the_data(edges.values, edge_attr);
   Module& conv = *model.layers_[layer];
   auto* gcn = dynamic_cast<GCNConv*>(&conv);
   const Tensor h = dropout(x, model.options_.dropout, model.training());
@@ -198,7 +220,7 @@ Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& 
 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
                                       const Tensor& edge_weight, const Tensor& edge_attr) {
-  check_edge_values(options_, edge_weight, edge_attr);
+  check_edge_values(edge_weight, edge_attr);
   Insides insides;
   Tensor h = x;
   for (Module* layer : layers_) {

@@ -73,7 +73,8 @@ struct ModelOptions {
   /// Gives a row for each graph: all layers are hidden ones, their output is pooled, and a
   /// two-layer "mlp" follows.
   std::optional<Aggregation> pooling;
-  /// For GCN, APPNP and SGC: a call that brings no edge weights is an error.
+  /// For GCN, APPNP and SGC: a call that brings no edge weights is an error. Training with weights
+  /// sets it too, for evaluation and for the files that the model is saved in.
   bool needs_edge_weights = false;
 };
 
@@ -106,17 +107,22 @@ class ConvStack : public GraphModule {
   int64_t out_channels() const { return out_channels_; }
   /// With the activation and any hops filled in.
   const ModelOptions& options() const { return options_; }
+  /// From now on, evaluation without edge weights is an error, if this architecture reads them.
+  /// Training and loading call it for you.
+  void note_trained_with_edge_weights();
 
  private:
   friend struct detail::HopByHop;
 
   Module& add_layer(int64_t in_channels, const LayerSize& size);
+  void check_edge_values(const Tensor& weights, const Tensor& features) const;
   Tensor activate(const Tensor& x) const;
   Tensor finish(const Tensor& output) const;
 
   Architecture architecture_;
   int64_t in_channels_, out_channels_;
   ModelOptions options_;
+  bool trains_only_with_weights_;
   std::vector<Module*> layers_;
   Module *propagation_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;

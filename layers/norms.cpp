@@ -5,8 +5,28 @@
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/node_features.h>
 #include <edgefuse/layers/norms.h>
+#include <edgefuse/layers/row_mean.h>
 
 namespace edgefuse {
+namespace {
+
+// Where the count varies between calls, only the compiled program can check it.
+void refuse_one_row(const Tensor& x) {
+  constexpr const char* kMessage = "BatchNorm: a batch needs 2 rows or more, not 1";
+  const Operand rows = num_rows(x);
+  if (rows.is_number && rows.number == 1) fail("{}", kMessage);
+  if (rows.is_number) return;
+  const Tensor count = rows.tensor.unsqueeze(0);
+  require(ne(count, 1), count, kMessage);
+}
+
+// As in PyTorch's std(), its gradient is 0 where the variance is, and not infinite.
+Tensor standard_deviation(const Tensor& variance) {
+  const Tensor is_constant = eq(variance, 0);
+  return where(is_constant, 0, sqrt(where(is_constant, 1, variance)));
+}
+
+}  // namespace
 
 BatchNorm::BatchNorm(int64_t channels, const BatchNormOptions& options)
     : channels_(detail::at_least(1, channels, "BatchNorm: channels")), options_(options) {
@@ -22,26 +42,30 @@ BatchNorm::BatchNorm(int64_t channels, const BatchNormOptions& options)
   batches_ = buffer("module.num_batches_tracked", zeros({}, {.dtype = DType::Int64}));
 }
 
-void BatchNorm::track(const Tensor& mean, const Tensor& variance, const Tensor& rows) const {
+void BatchNorm::track(const Tensor& mean, const Tensor& variance, const Operand& count) const {
+  if (count.is_number && count.number == 0) return;
   const NoGrad no_grad;
-  batches_.assign(batches_ + 1);
+  const Tensor rows = zeros({}, like(mean)) + count;
+  // A compiled program may write before it raises an error, and its rows may turn out to be none.
+  const auto update = [&](const Tensor& buffer, const Tensor& value) {
+    buffer.assign(count.is_number ? value : where(rows > 1, value, buffer));
+  };
+  update(batches_, batches_ + 1);
   const Operand share =
       options_.momentum ? Operand(*options_.momentum) : 1 / batches_.to(mean.dtype());
   const Tensor unbiased = variance * (rows / maximum(rows - 1, 1));
-  running_mean_.assign(running_mean_ + share * (mean - running_mean_));
-  running_var_.assign(running_var_ + share * (unbiased - running_var_));
+  update(running_mean_, running_mean_ + share * (mean - running_mean_));
+  update(running_var_, running_var_ + share * (unbiased - running_var_));
 }
 
 Tensor BatchNorm::forward(const Tensor& x) {
   detail::check_features("BatchNorm", x, channels_);
   const bool measures = training() || !options_.track_running_stats;
-  const Operand rows = num_rows(x);
-  if (measures && rows.is_number && rows.number < 2)
-    fail("BatchNorm: a batch needs 2 rows or more, not {}", rows.number);
-  const Tensor mean = measures ? x.mean(0) : running_mean_;
+  if (measures) refuse_one_row(x);
+  const Tensor mean = measures ? detail::mean_or_zero(x) : running_mean_;
   const Tensor centred = x - mean;
-  const Tensor variance = measures ? (centred * centred).mean(0) : running_var_;
-  if (measures && options_.track_running_stats) track(mean, variance, zeros({}, like(x)) + rows);
+  const Tensor variance = measures ? detail::mean_or_zero(centred * centred) : running_var_;
+  if (measures && options_.track_running_stats) track(mean, variance, num_rows(x));
   const Tensor scale = 1 / sqrt(variance + options_.eps);
   return options_.affine ? centred * (scale * weight_) + bias_ : centred * scale;
 }
@@ -64,8 +88,9 @@ Tensor LayerNorm::forward(const Tensor& x, const Membership& batch) {
   const Tensor centred = x - mean_of(x);
   const Tensor variance = mean_of(centred * centred);
   // For a lone graph, PyG adds ε outside the root.
-  const Tensor deviation =
-      by_graph && !batch.defined() ? sqrt(variance) + options_.eps : sqrt(variance + options_.eps);
+  const Tensor deviation = by_graph && !batch.defined()
+                               ? standard_deviation(variance) + options_.eps
+                               : sqrt(variance + options_.eps);
   const Tensor out = centred * (1 / deviation);
   return options_.affine ? out * weight_ + bias_ : out;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <edgefuse/core/module.h>
+#include <edgefuse/core/ops.h>
 
 namespace edgefuse {
 
@@ -18,14 +19,14 @@ struct BatchNormOptions {
 };
 
 /// (x − mean) / sqrt(variance + ε) · γ + β for each channel, over all rows in training, and with
-/// the running statistics in evaluation.
+/// the running statistics in evaluation. To train on one row is an error; no rows give none.
 class BatchNorm : public Module {
  public:
   explicit BatchNorm(int64_t channels, const BatchNormOptions& options = {});
   Tensor forward(const Tensor& x) override;
 
  private:
-  void track(const Tensor& mean, const Tensor& variance, const Tensor& rows) const;
+  void track(const Tensor& mean, const Tensor& variance, const Operand& count) const;
 
   int64_t channels_;
   BatchNormOptions options_;

@@ -6,6 +6,27 @@
 #include <edgefuse/layers/pooling.h>
 
 namespace edgefuse {
+namespace {
+
+Tensor pool_nodes(const Tensor& x, const Membership& batch, Aggregation aggregation) {
+  if (x.dim() <= 2) return batch.reduce(x, aggregation);
+  const Tensor pooled = batch.reduce(x.transpose(0, -2), aggregation).transpose(0, -2);
+  return batch.defined() ? pooled : pooled.squeeze(-2);
+}
+
+}  // namespace
+
+Tensor global_add_pool(const Tensor& x, const Membership& batch) {
+  return pool_nodes(x, batch, Aggregation::Sum);
+}
+
+Tensor global_mean_pool(const Tensor& x, const Membership& batch) {
+  return pool_nodes(x, batch, Aggregation::Mean);
+}
+
+Tensor global_max_pool(const Tensor& x, const Membership& batch) {
+  return pool_nodes(x, batch, Aggregation::Max);
+}
 
 AttentionalAggregation::AttentionalAggregation(std::unique_ptr<Module> gate_nn,
                                                std::unique_ptr<Module> nn) {

@@ -6,17 +6,12 @@
 
 namespace edgefuse {
 
-// Membership's sum, mean and max under PyG's names: [nodes, channels] to [graphs, channels].
+// [nodes, channels] to [graphs, channels]. As in PyG, the nodes are the last dimension but one, so
+// [steps, nodes, channels] gives [steps, graphs, channels], or with no batch [steps, channels].
 
-inline Tensor global_add_pool(const Tensor& x, const Membership& batch = {}) {
-  return batch.sum(x);
-}
-inline Tensor global_mean_pool(const Tensor& x, const Membership& batch = {}) {
-  return batch.mean(x);
-}
-inline Tensor global_max_pool(const Tensor& x, const Membership& batch = {}) {
-  return batch.max(x);
-}
+Tensor global_add_pool(const Tensor& x, const Membership& batch = {});
+Tensor global_mean_pool(const Tensor& x, const Membership& batch = {});
+Tensor global_max_pool(const Tensor& x, const Membership& batch = {});
 
 /// The attention pooling of Li et al. (2016), over the nodes of each graph:
 ///

@@ -24,6 +24,7 @@ edgefuse_library(
   snapshot.cpp
   team.cpp
   timing.cpp
+  unlisted_tensors.cpp
   whole_graph_epochs.cpp)
 target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling)
 

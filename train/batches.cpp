@@ -1,5 +1,6 @@
 #include <edgefuse/core/backend.h>
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/symbolic_rows.h>
@@ -42,6 +43,7 @@ BatchSource::BatchSource(const Dataset& data, const Module& model)
 }
 
 Tensor outputs_of(Module& model, const Batch& batch) {
+  const OptionalEdgeValues of_the_data(batch.edges.values, batch.edge_attr);
   if (!is_built_in_gcn(model))
     return model(batch.x, batch.edges.graph, batch.edges.values, batch.edge_attr);
   auto& stack = dynamic_cast<ConvStack&>(model);

@@ -7,6 +7,7 @@
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/train/call_on.h>
 #include <edgefuse/train/epochs.h>
+#include <edgefuse/train/unlisted_tensors.h>
 
 namespace edgefuse {
 namespace detail {
@@ -40,6 +41,7 @@ Tensor outputs_in_eval_mode(Module& model, const Dataset& data) {
 }
 
 void descend(Module& model, Optimizer& optimizer, const Tensor& loss, const FitOptions& options) {
+  refuse_unlisted_tensors(loss, model, optimizer);
   // Neither holds all of the other's: a frozen parameter gets gradients, and so can an outside one.
   optimizer.zero_grad();
   for (const Tensor& parameter : model.parameters()) parameter.clear_grad();

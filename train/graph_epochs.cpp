@@ -47,14 +47,19 @@ class GraphEpochs final : public Epochs, FitParts {
   }
 
  private:
+  // A last graph that would be alone joins the batch before it, since BatchNorm refuses one row.
+  int64_t end_of_batch(const Tensor& graphs, int64_t first) const {
+    const int64_t end = first + std::min(options.batch_size, graphs.numel() - first);
+    return options.batch_size > 1 && end + 1 == graphs.numel() ? end + 1 : end;
+  }
+
   Dataset batch_from(const Tensor& graphs, int64_t first) const {
-    return batcher_.take(
-        graphs.slice(0, first, first + std::min(options.batch_size, graphs.numel() - first)));
+    return batcher_.take(graphs.slice(0, first, end_of_batch(graphs, first)));
   }
 
   void for_each_batch(const Tensor& graphs,
                       const std::function<void(const Dataset&)>& action) const {
-    for (int64_t first = 0; first < graphs.numel(); first += options.batch_size)
+    for (int64_t first = 0; first < graphs.numel(); first = end_of_batch(graphs, first))
       action(batch_from(graphs, first));
   }
 

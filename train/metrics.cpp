@@ -36,7 +36,8 @@ Tensor for_each_row(const Tensor& logits, Tensor (*reduce)(const Tensor&)) {
   Tensor all = empty({logits.size(0)}, {DType::Float64});
   for (int64_t first = 0; first < all.numel(); first += kRowsAtOnce) {
     const int64_t end = std::min(first + kRowsAtOnce, all.numel());
-    all.slice(0, first, end).assign(reduce(logits.slice(0, first, end).to(DType::Float64)));
+    all.slice(0, first, end)
+        .assign(reduce(logits.slice(0, first, end).detach().to(DType::Float64)));
   }
   return all;
 }

@@ -152,12 +152,13 @@ class SampledEpochs final : public Epochs, FitParts {
 std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts) {
   const std::vector<int64_t>& fanout = parts.options.fanout;
   at_least(1, parts.options.batch_size, "the batch size");
-  const auto* stack = dynamic_cast<const ConvStack*>(&parts.model);
+  auto* stack = dynamic_cast<ConvStack*>(&parts.model);
   if (stack != nullptr) HopByHop::check(*stack);
   if (stack != nullptr && stack->num_layers() != std::ssize(fanout)) {
     fail("the model has {} layers, so it needs a fan-out for each of as many hops, and not {}",
          stack->num_layers(), fmt::join(fanout, ","));
   }
+  if (stack != nullptr && parts.data.edge_weight.defined()) stack->note_trained_with_edge_weights();
   return std::make_unique<SampledEpochs>(parts);
 }
 

@@ -20,6 +20,7 @@ bool Assumptions::is_unchanging(const Dataflow& flow, Value input) const {
       flow.is_written(static_cast<int>(flow[input].attributes.begin)))
     return false;
   const auto& storage = source->tensor.impl().storage;
+  if (storage->exposed) return false;
   const auto is_learned = [&](const Source& other) {
     return other.tensor.defined() && other.tensor.impl().storage == storage &&
            other.tensor.requires_grad();

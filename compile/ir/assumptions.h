@@ -16,7 +16,8 @@ class Assumptions {
   explicit Assumptions(std::vector<std::weak_ptr<Storage>> changeable = {})
       : changeable_(std::move(changeable)) {}
 
-  /// Whether it is an input that the function neither writes nor learns, and that has not changed.
+  /// Whether it is an input that the function neither writes nor learns, that has not changed,
+  /// and that cannot change unnoticed.
   bool is_unchanging(const Dataflow& flow, Value input) const;
   /// Whether it is also worth folding: indices are, and vectors such as edge weights.
   bool could_fix(const Dataflow& flow, Value input) const;

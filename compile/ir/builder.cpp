@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <atomic>
+#include <memory>
+#include <utility>
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/core/fail.h>
@@ -44,10 +46,9 @@ Value Builder::full(TensorType type, double number) {
 }
 
 Tensor Builder::handle(Value value) const {
-  Tensor tensor = placeholder(flow[value].type);
-  tensor.impl().trace = trace_;
-  tensor.impl().node = value;
-  return tensor;
+  const auto held = std::make_shared<std::pair<TensorImpl, std::shared_ptr<const void>>>(
+      TensorImpl{.type = flow[value].type, .trace = trace_, .node = value}, handles_alive_);
+  return Tensor(std::shared_ptr<TensorImpl>(held, &held->first));
 }
 
 Inputs Builder::handles(const std::vector<Value>& values) const {

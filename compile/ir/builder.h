@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include <edgefuse/compile/ir/dataflow.h>
 #include <edgefuse/core/tracer.h>
@@ -24,6 +25,8 @@ class Builder : public Recorder {
   /// A tensor that stands for `value` in public ops.
   Tensor handle(Value value) const;
   Inputs handles(const std::vector<Value>& values) const;
+  /// Expires once this builder and all its handles are gone.
+  std::weak_ptr<const void> handles_alive() const { return handles_alive_; }
   bool made(const Tensor& tensor) const { return tensor.impl().trace == trace_; }
   /// The node of a handle, a literal or a read-only tensor.
   Value value_of(const Tensor& tensor);
@@ -38,6 +41,7 @@ class Builder : public Recorder {
 
  private:
   uint64_t trace_;
+  std::shared_ptr<const void> handles_alive_ = std::make_shared<char>();
 };
 
 /// Gives the value that stands for a node, whose inputs have already been rewritten. It may use

@@ -1,12 +1,9 @@
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <cstring>
 #include <mutex>
 #include <optional>
-#include <tuple>
-#include <vector>
+#include <utility>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,34 +73,15 @@ bool is_nearly_full(const fs::path& folder) {
 
 std::optional<CachedBinary> find_entry(const fs::path& stem) {
   const fs::path file = stem.string() + ".bin";
-  std::optional<std::string> bytes = read_sealed(file);
+  FileHold hold = hold_file(file);
+  std::optional<std::string> bytes = hold ? read_sealed(file) : std::nullopt;
   if (!bytes) return std::nullopt;
   std::error_code ignored;
   fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);  // Spares it from trimming.
-  return CachedBinary{file, std::move(*bytes)};
+  return CachedBinary{file, std::move(*bytes), std::move(hold)};
 }
 
 }  // namespace
-
-void trim_kernel_cache(const fs::path& folder, uintmax_t most_bytes) {
-  std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> files;
-  uintmax_t total = 0;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const uintmax_t bytes = entry->file_size(error);
-    if (error) continue;
-    total += bytes;
-    files.emplace_back(entry->last_write_time(error), bytes, entry->path());
-  }
-  std::ranges::sort(files);
-  // Another process may be about to load a newer one.
-  const auto settled = fs::file_time_type::clock::now() - std::chrono::minutes(1);
-  for (const auto& [used, bytes, file] : files) {
-    if (total <= most_bytes || used > settled) return;
-    fs::remove(file, error);
-    total -= bytes;
-  }
-}
 
 EmptyKernelCache::EmptyKernelCache() : previous_(empty_cache.exchange(&folder_)) {}
 
@@ -118,11 +96,11 @@ CachedBinary cached_binary(const std::string& source, const std::string& extensi
     if (auto found = find_entry(place / key)) return std::move(*found);
     if (static std::atomic<int> made = 0; made++ % kEntriesBetweenTrims == 0)
       trim_kernel_cache(place, kMostBytes);
-    write_file_atomically(place / (key + extension), source);
+    const FileHold source_in_use = write_and_hold(place / (key + extension), source);
     is_building = true;
     CachedBinary entry{place / (key + ".bin"), build(place / (key + extension))};
     is_building = false;
-    write_file_atomically(entry.file, sealed(entry.bytes));
+    entry.hold = write_and_hold(entry.file, sealed(entry.bytes));
     return entry;
   };
   try {
@@ -136,8 +114,5 @@ CachedBinary cached_binary(const std::string& source, const std::string& extensi
 }  // namespace edgefuse::detail
 
 void edgefuse::clear_kernel_cache() {
-  std::error_code error;
-  const std::filesystem::path folder = detail::cache_root() / "kernels";
-  std::filesystem::remove_all(folder, error);
-  if (error) fail("cannot clear the kernel cache {}: {}", folder.string(), error.message());
+  detail::remove_finished_entries(detail::cache_root() / "kernels");
 }

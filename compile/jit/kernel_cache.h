@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
 
+#include <edgefuse/compile/jit/cache_files.h>
 #include <edgefuse/compile/jit/sealed_files.h>
 #include <edgefuse/core/io/files.h>
 
@@ -16,20 +16,18 @@ using BuildBinary = std::function<std::string(const std::filesystem::path& sourc
 struct CachedBinary {
   std::filesystem::path file;  ///< The bytes, followed by a checksum.
   std::string bytes;
+  FileHold hold;  ///< Keeps the file there until it has been loaded.
 };
 
 /// The binary for `source`, from the cache on disk or else from `build`. `recipe` must name all
 /// else that decides it: compiler, flags and architecture. The source is kept beside it, with the
-/// given extension, for people to read.
+/// given extension (.cpp, .cu or .tuning), for people to read.
 ///
 /// Entries appear by atomic rename and a damaged one is rebuilt. They are code that will run, so a
 /// folder that others can write is not used: a private temporary one takes its place, as it does
 /// for one that is full or read-only.
 CachedBinary cached_binary(const std::string& source, const std::string& extension,
                            const std::string& recipe, const BuildBinary& build);
-
-/// Deletes the files that have gone unused the longest, until the rest take `most_bytes`.
-void trim_kernel_cache(const std::filesystem::path& folder, uintmax_t most_bytes);
 
 /// For a scope, the whole process uses a new cache, so that every kernel must be compiled.
 class EmptyKernelCache {

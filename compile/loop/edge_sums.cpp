@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include <edgefuse/compile/loop/edge_sums.h>
 
@@ -58,7 +59,8 @@ class EdgeSum {
     if (const std::optional<Id> late = only_late_factor(factors)) {
       Factors others = factors;
       std::erase(others, *late);
-      if (is_shifted(*late)) return distributed(*late, others);
+      if (is_shifted(*late) && holds_a_sum(at(*late).arguments[1]))
+        return distributed(*late, others);
       if (online_ && is_softmax_weight(*late)) return online(*late, others);
     }
     return b_.reduce(Reducer::Sum, multiply(std::move(factors)), along_);
@@ -79,6 +81,24 @@ class EdgeSum {
     const Id u = at(id).arguments[0];
     const Id c = at(id).arguments[1];
     return !varies(c) && b_.body.sweeps[c] > b_.body.sweeps[u];
+  }
+
+  // A sum is rounded, so u − c already errs as much as its distributed form. A maximum is exact.
+  bool holds_a_sum(Id id) const {
+    std::set<Id> seen;
+    for (std::vector<Id> pending{id}; !pending.empty();) {
+      const Instruction& instruction = at(pending.back());
+      pending.pop_back();
+      if (instruction.code == Code::Reduce) {
+        if (instruction.reducer == Reducer::Sum && is_floating(instruction.dtype)) return true;
+        continue;
+      }
+      for (const Id argument : instruction.arguments) {
+        if (b_.body.sweeps[argument] == b_.body.sweeps[id] && seen.insert(argument).second)
+          pending.push_back(argument);
+      }
+    }
+    return false;
   }
 
   Id distributed(Id difference, const Factors& others) {

@@ -92,4 +92,26 @@ Dataflow differentiate(const Dataflow& flow, bool recovers_activations) {
   });
 }
 
+std::set<Value> variables_reached(Dataflow flow, const std::vector<Value>& outputs) {
+  flow.results = outputs;
+  flow.updates.clear();
+  flow.checks.clear();
+  // Expanding renumbers the nodes, so each variable carries its present number along.
+  for (Value value = 0; value < flow.size(); ++value) {
+    if (flow[value].is(ir::kVariable)) flow.nodes[value].attributes.begin = value;
+  }
+  const Dataflow expanded = differentiate(without_dead_code(flow), false);
+  std::vector<bool> reached(expanded.size(), false);
+  for (const Value result : expanded.results) reached[result] = true;
+  std::set<Value> variables;
+  for (Value value = expanded.size() - 1; value >= 0; --value) {
+    const Node& node = expanded[value];
+    if (!reached[value]) continue;
+    if (node.is(ir::kVariable)) variables.insert(static_cast<Value>(node.attributes.begin));
+    if (!passes_gradients(node)) continue;
+    for (const Value input : node.inputs) reached[input] = true;
+  }
+  return variables;
+}
+
 }  // namespace edgefuse::detail

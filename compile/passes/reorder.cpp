@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <set>
+#include <utility>
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/reorder.h>
@@ -16,44 +18,77 @@ class Reorderer {
 
   bool gains(Value rows) const {
     const Node& node = builder_.flow[rows];
-    const auto part_gains = [&](Value part) { return gains(part); };
     if (kept_.contains(rows)) return false;
     if (node.is(prim::kGather)) {
       const Dataflow& flow = builder_.flow;
       const int64_t from = flow[node.inputs[0]].rows();
       return from < (flow.varies(from) ? node.rows() : flow.expected(node.rows()));
     }
-    if (node.is(prim::kConcat))
+    if (node.is(prim::kConcat)) {
       return node.attributes.dim == std::ssize(node.type.shape) - 1 &&
-             std::ranges::any_of(node.inputs, part_gains);
-    const auto whole_and_gains = [&](Value part) {
-      return builder_.flow[part].type == node.type && gains(part);
-    };
-    return (adds(node) || subtracts(node)) && std::ranges::all_of(node.inputs, whole_and_gains);
+             std::ranges::any_of(node.inputs, [&](Value part) { return gains(part); });
+    }
+    // Float64 has no wider type in which its terms could cancel.
+    return node.type.dtype == DType::Float32 && both_terms_gain(rows);
   }
 
   Tensor product(Value rows, const Tensor& weight) {
     const Node node = builder_.flow[rows];  // A copy, since ops append to the nodes.
-    if (!gains(rows))
-      return apply(prim::kMatmul, {builder_.handle(rows), weight}, {.transpose_b = transposed_});
-    const Tensor first =
-        node.is(prim::kConcat) ? product_of_parts(node, weight) : product(node.inputs[0], weight);
+    if (!gains(rows)) return plain_product(rows, weight);
     if (node.is(prim::kGather))
-      return apply(prim::kGather, {first, builder_.handle(node.inputs[1])});
-    if (adds(node)) return first + product(node.inputs[1], weight);
-    return subtracts(node) ? first - product(node.inputs[1], weight) : first;
+      return apply(prim::kGather,
+                   {product(node.inputs[0], weight), builder_.handle(node.inputs[1])});
+    if (node.is(prim::kConcat)) return product_of_parts(node, weight);
+    return product_of_terms(node, weight.to(DType::Float64)).to(weight.dtype());
   }
 
  private:
   static bool adds(const Node& node) { return node.is(prim::pointwise(ScalarFn::Add)); }
   static bool subtracts(const Node& node) { return node.is(prim::pointwise(ScalarFn::Sub)); }
 
+  bool both_terms_gain(Value rows) const {
+    const Node& node = builder_.flow[rows];
+    const auto whole_and_gains = [&](Value term) {
+      return builder_.flow[term].type == node.type && gains(term);
+    };
+    return (adds(node) || subtracts(node)) && !kept_.contains(rows) &&
+           std::ranges::all_of(node.inputs, whole_and_gains);
+  }
+
+  // As in [a ‖ b − a]. The product then holds W₁ a, whose own rounding is as large as any that
+  // W₂ b − W₂ a adds, so float64 would gain nothing.
+  bool stands_beside_a_term(const Node& sum, const Node& concat) const {
+    const auto same_rows = [&](Value a, Value b) {
+      const Node &first = builder_.flow[a], &second = builder_.flow[b];
+      return first.is(prim::kGather) && second.is(prim::kGather) && first.inputs == second.inputs;
+    };
+    return std::ranges::find_first_of(sum.inputs, concat.inputs, same_rows) != sum.inputs.end();
+  }
+
+  // Both ends of an edge share one.
+  Tensor plain_product(Value rows, const Tensor& weight) {
+    Tensor& made = products_[{rows, builder_.value_of(weight)}];
+    if (made.defined()) return made;
+    return made = apply(prim::kMatmul, {builder_.handle(rows).to(weight.dtype()), weight},
+                        {.transpose_b = transposed_});
+  }
+
+  Tensor product_of_terms(const Node& sum, const Tensor& weight) {
+    const Tensor first = product(sum.inputs[0], weight);
+    const Tensor second = product(sum.inputs[1], weight);
+    return adds(sum) ? first + second : first - second;
+  }
+
   Tensor product_of_parts(const Node& concat, const Tensor& weight) {
     Tensor total;
     int64_t begin = 0;
     for (const Value part : concat.inputs) {
-      const int64_t end = begin + builder_.flow[part].type.shape.back();
-      const Tensor term = product(part, weight.slice(transposed_ ? 1 : 0, begin, end));
+      const Node node = builder_.flow[part];
+      const int64_t end = begin + node.type.shape.back();
+      const Tensor columns = weight.slice(transposed_ ? 1 : 0, begin, end);
+      const Tensor term = both_terms_gain(part) && stands_beside_a_term(node, concat)
+                              ? product_of_terms(node, columns)
+                              : product(part, columns);
       total = total.defined() ? total + term : term;
       begin = end;
     }
@@ -63,6 +98,7 @@ class Reorderer {
   Builder& builder_;
   const std::set<Value>& kept_;
   bool transposed_;
+  std::map<std::pair<Value, Value>, Tensor> products_;  ///< By their rows and weight.
 };
 
 }  // namespace

@@ -6,6 +6,8 @@ namespace edgefuse::detail {
 
 /// Moves linear maps ahead of gathers, where they work on nodes and not on edges. A map of a
 /// concatenation, a sum or a difference of endpoints is split first: W [a ‖ b] is W₁ a + W₂ b.
+/// The terms of a sum or difference may cancel, as those of positions far from the origin do, so
+/// their products are taken and combined in float64.
 /// It runs before differentiation, so that the backward pass gains as much.
 Dataflow reorder(const Dataflow& flow);
 

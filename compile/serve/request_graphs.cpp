@@ -102,8 +102,8 @@ const std::vector<int64_t>& RequestGraphs::begin(int64_t nodes, const ArrayView&
 
 Graph RequestGraphs::graph() const {
   const Tensor edge_index = empty({2, sources_.rows}, {.dtype = DType::Int32});
-  read_endpoints(sources_, "source", nodes_, edge_index.mutable_data<int32_t>());
-  read_endpoints(targets_, "target", nodes_, edge_index.mutable_data<int32_t>() + sources_.rows);
+  read_endpoints(sources_, "source", nodes_, edge_index.data_to_fill<int32_t>());
+  read_endpoints(targets_, "target", nodes_, edge_index.data_to_fill<int32_t>() + sources_.rows);
   return {edge_index, nodes_};
 }
 

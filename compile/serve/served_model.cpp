@@ -175,7 +175,7 @@ void ServedModel::run_fixed_steps() {
     const Step& step = program.steps[number];
     const auto can_be_fixed = [&](int buffer) {
       const Buffer& made = program.buffers[buffer];
-      return fixed[buffer].defined() ||
+      return (fixed[buffer].defined() && !fixed[buffer].impl().storage->exposed) ||
              (made.place == Buffer::Place::Arena && std::ranges::count(step.writes, buffer) > 0 &&
               (made.type.shape.empty() || symbol_of(made.type.shape.front()) < 0));
     };

@@ -24,6 +24,7 @@ class FunctionTracer final : public Tracer {
   Trace run(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations);
   const StandIns& stand_ins() const { return stand_ins_; }
+  std::weak_ptr<const void> handles_alive() const { return builder_.handles_alive(); }
   const std::vector<Symbol>& symbols() const { return flow_.symbols; }
 
   Tensor record(const Call& call, const TensorType& result) override;
@@ -93,6 +94,7 @@ class FunctionTracer final : public Tracer {
   std::map<Value, Value> overwritten_;  ///< From a tensor's first node to its latest contents.
   std::set<Value> superseded_;          ///< Every node whose tensor has since been written.
   std::deque<Leaf> leaves_;
+  std::vector<Value> gradient_nodes_;
   std::set<Value> spent_;  ///< The nodes that a backward pass has gone through.
 };
 

@@ -16,16 +16,17 @@ void explain_symbols_in(const Error& error, const std::vector<Symbol>& symbols) 
   }
 }
 
-}  // namespace
-
-Trace trace(const Body& body, const std::vector<Argument>& arguments,
-            const std::vector<Variation>& variations, const CompileOptions& options) {
+Trace trace_with_fewest_fixed_counts(const Body& body, const std::vector<Argument>& arguments,
+                                     const std::vector<Variation>& variations,
+                                     const CompileOptions& options,
+                                     std::weak_ptr<const void>& handles) {
   std::map<int64_t, std::string> fixed_counts;
   for (;;) {
     FunctionTracer tracer(options, fixed_counts);
     try {
       Trace result = tracer.run(body, arguments, variations);
       result.fixed_counts = fixed_counts;
+      handles = tracer.handles_alive();
       return result;
     } catch (const RowsMustBeFixed& rows) {
       fixed_counts[rows.count] = rows.reason;
@@ -41,6 +42,20 @@ Trace trace(const Body& body, const std::vector<Argument>& arguments,
           "an op needs it to equal a size that is fixed, such as a parameter's";
     }
   }
+}
+
+}  // namespace
+
+Trace trace(const Body& body, const std::vector<Argument>& arguments,
+            const std::vector<Variation>& variations, const CompileOptions& options) {
+  std::weak_ptr<const void> handles;
+  Trace result = trace_with_fewest_fixed_counts(body, arguments, variations, options, handles);
+  // The function has left one of its tensors in a variable outside. If its next call would read
+  // that, as after h = h + 1, replaying this one would be wrong. A second run then throws, because
+  // the tensor has no data.
+  if (!handles.expired())
+    FunctionTracer(options, result.fixed_counts).run(body, arguments, variations);
+  return result;
 }
 
 }  // namespace edgefuse::detail

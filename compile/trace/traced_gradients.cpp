@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <edgefuse/compile/passes/differentiate.h>
 #include <edgefuse/compile/trace/function_tracer.h>
 #include <edgefuse/core/autograd.h>
 #include <edgefuse/core/creation.h>
@@ -50,7 +51,13 @@ std::vector<bool> FunctionTracer::history_of(const std::vector<Value>& outputs) 
 }
 
 std::vector<size_t> FunctionTracer::leaves_reached(const std::vector<Value>& outputs) const {
-  const std::vector<bool> reached = history_of(outputs);
+  std::vector<bool> reached = history_of(outputs);
+  // A gradient node lists all that the differentiated value came from, which its results need not.
+  const auto is_in_history = [&](Value gradient) { return reached[gradient]; };
+  if (std::ranges::any_of(gradient_nodes_, is_in_history)) {
+    reached.assign(reached.size(), false);
+    for (const Value variable : variables_reached(flow_, outputs)) reached[variable] = true;
+  }
   std::vector<size_t> found;
   for (size_t i = 0; i < leaves_.size(); ++i) {
     const auto is_reached = [&](Value variable) { return reached[variable]; };
@@ -81,7 +88,7 @@ std::vector<Tensor> FunctionTracer::add_gradient(const std::vector<Value>& outpu
   for (const auto& versions : variables) {
     for (const Value variable : versions) node.inputs.push_back(variable);
   }
-  const Value gradient = builder_.add(std::move(node));
+  const Value gradient = gradient_nodes_.emplace_back(builder_.add(std::move(node)));
   std::vector<Tensor> totals(variables.size());
   int64_t which = 0;
   for (size_t i = 0; i < variables.size(); ++i) {

@@ -91,7 +91,7 @@ Tensor glorot(const Shape& shape, TensorOptions options) {
 Tensor randperm(int64_t count, Device device) {
   detail::refuse_while_tracing("randperm", "call it outside, and pass its result in");
   const Tensor order = arange(count).clone();
-  auto* numbers = order.mutable_data<int64_t>();
+  auto* numbers = order.data_to_fill<int64_t>();
   const uint64_t key = math::random_key(detail::random_counter()++);
   for (int64_t last = count - 1; last > 0; --last)
     std::swap(numbers[last], numbers[math::random_key(key + last) % (last + 1)]);

@@ -24,7 +24,7 @@ class KernelCache : public ::testing::Test {
   void SetUp() override { environment.set("EDGEFUSE_CACHE", root); }
 
   detail::CachedBinary fetch(const std::string& source, const std::string& recipe = "recipe") {
-    return detail::cached_binary(source, ".txt", recipe, [&](const fs::path& file) {
+    return detail::cached_binary(source, ".cpp", recipe, [&](const fs::path& file) {
       ++builds;
       return "built from " + detail::read_whole(file);
     });
@@ -47,6 +47,37 @@ TEST_F(KernelCache, BuildsOnceForEachSourceAndRecipe) {
   fetch("a");
   EXPECT_EQ(builds, 4);
   EXPECT_EQ(fs::status(root / "kernels").permissions(), fs::perms::owner_all);
+}
+
+TEST_F(KernelCache, NeverDeletesAUsersFiles) {
+  const fs::path entry = fetch("a").file, folder = entry.parent_path();
+  const std::string named_by_hash = detail::digest("mine");
+  const std::vector<fs::path> own{folder / "notes.txt", folder / "mine" / "kernel.cu",
+                                  folder / (named_by_hash + ".bin"),
+                                  folder / (named_by_hash + ".x86-64.so")};
+  fs::create_directory(folder / "mine");
+  for (const fs::path& file : own) {
+    std::ofstream(file) << "mine";
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(1));
+  }
+  detail::trim_kernel_cache(folder, 0);
+  clear_kernel_cache();
+  for (const fs::path& file : own) EXPECT_TRUE(fs::exists(file)) << file;
+  EXPECT_FALSE(fs::exists(entry));
+  EXPECT_FALSE(fs::exists(fs::path(entry).replace_extension(".cpp")));
+}
+
+TEST_F(KernelCache, ClearingSparesWhatIsBeingBuiltOrLoaded) {
+  const detail::CachedBinary entry =
+      detail::cached_binary("a", ".cpp", "recipe", [&](const fs::path& source) {
+        const fs::path output = detail::scratch_name(source);
+        std::ofstream(output) << "built from ";
+        fetch("a");  // As another process would, which finishes the same entry first.
+        clear_kernel_cache();
+        return detail::read_whole(output) + detail::read_whole(source);
+      });
+  clear_kernel_cache();
+  EXPECT_EQ(detail::read_sealed(entry.file), "built from a");
 }
 
 TEST_F(KernelCache, RebuildsADamagedEntry) {

@@ -72,10 +72,6 @@ TEST(Layers, NameWhatIsWrong) {
       fails_with([&] { global_add_pool(x, {tensor({0, 1}), 2}); }, {"the batch has 2 nodes"}));
   EXPECT_TRUE(fails_with([&] { LSTM(2, 2)(x); }, {"LSTM: expected [steps, batch, 2]"}));
   EXPECT_TRUE(fails_with([&] { MultiheadAttention(4, 3); }, {"3 heads cannot share 4"}));
-  const Tensor learned = ones({1}).set_requires_grad();
-  EXPECT_TRUE(fails_with(
-      [&] { recompute([&](const std::vector<Tensor>& in) { return in[0] * learned; }, {x}); },
-      {"make that an input"}));
 }
 
 }  // namespace
