@@ -7,6 +7,7 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/profile/workloads.h>
+#include <edgefuse/train/run_settings.h>
 
 #include "override_with.h"
 
@@ -69,6 +70,11 @@ Recipe ModelFlags::over(Recipe usual) const {
   override_with(usual.model.out_heads, out_heads);
   override_with(usual.model.layers, layers);
   override_with(usual.model.dropout, dropout);
+  override_with(usual.model.input_dropout, input_dropout);
+  override_with(usual.model.aggr, aggr);
+  override_with(usual.model.add_self_loops, add_self_loops);
+  override_with(usual.model.normalize, normalize);
+  override_with(usual.model.negative_slope, negative_slope);
   override_with(usual.model.activate_output, activate_output);
   override_with(usual.model.activation, activation);
   override_with(usual.model.hops, hops);
@@ -102,6 +108,7 @@ FitOptions TrainFlags::over(FitOptions usual, const Dataset& data) const {
   override_with(usual.max_epochs, epochs);
   if (epochs) usual.patience = 0;
   override_with(usual.patience, patience);
+  override_with(usual.select, select);
   override_with(usual.schedule.decay, schedule);
   override_with(usual.schedule.warmup, warmup);
   override_with(usual.schedule.every, decay_every);
@@ -132,6 +139,24 @@ SuiteModel Arguments::workload(const std::string& name) const {
           std::bind_front(load_workload_data, chosen,
                           WorkloadSources{graphs_dir, data.options.data_dir}),
           std::bind_front(&Recipe::build, chosen.recipe), chosen.recipe.adam};
+}
+
+RunFlags RunFlags::resuming(const Settings& saved, const std::set<std::string>& given) const {
+  detail::RunSettings run{compile, precision, device != DeviceChoice::Cpu};
+  Settings settings = detail::to_settings(run);
+  for (auto& [name, value] : settings) {
+    if (saved.contains(name) && !given.contains("--" + name.substr(detail::kRunPrefix.size())))
+      value = saved.at(name);
+  }
+  detail::read_settings(settings, run);
+  RunFlags resumed = *this;
+  resumed.compile = run.compile;
+  resumed.precision = run.precision;
+  if (given.contains("--device") || !saved.contains("run_device")) return resumed;
+  if (!run.on_gpu) resumed.device = DeviceChoice::Cpu;
+  if (run.on_gpu && !Device::best().is_cuda())
+    detail::warn("the checkpoint was trained on a GPU, and there is none: going on with the CPU");
+  return resumed;
 }
 
 Device RunFlags::start() const {

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <edgefuse/compile/options.h>
 #include <edgefuse/datasets/dataset.h>
+#include <edgefuse/layers/sample.h>
 #include <edgefuse/profile/profile.h>
 #include <edgefuse/profile/suite.h>
 #include <edgefuse/train/fit.h>
@@ -37,10 +39,10 @@ void warn_of_ignored_precisions(Device device, const std::vector<Precision>& ask
 struct ModelFlags {
   std::optional<Architecture> architecture;
   std::optional<int64_t> layers, hidden, heads, out_heads, hops, embedding;
-  std::optional<double> dropout, alpha, lr, weight_decay;
-  std::optional<Aggregation> pooling;
+  std::optional<double> dropout, input_dropout, alpha, negative_slope, lr, weight_decay;
+  std::optional<Aggregation> pooling, aggr;
   std::optional<Activation> activation;
-  std::optional<bool> adamw;
+  std::optional<bool> add_self_loops, normalize, adamw;
   bool activate_output = false;
 
   /// The usual settings for this data, changed by the flags that were given.
@@ -59,6 +61,8 @@ struct RunFlags {
   std::optional<int> threads;
 
   Mode mode() const { return compile.disable ? Mode::Eager : compile.mode; }
+  /// These, with a checkpoint's settings in the place of the flags that were not `given`.
+  RunFlags resuming(const Settings& saved, const std::set<std::string>& given) const;
   /// Applies the precision and the thread limit, clears the cache if asked, and returns the device.
   Device start() const;
 };
@@ -78,6 +82,7 @@ struct TrainFlags {
   std::optional<int64_t> epochs, patience, warmup, decay_every, folds, hits_k;
   std::optional<double> clip_norm, decay_factor;
   std::optional<Decay> schedule;
+  std::optional<Select> select;
   std::vector<std::string> class_weights;
   std::vector<int64_t> fanout;
   int64_t runs = 1;
@@ -97,7 +102,7 @@ struct TrainedFlags {
   std::string kernels;
   bool edge_weights = false;
   std::string sample;
-  double tolerance = 1e-4;
+  double tolerance = detail::kSampleTolerance;
 };
 
 struct BenchFlags {
@@ -128,7 +133,9 @@ struct Arguments {
   ProfileFlags profile;
   std::string graphs_dir;
   std::string out;
+  bool overwrite = false;
   bool json = false;
+  std::set<std::string> given;  ///< The flags on the command line, as in "--mode".
 
   /// The data to train on, on the CPU.
   Dataset training_data() const;

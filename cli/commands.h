@@ -31,6 +31,8 @@ struct Output {
   std::vector<std::string_view> extensions;
   /// Added to the refusal of another format.
   std::string_view advice;
+  /// Only a checkpoint may take the place of one.
+  bool is_checkpoint = false;
 };
 
 /// Throws unless each can be written, is neither another of them nor an input, and has a name that

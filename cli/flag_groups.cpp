@@ -68,8 +68,20 @@ void add_model_flags(CLI::App& app, ModelFlags& model) {
   app.add_option("--heads", model.heads, "Heads of hidden layers, concatenated")->check(range(1));
   app.add_option("--out-heads", model.out_heads, "Heads of the last layer, averaged")
       ->check(range(1));
-  app.add_option("--dropout", model.dropout, "On layer inputs and attention weights")
+  app.add_option("--dropout", model.dropout, "Between layers, and on attention weights")
       ->check(range(0, 1));
+  app.add_option("--input-dropout", model.input_dropout,
+                 "On the features (default: --dropout, but 0 if a node has few)")
+      ->check(range(0, 1));
+  add_choice(app, "--aggr", model.aggr,
+             named({Aggregation::Mean, Aggregation::Sum, Aggregation::Max, Aggregation::Min}),
+             "Of sage (default: mean)");
+  add_choice(app, "--add-self-loops", model.add_self_loops, on_or_off(),
+             "Of gat, gatv2 and gcn (default: on; for gcn, as --normalize)");
+  add_choice(app, "--normalize", model.normalize, on_or_off(),
+             "By degrees in gcn (default: on); to unit rows in sage (default: off)");
+  app.add_option("--negative-slope", model.negative_slope, "Of gat and gatv2 (default: 0.2)")
+      ->check(range(0));
   app.add_flag("--activate-output", model.activate_output, "Activate the last layer too");
   add_choice(app, "--activation", model.activation,
              named({Activation::ReLU, Activation::ELU, Activation::LeakyReLU, Activation::Tanh,

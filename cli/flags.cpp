@@ -27,6 +27,11 @@ void add_batch_flags(CLI::App& app, Arguments& arguments, const char* size_help)
   });
 }
 
+void add_overwrite_flag(CLI::App& app, Arguments& arguments) {
+  app.add_flag("--overwrite", arguments.overwrite,
+               "Replace a model that is in --out (default: keep it under a numbered name)");
+}
+
 void add_train_flags(CLI::App& app, Arguments& arguments) {
   TrainFlags& flags = arguments.train;
   app.add_option("--epochs", flags.epochs, "Run exactly so many; with --patience, at most so many")
@@ -34,10 +39,16 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--patience", flags.patience,
                  "Stop after so many epochs without progress (default: 100, within 1000 epochs)")
       ->check(range(1));
+  using enum Select;
+  add_choice(app, "--select", flags.select,
+             named({Loss, Accuracy, MacroF1, RocAuc, Mae, Hits, Mrr, LossAndAccuracy}),
+             "The validation figure that picks the epoch to keep (default: loss; for links, "
+             "roc-auc; on Planetoid, loss-and-accuracy)");
   app.add_option("--runs", flags.runs, "Train so many times, with seeds S, S+1, ...")
       ->check(range(1));
   app.add_option("--out", arguments.out, "A checkpoint of the last run, saved on Ctrl-C too")
       ->type_name("FILE.h5");
+  add_overwrite_flag(app, arguments);
   app.add_option("--save-seconds", flags.save_seconds, "Between saves while training (default: 60)")
       ->check(range(0));
   app.add_option_function<std::string>(
@@ -85,6 +96,9 @@ void add_trained_model_flags(CLI::App& app, TrainedFlags& flags, const char* ker
   app.add_option("--rename", flags.renames, "Part of the weights' names, such as first=convs.0")
       ->type_name("OLD=NEW")
       ->needs(weights);
+  app.add_option("--sample", flags.sample,
+                 "Holds x, edge_index and PyG's output; any edge_weight or edge_attr")
+      ->type_name("FILE.safetensors");
   app.add_option("--kernels", flags.kernels, kernels_help)->type_name("DIR");
 }
 
@@ -93,6 +107,7 @@ constexpr const char* kUseKernels = "From export, to run on a CPU with no C++ co
 void add_predict_flags(CLI::App& app, Arguments& arguments) {
   TrainedFlags& flags = arguments.trained;
   add_trained_model_flags(app, flags, kUseKernels);
+  app.get_option("--sample")->needs("--weights");
   app.add_option("--out", arguments.out,
                  "Ids, predictions and probabilities (default: standard output)")
       ->type_name("FILE.csv");
@@ -113,6 +128,8 @@ void add_export_flags(CLI::App& app, Arguments& arguments) {
   add_trained_model_flags(app, arguments.trained, "Gets the CPU's kernels, compiled ahead");
   app.add_option("--out", arguments.out, "The weights, under PyG's names")
       ->type_name("FILE.safetensors");
+  app.get_option("--sample")->needs("--weights");
+  add_overwrite_flag(app, arguments);
   app.add_flag("--edge-weights", arguments.trained.edge_weights, "Compile a GCN for weighted edges")
       ->needs("--weights");
   add_model_flags(app, arguments.model);
@@ -121,10 +138,7 @@ void add_export_flags(CLI::App& app, Arguments& arguments) {
 void add_verify_flags(CLI::App& app, Arguments& arguments) {
   TrainedFlags& flags = arguments.trained;
   add_trained_model_flags(app, flags, kUseKernels);
-  app.add_option("--sample", flags.sample,
-                 "Holds x, edge_index and output; any edge_weight or edge_attr")
-      ->type_name("FILE.safetensors")
-      ->required();
+  app.get_option("--sample")->required();
   app.add_option("--tolerance", flags.tolerance, "As a share of the largest output (default: 1e-4)")
       ->check(range(0));
   add_model_flags(app, arguments.model);
@@ -235,7 +249,11 @@ void run_command_line(int argc, const char* const* argv) {
   const auto add_command = [&](const char* name, auto* run, const char* help) -> CLI::App& {
     CLI::App& command = *app.add_subcommand(name, help)->group("Commands")->footer("");
     if (run != demo) command.add_flag("--json", arguments.json, "Print one JSON object a line");
-    return *command.callback([&arguments, run] { run(arguments); });
+    return *command.callback([&arguments, &command, run] {
+      for (const CLI::Option* option : command.parse_order())
+        arguments.given.insert(option->get_name());
+      run(arguments);
+    });
   };
 
   auto& demo_app = add_command("demo", demo, "Train GAT on Cora; time it eager and compiled");

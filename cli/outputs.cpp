@@ -7,6 +7,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/train/checkpoint_writer.h>
 
 #include "commands.h"
 
@@ -19,7 +20,7 @@ std::vector<fs::path> named_inputs(const Arguments& arguments, std::vector<fs::p
   const DataFlags& data = arguments.data;
   const TrainedFlags& trained = arguments.trained;
   inputs.insert(inputs.end(), {data.dataset, data.nodes, data.edges, trained.checkpoint,
-                               trained.weights, trained.pairs});
+                               trained.weights, trained.pairs, trained.sample});
   if (data.options.columns.label.size() == 1)
     inputs.emplace_back(data.options.columns.label.front());
   std::error_code ignored;
@@ -66,6 +67,11 @@ void check_outputs(const std::vector<Output>& outputs, const Arguments& argument
            arguments.data.dataset);
     detail::check_writable(file);
     check_extension(output);
+    if (output.is_checkpoint) {
+      detail::check_checkpoint_target(file);
+    } else if (detail::is_checkpoint(file)) {
+      fail("cannot write {}: it holds a trained model. Move that, or choose another name", file);
+    }
     taken.emplace_back(file);
   }
 }

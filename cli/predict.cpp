@@ -6,6 +6,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
@@ -22,16 +23,17 @@
 namespace edgefuse::cli {
 namespace {
 
-// Weights name no classes, and those from elsewhere no task.
+// Weights from elsewhere name no task and no classes.
 void name_outputs(Dataset& data, const TrainedModel& trained, std::optional<Task> task) {
-  if (trained.checkpoint) {
-    data.task = trained.checkpoint->task;
-    data.class_names = trained.checkpoint->class_names;
+  const detail::ModelMetadata& known = trained.metadata;
+  if (known.task && known.preprocessing) {
+    data.task = *known.task;
+    data.class_names = known.class_names;
     return;
   }
   const bool regresses = trained.model->options().scale_output ||
                          (trained.model->out_channels() == 1 && !data.labels().defined());
-  data.task = task.value_or(trained.task.value_or(regresses ? Task::Regression : data.task));
+  data.task = task.value_or(known.task.value_or(regresses ? Task::Regression : data.task));
   if (std::ssize(data.class_names) != trained.model->out_channels()) data.class_names.clear();
   if (data.class_names.size() > 1 && data.class_names.front() != "0") {
     detail::warn(fmt::format(
@@ -126,7 +128,14 @@ void predict_nodes(const Arguments& arguments) {
     fail("--attention: {} has none", to_string(trained.model->architecture()));
 
   const LoadOptions usual = trained.load_options();
-  if (trained.checkpoint) warn_of_other_normalization(arguments.data, usual);
+  if (trained.metadata.preprocessing) {
+    warn_of_other_normalization(arguments.data, usual);
+  } else if (trained.metadata.task) {
+    detail::warn(
+        fmt::format("{} was exported without its preprocessing, so the features are taken as they "
+                    "are: export it again from its checkpoint",
+                    files.weights));
+  }
   Dataset data = arguments.data.load(usual);
   trained.fit_to(data);
   name_outputs(data, trained, arguments.data.options.task);
@@ -163,16 +172,10 @@ void export_model(const Arguments& arguments) {
     fail("name what to write, with --out FILE.safetensors or --kernels DIR");
   check_outputs({{arguments.out, {".safetensors"}}}, arguments);
   const TrainedModel trained(files, arguments.model);
-  if (!files.kernels.empty()) check_takes_kernels(*trained.model, trained.task);
-  if (!arguments.out.empty()) trained.save(arguments.out);
-  if (trained.checkpoint) {
-    const LoadOptions& steps = trained.checkpoint->preprocessing;
-    if (!arguments.out.empty() && (steps.normalize_features == true || steps.undirected ||
-                                   (steps.encoding && steps.scale_features))) {
-      detail::warn(
-          "weights hold no preprocessing: their inputs must be prepared as the checkpoint's "
-          "attribute 'preprocessing' says");
-    }
+  if (!files.kernels.empty()) check_takes_kernels(*trained.model, trained.metadata.task);
+  if (!arguments.out.empty()) {
+    const auto write = [&] { save_weights(*trained.model, arguments.out); };
+    arguments.overwrite ? write() : detail::write_and_keep_old(arguments.out, write);
   }
   if (!files.kernels.empty())
     Predictor(*trained.model, trained.model->in_channels(),

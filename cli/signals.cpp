@@ -10,12 +10,13 @@ namespace {
 std::atomic<int> first_signal = 0;
 std::atomic<std::time_t> first_time = 0;
 
-// Programs such as timeout send one signal twice at once.
+// Programs such as timeout send one signal twice at once. A hangup or a closed pipe that repeats is
+// nobody's wish to stop sooner.
 void leave_word(int number) {
   const std::time_t now = std::time(nullptr);
   if (first_time == 0) first_time = now;
   if (first_signal == 0) first_signal = number;
-  if (now - first_time < 2) return;
+  if (now - first_time < 2 || number == SIGHUP || number == SIGPIPE) return;
   std::signal(number, SIG_DFL);
   std::raise(number);
 }
@@ -27,6 +28,11 @@ void defer_signals() {
   action.sa_handler = leave_word;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  for (const int number : {SIGHUP, SIGPIPE}) {
+    struct sigaction inherited{};
+    sigaction(number, nullptr, &inherited);
+    if (inherited.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
+  }
 }
 
 int deferred_signal() { return first_signal; }

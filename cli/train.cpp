@@ -42,6 +42,10 @@ bool speaks(const FitOptions& options) {
   return options.job == nullptr || options.job->rank() == 0;
 }
 
+bool is_alone(const FitOptions& options) {
+  return options.job == nullptr || options.job->size() == 1;
+}
+
 Plan plan_of(const Checkpoint& saved) {
   const Settings& settings = saved.settings;
   const auto number = [&](const char* name) { return detail::number_setting(settings, name); };
@@ -66,6 +70,15 @@ Plan plan_of(const Checkpoint& saved) {
   return plan;
 }
 
+// fit() would put a format 1 run's own back.
+void check_keeps_input_dropout(const Checkpoint& saved, const ModelFlags& flags) {
+  if (!flags.input_dropout) return;
+  const double own = detail::number_setting(saved.settings, "input_dropout");
+  if (*flags.input_dropout != own)
+    fail("cannot resume with --input-dropout {}: the checkpoint was trained with {}",
+         *flags.input_dropout, own);
+}
+
 Dataset data_of(const Checkpoint& saved, const Arguments& arguments) {
   LoadOptions usual = saved.preprocessing;
   if (saved.task == Task::Link) usual.task = Task::Link;
@@ -77,15 +90,17 @@ Dataset data_of(const Checkpoint& saved, const Arguments& arguments) {
 
 void check_files(const Arguments& arguments, const std::string& checkpoint,
                  const std::string& resume, const std::optional<Checkpoint>& saved) {
-  std::vector<Output> outputs{{checkpoint}};
+  std::vector<Output> outputs{{.file = checkpoint, .is_checkpoint = true}};
   std::vector<std::filesystem::path> inputs;
   if (saved) {
     const std::vector<std::string>& label = saved->preprocessing.columns.label;
     inputs.assign(label.begin(), label.end());  // It may be a file.
   }
   if (std::error_code ignored; !std::filesystem::equivalent(resume, checkpoint, ignored)) {
-    outputs = {
-        {checkpoint, {".h5", ".hdf5"}, "`edgefuse export` makes safetensors of a checkpoint"}};
+    outputs = {{checkpoint,
+                {".h5", ".hdf5"},
+                "`edgefuse export` makes safetensors of a checkpoint",
+                true}};
     inputs.emplace_back(resume);
   }
   for (const std::string& file : arguments.train.histories)
@@ -152,6 +167,7 @@ Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
   detail::check_trainable(data);
   plan.fit = arguments.train.over(plan.fit, data);
   plan.fit.compile = arguments.run.compile;
+  plan.fit.overwrite = arguments.overwrite;
   if (arguments.batches.size && plan.fit.fanout.empty() && !data.labels_graphs())
     fail("--batch-size needs --fanout, such as 15,10: how many in-edges to sample for each layer");
   plan.fit.batch_size = arguments.batches.size.value_or(plan.fit.batch_size);
@@ -160,7 +176,7 @@ Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
   return plan;
 }
 
-void train_by(const Plan& plan, const Dataset& data, const Arguments& arguments) {
+void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
   const TrainFlags& flags = arguments.train;
   if (speaks(plan.fit)) warn_of_unread_edge_data(data, plan.recipe.architecture);
   if (!plan.fit.checkpoint.empty()) defer_signals();
@@ -170,6 +186,7 @@ void train_by(const Plan& plan, const Dataset& data, const Arguments& arguments)
   const int64_t folds = flags.folds.value_or(1);
   for (int64_t number = 0; number / folds < flags.runs; ++number) {
     const int64_t seed = arguments.run.seed.value_or(plan.seed) + number;
+    if (number > 0) plan.fit.overwrite = true;  // What is there now is this command's last run.
     const FitResult& run = runs.emplace_back(
         train_once(flags.folds ? fold_of(data, number, arguments) : data, plan, seed));
     if (!speaks(plan.fit)) {
@@ -186,6 +203,12 @@ void train_by(const Plan& plan, const Dataset& data, const Arguments& arguments)
                         deferred_signal());
     }
     print_run(run, seed, arguments.json);
+    // The next run would stop after one epoch, and replace this one's checkpoint.
+    if (deferred_signal() != 0 && is_alone(plan.fit) && (number + 1) / folds < flags.runs) {
+      throw Interrupted(fmt::format("interrupted after the run with seed {}, which is saved in {}",
+                                    seed, plan.fit.checkpoint.string()),
+                        deferred_signal());
+    }
   }
   if (speaks(plan.fit))
     print_summary(runs, data, plan.recipe.architecture, arguments, stopwatch.seconds());
@@ -197,7 +220,8 @@ void train_on(const Dataset& data, const Arguments& arguments) {
   train_by(with_flags(first_plan(data, arguments), data, arguments), data, arguments);
 }
 
-void train(const Arguments& arguments) {
+void train(const Arguments& given) {
+  Arguments arguments = given;
   const TrainFlags& flags = arguments.train;
   const std::string resume =
       flags.resume && flags.resume->empty() ? arguments.out : flags.resume.value_or("");
@@ -211,6 +235,11 @@ void train(const Arguments& arguments) {
   const std::optional<Checkpoint> saved =
       flags.resume ? std::optional(load_checkpoint(resume)) : std::nullopt;
   if (job.rank() == 0) check_files(arguments, checkpoint, resume, saved);
+  if (saved) {
+    arguments.run = detail::concerning(
+        resume, [&] { return given.run.resuming(saved->settings, given.given); });
+    check_keeps_input_dropout(*saved, arguments.model);
+  }
 
   const Device device = arguments.run.start();
   Dataset data = saved ? data_of(*saved, arguments) : arguments.training_data();

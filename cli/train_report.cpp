@@ -31,15 +31,22 @@ double value_of(const std::optional<Score>& score, const Figure& figure) {
 }
 
 /// Over the runs' test nodes. NaN if there are none, or the figure does not apply.
-std::pair<double, double> mean_and_deviation(const std::vector<FitResult>& runs,
-                                             const Figure& figure) {
+std::pair<double, double> mean_and_deviation(
+    const std::vector<FitResult>& runs, const Figure& figure,
+    std::optional<Score> FitResult::* score = &FitResult::test) {
   const auto count = static_cast<double>(runs.size());
   double total = 0;
-  for (const FitResult& run : runs) total += value_of(run.test, figure);
+  for (const FitResult& run : runs) total += value_of(run.*score, figure);
   double squares = 0;
   for (const FitResult& run : runs)
-    squares += std::pow(value_of(run.test, figure) - total / count, 2);
+    squares += std::pow(value_of(run.*score, figure) - total / count, 2);
   return {total / count, std::sqrt(squares / count)};
+}
+
+const char* baseline_of(Task task) {
+  if (task == Task::Link) return "the same score for every pair";
+  return task == Task::Regression ? "always the mean of the training labels"
+                                  : "always the commonest training label";
 }
 
 void print_test_figures(const std::vector<FitResult>& runs) {
@@ -48,15 +55,18 @@ void print_test_figures(const std::vector<FitResult>& runs) {
     const auto [mean, deviation] = mean_and_deviation(runs, figure);
     if (std::isnan(mean)) continue;
     const bool is_a_share = figure.field == &Score::accuracy;
-    std::string text =
-        is_a_share ? fmt::format("{:.1f}%", 100 * mean) : fmt::format("{:.4g}", mean);
+    const auto shown = [&](double value) {
+      return is_a_share ? fmt::format("{:.1f}%", 100 * value) : fmt::format("{:.4g}", value);
+    };
+    std::string text = shown(mean);
     if (runs.size() > 1) {
       text += fmt::format(
           " ± {} over {} runs",
           is_a_share ? fmt::format("{:.1f}", 100 * deviation) : fmt::format("{:.2g}", deviation),
           runs.size());
     }
-    fmt::print("  test {:<11}{}\n", figure.name, text);
+    fmt::print("  test {:<11}{} (baseline {})\n", figure.name, text,
+               shown(mean_and_deviation(runs, figure, &FitResult::baseline).first));
   }
 }
 
@@ -100,6 +110,7 @@ void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
   if (!arguments.json) {
     fmt::print("\n{} on {}, {}, {}\n", to_string(architecture), data.name, mode, hardware);
     print_test_figures(runs);
+    if (runs.back().baseline) fmt::print("  baseline        {}\n", baseline_of(data.task));
     fmt::print("  final loss      {:.4f}\n", last.train_loss);
     fmt::print("  median epoch    {:.3f} ms\n", median(epoch_times));
     fmt::print("  total time      {:.1f} s, of which compiling {:.1f} s\n", seconds,
@@ -113,6 +124,8 @@ void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
     const auto [mean, deviation] = mean_and_deviation(runs, figure);
     fields.emplace_back(fmt::format("test_{}", figure.key), mean);
     fields.emplace_back(fmt::format("test_{}_std", figure.key), deviation);
+    fields.emplace_back(fmt::format("baseline_{}", figure.key),
+                        mean_and_deviation(runs, figure, &FitResult::baseline).first);
   }
   fields.insert(fields.end(), {{"final_loss", last.train_loss},
                                {"epoch_ms", median(epoch_times)},

@@ -4,8 +4,7 @@
 #include <edgefuse/core/environment.h>
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/model_traits.h>
-#include <edgefuse/layers/weight_notes.h>
-#include <edgefuse/layers/weights.h>
+#include <edgefuse/train/checkpoint.h>
 #include <edgefuse/train/dataset_function.h>
 
 namespace edgefuse::cli {
@@ -42,34 +41,33 @@ ArrayView view_of(const Tensor& values) {
 
 }  // namespace
 
+ModelHints hints_from(const TrainedFlags& files, const ModelFlags& flags) {
+  return {
+      flags.architecture,   flags.hidden,     flags.heads,           flags.out_heads,
+      flags.layers,         flags.activation, flags.activate_output, renames_from(files.renames),
+      flags.hops,           flags.alpha,      flags.pooling,         flags.aggr,
+      flags.add_self_loops, flags.normalize,  flags.negative_slope,  files.sample};
+}
+
 TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
   if (files.checkpoint.empty() && files.weights.empty())
     fail("name the model, with --checkpoint FILE.h5 or --weights FILE.safetensors");
   if (files.checkpoint.empty()) {
-    detail::ModelAndSettings saved = detail::load_model_and_settings(
-        files.weights, {flags.architecture, flags.hidden, flags.heads, flags.out_heads,
-                        flags.layers, flags.activation, flags.activate_output,
-                        renames_from(files.renames), flags.hops, flags.alpha, flags.pooling});
-    model = std::move(saved.model);
-    if (saved.settings.contains("task")) {
-      task = detail::concerning(
-          files.weights, [&] { return detail::enum_setting(saved.settings, "task", Task::Link); });
-    }
-    return;
+    model = load_model(files.weights, hints_from(files, flags));
+  } else {
+    const Checkpoint saved = load_checkpoint(files.checkpoint);
+    model = detail::concerning(files.checkpoint, [&] { return saved.model(); });
+    check_flags_agree(flags, *model);
   }
-  checkpoint = load_checkpoint(files.checkpoint);
-  model = detail::concerning(files.checkpoint, [&] { return checkpoint->model(); });
-  task = checkpoint->task;
-  check_flags_agree(flags, *model);
-}
-
-void TrainedModel::save(const std::string& file) const {
-  detail::save_weights_with(task ? Settings{{"task", to_string(*task)}} : Settings(), *model, file);
+  metadata = detail::concerning(files.weights + files.checkpoint,
+                                [&] { return detail::metadata_of(*model); });
 }
 
 LoadOptions TrainedModel::load_options() const {
-  if (!checkpoint) return {.scale_features = false};
-  LoadOptions options = checkpoint->preprocessing;
+  // Only exports of format 1 have a task and no preprocessing.
+  if (!metadata.preprocessing && metadata.task) return {.scale_features = false, .version = 1};
+  if (!metadata.preprocessing) return {.scale_features = false};
+  LoadOptions options = *metadata.preprocessing;
   if (!options.encoding) return options;
   options.columns.label = {"none"};  // Whatever that column or file now holds.
   if (model->options().edge_dim > 0) return options;
@@ -94,10 +92,10 @@ void TrainedModel::fit_to(Dataset& data) const {
     fail("{} has no edge weights, but the model was trained with them", data.name);
   // Weights from elsewhere do not say whether training had any.
   const bool can_read_weights = detail::reads_edge_weights(model->architecture());
-  const bool reads_weights = task ? needs_weights : can_read_weights;
+  const bool reads_weights = metadata.task ? needs_weights : can_read_weights;
   if (can_read_weights && !reads_weights && data.edge_weight.defined()) {
     detail::warn("the model was trained without edge weights, so it does not read them");
-  } else if (!checkpoint && data.edge_attr.defined() && edge_dim == 0 &&
+  } else if (!metadata.preprocessing && data.edge_attr.defined() && edge_dim == 0 &&
              !(reads_weights && data.edge_weight.defined())) {
     detail::warn("the model does not read the edges' weights or features");
   }

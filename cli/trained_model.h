@@ -4,11 +4,15 @@
 #include <optional>
 
 #include <edgefuse/compile/predictor.h>
-#include <edgefuse/train/checkpoint.h>
+#include <edgefuse/layers/weights.h>
+#include <edgefuse/train/model_metadata.h>
 
 #include "arguments.h"
 
 namespace edgefuse::cli {
+
+/// What the flags say of the model in --weights.
+ModelHints hints_from(const TrainedFlags& files, const ModelFlags& flags);
 
 /// The model that --checkpoint or --weights names.
 struct TrainedModel {
@@ -23,12 +27,9 @@ struct TrainedModel {
   Tensor outputs(const Dataset& data, const CompileOptions& options,
                  const std::string& kernels) const;
   PredictorOptions predictor_options(bool edge_weights) const;
-  /// As weights, which keep the task.
-  void save(const std::string& file) const;
 
-  std::optional<Checkpoint> checkpoint;
-  std::optional<Task> task;  ///< Unless the weights come from elsewhere.
   std::unique_ptr<ConvStack> model;
+  detail::ModelMetadata metadata;
 };
 
 }  // namespace edgefuse::cli

@@ -22,6 +22,7 @@ std::filesystem::path cache_root() {
   return std::filesystem::temp_directory_path() / fmt::format("edgefuse-{}", geteuid());
 }
 
-void warn(const std::string& message) { fmt::print(stderr, "edgefuse: {}\n", message); }
+// Not fmt::print, which throws once the terminal or the pipe has closed.
+void warn(const std::string& message) { std::fprintf(stderr, "edgefuse: %s\n", message.c_str()); }
 
 }  // namespace edgefuse::detail

@@ -1,4 +1,4 @@
-"""Saves a PyG model's weights, and a sample of its input and output, for edgefuse.
+"""Saves a PyG model's weights and options, and a sample of its input and output, for edgefuse.
 
 python export_pyg_model.py
 edgefuse verify --weights model.safetensors --sample sample.safetensors
@@ -7,7 +7,16 @@ edgefuse verify --weights model.safetensors --sample sample.safetensors
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
-from torch_geometric.nn import GATConv
+from torch_geometric.nn import GATConv, MessagePassing
+
+# For each layer: edgefuse's name for a stack of them, and the options that no tensor shows.
+LAYERS = {
+    "GCNConv": ("gcn", ["add_self_loops", "normalize"]),
+    "GATConv": ("gat", ["add_self_loops", "negative_slope"]),
+    "GATv2Conv": ("gatv2", ["add_self_loops", "negative_slope"]),
+    "SAGEConv": ("sage", ["aggr", "normalize"]),
+    "TransformerConv": ("transformer", []),
+}
 
 
 class Model(torch.nn.Module):
@@ -20,18 +29,42 @@ class Model(torch.nn.Module):
         return self.conv2(torch.nn.functional.elu(self.conv1(x, edge_index)), edge_index)
 
 
-def save(tensors: dict[str, Tensor], path: str) -> None:
+def options_of(conv: MessagePassing) -> dict[str, str]:
+    name, options = LAYERS[type(conv).__name__]
+    if ("aggr" not in options and conv.aggr not in ("add", "sum")) or getattr(conv, "improved", 0):
+        raise ValueError(f"{conv} has options that no built-in model has: build it in C++")
+    values = {option: getattr(conv, option) for option in options}
+    if values.get("aggr") == "add":
+        values["aggr"] = "sum"
+    return {"model": name} | {
+        option: str(int(value) if isinstance(value, bool) else value)
+        for option, value in values.items()
+    }
+
+
+def metadata_of(model: torch.nn.Module, activation: str) -> dict[str, str]:
+    convs = [module for module in model.modules() if isinstance(module, MessagePassing)]
+    options = options_of(convs[0])
+    if any(options_of(conv) != options for conv in convs):
+        raise ValueError("the layers' options differ, so no built-in model fits: build it in C++")
+    options["activation"] = activation
+    for layer, conv in enumerate(convs):
+        options[f"layer_{layer}_heads"] = str(getattr(conv, "heads", 1))
+    return {f"edgefuse.{name}": value for name, value in options.items()}
+
+
+def save(tensors: dict[str, Tensor], path: str, metadata: dict[str, str] | None = None) -> None:
     # safetensors refuses tensors that are strided or share memory.
-    save_file(
-        {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}, path
-    )
+    copies = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
+    save_file(copies, path, metadata)
 
 
-def export(model: torch.nn.Module, x: Tensor, edge_index: Tensor) -> None:
+def export(model: torch.nn.Module, activation: str, x: Tensor, edge_index: Tensor) -> None:
+    """`activation` is the one between the layers, as edgefuse's --activation spells it."""
     model.eval()
-    save(model.state_dict(), "model.safetensors")
+    save(model.state_dict(), "model.safetensors", metadata_of(model, activation))
     save({"x": x, "edge_index": edge_index, "output": model(x, edge_index)}, "sample.safetensors")
 
 
 if __name__ == "__main__":
-    export(Model(features=32, classes=7), torch.randn(50, 32), torch.randint(50, (2, 300)))
+    export(Model(features=32, classes=7), "elu", torch.randn(50, 32), torch.randint(50, (2, 300)))

@@ -21,6 +21,7 @@ edgefuse_library(
   graph_conv.cpp
   infer_model.cpp
   jumping_knowledge.cpp
+  layer_options.cpp
   linear.cpp
   loss.cpp
   mesh_graph_block.cpp
@@ -37,10 +38,12 @@ edgefuse_library(
   res_gated_graph_conv.cpp
   rgcn_conv.cpp
   sage_conv.cpp
+  sample.cpp
   self_loops.cpp
   sg_conv.cpp
   tensor_names.cpp
   transformer_conv.cpp
+  unseen_options.cpp
   weights.cpp)
 target_link_libraries(edgefuse_layers PUBLIC edgefuse::core)
 

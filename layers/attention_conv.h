@@ -37,6 +37,8 @@ class AttentionConv : public Module {
   /// What it reads of a model's edge values: none without an edge_dim, else the features, else the
   /// weights. It refuses the rest.
   Tensor edge_input(const Tensor& edge_weight, const Tensor& edge_attr) const;
+  /// Changes the dropout on attention weights. Functions that are already compiled keep theirs.
+  void set_dropout(double p) { layout_.dropout = p; }
 
  protected:
   /// The settings that all attention layers have.

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <edgefuse/core/environment.h>
 #include <edgefuse/core/read_settings.h>
 #include <edgefuse/layers/infer_model.h>
 #include <edgefuse/layers/model_settings.h>
@@ -17,7 +16,7 @@ class Shapes {
  public:
   Shapes(const TensorMap& tensors, const ModelHints& hints) {
     const Spellings spellings(tensors, hints.renames);
-    for (const auto& [name, tensor] : tensors) shapes_[spellings.usual(name)] = tensor.shape();
+    for (const auto& [name, tensor] : tensors) tensors_[spellings.usual(name)] = tensor;
     prefix_ = has_layer(0) ? "convs" : "lins";
     if (has_layer(0)) return;
     std::vector<std::string> names;
@@ -34,25 +33,25 @@ class Shapes {
         comma_separated(names));
   }
 
-  bool has(const std::string& name) const { return shapes_.contains(name); }
+  bool has(const std::string& name) const { return tensors_.contains(name); }
 
   bool has_layer(int64_t layer) const {
     const std::string start = fmt::format("{}.{}.", prefix_, layer);
-    const auto next = shapes_.lower_bound(start);
-    return next != shapes_.end() && next->first.starts_with(start);
+    const auto next = tensors_.lower_bound(start);
+    return next != tensors_.end() && next->first.starts_with(start);
   }
 
   /// One size of the first of a layer's tensors `names` that has it.
-  Size size(int64_t layer, const std::vector<const char*>& names, size_t dim) const {
+  Size size(int64_t layer, const std::vector<const char*>& names, int64_t dim) const {
     for (const char* name : names) {
-      const auto entry = shapes_.find(fmt::format("{}.{}.{}", prefix_, layer, name));
-      if (entry != shapes_.end() && dim < entry->second.size() && entry->second[dim] > 0)
-        return entry->second[dim];
+      const auto entry = tensors_.find(fmt::format("{}.{}.{}", prefix_, layer, name));
+      if (entry != tensors_.end() && dim < entry->second.dim() && entry->second.size(dim) > 0)
+        return entry->second.size(dim);
     }
     return std::nullopt;
   }
 
-  Size projection(int64_t layer, size_t dim) const {
+  Size projection(int64_t layer, int64_t dim) const {
     if (const Size of_network =
             size(layer, {dim == 0 ? "nn.lins.1.weight" : "nn.lins.0.weight"}, dim))
       return of_network;
@@ -62,10 +61,24 @@ class Shapes {
                 dim);
   }
 
+  /// Whether sources and targets have different projections. One that is shared is saved under
+  /// both of its names, or under either.
+  bool has_two_projections(int64_t layer) const {
+    const auto find = [&](const char* name) {
+      return tensors_.find(fmt::format("{}.{}.{}.weight", prefix_, layer, name));
+    };
+    const auto differ = [&](const char* one, const char* other) {
+      return find(one) != tensors_.end() && find(other) != tensors_.end() &&
+             !same_values(find(one)->second, find(other)->second);
+    };
+    return differ("lin_src", "lin_dst") || differ("lin_l", "lin_r");
+  }
+
   /// The outputs of the MLP that follows pooling, if there is one.
   Size pooled_outputs() const {
-    const auto entry = shapes_.find("mlp.lins.1.weight");
-    return entry != shapes_.end() && !entry->second.empty() ? Size(entry->second[0]) : std::nullopt;
+    const auto entry = tensors_.find("mlp.lins.1.weight");
+    return entry != tensors_.end() && entry->second.dim() > 0 ? Size(entry->second.size(0))
+                                                              : std::nullopt;
   }
 
   Architecture architecture() const {
@@ -81,7 +94,7 @@ class Shapes {
   }
 
  private:
-  std::map<std::string, Shape> shapes_;
+  TensorMap tensors_;
   std::string prefix_ = "convs";
 };
 
@@ -94,16 +107,9 @@ int64_t transformer_heads(int64_t layer, int64_t width, bool is_last, const Sett
        {size_setting(layer, "heads"), std::string(is_last ? "out_heads" : "heads")}) {
     if (!heads && saved.contains(name)) heads = integer_setting(saved, name);
   }
-  if (!heads && is_last) {
-    if (layer == 0 || (hints.heads > 1 && width % *hints.heads == 0))
-      warn(
-          "taking the Transformer's last layer to have one head; if it concatenates several, give "
-          "--out-heads");
-    return 1;
-  }
-  const char* advice = "a Transformer's tensors do not show its heads: give their number (--heads)";
-  if (!heads && width % kUsualHeads != 0) fail("{}", advice);
-  if (!heads && layer == 0) warn(fmt::format("{} if it is not {}", advice, kUsualHeads));
+  if (!heads && is_last) return 1;
+  if (!heads && width % kUsualHeads != 0)
+    fail("a Transformer's tensors do not show its heads: give their number (--heads)");
   heads = heads.value_or(kUsualHeads);
   if (*heads < 1 || width % *heads != 0)
     fail("layer {} has {} channels, which {} heads cannot share", layer, width, *heads);
@@ -137,6 +143,10 @@ void check_hint(const Size& given, int64_t found, const char* what) {
 void read_unseen_options(Architecture architecture, const Shapes& shapes, const Settings& saved,
                          const ModelHints& hints, ModelOptions& options) {
   read_optional_settings(saved, architecture, options);
+  if (hints.aggr) options.aggr = hints.aggr;
+  if (hints.add_self_loops) options.add_self_loops = hints.add_self_loops;
+  if (hints.normalize) options.normalize = hints.normalize;
+  if (hints.negative_slope) options.negative_slope = hints.negative_slope;
   if (hints.hops) options.hops = hints.hops;
   if (hints.alpha) options.alpha = *hints.alpha;
   if (hints.pooling) options.pooling = hints.pooling;
@@ -148,12 +158,24 @@ void read_unseen_options(Architecture architecture, const Shapes& shapes, const 
 
 }  // namespace
 
+Architecture architecture_of(const TensorMap& tensors, const ModelHints& hints) {
+  return Shapes(tensors, hints).architecture();
+}
+
+std::vector<int64_t> layer_widths(const TensorMap& tensors, const ModelHints& hints) {
+  const Shapes shapes(tensors, hints);
+  std::vector<int64_t> widths;
+  for (int64_t layer = 0; shapes.has_layer(layer); ++layer)
+    widths.push_back(shapes.projection(layer, 0).value_or(1));
+  return widths;
+}
+
 std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings& saved,
                                        const ModelHints& hints) {
   const Shapes shapes(tensors, hints);
-  const bool propagates = saved.contains("model") && saved.at("model") == "appnp";
-  const Architecture architecture =
-      hints.architecture.value_or(propagates ? Architecture::APPNP : shapes.architecture());
+  const Architecture architecture = hints.architecture.value_or(
+      saved.contains("model") ? enum_setting(saved, "model", Architecture::MLP)
+                              : shapes.architecture());
   ModelOptions options{.dropout = 0,
                        .activate_output = hints.activate_output,
                        .activation = hints.activation,
@@ -169,8 +191,14 @@ std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings&
   options.hidden = shapes.size(0, {"nn.lins.0.weight"}, 0).value_or(options.hidden);
   read_unseen_options(architecture, shapes, saved, hints, options);
   std::vector<LayerSize>& sizes = options.sizes;
-  while (shapes.has_layer(std::ssize(sizes)))
-    sizes.push_back(layer_size(shapes, std::ssize(sizes), architecture, saved, hints));
+  for (int64_t layer = 0; shapes.has_layer(layer); ++layer) {
+    LayerSize& size = sizes.emplace_back(layer_size(shapes, layer, architecture, saved, hints));
+    if (architecture == Architecture::GAT && shapes.has_two_projections(layer))
+      size.share_weights = false;
+    if (architecture == Architecture::GATv2 &&
+        !(shapes.size(layer, {"lin_l.weight"}, 0) && shapes.size(layer, {"lin_r.weight"}, 0)))
+      size.share_weights = true;
+  }
   // With more layers asked for, loading lists their tensors as missing.
   if (hints.layers > std::ssize(sizes) && hints.layers < 2 * std::ssize(sizes) + 2)
     sizes.resize(*hints.layers, sizes.back());

@@ -7,6 +7,7 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/read_settings.h>
 #include <edgefuse/core/settings.h>
+#include <edgefuse/layers/layer_options.h>
 #include <edgefuse/layers/models.h>
 
 namespace edgefuse::detail {

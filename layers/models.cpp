@@ -12,6 +12,7 @@
 #include <edgefuse/layers/gatv2_conv.h>
 #include <edgefuse/layers/gcn_conv.h>
 #include <edgefuse/layers/gine_conv.h>
+#include <edgefuse/layers/layer_options.h>
 #include <edgefuse/layers/linear.h>
 #include <edgefuse/layers/mlp.h>
 #include <edgefuse/layers/model_traits.h>
@@ -25,6 +26,7 @@ namespace edgefuse {
 namespace {
 
 constexpr int64_t kMostLayers = 10'000;
+constexpr int64_t kFewestFeaturesToDrop = 64;
 
 std::vector<LayerSize> sizes_of(Architecture architecture, const ModelOptions& options,
                                 int64_t out_channels) {
@@ -43,8 +45,12 @@ std::vector<LayerSize> sizes_of(Architecture architecture, const ModelOptions& o
 }
 
 // With what was left unset filled in.
-ModelOptions settled(Architecture architecture, ModelOptions options) {
+ModelOptions settled(Architecture architecture, int64_t in_channels, ModelOptions options) {
   detail::probability(options.dropout, "a model's dropout");
+  options.input_dropout = detail::probability(
+      options.input_dropout.value_or(in_channels >= kFewestFeaturesToDrop ? options.dropout : 0),
+      "a model's input dropout");
+  detail::check_layer_options(architecture, options);
   const std::string name = to_string(architecture);
   if (!detail::reads_edge_features(architecture) && options.edge_dim > 0)
     fail("{} has no attention, so it cannot read edge features", name);
@@ -84,7 +90,7 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
     : architecture_(architecture),
       in_channels_(in_channels),
       out_channels_(out_channels),
-      options_(settled(architecture, options)),
+      options_(settled(architecture, in_channels, options)),
       trains_only_with_weights_(options.needs_edge_weights) {
   detail::at_least(1, in_channels, "a model's input features");
   detail::at_least(1, out_channels, "a model's outputs");
@@ -118,22 +124,35 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
   const auto attention = [&]<class Options>(Options options) {
     options.heads = size.heads;
     options.concat = size.concat;
-    options.dropout = options_.pooling ? 0 : options_.dropout;
+    options.dropout = dropout_for(layers_.empty());
     options.edge_dim = options_.edge_dim;
     return options;
   };
+  const auto [aggr, add_self_loops, normalize, negative_slope] =
+      detail::layer_options(architecture_, options_);
   switch (architecture_) {
     case Architecture::GCN:
-      return child<GCNConv>(name, in_channels, size.channels);
+      return child<GCNConv>(
+          name, in_channels, size.channels,
+          GCNConvOptions{.add_self_loops = add_self_loops, .normalize = normalize});
     case Architecture::GAT:
-      return child<GATConv>(name, in_channels, size.channels, attention(GATConvOptions()));
+      return child<GATConv>(
+          name, size.share_weights == false ? InChannels(in_channels, in_channels) : in_channels,
+          size.channels,
+          attention(
+              GATConvOptions{.negative_slope = negative_slope, .add_self_loops = add_self_loops}));
     case Architecture::GATv2:
-      return child<GATv2Conv>(name, in_channels, size.channels, attention(GATv2ConvOptions()));
+      return child<GATv2Conv>(
+          name, in_channels, size.channels,
+          attention(GATv2ConvOptions{.negative_slope = negative_slope,
+                                     .add_self_loops = add_self_loops,
+                                     .share_weights = size.share_weights == true}));
     case Architecture::Transformer:
       return child<TransformerConv>(name, in_channels, size.channels,
                                     attention(TransformerConvOptions()));
     case Architecture::SAGE:
-      return child<SAGEConv>(name, in_channels, size.channels);
+      return child<SAGEConv>(name, in_channels, size.channels,
+                             SAGEConvOptions{.aggr = aggr, .normalize = normalize});
     case Architecture::GIN:
       return child<GINConv>(name, network());
     case Architecture::GINE:
@@ -145,6 +164,18 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
       return child<Linear>(name, in_channels, size.channels);
   }
   fail("unknown architecture {}", static_cast<int>(architecture_));
+}
+
+// In the first layer, to drop an attention weight is to drop a neighbour's features.
+double ConvStack::dropout_for(bool is_first_layer) const {
+  if (options_.pooling) return 0;
+  return is_first_layer ? *options_.input_dropout : options_.dropout;
+}
+
+void ConvStack::set_input_dropout(double p) {
+  options_.input_dropout = detail::probability(p, "a model's input dropout");
+  if (auto* first = dynamic_cast<AttentionConv*>(layers_.front()))
+    first->set_dropout(dropout_for(true));
 }
 
 Tensor ConvStack::activate(const Tensor& x) const {
@@ -184,7 +215,7 @@ Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edg
   Tensor h = x;
   for (Module* layer : layers_) {
     if (layer != layers_.front()) h = activate(h);
-    h = (*layer)(dropout(h, options_.dropout, !options_.pooling && training()), graph, edge_weight,
+    h = (*layer)(dropout(h, dropout_for(layer == layers_.front()), training()), graph, edge_weight,
                  edge_attr);
   }
   if (propagation_ != nullptr) h = (*propagation_)(h, graph, edge_weight, edge_attr);
@@ -212,7 +243,7 @@ Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& 
   const OptionalEdgeValues of_the_data(edges.values, edge_attr);
   Module& conv = *model.layers_[layer];
   auto* gcn = dynamic_cast<GCNConv*>(&conv);
-  const Tensor h = dropout(x, model.options_.dropout, model.training());
+  const Tensor h = dropout(x, model.dropout_for(layer == 0), model.training());
   const Tensor out =
       gcn != nullptr ? gcn->propagate(h, edges) : conv(h, edges.graph, edges.values, edge_attr);
   return &conv == model.layers_.back() ? model.finish(out) : model.activate(out);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <edgefuse/core/module.h>
+#include <edgefuse/core/settings.h>
 #include <edgefuse/layers/attention_conv.h>
 #include <edgefuse/layers/functional.h>
 
@@ -39,6 +40,9 @@ struct LayerSize {
   int64_t heads = 1;
   /// Concatenates the heads, or else averages them.
   bool concat = true;
+  /// Whether sources and targets go through one projection. If unset, they do in GAT and do not in
+  /// GATv2. PyG's GATConv((-1, -1), ...) has two.
+  std::optional<bool> share_weights;
 
   /// The features that the next layer is given.
   int64_t width() const { return concat ? numel({channels, heads}) : channels; }
@@ -53,7 +57,7 @@ struct ModelOptions {
   /// Averaged, in the last layer.
   int64_t out_heads = 1;
   int64_t layers = 2;
-  /// On each layer's input, and on attention weights; with pooling, only in the final MLP.
+  /// Between layers, and on attention weights; with pooling, only in the final MLP.
   double dropout = 0.5;
   /// Applies the activation after the last layer too.
   bool activate_output = false;
@@ -76,6 +80,15 @@ struct ModelOptions {
   /// For GCN, APPNP and SGC: a call that brings no edge weights is an error. Training with weights
   /// sets it too, for evaluation and for the files that the model is saved in.
   bool needs_edge_weights = false;
+  /// On the features, and on the first layer's attention weights. If unset, it is `dropout` for 64
+  /// features or more, and else 0: where there are few, each one that is dropped takes much of what
+  /// is known about a node with it.
+  std::optional<double> input_dropout;
+  /// Options of the layers, as in PyG. Each is refused by layers that do not have it.
+  std::optional<Aggregation> aggr;       ///< SAGE.
+  std::optional<bool> add_self_loops;    ///< GCN, GAT and GATv2.
+  std::optional<bool> normalize;         ///< GCN and SAGE.
+  std::optional<double> negative_slope;  ///< GAT and GATv2.
 };
 
 /// Layers named "convs.0", "convs.1", ..., each with dropout before it and an activation between
@@ -105,17 +118,24 @@ class ConvStack : public GraphModule {
   int64_t num_layers() const { return std::ssize(layers_); }
   int64_t in_channels() const { return in_channels_; }
   int64_t out_channels() const { return out_channels_; }
-  /// With the activation and any hops filled in.
+  /// With the activation, the input dropout and any hops filled in.
   const ModelOptions& options() const { return options_; }
   /// From now on, evaluation without edge weights is an error, if this architecture reads them.
   /// Training and loading call it for you.
   void note_trained_with_edge_weights();
+  /// Call it before compiling a function that uses the model.
+  void set_input_dropout(double p);
+  /// The task, the classes' names and the preprocessing, as text. fit() sets them, and they are
+  /// saved and loaded with the weights.
+  Settings& metadata() { return metadata_; }
+  const Settings& metadata() const { return metadata_; }
 
  private:
   friend struct detail::HopByHop;
 
   Module& add_layer(int64_t in_channels, const LayerSize& size);
   void check_edge_values(const Tensor& weights, const Tensor& features) const;
+  double dropout_for(bool is_first_layer) const;
   Tensor activate(const Tensor& x) const;
   Tensor finish(const Tensor& output) const;
 
@@ -123,6 +143,7 @@ class ConvStack : public GraphModule {
   int64_t in_channels_, out_channels_;
   ModelOptions options_;
   bool trains_only_with_weights_;
+  Settings metadata_;
   std::vector<Module*> layers_;
   Module *propagation_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;

@@ -12,9 +12,9 @@ namespace {
 
 // GATConv's one projection and its attention vectors have had these names. A projection that is
 // shared is saved under both of its names, or under either.
-const Renames kOlderNames{{"lin_src", "lin"},  {"lin_dst", "lin"}, {"lin_l", "lin"},
-                          {"lin_r", "lin"},    {"lin_r", "lin_l"}, {"att_l", "att_src"},
-                          {"att_r", "att_dst"}};
+const Renames kOlderNames{{"lin_src", "lin"},   {"lin_dst", "lin"},   {"lin_l", "lin"},
+                          {"lin_r", "lin"},     {"lin_r", "lin_l"},   {"att_l", "att_src"},
+                          {"att_r", "att_dst"}, {"lin_l", "lin_src"}, {"lin_r", "lin_dst"}};
 
 std::string_view without_outer_dots(std::string_view text) {
   while (text.starts_with('.')) text.remove_prefix(1);
@@ -61,11 +61,11 @@ std::vector<std::string> unwrapped_forms(std::string name, const Renames& rename
   return forms;
 }
 
-bool equal(const Tensor& a, const Tensor& b) {
+}  // namespace
+
+bool same_values(const Tensor& a, const Tensor& b) {
   return a.shape() == b.shape() && ne(a, b).to(DType::Int64).sum().item() == 0;
 }
-
-}  // namespace
 
 std::vector<NamedTensor> state_of(const Module& model) {
   std::vector<NamedTensor> state = model.named_parameters();
@@ -114,7 +114,7 @@ void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& te
     if (form == forms.end()) {
       problems += fmt::format("\n  extra: {}", shown);
     } else if (const auto [entry, is_first] = found.try_emplace(*form, name);
-               !is_first && !equal(tensor, tensors.at(entry->second))) {
+               !is_first && !same_values(tensor, tensors.at(entry->second))) {
       problems += fmt::format("\n  extra: {}, which differs from {}, while both stand for {}",
                               shown, on_one_line(entry->second), *form);
     } else if (const Shape& shape = wanted[*form].shape(); tensor.shape() != shape) {

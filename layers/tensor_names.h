@@ -10,6 +10,8 @@ namespace edgefuse::detail {
 
 using TensorMap = std::map<std::string, Tensor>;
 
+bool same_values(const Tensor& a, const Tensor& b);
+
 /// Parameters, then buffers.
 std::vector<NamedTensor> state_of(const Module& model);
 

@@ -35,11 +35,18 @@ struct ModelHints {
   /// No tensor shows these. APPNP's tensors are an MLP's, so give that architecture too.
   std::optional<int64_t> hops;
   std::optional<double> alpha;
-  std::optional<Aggregation> pooling;
+  std::optional<Aggregation> pooling, aggr;
+  std::optional<bool> add_self_loops, normalize;
+  std::optional<double> negative_slope;
+  /// A safetensors file of the model's `x`, `edge_index` and `output`, and any `edge_weight` or
+  /// `edge_attr`. The options that nothing else gives are those that reproduce it.
+  std::filesystem::path sample;
 };
 
 /// The built-in model whose weights the file holds, on the CPU and in evaluation mode. Its
-/// architecture and sizes are read from the tensors.
+/// sizes are read from the tensors. What those cannot show, such as the activation, comes from the
+/// hints, the file's metadata or a sample. With only an architecture to go by, it takes the
+/// defaults and prints them; with nothing, it throws.
 std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path,
                                       const ModelHints& hints = {});
 

@@ -3,10 +3,13 @@ edgefuse_library(
   clusters.cpp
   graph_batcher.cpp
   in_edges.cpp
+  link_negatives.cpp
   links.cpp
+  negative_sampler.cpp
   neighbor_loader.cpp
   neighbor_sampler.cpp
   numbering.cpp
+  sides.cpp
   subgraph.cpp
   walks.cpp
   neighbors/cpu.cpp

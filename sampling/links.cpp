@@ -6,102 +6,91 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/detail/degrees.h>
-#include <edgefuse/sampling/in_edges.h>
+#include <edgefuse/datasets/detail/random_stream.h>
+#include <edgefuse/sampling/link_negatives.h>
 #include <edgefuse/sampling/links.h>
+#include <edgefuse/sampling/pair_set.h>
 
 namespace edgefuse {
 namespace {
-
-using Pair = std::pair<int32_t, int32_t>;
-
-Pair unordered(int32_t a, int32_t b) { return std::minmax(a, b); }
 
 void check_pairs(const char* function, const Tensor& pairs) {
   if (pairs.dim() != 2 || pairs.size(0) != 2)
     fail("{}: pairs must be [2, pairs], not {}", function, to_string(pairs.shape()));
 }
 
-}  // namespace
+/// What becomes of an edge. The first edge of each pair of nodes stands for that pair.
+enum class Fate : uint8_t { Train, TrainAgain, Val, Test, HeldOutAgain };
 
-LinkSplit split_links(const Graph& graph, double val_share, double test_share, uint64_t seed) {
+std::vector<Fate> fates_of(const detail::EdgeList& edges, bool bipartite, double val_share,
+                           double test_share, uint64_t seed) {
+  const auto& [sources, targets] = edges;
+  std::vector<std::pair<uint64_t, int32_t>> by_pair;
+  by_pair.reserve(sources.size());
+  for (int32_t edge = 0; edge < std::ssize(sources); ++edge) {
+    const int64_t target = targets[edge] + (bipartite ? int64_t{INT32_MAX} : 0);
+    if (sources[edge] != target)
+      by_pair.emplace_back(detail::pair_key(sources[edge], target), edge);
+  }
+  std::sort(by_pair.begin(), by_pair.end());
+  const auto repeats = [&](size_t i) { return i > 0 && by_pair[i].first == by_pair[i - 1].first; };
+  int64_t pairs = 0;
+  for (size_t i = 0; i < by_pair.size(); ++i) pairs += repeats(i) ? 0 : 1;
+
+  const std::vector<int32_t> ranks = detail::RandomStream(seed).permutation(pairs);
+  const int64_t val_end = std::llround(val_share * static_cast<double>(pairs));
+  const int64_t test_end = std::llround((val_share + test_share) * static_cast<double>(pairs));
+  std::vector<Fate> fates(sources.size(), Fate::TrainAgain);
+  int64_t pair = -1;
+  for (size_t i = 0; i < by_pair.size(); ++i) {
+    const int32_t rank = ranks[repeats(i) ? pair : ++pair];
+    Fate& fate = fates[by_pair[i].second];
+    if (rank >= test_end) {
+      fate = repeats(i) ? Fate::TrainAgain : Fate::Train;
+    } else {
+      fate = repeats(i) ? Fate::HeldOutAgain : rank < val_end ? Fate::Val : Fate::Test;
+    }
+  }
+  return fates;
+}
+
+/// The split, and each pair that is left to train on, once.
+std::pair<LinkSplit, Tensor> deal_links(const Graph& graph, double val_share, double test_share,
+                                        uint64_t seed) {
   if (!(val_share >= 0 && test_share >= 0 && val_share + test_share <= 1)) {
     fail("split_links: the shares {} and {} must be parts of 1", val_share, test_share);
   }
-  const int64_t nodes = graph.num_nodes();
-  const auto [sources, targets] = detail::EdgeList::of(graph);
-  std::vector<Pair> pairs;
-  for (size_t edge = 0; edge < sources.size(); ++edge) {
-    if (sources[edge] != targets[edge]) pairs.push_back(unordered(sources[edge], targets[edge]));
-  }
-  std::ranges::sort(pairs);
-  pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
-  const std::vector<int32_t> ranks = detail::RandomStream(seed).permutation(std::ssize(pairs));
-  const auto count_of = [&](double share) {
-    return std::llround(share * static_cast<double>(pairs.size()));
-  };
-  const int64_t val_end = count_of(val_share);
-  const int64_t test_end = count_of(val_share + test_share);
-
-  detail::EdgeList train, val, test;
-  std::vector<int32_t> kept;
-  std::vector<bool> listed(pairs.size());
-  for (int32_t edge = 0; edge < std::ssize(sources); ++edge) {
-    const auto pair =
-        std::ranges::lower_bound(pairs, unordered(sources[edge], targets[edge])) - pairs.begin();
-    if (sources[edge] == targets[edge] || ranks[pair] >= test_end) {
-      train.add(sources[edge], targets[edge]);
-      kept.push_back(edge);
-    } else if (!listed[pair]) {
-      listed[pair] = true;
-      (ranks[pair] < val_end ? val : test).add(sources[edge], targets[edge]);
+  const auto edges = detail::EdgeList::of(graph);
+  const std::vector<Fate> fates = fates_of(edges, graph.bipartite(), val_share, test_share, seed);
+  const auto edges_of = [&](Fate one, Fate other) {
+    std::vector<int32_t> chosen;
+    for (int32_t edge = 0; edge < std::ssize(fates); ++edge) {
+      if (fates[edge] == one || fates[edge] == other) chosen.push_back(edge);
     }
-  }
-  return {{std::move(train).into_graph(nodes), arange(nodes).to(DType::Int32), tensor(kept)},
-          std::move(val).into_graph(nodes).edge_index(),
-          std::move(test).into_graph(nodes).edge_index()};
+    return chosen;
+  };
+  const auto ends_of = [&](const std::vector<int32_t>& chosen) {
+    std::vector<int64_t> ends;
+    ends.reserve(2 * chosen.size());
+    for (const int32_t edge : chosen) ends.push_back(edges.sources[edge]);
+    for (const int32_t edge : chosen) ends.push_back(edges.targets[edge]);
+    return tensor(ends, {2, std::ssize(chosen)});
+  };
+  const auto pairs_of = [&](Fate fate) { return ends_of(edges_of(fate, fate)); };
+  const std::vector<int32_t> kept = edges_of(Fate::Train, Fate::TrainAgain);
+  const Graph left = graph.bipartite()
+                         ? Graph(ends_of(kept), graph.num_sources(), graph.num_targets())
+                         : Graph(ends_of(kept), graph.num_nodes());
+  return {{{left, arange(graph.num_sources()).to(DType::Int32), tensor(kept)},
+           pairs_of(Fate::Val),
+           pairs_of(Fate::Test)},
+          pairs_of(Fate::Train)};
 }
 
-struct NegativeSampler::State {
-  detail::Adjacency adjacency;
-  uint64_t seed;
-  std::vector<int32_t> graphs;  ///< Each node's; empty if there is one.
-  std::vector<std::vector<int32_t>> members;
-};
+}  // namespace
 
-NegativeSampler::NegativeSampler(const Graph& graph, uint64_t seed, const Membership& batch) {
-  State state{detail::Adjacency(graph), seed};
-  if (batch.defined()) {
-    state.graphs = batch.index().to_vector<int32_t>();
-    if (std::ssize(state.graphs) != graph.num_nodes())
-      fail("NegativeSampler: the graph has {} nodes, but the batch has {}", graph.num_nodes(),
-           state.graphs.size());
-    state.members = detail::nodes_of_each_graph(state.graphs, batch.num_graphs());
-  }
-  state_ = std::make_shared<State>(std::move(state));
-}
-
-Tensor NegativeSampler::sample(int64_t count, uint64_t batch) const {
-  constexpr int kMostTries = 10'000;
-  const detail::Adjacency& adjacency = state_->adjacency;
-  const int64_t nodes = adjacency.num_nodes();
-  const auto joins = [&](int64_t from, int64_t to) {
-    return std::ranges::binary_search(adjacency.targets(static_cast<int32_t>(from)), to);
-  };
-  Tensor pairs = empty({2, count}, {.dtype = DType::Int64});
-  auto* ends = pairs.mutable_data<int64_t>();
-  for (int64_t i = 0; i < count; ++i) {
-    // Apart from the streams of nodes, which a neighbour sampler with the same seed uses.
-    detail::RandomStream random = detail::stream_for(state_->seed, batch, INT32_MAX + i);
-    int64_t &from = ends[i] = 0, &to = ends[count + i] = 0;
-    for (int tries = 0; from == to || joins(from, to) || joins(to, from); ++tries) {
-      if (tries == kMostTries || nodes < 2)
-        fail("NegativeSampler: nearly every pair of the {} nodes is linked", nodes);
-      from = random.below(nodes);
-      const auto* peers = state_->graphs.empty() ? nullptr : &state_->members[state_->graphs[from]];
-      to = peers != nullptr ? (*peers)[random.below(std::ssize(*peers))] : random.below(nodes);
-    }
-  }
-  return pairs;
+LinkSplit split_links(const Graph& graph, double val_share, double test_share, uint64_t seed) {
+  return deal_links(graph, val_share, test_share, seed).first;
 }
 
 Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint64_t seed) {
@@ -110,7 +99,9 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
         "the shares of a link task must add up to 1, with some for training, but are {}, {} and {}",
         shares[0], shares[1], shares[2]);
   }
-  const LinkSplit split = split_links(data.graph, shares[1], shares[2], seed);
+  if (data.graph.bipartite())
+    fail("link_task: a Dataset has one set of nodes, so number the targets after the sources");
+  const auto [split, trained] = deal_links(data.graph, shares[1], shares[2], seed);
   Dataset task = data;
   task.graph = split.train.graph.to(data.device());
   for (Tensor* values : {&task.edge_weight, &task.edge_attr}) {
@@ -118,21 +109,9 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
   }
   // The whole graph's degrees would count the held-out edges.
   task.x = detail::features_with_graph(data, split.train.graph);
-  // Holding out all the edges that are left lists each of their pairs once.
-  const Tensor trained = split_links(split.train.graph, 1, 0).val;
-  const NegativeSampler unlinked(data.graph, seed, data.batch);
-  std::vector<Tensor> pairs, labels;
-  int64_t first = 0;
-  for (const auto& [rows, linked] :
-       {std::pair{&task.train, trained}, {&task.val, split.val}, {&task.test, split.test}}) {
-    const int64_t count = linked.size(1);
-    pairs.insert(pairs.end(), {linked, unlinked.sample(count, pairs.size())});
-    labels.insert(labels.end(), {ones({count, 1}), zeros({count, 1})});
-    *rows = first + arange(2 * count, data.device());
-    first += 2 * count;
-  }
-  task.pairs = cat(pairs, 1).to(data.device());
-  task.y = cat(labels).to(data.device());
+  const detail::PairsBySplit linked{trained, split.val, split.test};
+  detail::set_pairs(task, linked,
+                    detail::unlinked_pairs(NegativeSampler(data.graph, seed, data.batch), linked));
   task.graph_y = {};
   task.class_names.clear();
   task.task = Task::Link;
@@ -143,8 +122,12 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
 }
 
 Tensor link_scores(const Tensor& embeddings, const Tensor& pairs) {
+  return link_scores(embeddings, embeddings, pairs);
+}
+
+Tensor link_scores(const Tensor& of_sources, const Tensor& of_targets, const Tensor& pairs) {
   check_pairs("link_scores", pairs);
-  return (embeddings.rows(pairs.select(0, 0)) * embeddings.rows(pairs.select(0, 1)))
+  return (of_sources.rows(pairs.select(0, 0)) * of_targets.rows(pairs.select(0, 1)))
       .sum(1)
       .unsqueeze(1);
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include <edgefuse/sampling/negative_sampler.h>
 #include <edgefuse/sampling/neighbor_sampler.h>
 
 namespace edgefuse {
@@ -18,34 +19,24 @@ struct LinkSplit {
 };
 
 /// Holds out these shares of the linked pairs. All edges between two nodes go together, whichever
-/// way they point, so none gives a held-out pair away. Loops are never held out.
+/// way they point, so none gives a held-out pair away. Loops are never held out. In a bipartite
+/// graph, source 1 and target 1 are two nodes, and `train.nodes` lists the sources.
 LinkSplit split_links(const Graph& graph, double val_share, double test_share, uint64_t seed = 0);
-
-/// Draws pairs of different nodes that no edge joins, in either direction.
-class NegativeSampler {
- public:
-  /// With a batch, both nodes of a pair are in one graph.
-  explicit NegativeSampler(const Graph& graph, uint64_t seed = 0, const Membership& batch = {});
-
-  /// They are independent, so may repeat. Throws if the graph is all but complete.
-  Tensor sample(int64_t count, uint64_t batch = 0) const;
-
- private:
-  struct State;
-  std::shared_ptr<const State> state_;
-};
 
 /// For training, validation and testing, as in Kipf and Welling (2016).
 inline constexpr std::array kLinkShares{0.85, 0.05, 0.1};
 
 /// Makes `data` a Task::Link. Its linked pairs are dealt out for training, validation and testing
-/// in these shares, each part with as many pairs that no edge joins. Only the training pairs' edges
-/// stay in its graph.
+/// in these shares, each part with as many pairs that no edge joins, or with fewer if the graph is
+/// nearly complete. Those held out all differ, and none is trained on. Only the training pairs'
+/// edges stay in its graph.
 Dataset link_task(const Dataset& data, const std::array<double, 3>& shares = kLinkShares,
                   uint64_t seed = 0);
 
 /// [pairs, 1]: the dot product of the two nodes' rows.
 Tensor link_scores(const Tensor& embeddings, const Tensor& pairs);
+/// The same for a bipartite graph, whose sides each have their own rows.
+Tensor link_scores(const Tensor& of_sources, const Tensor& of_targets, const Tensor& pairs);
 
 /// What sample_links() gives, on the sampler's device. Its seeds are the pairs' ends.
 struct LinkBatch : NeighborBatch {

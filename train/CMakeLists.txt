@@ -4,20 +4,25 @@ edgefuse_library(
   batches.cpp
   by_layer.cpp
   checkpoint.cpp
+  checkpoint_writer.cpp
   dataset_function.cpp
   early_stopping.cpp
+  epoch_selector.cpp
   epochs.cpp
   fit.cpp
+  format_1.cpp
   graph_epochs.cpp
   history.cpp
   job.cpp
   labels.cpp
   link_epochs.cpp
   metrics.cpp
+  model_metadata.cpp
   objective.cpp
   optimizer.cpp
   recipe.cpp
   resume.cpp
+  run_settings.cpp
   sampled_epochs.cpp
   schedule.cpp
   sgd.cpp
@@ -26,7 +31,8 @@ edgefuse_library(
   timing.cpp
   unlisted_tensors.cpp
   whole_graph_epochs.cpp)
-target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling)
+target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling
+                                     PRIVATE nlohmann_json::nlohmann_json)
 
 if(TARGET MPI::MPI_CXX)
   target_sources(edgefuse_train PRIVATE job/mpi.cpp)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <edgefuse/core/ops.h>
@@ -9,7 +10,7 @@ Adam::Adam(std::vector<Tensor> parameters, const AdamOptions& options)
     : Optimizer(options.decoupled_weight_decay ? "AdamW" : "Adam", std::move(parameters),
                 options.lr),
       options_(options),
-      steps_(keep("steps", zeros({}, like(lr())))),
+      steps_(keep("steps", zeros({std::ssize(this->parameters())}, like(lr())))),
       first_moments_(make_state("first_moment")),
       second_moments_(make_state("second_moment")) {
   add_setting("beta1", options.beta1, 1);
@@ -22,12 +23,15 @@ void Adam::update() {
   const double beta1 = options_.beta1;
   const double beta2 = options_.beta2;
   const bool decoupled = options_.decoupled_weight_decay;
-  steps_.assign(steps_ + 1);
+  std::vector<double> taken;
+  for (const Tensor& parameter : parameters()) taken.push_back(parameter.grad().defined() ? 1 : 0);
+  const bool all_step = std::ranges::count(taken, 0) == 0;
+  steps_.assign(all_step ? steps_ + 1 : steps_ + tensor(taken).to(steps_.device()));
   // In float32, 1 − β₂ᵗ would lose three of its seven digits.
-  const Tensor step_size = (lr() / (1 - pow(beta1, steps_))).to(dtype());
-  const Tensor correction = sqrt(1 - pow(beta2, steps_)).to(dtype());
+  const Tensor step_sizes = (lr() / (1 - pow(beta1, steps_))).to(dtype());
+  const Tensor corrections = sqrt(1 - pow(beta2, steps_)).to(dtype());
 
-  for (size_t i = 0; i < parameters().size(); ++i) {
+  for (int64_t i = 0; i < std::ssize(parameters()); ++i) {
     const Tensor& parameter = parameters()[i];
     if (!parameter.grad().defined()) continue;
     const Tensor gradient = decayed_gradient(parameter, decoupled ? 0 : options_.weight_decay);
@@ -37,7 +41,8 @@ void Adam::update() {
     second.assign(beta2 * second + (1 - beta2) * gradient * gradient);
     const Tensor kept =
         decoupled ? parameter * (1 - lr() * options_.weight_decay).to(dtype()) : parameter;
-    parameter.assign(kept - step_size * first / (sqrt(second) / correction + options_.eps));
+    const Tensor deviation = sqrt(second) / corrections.select(0, i) + options_.eps;
+    parameter.assign(kept - step_sizes.select(0, i) * first / deviation);
   }
 }
 

@@ -24,7 +24,7 @@ struct AdamOptions {
 ///     m ← β₁ m + (1 − β₁) g,    v ← β₂ v + (1 − β₂) g²
 ///     p ← p − lr · m / (1 − β₁ᵗ) / (sqrt(v / (1 − β₂ᵗ)) + ε)
 ///
-/// One count t serves all parameters, also those that a step skips.
+/// Each parameter has its own t, which counts the steps at which it had a gradient.
 class Adam : public Optimizer {
  public:
   /// Build it once the model is on its device. Throws if an option is out of range.
@@ -34,7 +34,7 @@ class Adam : public Optimizer {
   void update() override;
 
   AdamOptions options_;
-  Tensor steps_;
+  Tensor steps_;  ///< [parameters]: one tensor, so that one kernel advances all the counts.
   std::vector<Tensor> first_moments_;
   std::vector<Tensor> second_moments_;
 };

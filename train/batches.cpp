@@ -4,6 +4,7 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/layers/layer_options.h>
 #include <edgefuse/layers/model_traits.h>
 #include <edgefuse/layers/models.h>
 #include <edgefuse/layers/self_loops.h>
@@ -32,10 +33,16 @@ BatchSource::BatchSource(const Dataset& data, const Module& model)
     : edges(std::make_shared<SortedEdges>(data.graph)) {
   if (!is_built_in_gcn(model)) return;
   neighbours = data.graph.sum(joins_two_nodes(data.graph).to(DType::Int32)).to(data.x.dtype());
-  Tensor degree = neighbours + 1;
-  if (data.edge_weight.defined()) {
-    const Edges looped = add_remaining_self_loops({data.graph, data.edge_weight});
-    degree = looped.graph.sum(looped.values).to(data.x.dtype());
+  const LayerOptions gcn =
+      layer_options(Architecture::GCN, dynamic_cast<const ConvStack&>(model).options());
+  gcn_adds_loops = gcn.add_self_loops;
+  Tensor degree = gcn.normalize ? neighbours + 1 : full_like(neighbours, 1);
+  if (gcn.normalize && (data.edge_weight.defined() || !gcn_adds_loops)) {
+    Edges all{data.graph, data.edge_weight.defined()
+                              ? data.edge_weight
+                              : ones({data.graph.num_edges()}, like(neighbours))};
+    if (gcn_adds_loops) all = add_remaining_self_loops(all);
+    degree = all.graph.sum(all.values).to(data.x.dtype());
     require(degree >= 0, degree,
             "node {position} has the weighted degree {value}, but a GCN needs it to be 0 or more");
   }
@@ -94,8 +101,8 @@ Edges Batches::gcn_edges(const NeighborBatch& batch, const Tensor& weights) cons
   const Tensor drawn = graph.sum(joins.to(data_.x.dtype()));
   const Tensor stands_for =
       where(joins, graph.dst(pick(source_.neighbours, batch.nodes) / maximum(drawn, 1)), 1);
-  const auto [looped, values] =
-      add_remaining_self_loops({graph, weights.defined() ? weights * stands_for : stands_for});
+  const Edges scaled{graph, weights.defined() ? weights * stands_for : stands_for};
+  const auto [looped, values] = source_.gcn_adds_loops ? add_remaining_self_loops(scaled) : scaled;
   const Tensor scale = pick(source_.gcn_scale, batch.nodes);
   return {looped, looped.src(scale) * values * looped.dst(scale)};
 }

@@ -15,6 +15,7 @@ struct BatchSource {
   std::shared_ptr<const SortedEdges> edges;
   /// For a built-in GCN, of each node: its in-edges but for loops, and 1 / sqrt(its degree).
   Tensor neighbours, gcn_scale;
+  bool gcn_adds_loops = true;
 };
 
 /// What layers read of the nodes around some seeds.

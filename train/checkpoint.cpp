@@ -9,6 +9,9 @@
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/tensor_names.h>
 #include <edgefuse/train/checkpoint.h>
+#include <edgefuse/train/checkpoint_writer.h>
+#include <edgefuse/train/format_1.h>
+#include <edgefuse/train/model_metadata.h>
 #include <edgefuse/train/objective.h>
 
 namespace edgefuse {
@@ -16,10 +19,9 @@ namespace {
 
 using detail::Hdf5Contents;
 
-constexpr const char* kFormat = "edgefuse checkpoint";
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kFormatVersion = 2;
 
-/// Calls `visit` with the path and the field of each figure that an epoch has.
+/// Calls `visit` with the path and the field of each figure that every epoch has.
 template <class Stats, class Visit>
 void for_each_figure(Stats& stats, const Visit& visit) {
   visit("history/train_loss", stats.train_loss);
@@ -29,8 +31,8 @@ void for_each_figure(Stats& stats, const Visit& visit) {
   visit("history/val_loss", stats.val->loss);
   visit("history/val_accuracy", stats.val->accuracy);
   visit("history/val_mae", stats.val->mae);
-  if (detail::leading_figure(*stats.val) == &Score::roc_auc)
-    visit("history/val_roc_auc", stats.val->roc_auc);
+  for (const auto& [name, field] : detail::kHostFigures)
+    visit(std::string("history/") + name, (*stats.val).*field);
 }
 
 std::vector<EpochStats> read_history(const Hdf5Contents& contents) {
@@ -41,6 +43,7 @@ std::vector<EpochStats> read_history(const Hdf5Contents& contents) {
     history[i].epoch = static_cast<int64_t>(i) + 1;
     if (contents.arrays.contains("history/val_loss")) history[i].val.emplace();
     for_each_figure(history[i], [&](const std::string& path, double& figure) {
+      if (std::isnan(figure) && !contents.arrays.contains(path)) return;
       if (i == 0) columns[path] = contents.numbers(path).to_vector<double>();
       if (columns[path].size() != history.size())
         fail("its {} is not as long as the rest of its history", path);
@@ -62,7 +65,7 @@ auto members_of(const std::map<std::string, Value>& all, const std::string& pref
 }
 
 Checkpoint read_checkpoint(const Hdf5Contents& contents) {
-  contents.check_format(kFormat, kFormatVersion);
+  contents.check_format(detail::kCheckpointFormat, kFormatVersion);
   const auto text = [&](const char* name) {
     return detail::text_setting(contents.attributes, name);
   };
@@ -70,16 +73,20 @@ Checkpoint read_checkpoint(const Hdf5Contents& contents) {
     return members_of(contents.arrays, prefix, &detail::Array::numbers);
   };
   const auto names = contents.arrays.find("class_names");
-  return {.settings = members_of(contents.attributes, "settings/", std::identity()),
-          .task = detail::task_named(text("task")),
-          .class_names =
-              names != contents.arrays.end() ? names->second.texts : std::vector<std::string>(),
-          .preprocessing = detail::load_options_from(text("preprocessing")),
-          .weights = tensors("weights/"),
-          .history = read_history(contents),
-          .progress = {tensors("last_weights/"), tensors("optimizer/"),
-                       std::bit_cast<uint64_t>(contents.numbers("random_counter").item<int64_t>()),
-                       text("data_checksum")}};
+  Checkpoint saved{
+      .settings = members_of(contents.attributes, "settings/", std::identity()),
+      .task = detail::task_named(text("task")),
+      .class_names =
+          names != contents.arrays.end() ? names->second.texts : std::vector<std::string>(),
+      .preprocessing = detail::load_options_from(text("preprocessing")),
+      .weights = tensors("weights/"),
+      .history = read_history(contents),
+      .progress = {tensors("last_weights/"), tensors("optimizer/"),
+                   std::bit_cast<uint64_t>(contents.numbers("random_counter").item<int64_t>()),
+                   text("data_checksum")}};
+  if (detail::integer_setting(contents.attributes, "format_version") == 1)
+    detail::migrate_from_format_1(saved);
+  return saved;
 }
 
 }  // namespace
@@ -98,6 +105,7 @@ void Checkpoint::restore(Module& module) const {
   detail::concerning("the checkpoint",
                      [&] { detail::assign_by_name(detail::state_of(module), weights); });
   detail::warn_if_unlike(settings, module);
+  detail::attach_metadata(module, {task, class_names, preprocessing});
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
@@ -111,7 +119,7 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {
   const Checkpoint::Progress& progress = checkpoint.progress;
   Hdf5Contents contents{
-      .attributes = {{"format", kFormat},
+      .attributes = {{"format", detail::kCheckpointFormat},
                      {"format_version", std::to_string(kFormatVersion)},
                      {"task", to_string(checkpoint.task)},
                      {"preprocessing", detail::to_json_text(checkpoint.preprocessing)},
@@ -128,8 +136,8 @@ void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& 
     contents.arrays["class_names"].texts = checkpoint.class_names;
   std::map<std::string, std::vector<double>> columns;
   for (const EpochStats& stats : checkpoint.history) {
-    for_each_figure(stats,
-                    [&](const char* name, double figure) { columns[name].push_back(figure); });
+    for_each_figure(
+        stats, [&](const std::string& name, double figure) { columns[name].push_back(figure); });
   }
   for (const auto& [name, figures] : columns) contents.arrays[name] = {tensor(figures)};
   detail::save_hdf5(path, contents);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,5 +45,9 @@ struct Checkpoint {
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 /// The file appears whole or not at all.
 void save_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
+
+/// The options that read data as a built-in model's training data was read. They stay with the
+/// model through fit(), checkpoints, save_weights() and load_model(). Weights from PyG have none.
+std::optional<LoadOptions> preprocessing_of(const ConvStack& model);
 
 }  // namespace edgefuse

@@ -16,6 +16,10 @@ struct FitParts {
   const Dataset& data;
   const FitOptions& options;
   const Objective& objective;
+  /// Whether each epoch's validation needs Objective::add_host_figures().
+  bool with_host_figures;
+  /// Whether unlinked pairs are drawn as format 1 drew them, for a run that began in it.
+  bool with_format_1_negatives;
 };
 
 /// How it passes over its data.

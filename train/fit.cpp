@@ -6,15 +6,18 @@
 #include <fmt/ranges.h>
 
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/primitives.h>
 #include <edgefuse/layers/checks.h>
+#include <edgefuse/layers/model_settings.h>
 #include <edgefuse/layers/tensor_names.h>
-#include <edgefuse/train/early_stopping.h>
+#include <edgefuse/train/checkpoint_writer.h>
+#include <edgefuse/train/epoch_selector.h>
 #include <edgefuse/train/epochs.h>
 #include <edgefuse/train/fit.h>
+#include <edgefuse/train/format_1.h>
 #include <edgefuse/train/labels.h>
+#include <edgefuse/train/model_metadata.h>
 #include <edgefuse/train/resume.h>
 #include <edgefuse/train/scheduler.h>
 #include <edgefuse/train/snapshot.h>
@@ -33,15 +36,31 @@ detail::TensorMap by_name(const std::vector<NamedTensor>& tensors) {
   return map;
 }
 
+bool begun_in_format_1(const std::optional<Checkpoint>& saved) {
+  return saved && saved->settings.contains(detail::kBegunInFormat1);
+}
+
+Select select_for(const Dataset& data, const FitOptions& options,
+                  const std::optional<Checkpoint>& resumed) {
+  if (options.select) return *options.select;
+  if (!resumed) return detail::default_select(data, options);
+  return detail::concerning(options.resume.string(), [&] {
+    return detail::enum_setting(resumed->settings, "select", Select::LossAndAccuracy);
+  });
+}
+
 class Training {
  public:
-  Training(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options)
+  Training(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options,
+           const std::optional<Checkpoint>& resumed)
       : model_(model),
         optimizer_(optimizer),
         data_(data),
         options_(options),
+        resumed_(resumed),
         objective_(data, options.class_weights),
-        stopping_(options.patience),
+        select_(select_for(data, options, resumed)),
+        selector_(select_, data.task, options.patience),
         scheduler_(options.schedule, options.max_epochs),
         best_weights_({detail::state_of(model)}) {}
 
@@ -58,10 +77,16 @@ class Training {
 
   void train() {
     begin();
-    const detail::FitParts parts{model_, optimizer_, data_, options_, objective_};
+    const detail::FitParts parts{model_,
+                                 optimizer_,
+                                 data_,
+                                 options_,
+                                 objective_,
+                                 wants_host_figures(),
+                                 begun_in_format_1(resumed_)};
     const std::unique_ptr<detail::Epochs> epochs = epochs_for(parts);
     Stopwatch since_saved;
-    while (result_.last.epoch < options_.max_epochs && !stopping_.should_stop() &&
+    while (result_.last.epoch < options_.max_epochs && !selector_.should_stop() &&
            !result_.interrupted) {
       const EpochStats stats = run_epoch(*epochs);
       if (!is_finite(stats)) give_up_at(stats.epoch);
@@ -92,15 +117,20 @@ class Training {
     if (scheduler_.is_active()) optimizer_.set_learning_rate(first_lr_);
   }
 
-  bool saves() const { return !options_.checkpoint.empty() && team_.rank() == 0; }
+  // A link task has its AUC anyway.
+  bool wants_host_figures() const {
+    return detail::needs_outputs(select_) &&
+           !(data_.task == Task::Link && select_ == Select::RocAuc);
+  }
 
   void begin() {
-    if (saves()) detail::check_writable(options_.checkpoint);
-    if (saves() || !options_.resume.empty() || team_.size() > 1)
-      run_ = detail::describe_run(model_, optimizer_, data_, options_);
+    if (!options_.checkpoint.empty() && team_.rank() == 0) writer_.emplace(options_);
+    if (writer_ || resumed_ || team_.size() > 1)
+      run_ = detail::describe_run(model_, optimizer_, data_, options_, select_);
     // The rate that a schedule starts from may have been set since the optimiser was built.
     if (scheduler_.is_active()) run_.settings["lr"] = fmt::to_string(first_lr_);
-    if (!options_.resume.empty()) resume(load_checkpoint(options_.resume));
+    if (resumed_) resume(*resumed_);
+    detail::attach_metadata(model_, {data_.task, data_.class_names, data_.preprocessing});
     team_.check_alike(to_string(data_.device()),
                       "their device: each needs a GPU of its own, or all the CPU");
     team_.check_alike(run_.progress.data_checksum, "their data");
@@ -127,7 +157,7 @@ class Training {
   }
 
   void remember_state() {
-    if (!saves()) return;
+    if (!writer_) return;
     if (!has_nodes(data_.val)) std::swap(recent_[0], recent_[1]);
     if (!recent_[0])
       recent_[0] = State{detail::Snapshot({detail::state_of(model_), optimizer_.state()})};
@@ -151,14 +181,12 @@ class Training {
   // A run that went wrong must not replace another run's checkpoint.
   [[noreturn]] void give_up_at(int64_t epoch) {
     std::string kept;
-    if ((has_saved_ || options_.resume == options_.checkpoint ||
-         !std::filesystem::exists(options_.checkpoint)) &&
-        go_back_to_a_good_epoch()) {
+    if (writer_ && writer_->holds_another_run()) {
+      kept = fmt::format(". {} is unchanged", options_.checkpoint.string());
+    } else if (go_back_to_a_good_epoch()) {
       save();
       kept = fmt::format(". Epoch {} is saved in {}", result_.history.size(),
                          options_.checkpoint.string());
-    } else if (saves() && !has_saved_ && std::filesystem::exists(options_.checkpoint)) {
-      kept = fmt::format(". {} is unchanged", options_.checkpoint.string());
     }
     team_.wait();  // All see the same loss, and none may end while the first is saving.
     fail(
@@ -167,17 +195,11 @@ class Training {
         epoch, kept);
   }
 
-  bool is_best_so_far(const Score& val) {
-    if (data_.task == Task::Link) return stopping_.record(-val.roc_auc, val.roc_auc);
-    return stopping_.record(val.loss,
-                            data_.task == Task::Classification ? val.accuracy : -val.loss);
-  }
-
   /// Returns whether its weights are the ones to keep.
   bool record(const EpochStats& stats) {
     result_.history.push_back(result_.last = stats);
     scheduler_.end_epoch(stats.val ? stats.val->loss : stats.train_loss);
-    const bool is_best = !stats.val || is_best_so_far(*stats.val);
+    const bool is_best = !stats.val || selector_.record(*stats.val);
     if (is_best) result_.best = stats;
     return is_best;
   }
@@ -189,19 +211,20 @@ class Training {
       detail::assign_by_name(optimizer_.state(), saved.progress.optimizer);
       detail::assign_by_name(detail::state_of(model_), saved.progress.weights);
     });
+    if (begun_in_format_1(resumed_))
+      run_.settings.insert(*saved.settings.find(detail::kBegunInFormat1));
     detail::random_counter() = saved.progress.random_counter;
     for (const EpochStats& stats : saved.history) record(stats);
   }
 
   void save() {
-    if (!saves()) return;
+    if (!writer_) return;
     run_.weights = by_name(best_weights_.saved());
     run_.history = result_.history;
     run_.progress.weights = by_name(detail::state_of(model_));
     run_.progress.optimizer = by_name(optimizer_.state());
     run_.progress.random_counter = detail::random_counter();
-    save_checkpoint(run_, options_.checkpoint);
-    has_saved_ = true;
+    writer_->save(run_);
   }
 
   void evaluate(detail::Epochs& epochs) {
@@ -209,25 +232,28 @@ class Training {
     const Tensor outputs = epochs.final_outputs();
     if (has_nodes(data_.val))
       result_.val = objective_.evaluate(outputs, data_, data_.val, options_.hits_k);
-    if (has_nodes(data_.test))
-      result_.test = objective_.evaluate(outputs, data_, data_.test, options_.hits_k);
+    if (!has_nodes(data_.test)) return;
+    result_.test = objective_.evaluate(outputs, data_, data_.test, options_.hits_k);
+    result_.baseline = objective_.baseline(data_, options_.hits_k);
   }
 
   Module& model_;
   Optimizer& optimizer_;
   const Dataset& data_;
   const FitOptions& options_;
+  const std::optional<Checkpoint>& resumed_;
 
   double first_lr_ = optimizer_.learning_rate();
   std::optional<double> lr_;  ///< The optimiser's, if it is known without asking the device.
   detail::Team team_{options_.job};
   detail::Objective objective_;
-  EarlyStopping stopping_;
+  Select select_;
+  detail::EpochSelector selector_;
   detail::Scheduler scheduler_;
   detail::Snapshot best_weights_;
   /// After the latest epoch; and without validation, after the one before.
   std::array<std::optional<State>, 2> recent_;
-  bool has_saved_ = false;
+  std::optional<detail::CheckpointWriter> writer_;
   Checkpoint run_;
   FitResult result_;
 };
@@ -239,7 +265,11 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const Fi
   detail::at_least(1, options.hits_k, "the k of Hits@k");
   detail::check_trainable(data);
   detail::places_in(model, optimizer);
-  return Training(model, optimizer, data, options).run();
+  const std::optional<Checkpoint> resumed =
+      options.resume.empty() ? std::nullopt : std::optional(load_checkpoint(options.resume));
+  if (!begun_in_format_1(resumed)) return Training(model, optimizer, data, options, resumed).run();
+  const Dataset as_it_was = detail::as_in_format_1(*resumed, model, data);
+  return Training(model, optimizer, as_it_was, options, resumed).run();
 }
 
 }  // namespace edgefuse

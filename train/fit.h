@@ -13,16 +13,19 @@
 #include <edgefuse/train/job.h>
 #include <edgefuse/train/optimizer.h>
 #include <edgefuse/train/schedule.h>
+#include <edgefuse/train/select.h>
 
 namespace edgefuse {
 
 /// How fit() trains. By default: on the whole graph, compiled, stopping early, and saving nothing.
 struct FitOptions {
   int64_t max_epochs = 1000;  ///< Those before a resumption count too.
-  /// Stops after this many epochs in which neither validation loss nor, for classification,
-  /// validation accuracy matched its best; in a link task, only the AUC counts. With 0, or without
-  /// validation nodes, all epochs run.
+  /// Stops after this many epochs in which the figure of `select` did not match its best. With 0,
+  /// or without validation nodes, all epochs run.
   int64_t patience = 100;
+  /// If unset: the loss; for links, the AUC; on Planetoid without class weights, the GAT paper's
+  /// rule; and on resuming, what the checkpoint has.
+  std::optional<Select> select;
   Schedule schedule;  ///< By default the optimiser's learning rate is left alone.
   /// If not 0, the longest that the gradients may be, all together.
   double clip_norm = 0;
@@ -41,13 +44,15 @@ struct FitOptions {
   const Job* job = nullptr;
 
   /// If not empty, a Checkpoint goes here when training ends or is interrupted, and in between
-  /// whenever `save_seconds` have passed.
+  /// whenever `save_seconds` have passed. A checkpoint that is already there, unless it is the one
+  /// resumed, is kept under a numbered name such as model.1.h5. Any other file is refused.
   std::filesystem::path checkpoint;
   double save_seconds = 60;
+  bool overwrite = false;  ///< Replaces such a checkpoint instead.
   /// Settings of your own to keep in it.
   Settings notes;
-  /// A checkpoint to go on from, bit for bit. Only `max_epochs`, `patience` and `hits_k` may
-  /// differ.
+  /// A checkpoint to go on from, bit for bit if `compile` and the precision are as they were. Of
+  /// the rest, only `max_epochs`, `patience` and `hits_k` may differ.
   std::filesystem::path resume;
 
   /// Called after each epoch. Without a schedule, it may change the learning rate.
@@ -61,12 +66,14 @@ struct FitResult {
   /// Every epoch, those before a resumption too.
   std::vector<EpochStats> history;
   EpochStats last;  ///< The end of that history.
-  /// The epoch whose weights the model is left with: the last at which validation loss and any
-  /// accuracy both matched their best (in a link task, the AUC), or the last of all without
-  /// validation nodes.
+  /// The epoch whose weights the model is left with: the last at which the figure of
+  /// FitOptions::select matched its best, or the last of all without validation nodes.
   EpochStats best;
   /// Of those weights, unless there are no such nodes or training was interrupted.
   std::optional<Score> val, test;
+  /// The test score of a model that learns nothing: it always gives the commonest training label,
+  /// or for regression their mean.
+  std::optional<Score> baseline;
   bool interrupted = false;    ///< By FitOptions::interrupted.
   double epoch_ms = 0;         ///< The median.
   double compile_seconds = 0;  ///< The times of the epochs that compiled include it.
@@ -76,10 +83,10 @@ struct FitResult {
 /// mode. The loss is cross-entropy, binary cross-entropy, or squared error over the labels'
 /// variance, by data.task. Each epoch, a training step and an evaluation pass, is one compiled
 /// function; or with a fan-out or many graphs, each batch is. In a link task the model gives
-/// embeddings for link_scores(), each epoch draws new unlinked pairs, and the best epoch is that of
-/// the best AUC. The optimiser may have only some of the parameters, which freezes the rest, though
-/// not buffers such as a BatchNorm's statistics: all modules train in training mode. A schedule
-/// starts from the optimiser's rate, and in the end gives that back.
+/// embeddings for link_scores(), and each epoch draws new unlinked pairs. The optimiser may have
+/// only some of the parameters, which freezes the rest, though not buffers such as a BatchNorm's
+/// statistics: all modules train in training mode. A schedule starts from the optimiser's rate, and
+/// in the end gives that back.
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
               const FitOptions& options = {});
 

@@ -29,8 +29,7 @@ class GraphEpochs final : public Epochs, FitParts {
     const Tensor dealt = data.train.to(Device::cpu()).rows(randperm(data.train.numel()));
     for_each_batch(dealt, [&](const Dataset& batch) { step_(batch); });
     EpochStats stats{.train_loss = tally_.take().loss};
-    for (const Dataset& batch : validation_) check_(batch);
-    if (!validation_.empty()) stats.val = tally_.take();
+    if (!validation_.empty()) stats.val = validate();
     return stats;
   }
 
@@ -61,6 +60,18 @@ class GraphEpochs final : public Epochs, FitParts {
                       const std::function<void(const Dataset&)>& action) const {
     for (int64_t first = 0; first < graphs.numel(); first = end_of_batch(graphs, first))
       action(batch_from(graphs, first));
+  }
+
+  Score validate() {
+    std::vector<Tensor> outputs;
+    for (const Dataset& batch : validation_) {
+      const Tensor of_batch = check_(batch);
+      if (with_host_figures) outputs.push_back(of_batch.clone());
+    }
+    Score score = tally_.take();
+    if (with_host_figures)
+      objective.add_host_figures(score, cat(outputs), data.graph_y.rows(data.val), options.hits_k);
+    return score;
   }
 
   Tensor learn_from(const Dataset& batch) {

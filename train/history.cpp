@@ -29,6 +29,10 @@ std::string as_csv(const std::vector<EpochStats>& history) {
     if (stats.val) {
       fields.emplace_back("val_loss", stats.val->loss);
       fields.emplace_back(figure_of(*stats.val).key, figure_of(*stats.val).value);
+      for (const auto& [key, field] : detail::kHostFigures) {
+        if (field != detail::leading_figure(*stats.val) && !std::isnan((*stats.val).*field))
+          fields.emplace_back(key, (*stats.val).*field);
+      }
     }
     fields.emplace_back("lr", stats.lr);
     fields.emplace_back("milliseconds", stats.milliseconds);

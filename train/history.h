@@ -14,7 +14,8 @@ struct Score {
   double loss = 0;        ///< As fit() trains on it, class weights included.
   double accuracy = NAN;  ///< From 0 to 1, for classification and multi-label tasks.
   double mae = NAN;       ///< The mean absolute error of regression, in the labels' units.
-  /// These are computed only once training has ended, except for a link task's AUC.
+  /// These are computed once training has ended; and in each epoch, for a link task's AUC or if
+  /// FitOptions::select is one of them.
   double macro_f1 = NAN;
   double roc_auc = NAN;
   double hits = NAN;  ///< At FitOptions::hits_k.

@@ -1,10 +1,12 @@
 // What fit() asks of a data set's labels.
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/train/epochs.h>
@@ -12,6 +14,22 @@
 #include <edgefuse/train/labels.h>
 
 namespace edgefuse {
+namespace {
+
+void check_several_classes(const Dataset& data) {
+  std::vector<int64_t> labels = data.labels().to_vector<int64_t>();
+  std::erase_if(labels, [](int64_t label) { return label < 0; });
+  if (labels.empty() || std::ranges::count(labels, labels.front()) < std::ssize(labels)) return;
+  const auto only = static_cast<size_t>(labels.front());
+  fail(
+      "cannot train on {}: it has only one class, {}, so any model would score 100%. If a value "
+      "that was read as no label is a class, give --unlabelled none",
+      data.name,
+      detail::in_quotes(only < data.class_names.size() ? data.class_names[only]
+                                                       : std::to_string(only)));
+}
+
+}  // namespace
 
 std::vector<double> balanced_class_weights(const Dataset& data) {
   detail::check_trainable(data);
@@ -39,6 +57,7 @@ void detail::check_trainable(const Dataset& data) {
   }
   if (!detail::has_nodes(data.train))
     fail("cannot train on {}: it has no training {}s with a label", data.name, subject);
+  if (data.task == Task::Classification) check_several_classes(data);
   const auto labelled = detail::is_labelled(labels).to_vector<bool>();
   for (const auto& [split, members] :
        {std::pair{"training", data.train}, {"validation", data.val}, {"test", data.test}}) {

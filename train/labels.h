@@ -4,7 +4,8 @@
 
 namespace edgefuse::detail {
 
-/// Throws unless the data has training rows, and a label in every row of each split.
+/// Throws unless the data has training rows, a label in every row of each split, and, for
+/// classification, more than one class.
 void check_trainable(const Dataset& data);
 
 }  // namespace edgefuse::detail

@@ -4,7 +4,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives.h>
-#include <edgefuse/datasets/transforms.h>
+#include <edgefuse/sampling/link_negatives.h>
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/train/call_on.h>
 #include <edgefuse/train/dataset_function.h>
@@ -23,8 +23,10 @@ class LinkEpochs final : public Epochs, FitParts {
     const std::vector<Tensor> results =
         epoch_(unlinked_.sample(linked_.size(1), random_counter()++).to(data.device()));
     EpochStats stats{.train_loss = results[0].item()};
-    if (val_pairs_.defined())
-      stats.val = objective.score_of(results[1].item(), roc_auc(results[2], val_labels_));
+    if (!val_pairs_.defined()) return stats;
+    stats.val = objective.score_of(results[1].item(), roc_auc(results[2], val_labels_));
+    if (with_host_figures)
+      objective.add_host_figures(*stats.val, results[2], val_labels_, options.hits_k);
     return stats;
   }
 
@@ -59,9 +61,10 @@ class LinkEpochs final : public Epochs, FitParts {
     return options;
   }
 
-  NegativeSampler unlinked_{data.graph, 0, data.batch};
-  Tensor linked_ =
-      pairs_at(data.train.rows(mask_to_index(eq(data.y.rows(data.train).flatten(), 1))));
+  NegativeSampler unlinked_ = with_format_1_negatives
+                                  ? NegativeSampler(data.graph, 0, data.batch, /*keep_sides=*/false)
+                                  : training_negatives(data);
+  Tensor linked_ = pairs_labelled(data, data.train, 1);
   Tensor val_pairs_ = has_nodes(data.val) ? pairs_at(data.val) : Tensor();
   Tensor val_labels_ = has_nodes(data.val) ? data.y.rows(data.val) : Tensor();
   Compiled<std::function<std::vector<Tensor>(const Tensor&)>> epoch_{

@@ -63,7 +63,9 @@ double mean_over_classes(const char* name, const Tensor& logits, const Tensor& l
     const std::vector<double> scores = scores_for(column).to_vector<double>();
     if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) return NAN;
     const std::vector<float> truth =
-        (multi ? labels.select(1, column) : eq(labels, column)).to_vector<float>();
+        (multi ? labels.select(1, column)
+               : where(labels >= 0, eq(labels, column).to(DType::Float32), NAN))
+            .to_vector<float>();
     std::vector<Guess> guesses;
     for (size_t row = 0; row < scores.size(); ++row) {
       if (!std::isnan(truth[row])) guesses.emplace_back(scores[row], truth[row] == 1);
@@ -100,13 +102,20 @@ double auc_of(std::vector<Guess>& guesses) {
   return positives > 0 && negatives > 0 ? wins / (positives * negatives) : NAN;
 }
 
-/// The mean over positives of measure(the negatives above it, those equal to it).
+bool has_own_negatives(const Tensor& positives, const Tensor& negatives) {
+  if (negatives.dim() != 2) return false;
+  return negatives.size(1) != 1 || (positives.dim() == 1 && positives.size(0) == negatives.size(0));
+}
+
+/// The mean over positives of measure(the negatives above it, those equal to it). NaN if a positive
+/// has fewer than `least` negatives to be ranked among.
 double mean_over_ranks(const char* name, const Tensor& positives, const Tensor& negatives,
-                       const std::function<double(double, double)>& measure) {
-  const bool are_own = negatives.dim() == 2 && negatives.size(1) != 1;
+                       int64_t least, const std::function<double(double, double)>& measure) {
+  const bool are_own = has_own_negatives(positives, negatives);
   if (are_own && negatives.size(0) != positives.numel())
     fail("{}: there are {} positives, but negatives of shape {}", name, positives.numel(),
          to_string(negatives.shape()));
+  if ((are_own ? negatives.size(1) : negatives.numel()) < least) return NAN;
   const auto scores = positives.to_vector<double>();
   auto others = negatives.to_vector<double>();
   const auto is_nan = [](double score) { return std::isnan(score); };
@@ -133,7 +142,8 @@ Tensor accuracy(const Tensor& logits, const Tensor& labels) {
         [&](const Tensor& y) { return eq((logits > 0).to(DType::Float64), y).to(DType::Float64); });
   }
   check_classes("accuracy", logits, labels);
-  return eq(logits.argmax(1), labels).to(DType::Float64).mean();
+  const auto count = [](const Tensor& flags) { return flags.to(DType::Float64).sum(); };
+  return count(eq(logits.argmax(1), labels)) / count(labels >= 0);
 }
 
 Tensor mean_absolute_error(const Tensor& values, const Tensor& targets) {
@@ -162,13 +172,13 @@ double roc_auc(const Tensor& logits, const Tensor& labels) {
 
 double hits_at(int64_t k, const Tensor& positives, const Tensor& negatives) {
   if (k < 1) fail("hits_at: k must be at least 1, not {}", k);
-  return mean_over_ranks("hits_at", positives, negatives, [k](double above, double equal) {
+  return mean_over_ranks("hits_at", positives, negatives, k, [k](double above, double equal) {
     return above + equal < static_cast<double>(k) ? 1 : 0;
   });
 }
 
 double mean_reciprocal_rank(const Tensor& positives, const Tensor& negatives) {
-  return mean_over_ranks("mean_reciprocal_rank", positives, negatives,
+  return mean_over_ranks("mean_reciprocal_rank", positives, negatives, 1,
                          [](double above, double equal) { return 1 / (1 + above + equal / 2); });
 }
 

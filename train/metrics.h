@@ -1,7 +1,7 @@
 #pragma once
 
 // `logits` is [rows, classes]. `labels` is [rows] of integers; or for a multi-label task, like the
-// logits, of 0 and 1, with NaN for those that are unknown and do not count.
+// logits, of 0 and 1. Unknown labels, which are negative integers or NaN, do not count.
 
 #include <edgefuse/core/tensor.h>
 
@@ -22,10 +22,13 @@ double macro_f1(const Tensor& logits, const Tensor& labels);
 /// Over the classes that occur, and not in every row. NaN if there is none.
 double roc_auc(const Tensor& logits, const Tensor& labels);
 
-// For link prediction, from the scores of linked and unlinked pairs, on the host. The negatives are
-// shared by all positives, or are [positives, n] for each its own. NaN if there are no positives.
+// For link prediction, from the scores of linked and unlinked pairs, on the host. Positives of [P]
+// with negatives of [P, n] are each ranked among their own n. A vector of negatives is shared by
+// all positives, and so is a column beside a column, which is what link_scores() gives. The result
+// is NaN if there are no positives or no negatives.
 
-/// The share of positives that fewer than `k` negatives match or outscore.
+/// The share of positives that fewer than `k` negatives match or outscore. NaN if there are fewer
+/// than `k` negatives, since any model would then score 1.
 double hits_at(int64_t k, const Tensor& positives, const Tensor& negatives);
 /// The mean of 1 / rank among the negatives. A tie counts half.
 double mean_reciprocal_rank(const Tensor& positives, const Tensor& negatives);

@@ -18,6 +18,19 @@ Tensor weighed(const Tensor& mean, const Tensor& mass) {
   return cat({(mean.to(DType::Float64) * mass).unsqueeze(0), mass.unsqueeze(0)});
 }
 
+/// [1, outputs]: the training labels' mean, or the logits of their frequencies.
+Tensor best_constant(const Dataset& data) {
+  constexpr double kLeastShare = 1e-7;
+  if (data.task == Task::Classification) {
+    const Tensor y = data.labels().rows(data.train);
+    const Tensor sizes = scatter(full_like(y, 1), y, data.num_classes()).to(DType::Float64);
+    return log(maximum(sizes / y.size(0), kLeastShare)).unsqueeze(0);
+  }
+  const Tensor mean = target_moments(data).first;
+  if (data.task == Task::Regression) return mean;
+  return log(maximum(mean, kLeastShare) / maximum(1 - mean, kLeastShare));
+}
+
 }  // namespace
 
 std::pair<Tensor, Tensor> target_moments(const Dataset& data) {
@@ -83,27 +96,40 @@ Score Objective::score_of(double loss, double figure) const {
 
 Score Objective::evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes,
                           int64_t hits_k) const {
+  return score_rows(outputs.rows(nodes.to(outputs.device())), data.labels().rows(nodes), hits_k);
+}
+
+Score Objective::score_rows(const Tensor& outputs, const Tensor& labels, int64_t hits_k) const {
   constexpr int64_t kRowsAtOnce = 1 << 16;
-  const Tensor own = outputs.rows(nodes.to(outputs.device()));
-  const Tensor labels = data.labels().rows(nodes);
-  Tally tally(*this, data.device());
-  for (int64_t first = 0; first < nodes.numel(); first += kRowsAtOnce) {
-    const int64_t end = std::min(first + kRowsAtOnce, nodes.numel());
-    tally.add(own.slice(0, first, end).to(data.device()), labels.slice(0, first, end));
+  Tally tally(*this, labels.device());
+  for (int64_t first = 0; first < labels.size(0); first += kRowsAtOnce) {
+    const int64_t end = std::min(first + kRowsAtOnce, labels.size(0));
+    tally.add(outputs.slice(0, first, end).to(labels.device()), labels.slice(0, first, end));
   }
   Score score = tally.take();
-  if (task_ == Task::Regression) return score;
-  score.roc_auc = roc_auc(own, labels);
+  add_host_figures(score, outputs, labels, hits_k);
+  return score;
+}
+
+void Objective::add_host_figures(Score& score, const Tensor& outputs, const Tensor& labels,
+                                 int64_t hits_k) const {
+  if (task_ == Task::Regression) return;
+  score.roc_auc = roc_auc(outputs, labels);
   if (task_ != Task::Link) {
-    score.macro_f1 = macro_f1(own, labels);
-    return score;
+    score.macro_f1 = macro_f1(outputs, labels);
+    return;
   }
   const auto scores_of = [&](int label) {
-    return own.rows(mask_to_index(eq(labels.flatten(), label)).to(own.device()));
+    return outputs.rows(mask_to_index(eq(labels.flatten(), label)).to(outputs.device())).flatten();
   };
   score.hits = hits_at(hits_k, scores_of(1), scores_of(0));
   score.mrr = mean_reciprocal_rank(scores_of(1), scores_of(0));
-  return score;
+}
+
+Score Objective::baseline(const Dataset& data, int64_t hits_k) const {
+  const Tensor row = best_constant(data).to(DType::Float32).to(Device::cpu());
+  const Tensor labels = data.labels().rows(data.test);
+  return score_rows(row.expand({labels.size(0), row.size(1)}), labels, hits_k);
 }
 
 Tally::Tally(const Objective& objective, Device device)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,13 @@ std::pair<Tensor, Tensor> target_moments(const Dataset& data);
 /// The field that holds the one figure, beside the loss, that every epoch's validation gives: for
 /// code that has a score but not its task.
 double Score::* leading_figure(const Score& score);
+
+/// The figures that an epoch may have beside that one, under their names in a history.
+inline constexpr std::array<std::pair<const char*, double Score::*>, 4> kHostFigures{
+    {{"val_macro_f1", &Score::macro_f1},
+     {"val_roc_auc", &Score::roc_auc},
+     {"val_hits", &Score::hits},
+     {"val_mrr", &Score::mrr}}};
 
 /// What a task trains for. Both of its figures can be compiled.
 class Objective {
@@ -38,8 +46,15 @@ class Objective {
   /// Every figure, of some nodes. `outputs` are for all, and may lie on another device.
   Score evaluate(const Tensor& outputs, const Dataset& data, const Tensor& nodes,
                  int64_t hits_k) const;
+  /// Fills in the figures that only the host computes: macro-F1 and AUC, or AUC, Hits and MRR.
+  void add_host_figures(Score& score, const Tensor& outputs, const Tensor& labels,
+                        int64_t hits_k) const;
+  /// FitResult::baseline.
+  Score baseline(const Dataset& data, int64_t hits_k) const;
 
  private:
+  Score score_rows(const Tensor& outputs, const Tensor& labels, int64_t hits_k) const;
+
   Task task_;
   Tensor weights_;  ///< For each output; or undefined.
 };

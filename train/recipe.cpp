@@ -1,9 +1,22 @@
+#include <algorithm>
+
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
 #include <edgefuse/layers/model_traits.h>
 #include <edgefuse/train/objective.h>
 #include <edgefuse/train/recipe.h>
 
 namespace edgefuse {
+namespace {
+
+// However wide one-hot columns make a row, dropout removes each of its few facts whole.
+bool has_few_nonzeros_a_row(const Tensor& x) {
+  constexpr int64_t kRowsLookedAt = 1024, kFewestNonzeros = 10;
+  const Tensor rows = x.slice(0, 0, std::min(x.size(0), kRowsLookedAt));
+  return ne(rows, 0).to(DType::Int32).sum().item<int64_t>() < kFewestNonzeros * rows.size(0);
+}
+
+}  // namespace
 
 std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
   ModelOptions options = model;
@@ -15,6 +28,7 @@ std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
   if (data.labels_graphs()) options.pooling = options.pooling.value_or(Aggregation::Sum);
   if (options.pooling && !data.labels_graphs())
     fail("pooling is for labels on whole graphs, which {} does not have", data.name);
+  if (!options.input_dropout && has_few_nonzeros_a_row(data.x)) options.input_dropout = 0;
   options.scale_output = data.task == Task::Regression;
   auto built = std::make_unique<ConvStack>(architecture, data.num_features(),
                                            data.task == Task::Link ? embedding : data.num_classes(),

@@ -17,7 +17,8 @@ struct Recipe {
   int64_t embedding = 64;
 
   /// A new model for this data, on the CPU. If it can, it reads the data's edge features; for
-  /// regression, its outputs start at the scale of the training labels.
+  /// regression, its outputs start at the scale of the training labels. Unless input_dropout is
+  /// set, features with under ten non-zeros a row get none.
   std::unique_ptr<Module> build(const Dataset& data) const;
 };
 

@@ -8,9 +8,17 @@
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/layers/model_settings.h>
 #include <edgefuse/train/resume.h>
+#include <edgefuse/train/run_settings.h>
 
 namespace edgefuse::detail {
 namespace {
+
+bool may_change(const std::string& setting, const Checkpoint& run) {
+  if (setting == "hits_k") return run.settings.at("select") != to_string(Select::Hits);
+  return setting == "epochs" || setting == "patience" || setting.starts_with(kRunPrefix);
+}
+
+}  // namespace
 
 std::string checksum_of(const Dataset& data) {
   const NoGrad no_grad;
@@ -26,8 +34,6 @@ std::string checksum_of(const Dataset& data) {
   return fmt::format("{:08x}", sum);
 }
 
-}  // namespace
-
 std::vector<int64_t> places_in(const Module& model, const Optimizer& optimizer) {
   const std::vector<Tensor> own = model.parameters();
   std::vector<int64_t> places;
@@ -42,13 +48,15 @@ std::vector<int64_t> places_in(const Module& model, const Optimizer& optimizer) 
 }
 
 Checkpoint describe_run(const Module& model, const Optimizer& optimizer, const Dataset& data,
-                        const FitOptions& options) {
+                        const FitOptions& options, Select select) {
   Settings settings = settings_of(model);
   settings.insert(optimizer.settings().begin(), optimizer.settings().end());
+  settings.merge(to_settings({options.compile, precision(), data.device().is_cuda()}));
   settings.insert(
       {{"optimizer_parameters", fmt::to_string(fmt::join(places_in(model, optimizer), ","))},
        {"epochs", fmt::to_string(options.max_epochs)},
        {"patience", fmt::to_string(options.patience)},
+       {"select", to_string(select)},
        {"clip_norm", fmt::to_string(options.clip_norm)},
        {"class_weights", fmt::format("{}", fmt::join(options.class_weights, ","))},
        {"schedule", to_string(options.schedule.decay)},
@@ -79,9 +87,7 @@ void check_resumable(const Checkpoint& saved, const Checkpoint& run) {
   }
   for (const auto& [name, value] : run.settings) {
     const auto then = saved.settings.find(name);
-    if (then == saved.settings.end() || then->second == value || name == "epochs" ||
-        name == "patience" || name == "hits_k")
-      continue;
+    if (then == saved.settings.end() || then->second == value || may_change(name, run)) continue;
     fail("cannot resume with {} {}: the checkpoint was trained with {}", name, in_quotes(value),
          in_quotes(then->second));
   }

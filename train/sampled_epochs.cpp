@@ -93,13 +93,19 @@ class SampledEpochs final : public Epochs, FitParts {
 
   // The processes take whole batches in turn.
   Score validate() {
+    const Tensor all = with_host_figures ? zeros({data.val.numel(), data.num_classes()}) : Tensor();
     for (int64_t first = team_.rank() * batch_size_; first < data.val.numel();
          first += team_.size() * batch_size_) {
       const Tensor seeds = batch_of(data.val, first);
       checking_.prepare(seeds);
-      check_(seeds);
+      const Tensor outputs = check_(seeds);
+      if (with_host_figures)
+        all.slice(0, first, first + seeds.numel()).assign(outputs.to(all.device()));
     }
-    return tally_.take(team_);
+    Score score = tally_.take(team_);
+    if (with_host_figures)
+      objective.add_host_figures(score, team_.total(all), data.y.rows(data.val), options.hits_k);
+    return score;
   }
 
   Tensor evaluate_at(const Tensor& seeds) {

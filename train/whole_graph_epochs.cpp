@@ -19,14 +19,18 @@ class WholeGraphEpochs final : public Epochs, FitParts {
   explicit WholeGraphEpochs(const FitParts& parts) : FitParts(parts) {}
 
   EpochStats run() override {
-    const std::vector<double> figures = results_of(epoch_).to_vector<double>();
+    const std::vector<Tensor> results = results_of(epoch_);
+    const std::vector<double> figures = results.front().to_vector<double>();
     EpochStats stats{.train_loss = figures[0]};
-    if (validates_) stats.val = objective.score_of(figures[1], figures[2]);
+    if (!validates_) return stats;
+    stats.val = objective.score_of(figures[1], figures[2]);
+    if (with_host_figures)
+      objective.add_host_figures(*stats.val, results[1], data.y.rows(data.val), options.hits_k);
     return stats;
   }
 
   // Compiled although it runs once: in eager mode a large graph's messages may not fit.
-  Tensor final_outputs() override { return results_of(all_outputs_); }
+  Tensor final_outputs() override { return results_of(all_outputs_).front(); }
 
   double compile_seconds() const override {
     return epoch_.report().compile_seconds + all_outputs_.report().compile_seconds;
@@ -34,9 +38,9 @@ class WholeGraphEpochs final : public Epochs, FitParts {
 
  private:
   // A compiled function takes all its memory before it runs.
-  Tensor results_of(DatasetFunction& function) const {
+  std::vector<Tensor> results_of(DatasetFunction& function) const {
     try {
-      return function();
+      return function.all_results();
     } catch (const OutOfMemory& error) {
       throw OutOfMemory(fmt::format(
           "{} does not fit in one pass: {}. Train it in sampled batches, as with --fanout {} "
@@ -53,14 +57,15 @@ class WholeGraphEpochs final : public Epochs, FitParts {
     return text;
   }
 
-  // In one tensor, so that the host waits for the device only once.
-  Tensor figures_of_an_epoch(const Dataset& seen) {
-    Tensor loss = as_figure(step_on_whole_graph(model, optimizer, seen, objective, options));
-    if (!validates_) return loss;
+  // The figures are one tensor, so that the host waits for the device only once.
+  std::vector<Tensor> figures_of_an_epoch(const Dataset& seen) {
+    const Tensor loss = as_figure(step_on_whole_graph(model, optimizer, seen, objective, options));
+    if (!validates_) return {loss};
     const Tensor outputs = outputs_in_eval_mode(model, seen).rows(seen.val);
     const Tensor labels = seen.y.rows(seen.val);
-    return cat({loss, as_figure(objective.loss(outputs, labels)),
-                as_figure(objective.figure(outputs, labels))});
+    const Tensor figures = cat({loss, as_figure(objective.loss(outputs, labels)),
+                                as_figure(objective.figure(outputs, labels))});
+    return with_host_figures ? std::vector{figures, outputs} : std::vector{figures};
   }
 
   bool validates_ = has_nodes(data.val);

@@ -5,8 +5,11 @@
 #include <memory>
 #include <system_error>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
@@ -70,6 +73,7 @@ class PartialFile {
     if (path_.has_parent_path()) fs::create_directories(path_.parent_path(), error);
     check_written(path, error);
     partial_ = scratch_name(path_);
+    if (struct stat old{}; stat(path_.c_str(), &old) == 0) create_like(old);
   }
   PartialFile(const PartialFile&) = delete;
   PartialFile& operator=(const PartialFile&) = delete;
@@ -84,6 +88,19 @@ class PartialFile {
   }
 
  private:
+  // A rename asks only for the folder's permission, and would drop the file's own. The new file is
+  // private until it has the old one's group, so that nobody else can open it in between.
+  void create_like(const struct stat& old) const {
+    if ((old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || access(path_.c_str(), W_OK) != 0)
+      fail("cannot write {}: it is read-only", path_.string());
+    const int file = open(partial_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0) check_written(path_, last_error());
+    const bool has_group = fchown(file, old.st_uid, old.st_gid) == 0 ||
+                           fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
+    fchmod(file, old.st_mode & (has_group ? ACCESSPERMS : S_IRWXU | S_IRWXO));
+    close(file);
+  }
+
   fs::path path_;
   fs::path partial_;
 };
@@ -148,6 +165,30 @@ void write_file_atomically(const fs::path& path, std::string_view bytes) {
 
 void check_writable(const fs::path& path) {
   if (!is_stream(path)) check_written(path, write_bytes(PartialFile(path).path(), ""));
+}
+
+void write_and_keep_old(const fs::path& path, const std::function<void()>& write) {
+  std::error_code error;
+  if (is_stream(path) || !fs::is_regular_file(path, error) || fs::is_empty(path, error)) {
+    write();
+    return;
+  }
+  fs::path kept = path;
+  for (int number = 1; fs::exists(fs::symlink_status(kept, error)); ++number) {
+    kept.replace_filename(
+        fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string()));
+  }
+  replace_file(kept, [&](const fs::path& partial) {
+    fs::copy_file(path, partial, error);
+    check_written(kept, error);
+  });
+  try {
+    write();
+  } catch (...) {
+    fs::remove(kept, error);
+    throw;
+  }
+  warn(fmt::format("what was in {} is kept as {}", path.string(), kept.string()));
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -37,7 +37,8 @@ std::string first_bytes(const std::filesystem::path& path, size_t count);
 std::filesystem::path scratch_name(const std::filesystem::path& path);
 
 /// Has `write` fill a file beside `path`, and then renames that, so that no reader ever sees part
-/// of a file, whoever else is writing it. Makes the folder if need be.
+/// of a file, whoever else is writing it. Makes the folder if need be. A file that was there passes
+/// on its owner and mode; one that is read-only is refused.
 void replace_file(const std::filesystem::path& path,
                   const std::function<void(const std::filesystem::path& partial)>& write);
 
@@ -46,6 +47,10 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view b
 
 /// Throws unless a file could be written there now: for a check ahead of long work.
 void check_writable(const std::filesystem::path& path);
+
+/// Calls `write`, which replaces `path`. A file that was there, say model.h5, is kept under the
+/// first free name of model.1.h5, model.2.h5 and so on.
+void write_and_keep_old(const std::filesystem::path& path, const std::function<void()>& write);
 
 /// A new private folder, removed with all that it holds at the end of its scope.
 class TemporaryFolder {

@@ -171,7 +171,7 @@ TEST_F(OwnData, KeepsItsCheckpointThroughKillsAndFullDisks) {
 
   const std::string predict = "predict --checkpoint " + model + tables;
   detail::Hdf5Contents contents = detail::load_hdf5(model);
-  contents.attributes["format_version"] = std::to_string(2);
+  contents.attributes["format_version"] = std::to_string(3);
   detail::save_hdf5(model, contents);
   EXPECT_TRUE(refuses(predict, "newer edgefuse"));
   detail::write_file_atomically(model, whole.substr(0, whole.size() / 2));
@@ -191,7 +191,8 @@ TEST_F(OwnData, OfFormat1StillOpens) {
                             data))
             .back();
     EXPECT_NEAR(number(resumed, "final_loss"),
-                number(json_of(train + "--epochs 12").back(), "final_loss"), 1e-5);
+                number(json_of(train + "--epochs 12 --input-dropout 0.6").back(), "final_loss"),
+                1e-5);
   }
   EXPECT_TRUE(refuses("info --dataset " + kept + "/checkpoint.h5", "not an edgefuse graph"));
 }
@@ -219,7 +220,7 @@ TEST_P(PyGWeights, GivePyGsLogits) {
   for (const std::string name : {"gcn", "gat", "gatv2", "transformer", "sage"}) {
     json_of(
         fmt::format("predict --dataset {0}/graph.npz --weights {0}/{1}.safetensors --logits {2} "
-                    "--device {3} {4}",
+                    "--model {1} --device {3} {4}",
                     models, name, logits, GetParam(), name == "transformer" ? "--heads 2" : ""));
     const Tensor expected = read_safetensors(fmt::format("{}/{}.sample.safetensors", models, name))
                                 .tensors.at("output");

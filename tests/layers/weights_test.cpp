@@ -23,7 +23,8 @@ class Weights : public ::testing::Test {
     write_safetensors(file, contents);
   }
 
-  ::testing::AssertionResult loads(const ModelHints& hints = {}) {
+  ::testing::AssertionResult loads(ModelHints hints = {}) {
+    hints.architecture = hints.architecture.value_or(Architecture::GAT);
     model.eval();
     const Tensor x = randn({4, 5});
     const Graph graph(tensor<int64_t>({0, 1, 2, 3, 1, 1, 0, 2}, {2, 4}), 4);
@@ -94,6 +95,26 @@ TEST_F(Weights, OutrankHintsAndCarryWhatTheyCannotShow) {
   EXPECT_EQ(load_model(file)->options().activation, Activation::Tanh);
   write_safetensors(file, {read_safetensors(file).tensors});
   EXPECT_TRUE(fails_with([&] { load_model(file); }, {"--heads"}));
+}
+
+TEST_F(Weights, WithNothingButTensorsAreRefused) {
+  respell([](const std::string& name) { return std::vector{name}; });
+  EXPECT_TRUE(fails_with([&] { load_model(file); }, {"ModelHints::sample", "--activation elu"}));
+}
+
+TEST_F(Weights, AreRefusedIfTheSampleLeavesAnOptionOpen) {
+  const GraphSAGE sage(5, 3, {.layers = 1});
+  TensorFile contents;
+  for (const auto& [name, tensor] : sage.named_parameters()) contents.tensors[name] = tensor;
+  write_safetensors(file, contents);
+  const Tensor x = randn({2, 5}), pair = tensor<int64_t>({0, 1, 1, 0}, {2, 2});
+  const Tensor output = (*load_model(file, {Architecture::SAGE}))(x, Graph(pair, 2));
+  const auto sample = folder.path() / "sample.safetensors";
+  write_safetensors(sample, {{{"x", x}, {"edge_index", pair}, {"output", output.detach()}}});
+  EXPECT_TRUE(
+      fails_with([&] { load_model(file, {.sample = sample}); }, {"does not tell", "--aggr"}));
+  EXPECT_EQ(load_model(file, {.aggr = Aggregation::Max, .sample = sample})->options().normalize,
+            false);
 }
 
 TEST_F(Weights, WarnOfAModelWithAnotherActivation) {

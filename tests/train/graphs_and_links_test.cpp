@@ -148,7 +148,7 @@ TEST(LinkMetrics, CountTiesAsOgbDoes) {
   const Tensor positives = tensor({0.9, 0.5, 0.1}), negatives = tensor({0.7, 0.5, 0.3, 0.2});
   EXPECT_DOUBLE_EQ(hits_at(2, positives, negatives), 1.0 / 3);
   EXPECT_DOUBLE_EQ(hits_at(3, positives, negatives), 2.0 / 3);
-  EXPECT_DOUBLE_EQ(hits_at(5, positives, negatives), 1);
+  EXPECT_DOUBLE_EQ(hits_at(4, positives, negatives), 2.0 / 3);
   EXPECT_DOUBLE_EQ(mean_reciprocal_rank(positives, negatives), (1 + 1 / 2.5 + 1 / 5.0) / 3);
   EXPECT_DOUBLE_EQ(mean_reciprocal_rank(positives, tensor<double>({1, 1, 0, 0, 0.1, 0}, {3, 2})),
                    (1 / 3.0 + 1 + 1 / 1.5) / 3);

@@ -63,6 +63,26 @@ TEST_P(Optimizers, FollowPyTorchEagerly) {
   expect_pytorchs_steps(Mode::Eager, DType::Float32, device());
 }
 
+// With a steady gradient, each of Adam's steps is as long as the learning rate.
+TEST_P(Optimizers, CountTheStepsOfEachParameter) {
+  for (const Mode mode : {Mode::Eager, Mode::Captured}) {
+    const Tensor early = zeros({2}, {.device = device()}).set_requires_grad();
+    const Tensor late = zeros({2}, {.device = device()});
+    Adam adam({early, late}, {.lr = 0.5});
+    auto step = compile(
+        [&] {
+          adam.zero_grad();
+          (early + late).sum().backward();
+          adam.step();
+        },
+        {.mode = mode});
+    for (int i = 0; i < 50; ++i) step();
+    late.set_requires_grad();
+    for (int i = 0; i < 4; ++i) step();
+    EXPECT_TRUE(agree({early, late}, {full({2}, -27), full({2}, -2)})) << to_string(mode);
+  }
+}
+
 TEST_P(Optimizers, FollowPyTorchCompiled) {
   expect_pytorchs_steps(Mode::Captured, DType::Float64, device());
   expect_pytorchs_steps(Mode::Captured, DType::Float32, device());
