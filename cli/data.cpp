@@ -1,5 +1,7 @@
 // The commands `info`, `convert` and `download`.
 
+#include <utility>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +10,7 @@
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/save.h>
+#include <edgefuse/datasets/tables/column_roles.h>
 
 #include "commands.h"
 #include "json.h"
@@ -23,17 +26,6 @@ std::string abridged(std::vector<std::string> items) {
     items.push_back(fmt::format("and {} more", count - items.size()));
   }
   return detail::comma_separated(items);
-}
-
-std::string columns_text(const std::vector<ColumnEncoding>& columns) {
-  std::vector<std::string> names;
-  for (const auto& [name, categories, shift, scale, fill] : columns) {
-    const std::string how = !categories.empty() ? fmt::format(" ({} categories)", categories.size())
-                            : shift != 0 || scale != 1 ? " (scaled)"
-                                                       : "";
-    names.push_back(detail::on_one_line(name) + how);
-  }
-  return names.empty() ? "" : fmt::format(", from {}", abridged(names));
 }
 
 std::string labels_text(const Dataset& data) {
@@ -96,6 +88,10 @@ std::string describe(const Dataset& data) {
   };
   if (data.batch.defined()) add("graphs", std::to_string(data.batch.num_graphs()));
   add("nodes", fmt::format("{}, of which {} isolated", summary.nodes, summary.isolated));
+  if (!encoding.sides.empty()) {
+    add("bipartite", detail::on_one_line(fmt::format("{} and {} have ids of their own",
+                                                     encoding.sides[0], encoding.sides[1])));
+  }
   add("edges", fmt::format("{}{}, of which {} self loops and {} duplicates", summary.edges,
                            data.edge_weight.defined() ? " weighted" : "", summary.self_loops,
                            summary.duplicate_edges));
@@ -105,12 +101,16 @@ std::string describe(const Dataset& data) {
                                      "which --undirected would add",
                                      summary.one_way_edges));
   add("features",
-      fmt::format("{}{}{}", summary.features, columns_text(encoding.nodes),
+      fmt::format("{}{}", summary.features,
                   data.preprocessing.normalize_features == true ? "; rows sum to 1" : ""));
-  if (data.edge_attr.defined())
-    add("edge features", fmt::format("{}{}", data.edge_attr.size(1), columns_text(encoding.edges)));
+  if (data.edge_attr.defined()) add("edge features", std::to_string(data.edge_attr.size(1)));
   add("labels", labels_text(data));
   add("split", fmt::format("{} train, {} val, {} test", summary.train, summary.val, summary.test));
+  for (auto [subject, lines] :
+       {std::pair{"node columns", detail::column_roles(encoding.node_roles, encoding.nodes)},
+        {"edge columns", detail::column_roles(encoding.edge_roles, encoding.edges)}}) {
+    for (const std::string& line : lines) add(std::exchange(subject, ""), line);
+  }
   return text;
 }
 

@@ -14,13 +14,12 @@ void add_table_flags(CLI::App& app, DataFlags& data) {
              "What to predict (default: label, class, target or y); beside an array, a file")
       ->delimiter(',');
   add_column("--id", columns.id, "Of the nodes (default: id, else the first), or none");
-  add_column("--source", columns.source,
-             "Of the edges (default: source, src or from, else the first)");
-  add_column("--target", columns.target,
-             "Of the edges (default: target, dst or to, else the second)");
+  add_column("--source", columns.source, "Of the edges (default: as the names or values show)");
+  add_column("--target", columns.target, "Of the edges (default: as the names or values show)");
   add_column("--weight", columns.weight,
              "Of the edges (default: weight; with no header, the third), or none");
-  add_column("--split", columns.split, "Holds train, val or test (default: split), or none");
+  add_column("--split", columns.split,
+             "Holds train, val or test (default: any that does), or none");
   add_column("--features", columns.features, "Of the nodes (default: all others), or none")
       ->delimiter(',');
   add_column("--edge-features", columns.edge_features, "The same for edges")->delimiter(',');
@@ -32,6 +31,16 @@ void add_table_flags(CLI::App& app, DataFlags& data) {
   add_choice(app, "--edge-header", columns.edge_header, on_or_off(), "The same for edges");
   add_choice(app, "--decimal", columns.decimal, Choices<char>{{"point", '.'}, {"comma", ','}},
              "Where the file leaves open what 1,234 is");
+  add_choice(app, "--date-order", columns.date_order,
+             Choices<DateOrder>{{"dmy", DateOrder::DayFirst},
+                                {"mdy", DateOrder::MonthFirst},
+                                {"ymd", DateOrder::YearFirst}},
+             "Where a column leaves open what 01/02/2024 is");
+  add_choice(app, "--bipartite", columns.bipartite, on_or_off(),
+             "Whether sources and targets have ids of their own (default: as the names show)");
+  add_choice(app, "--unknown-ends", columns.unknown_ends,
+             Choices<UnknownEnds>{{"drop", UnknownEnds::Drop}, {"add", UnknownEnds::Add}},
+             "Drop the edges that name an unknown node, or add the node (default: an error)");
   add_choice(app, "--scale-features", data.scale_features, on_or_off(),
              "Standardise columns that leave [-1, 1] (default: on, but off with --weights)");
 }

@@ -46,12 +46,19 @@ LoadOptions DataFlags::over(LoadOptions usual) const {
   override_with(usual.columns.edge_header, options.columns.edge_header);
   override_with(usual.columns.decimal, options.columns.decimal);
   override_with(usual.columns.unlabelled, options.columns.unlabelled);
+  override_with(usual.columns.bipartite, options.columns.bipartite);
+  override_with(usual.columns.date_order, options.columns.date_order);
+  override_with(usual.columns.unknown_ends, options.columns.unknown_ends);
   return usual;
 }
 
 Dataset DataFlags::read(const LoadOptions& usual) const {
   LoadOptions asked = over(usual);
-  if (asked.task == Task::Link) asked.task.reset();
+  if (asked.task == Task::Link) {
+    asked.task.reset();
+    // The nodes' labels are not used, so nothing need be asked about them.
+    if (asked.columns.unlabelled.empty()) asked.columns.unlabelled = "none";
+  }
   Dataset data = edges.empty() ? load_dataset(dataset.empty() ? "cora" : dataset, asked)
                                : load_graph(nodes, edges, asked);
   if (detail::decides_node_columns(usual)) {
@@ -87,6 +94,8 @@ Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) con
                      asked.split_seed);
   if (!needs_split || !data.labels().defined()) return data;
   if (data.train.numel() + data.val.numel() + data.test.numel() > 0) {
+    // Loading only warns of this in a graph file of version 1.
+    if (usual.version > 1) detail::check_splits_apart(data);
     warn_of_other_split(data);
     return data;
   }

@@ -2,8 +2,7 @@ option(EDGEFUSE_DOWNLOADS "Download data sets, if libcurl and OpenSSL are found"
 
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
-# It is part of glibc, but conda brings a separate one, whose header comes first.
-find_package(Iconv REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 # Debian's CMake package for libzip fails unless its command-line tools are installed too.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
@@ -17,8 +16,8 @@ list(FILTER sources EXCLUDE REGEX "/network_(curl|none)\\.cpp$")
 edgefuse_library(datasets ${sources})
 target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
-                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB
-                                                Iconv::Iconv nlohmann_json::nlohmann_json)
+                                        PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB ICU::i18n ICU::uc
+                                                nlohmann_json::nlohmann_json)
 
 if(EDGEFUSE_DOWNLOADS)
   find_package(CURL QUIET)

@@ -39,7 +39,8 @@ struct Dataset {
   /// For Task::Link: [2, pairs] of nodes, int64. y then has a row for each, of 1 or 0.
   Tensor pairs;
 
-  /// Each node's id in the user's files. Null if those are just the numbers from 0.
+  /// Each node's id in the user's files. Null if those are just the numbers from 0. Where sources
+  /// and targets have ids of their own, each begins with its column's name: "movieId:1".
   std::shared_ptr<const std::vector<std::string>> ids;
   /// Of the classes, or of the columns of y. Empty if those are just the numbers from 0.
   std::vector<std::string> class_names;

@@ -13,7 +13,7 @@ namespace edgefuse {
 namespace {
 
 constexpr const char* kFormat = "edgefuse graph";
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kFormatVersion = 2;
 
 }  // namespace
 

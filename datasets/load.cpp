@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -52,6 +53,8 @@ void refuse_other_columns(const LoadOptions& options, const TableOptions& kept) 
   for (const auto names : detail::kChoicesOfColumns)
     check(fmt::to_string(fmt::join(options.columns.*names, ",")),
           fmt::to_string(fmt::join(kept.*names, ",")));
+  if (options.columns.bipartite && *options.columns.bipartite != kept.bipartite.value_or(false))
+    fail("--bipartite can be chosen only for a table of edges");
 }
 
 Dataset read_path(const fs::path& path, const LoadOptions& options) {
@@ -79,20 +82,6 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
 void refuse_links(const LoadOptions& options) {
   if (options.task == Task::Link)
     fail("no file holds a link task: load the graph, and give it to link_task()");
-}
-
-void warn_of_shared_rows(const Dataset& data) {
-  std::vector<int64_t> rows;
-  for (const Tensor& split : {data.train, data.val, data.test}) {
-    const std::vector<int64_t> part = split.to_vector<int64_t>();
-    rows.insert(rows.end(), part.begin(), part.end());
-  }
-  std::ranges::sort(rows);
-  if (const size_t repeats = std::ranges::unique(rows).size(); repeats > 0) {
-    detail::warn(
-        fmt::format("the splits of {} overlap, with {} repeated {}s, so its scores will mislead",
-                    data.name, repeats, detail::labelled_rows(data).first));
-  }
 }
 
 void take_degrees_for_features(Dataset& data, const LoadOptions& options) {
@@ -130,7 +119,9 @@ Dataset finish(Dataset data, const LoadOptions& options) {
   for (Tensor* split : {&data.train, &data.val, &data.test}) {
     if (!split->defined()) *split = empty({0}, {.dtype = DType::Int64});
   }
-  warn_of_shared_rows(data);
+  // What version 1 stored must still open.
+  detail::check_splits_apart(
+      data, /*only_warns=*/options.version == 1 || data.preprocessing.version == 1);
   if (options.map_features && data.x.impl().storage->kind() != detail::Storage::Kind::Mapped) {
     fail(
         "the features of {} cannot be mapped: they must lie in an HDF5 file just as they are used. "
@@ -141,6 +132,26 @@ Dataset finish(Dataset data, const LoadOptions& options) {
 }
 
 }  // namespace
+
+void detail::check_splits_apart(const Dataset& data, bool only_warns) {
+  if (!data.labels().defined()) return;
+  const auto [noun, count] = labelled_rows(data);
+  std::vector<const char*> part_of(count);
+  for (const auto& [part, rows] :
+       {std::pair{"train", data.train}, {"val", data.val}, {"test", data.test}}) {
+    for (const int64_t row : rows.to_vector<int64_t>()) {
+      const char* earlier = std::exchange(part_of.at(row), part);
+      if (earlier == nullptr) continue;
+      const std::string message = fmt::format(
+          "the splits of {} overlap, so its scores would mislead: {} {} is in {} and again in {}",
+          data.name, noun, data.y.defined() ? in_quotes(data.id(row)) : std::to_string(row),
+          earlier, part);
+      if (!only_warns) fail("{}", message);
+      warn(message);
+      return;
+    }
+  }
+}
 
 Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options) {
   refuse_links(options);

@@ -19,4 +19,10 @@ Dataset load_graph(const std::filesystem::path& nodes, const std::filesystem::pa
 /// [2, pairs] of the nodes of `data`, from a table that names them as its edges do.
 Tensor load_pairs(const std::filesystem::path& table, const Dataset& data);
 
+namespace detail {
+
+/// Throws if a labelled row is in two splits, or twice in one. All three must be defined.
+void check_splits_apart(const Dataset& data, bool only_warns = false);
+
+}  // namespace detail
 }  // namespace edgefuse

@@ -20,12 +20,22 @@ enum class Task : uint8_t {
 /// "classification", "multilabel", "regression" or "link".
 std::string to_string(Task task);
 
+/// The order of day, month and year in a date such as 01/02/03.
+enum class DateOrder : uint8_t { DayFirst, MonthFirst, YearFirst };
+
+/// What becomes of an edge that names a node which the table of nodes lacks.
+enum class UnknownEnds : uint8_t {
+  Refuse,  ///< It is an error.
+  Drop,    ///< The edge is left out.
+  Add,     ///< The node is added, as if its row were empty.
+};
+
 /// What the columns of tables are. Each is named in any letter case, or by its number from 1. Those
 /// left empty are found by their usual names.
 struct TableOptions {
   /// With "none", the ids are the rows' numbers from 0.
   std::string id;
-  /// An edge's two ends. With no usual names, the first two columns that are free.
+  /// An edge's two ends. If empty, the columns' names or values must show them.
   std::string source, target;
   /// With "none", there is no such column.
   std::string weight, split;
@@ -42,6 +52,13 @@ struct TableOptions {
   /// The label that marks a node as unlabelled, such as "-1" or "unknown". With "none", every
   /// value is a class. If empty, labels that leave this open are refused.
   std::string unlabelled;
+  /// Whether sources and targets have ids of their own, so that user 1 is not movie 1. If unset,
+  /// the columns' names or values must show it.
+  std::optional<bool> bipartite;
+  /// For a column whose dates do not show it.
+  std::optional<DateOrder> date_order;
+  /// For edges beside a table of nodes.
+  UnknownEnds unknown_ends = UnknownEnds::Refuse;
 };
 
 /// How a column became features: one for each category; or if it has none, (value − shift) / scale.
@@ -50,8 +67,21 @@ struct ColumnEncoding {
   std::vector<std::string> categories;  ///< In the order of their features.
   double shift = 0, scale = 1;          ///< The mean and deviation, if it was scaled.
   double fill = 0;                      ///< The value of an empty cell.
+  /// For a column of vectors, which has an encoding for each element: its place from 0. Else −1.
+  int64_t element = -1;
+  bool is_date = false;  ///< The value is then in days since 1970.
+  /// How the dates were written, if that mattered. It settles later tables that leave it open.
+  std::optional<DateOrder> date_order;
 
   bool operator==(const ColumnEncoding&) const = default;
+};
+
+/// What a column is, other than a feature.
+struct ColumnRole {
+  std::string name;  ///< As in the header, or the column's number from 1.
+  std::string role;  ///< Such as "id", "label", "source", or "left out" and the reason.
+
+  bool operator==(const ColumnRole&) const = default;
 };
 
 /// What reading a model's tables decided, so that others can be read alike.
@@ -60,6 +90,11 @@ struct Encoding {
   std::vector<ColumnEncoding> nodes, edges;
   std::string weight;                ///< The column of edge weights, or "".
   std::vector<std::string> classes;  ///< In the order of the model's outputs.
+  /// With `nodes` and `edges`, these name every column of the two tables.
+  std::vector<ColumnRole> node_roles, edge_roles;
+  /// Empty, or what sources and targets are called if each have ids of their own. Dataset::ids
+  /// then begin with these names, as in "userId:1" and "movieId:1".
+  std::vector<std::string> sides;
 
   bool operator==(const Encoding&) const = default;
 };

@@ -7,12 +7,16 @@
 namespace edgefuse {
 
 // The names of these fields are part of the file formats.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnEncoding, name, categories, shift, scale, fill)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, nodes, edges, weight, classes)
+NLOHMANN_JSON_SERIALIZE_ENUM(DateOrder, {{DateOrder::DayFirst, "dmy"},
+                                         {DateOrder::MonthFirst, "mdy"},
+                                         {DateOrder::YearFirst, "ymd"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(UnknownEnds, {{UnknownEnds::Refuse, "refuse"},
+                                           {UnknownEnds::Drop, "drop"},
+                                           {UnknownEnds::Add, "add"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnRole, name, role)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableOptions, id, source, target, weight, split, label, features,
                                    edge_features, ignore, categorical)
 
-namespace detail {
 namespace {
 
 using Json = nlohmann::json;
@@ -22,7 +26,68 @@ void read_if_there(const Json& object, const char* key, std::optional<T>& value)
   if (object.contains(key)) value = object.at(key).get<T>();
 }
 
+template <class T>
+void read_if_there(const Json& object, const char* key, T& value) {
+  if (object.contains(key)) object.at(key).get_to(value);
+}
+
+Json json_of_columns(const std::vector<ColumnEncoding>& columns) {
+  Json list = Json::array();
+  for (const ColumnEncoding& column : columns) {
+    Json& json = list.emplace_back(Json::object());
+    json["name"] = column.name;
+    json["categories"] = column.categories;
+    json["shift"] = column.shift;
+    json["scale"] = column.scale;
+    json["fill"] = column.fill;
+    if (column.element >= 0) json["element"] = column.element;
+    if (column.is_date) json["is_date"] = true;
+    if (column.date_order) json["date_order"] = *column.date_order;
+  }
+  return list;
+}
+
+std::vector<ColumnEncoding> columns_from(const Json& list) {
+  std::vector<ColumnEncoding> columns;
+  for (const Json& json : list) {
+    ColumnEncoding& column = columns.emplace_back();
+    json.at("name").get_to(column.name);
+    json.at("categories").get_to(column.categories);
+    json.at("shift").get_to(column.shift);
+    json.at("scale").get_to(column.scale);
+    json.at("fill").get_to(column.fill);
+    read_if_there(json, "element", column.element);
+    read_if_there(json, "is_date", column.is_date);
+    read_if_there(json, "date_order", column.date_order);
+  }
+  return columns;
+}
+
+Json json_of_encoding(const Encoding& encoding) {
+  return {{"nodes", json_of_columns(encoding.nodes)},
+          {"edges", json_of_columns(encoding.edges)},
+          {"weight", encoding.weight},
+          {"classes", encoding.classes},
+          {"node_roles", encoding.node_roles},
+          {"edge_roles", encoding.edge_roles},
+          {"sides", encoding.sides}};
+}
+
+Encoding encoding_from(const Json& json) {
+  Encoding encoding{columns_from(json.at("nodes")), columns_from(json.at("edges"))};
+  json.at("weight").get_to(encoding.weight);
+  json.at("classes").get_to(encoding.classes);
+  read_if_there(json, "node_roles", encoding.node_roles);
+  read_if_there(json, "edge_roles", encoding.edge_roles);
+  read_if_there(json, "sides", encoding.sides);
+  if (!encoding.sides.empty() && encoding.sides.size() != 2)
+    fail("its preprocessing is malformed: a graph has two sides, not {}", encoding.sides.size());
+  return encoding;
+}
+
 }  // namespace
+
+namespace detail {
 
 Task task_named(const std::string& name) {
   for (const Task task : {Task::Classification, Task::MultiLabel, Task::Regression, Task::Link}) {
@@ -41,11 +106,15 @@ std::string to_json_text(const LoadOptions& options) {
             {"columns", options.columns}};
   if (options.task) json["task"] = to_string(*options.task);
   if (options.has_degree_features) json["has_degree_features"] = true;
-  if (options.encoding) json["encoding"] = *options.encoding;
+  if (options.encoding) json["encoding"] = json_of_encoding(*options.encoding);
   if (options.columns.node_header) json["node_header"] = *options.columns.node_header;
   if (options.columns.edge_header) json["edge_header"] = *options.columns.edge_header;
   if (options.columns.decimal != 0) json["decimal"] = std::string(1, options.columns.decimal);
   if (!options.columns.unlabelled.empty()) json["unlabelled"] = options.columns.unlabelled;
+  if (options.columns.bipartite) json["bipartite"] = *options.columns.bipartite;
+  if (options.columns.date_order) json["date_order"] = *options.columns.date_order;
+  if (options.columns.unknown_ends != UnknownEnds::Refuse)
+    json["unknown_ends"] = options.columns.unknown_ends;
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -59,12 +128,15 @@ LoadOptions load_options_from(const std::string& json) try {
                       .split_seed = object.at("split_seed").get<uint64_t>()};
   if (object.contains("task")) options.task = task_named(object.at("task").get<std::string>());
   options.version = object.value("version", 1);
-  read_if_there(object, "encoding", options.encoding);
+  if (object.contains("encoding")) options.encoding = encoding_from(object.at("encoding"));
   options.has_degree_features = object.value("has_degree_features", false);
   read_if_there(object, "node_header", options.columns.node_header);
   read_if_there(object, "edge_header", options.columns.edge_header);
   options.columns.decimal = object.value("decimal", std::string())[0];
   options.columns.unlabelled = object.value("unlabelled", std::string());
+  read_if_there(object, "bipartite", options.columns.bipartite);
+  read_if_there(object, "date_order", options.columns.date_order);
+  read_if_there(object, "unknown_ends", options.columns.unknown_ends);
   return options;
 } catch (const Json::exception& error) {
   fail("its preprocessing is malformed: {}", printable(error.what()));

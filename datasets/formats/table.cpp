@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
@@ -21,6 +20,13 @@ bool is_marked_data(const Records& records, size_t width, const TableHints& hint
          (hints.usually_has_header || !whole_number(first.substr(1)));
 }
 
+// Markdown and SQL clients draw one below the header.
+bool is_a_rule(const std::vector<RawCell>& cells) {
+  return std::ranges::all_of(cells, [](const RawCell& cell) {
+    return cell.text.find_first_not_of("-=:") == std::string_view::npos;
+  });
+}
+
 }  // namespace
 
 std::string plain_name(std::string_view name) {
@@ -32,11 +38,13 @@ std::string plain_name(std::string_view name) {
 
 Table::Table(std::string text, const TableHints& hints)
     : text_(std::move(text)), start_(find_start(text_, hints)) {
-  std::set<std::string_view> seen;
-  for (const std::string& name : start_.header) {
-    if (!name.empty() && !seen.insert(name).second)
+  for (int column = 0; column < std::ssize(start_.header); ++column) {
+    const std::string& name = start_.header[column];
+    // An edge's two ends may have one name, as in "node_id node_id".
+    const bool may_repeat = name.empty() || (column == 1 && !hints.usually_has_header);
+    if (!by_name_.try_emplace(name, column).second && !may_repeat)
       fail("its header has two columns named {}", in_quotes(name));
-    plain_names_.push_back(plain_name(name));
+    by_plain_name_.try_emplace(plain_name(name), column);
   }
   read_rows(hints);
 }
@@ -64,6 +72,7 @@ void Table::read_rows(const TableHints& hints) {
         !(hints.is_id && hints.is_id(cells.front().text))) {
       continue;
     }
+    if (rows_ == 0 && has_header() && hints.version > 1 && is_a_rule(cells)) continue;
     for (size_t column = 0; column < width; ++column) {
       const size_t position = cells[column].text.data() - text_.data();
       size_t length = cells[column].text.size();
@@ -81,6 +90,18 @@ void Table::read_rows(const TableHints& hints) {
   }
 }
 
+void Table::keep_rows(const std::vector<bool>& keep) {
+  const int64_t width = columns();
+  int64_t kept = 0;
+  for (int64_t row = 0; row < rows_; ++row) {
+    if (!keep[row]) continue;
+    if (kept < row) std::copy_n(&cells_[row * width], width, &cells_[kept * width]);
+    ++kept;
+  }
+  rows_ = kept;
+  cells_.resize(kept * width);
+}
+
 std::string Table::name(int column) const {
   return has_header() && !start_.header[column].empty() ? start_.header[column]
                                                         : std::to_string(column + 1);
@@ -88,7 +109,7 @@ std::string Table::name(int column) const {
 
 bool Table::is_row_index(int column) const {
   if (!has_header()) return false;
-  return (column == 0 && plain_names_[0].empty()) ||
+  return (column == 0 && plain_name(start_.header[0]).empty()) ||
          (start_.header[column].starts_with("Unnamed: ") && column < 3);
 }
 
@@ -101,9 +122,8 @@ bool Table::is_void(int column) const {
 }
 
 std::optional<int> Table::find(std::string_view name) const {
-  const Row& header = start_.header;
-  if (const auto same = std::ranges::find(header, name); same != header.end())
-    return same - header.begin();
+  if (const auto same = by_name_.find(std::string(name)); same != by_name_.end())
+    return same->second;
   if (const std::string plain = plain_name(name); !plain.empty() && !name.starts_with('-')) {
     if (const auto column = find_usual({plain})) return column;
   }
@@ -133,8 +153,8 @@ bool Table::is_among(int column, const std::vector<std::string>& names) const {
 
 std::optional<int> Table::find_usual(const std::vector<std::string_view>& names) const {
   for (const std::string_view name : names) {
-    if (const auto same = std::ranges::find(plain_names_, name); same != plain_names_.end())
-      return same - plain_names_.begin();
+    if (const auto same = by_plain_name_.find(std::string(name)); same != by_plain_name_.end())
+      return same->second;
   }
   return std::nullopt;
 }

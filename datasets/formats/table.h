@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include <edgefuse/datasets/formats/table_header.h>
@@ -23,11 +24,21 @@ class Table {
   char delimiter() const { return start_.delimiter; }
   /// What the user should hear of how it was read, or "".
   const std::string& note() const { return start_.note; }
+  /// The first comment above the table, or "".
+  const std::string& comment() const { return start_.comment; }
 
   std::string_view cell(int64_t row, int column) const {
     const uint64_t packed = cells_[row * columns() + column];
     return {text_.data() + (packed >> kLengthBits), packed & kLongestCell};
   }
+
+  bool is_quoted(int64_t row, int column) const {
+    const uint64_t position = cells_[row * columns() + column] >> kLengthBits;
+    return position > 0 && text_[position - 1] == '"';
+  }
+  void clear_cell(int64_t row, int column) { cells_[row * columns() + column] &= ~kLongestCell; }
+  /// Leaves out the rows for which `keep` is false.
+  void keep_rows(const std::vector<bool>& keep);
 
   /// From the header; or where that has none, its number from 1.
   std::string name(int column) const;
@@ -57,7 +68,7 @@ class Table {
 
   std::string text_;
   TableStart start_;
-  std::vector<std::string> plain_names_;
+  std::unordered_map<std::string, int> by_name_, by_plain_name_;
   int64_t rows_ = 0;
   std::vector<uint64_t> cells_;  ///< Each one's position in the text, above its length.
 };

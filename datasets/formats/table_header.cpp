@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include <fmt/ranges.h>
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/edge_header.h>
 #include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/formats/records.h>
 #include <edgefuse/datasets/formats/table_header.h>
@@ -80,7 +80,7 @@ class Finder {
     start_.width = usual_size_;
     if (!named && hints_.header != false && read_commented_header()) {
       start_.first_row = lines_[first].start;
-    } else if (named || hints_.header.value_or(looks_like_a_header(first))) {
+    } else if (named || (hints_.header ? *hints_.header : looks_like_a_header(first))) {
       take_header(first);
     } else {
       start_.first_row = lines_[first].start;
@@ -96,6 +96,9 @@ class Finder {
       if (!records.is_comment()) {
         lines_.emplace_back(records);
       } else if (lines_.empty()) {
+        if (!last_comment_)
+          start_.comment = text_.substr(
+              records.start(), text_.find_first_of("\r\n", records.start()) - records.start());
         last_comment_ = records.start();
       }
     }
@@ -120,28 +123,9 @@ class Finder {
     if (hints_.is_id) return is_id(line.cells[0]) && is_id(line.cells[1]);
     return !line.cells[0].empty() && !is_number(line.cells[0]) &&
            std::ranges::any_of(lines_, [&](const Line& other) {
-             return other.cells.size() > 1 && other.cells[1] == line.cells[0];
+             return (&other != &line || hints_.version == 1) && other.cells.size() > 1 &&
+                    other.cells[1] == line.cells[0];
            });
-  }
-
-  // Of edges with no list of nodes: whether neither of a line's ends is ever named again.
-  bool names_strangers(size_t first) const {
-    if (hints_.is_id || hints_.usually_has_header || first + 1 == lines_.size() ||
-        lines_[first].cells.size() < 2)
-      return false;
-    const std::string_view rest = text_.substr(lines_[first + 1].start);
-    const auto recurs = [&](const std::string& cell) {
-      for (size_t at = rest.find(cell); at != std::string_view::npos;
-           at = rest.find(cell, at + 1)) {
-        const auto is_in_a_word = [&](size_t i) {
-          return i < rest.size() && std::isalnum(static_cast<unsigned char>(rest[i])) != 0;
-        };
-        if (!is_in_a_word(at - 1) && !is_in_a_word(at + cell.size())) return true;
-      }
-      return false;
-    };
-    return !is_number(lines_[first].cells[0]) && !recurs(lines_[first].cells[0]) &&
-           !recurs(lines_[first].cells[1]);
   }
 
   bool is_title(const Line& line) const {
@@ -205,20 +189,17 @@ class Finder {
       const bool is_text = !is_number(cells[column]) && !means_missing(cells[column]);
       if (is_text && numbers > texts && !is_id(cells[0])) return noted_header(first);
     }
-    if (names_strangers(first) && !hints_.header) {
-      start_.note = fmt::format(
-          "taking line {} for an edge, though {} and {} are never named again; if it is a header, "
-          "give --edge-header on",
-          line_of(text_, lines_[first].start), in_quotes(cells[0]), in_quotes(cells[1]));
-    }
     if (recurs || std::ranges::any_of(cells, is_number)) return false;
+    if (!hints_.is_id && !hints_.usually_has_header && hints_.version > 1 && cells.size() > 1 &&
+        first + 1 < lines_.size())
+      return heads_edges(text_, start_.delimiter, lines_[first].start, hints_);
     const bool names_no_node =
         hints_.is_id && !is_id(cells[0]) && (cells.size() < 2 || !is_id(cells[1]));
     return (hints_.usually_has_header || names_no_node) && noted_header(first);
   }
 
   bool noted_header(size_t first) {
-    if (start_.note.empty() && !hints_.header) {
+    if (start_.note.empty() && !hints_.has_likely_names(lines_[first].cells)) {
       start_.note = fmt::format(
           "taking line {} for the header, though it has none of the usual names; --node-header or "
           "--edge-header settles it",

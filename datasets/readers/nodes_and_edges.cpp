@@ -5,9 +5,11 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/formats/matrix_market.h>
+#include <edgefuse/datasets/formats/other_formats.h>
 #include <edgefuse/datasets/formats/text_file.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/tables/direction.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
 #include <edgefuse/datasets/transforms.h>
 
@@ -17,10 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A file as its first bytes show it to be: an array, a sparse matrix, or the text of a table.
-std::variant<Array, SparseMatrix, std::string> read_any(const fs::path& path) {
+std::variant<Array, SparseMatrix, std::string> read_any(const fs::path& path, int version) {
   if (first_bytes(path, kNpyMagic.size()) == kNpyMagic) return read_npy(path);
   if (lowercase(path.extension().string()) == ".npz") return ArraySet::of_npz(path).read_sparse("");
-  std::string text = read_text(path);
+  std::string text = read_text(path, version);
   if (is_matrix_market(text)) return parse_matrix_market(text);
   // As a table, its line of sizes would pass for a row.
   if (lowercase((path.extension() == ".gz" ? path.stem() : path).extension().string()) == ".mtx") {
@@ -28,12 +30,13 @@ std::variant<Array, SparseMatrix, std::string> read_any(const fs::path& path) {
         "it does not begin with a line such as '%%MatrixMarket matrix coordinate real general': "
         "add one, or if it is a plain table, rename it to .txt");
   }
+  if (version > 1) refuse_text_formats(text);
   return text;
 }
 
 /// Returns whether it was a table.
 bool read_nodes(const fs::path& path, GraphDraft& draft) {
-  auto contents = read_any(path);
+  auto contents = read_any(path, draft.options.version);
   if (auto* text = std::get_if<std::string>(&contents)) {
     read_node_table(path, std::move(*text), draft);
     return true;
@@ -64,10 +67,10 @@ Edges edges_of(const Tensor& array, std::optional<int64_t> nodes) {
   return {as_graph(array, *nodes), {}};
 }
 
-void read_edges(const fs::path& path, GraphDraft& draft) {
-  auto contents = read_any(path);
+void read_edges(const fs::path& path, GraphDraft& draft, decltype(&read_edge_table) read_table) {
+  auto contents = read_any(path, draft.options.version);
   if (auto* text = std::get_if<std::string>(&contents)) {
-    read_edge_table(path, std::move(*text), draft);
+    read_table(path, std::move(*text), draft);
     return;
   }
   const auto* array = std::get_if<Array>(&contents);
@@ -78,13 +81,15 @@ void read_edges(const fs::path& path, GraphDraft& draft) {
   if (draft.ids && draft.ids->names().front() != "0")
     warn(fmt::format("{}: taking its numbers for the rows of {}, and not for the ids there",
                      path.string(), draft.nodes_file));
+  if (draft.options.columns.bipartite == true)
+    fail("--bipartite on is for a table of edges, and this is an array");
   draft.nodes = graph.num_nodes();
   draft.data.graph = graph;
   draft.data.edge_weight = weights;
 }
 
 void read_label_file(const fs::path& path, GraphDraft& draft) {
-  auto contents = read_any(path);
+  auto contents = read_any(path, draft.options.version);
   if (auto* text = std::get_if<std::string>(&contents)) {
     read_label_list(path, std::move(*text), draft);
     return;
@@ -107,8 +112,11 @@ void refuse_node_columns(const TableOptions& columns) {
 }  // namespace
 
 Tensor read_pairs(const fs::path& path, const Dataset& data) {
-  const LoadOptions ends_alone{.columns = {.weight = "none", .edge_features = {"none"}}};
-  GraphDraft draft{.options = ends_alone, .nodes = data.num_nodes(), .nodes_file = data.name};
+  const LoadOptions as_edges{.encoding = data.preprocessing.encoding};
+  GraphDraft draft{.options = as_edges,
+                   .nodes = data.num_nodes(),
+                   .nodes_file = data.name.empty() ? "the data" : data.name};
+  if (as_edges.encoding) draft.encoding.sides = as_edges.encoding->sides;
   if (data.ids) {
     NodeIds& ids = draft.ids.emplace();
     int32_t node = 0;
@@ -119,7 +127,7 @@ Tensor read_pairs(const fs::path& path, const Dataset& data) {
       ++node;
     }
   }
-  concerning(path, [&] { read_edges(path, draft); });
+  concerning(path, [&] { read_edges(path, draft, read_pair_table); });
   return draft.data.graph.edge_index();
 }
 
@@ -130,7 +138,7 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   const bool has_node_table =
       !nodes.empty() && concerning(nodes, [&] { return read_nodes(nodes, draft); });
   if (!has_node_table && !options.encoding) refuse_node_columns(options.columns);
-  concerning(edges, [&] { read_edges(edges, draft); });
+  concerning(edges, [&] { read_edges(edges, draft, read_edge_table); });
   if (const std::vector<std::string>& label = options.columns.label;
       !has_node_table && !label.empty()) {
     if (label.size() == 1 && is_file(label.front())) {
@@ -157,6 +165,7 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;
   data.preprocessing.split = LoadOptions().split;  // Unless the next line uses them.
   data.preprocessing.split_seed = 0;
+  if (!draft.undirected.empty()) data = with_reverses(data, draft.undirected);
   return data.y.defined() && !draft.has_split
              ? random_split(data, options.split, options.split_seed)
              : data;

@@ -13,50 +13,16 @@ namespace {
 
 constexpr unsigned kPoint = 1, kComma = 2;
 
-std::string usual_spelling(std::string_view name) {
-  const bool is_a_float = name.find_first_of(".,") != std::string_view::npos;
-  const std::optional<int64_t> whole = is_a_float ? whole_number(name) : std::nullopt;
-  return whole ? std::to_string(*whole) : std::string(name);
-}
-
-// Short ones may be codes, such as Co and CO.
-std::string key_of(std::string_view name) {
-  return name.size() > 2 || truth_of(name) ? lowercase(usual_spelling(name)) : std::string(name);
-}
-
 }  // namespace
 
-Categories::Categories(const std::vector<std::string>& names) : names_(names) {
-  for (int64_t place = 0; place < std::ssize(names); ++place)
-    places_.try_emplace(key_of(names[place]), place);
-}
-
-bool Categories::add(std::string_view name) {
-  const auto [entry, is_new] = places_.try_emplace(key_of(name), std::ssize(names_));
-  if (is_new) names_.push_back(usual_spelling(name));
-  return names_[entry->second] != name && names_[entry->second] != usual_spelling(name);
-}
-
-std::vector<std::string> Categories::sorted() const {
-  std::vector<std::string> names;
-  names.reserve(places_.size());
-  for (const auto& [key, place] : places_) names.push_back(names_[place]);
-  const auto value_of = [](const std::string& name) { return read_number(name).with_point; };
-  if (std::ranges::none_of(names,
-                           [&](const std::string& name) { return std::isnan(value_of(name)); }))
-    std::ranges::stable_sort(names, {}, value_of);
-  return names;
-}
-
-int64_t Categories::find(std::string_view name) const {
-  const auto entry = places_.find(key_of(name));
-  return entry != places_.end() ? entry->second : -1;
-}
-
 Columns::Columns(std::string file, Table table, char decimal)
-    : file_(std::move(file)), table_(std::move(table)), decimal_(decimal) {
-  for (int column = 0; column < table_.columns(); ++column)
-    free_.push_back(!table_.is_void(column));
+    : file_(std::move(file)),
+      table_(std::move(table)),
+      decimal_(decimal),
+      roles_(table_.columns()) {
+  for (int column = 0; column < table_.columns(); ++column) {
+    if (table_.is_void(column)) leave_out(column, "as empty");
+  }
   if (!table_.note().empty()) note(table_.note());
 }
 
@@ -64,35 +30,77 @@ void Columns::note(const std::string& message) const {
   warn(fmt::format("{}: {}", file_, message));
 }
 
+void Columns::note_all(std::string_view before, std::vector<std::string> names,
+                       std::string_view after) const {
+  constexpr size_t kMostNamed = 8;
+  if (names.empty()) return;
+  if (const size_t count = names.size(); count > kMostNamed) {
+    names.resize(kMostNamed);
+    names.back() = fmt::format("and {} more", count - kMostNamed + 1);
+  }
+  note(fmt::format("{} {}{}", before, comma_separated(names), after));
+}
+
 std::optional<int> Columns::claim(const std::string& name,
                                   const std::vector<std::string_view>& usual,
-                                  std::string_view purpose) {
+                                  const std::string& role) {
   if (name == "none") return std::nullopt;
   if (!name.empty()) {
-    const int column = table_.require(name, purpose);
-    if (!free_[column])
-      fail("the column {} cannot be {}: it is empty or has another use",
-           in_quotes(table_.name(column)), purpose);
-    return claim(column);
+    const int column = table_.require(name, "the " + role);
+    if (!is_free(column))
+      fail("the column {} cannot be the {}: it is empty or has another use",
+           in_quotes(table_.name(column)), role);
+    return claim(column, role);
   }
   for (const std::string_view usual_name : usual) {
-    if (const auto column = table_.find_usual({usual_name}); column && free_[*column])
-      return claim(*column);
+    if (const auto column = table_.find_usual({usual_name}); column && is_free(*column))
+      return claim(*column, role);
   }
   return std::nullopt;
 }
 
-int Columns::claim(int column) {
-  free_[column] = false;
+int Columns::claim(int column, std::string role) {
+  roles_[column] = std::move(role);
   return column;
 }
 
 std::vector<int> Columns::free_columns() const {
   std::vector<int> columns;
   for (int column = 0; column < table_.columns(); ++column) {
-    if (free_[column]) columns.push_back(column);
+    if (is_free(column)) columns.push_back(column);
   }
   return columns;
+}
+
+std::optional<int> Columns::as_in(const std::vector<ColumnRole>& model,
+                                  std::string_view role) const {
+  const auto entry = std::ranges::find(model, role, &ColumnRole::role);
+  const std::optional<int> column = entry != model.end() ? table_.find(entry->name) : std::nullopt;
+  // A number stands for a place only where both tables lack a header.
+  const bool is_same = column && plain_name(table_.name(*column)) == plain_name(entry->name) &&
+                       !(table_.has_header() && whole_number(entry->name));
+  return is_same && is_free(*column) ? column : std::nullopt;
+}
+
+std::vector<ColumnRole> Columns::roles() const {
+  std::vector<ColumnRole> roles;
+  for (int column = 0; column < table_.columns(); ++column) {
+    if (!is_free(column)) roles.push_back({table_.name(column), roles_[column]});
+  }
+  return roles;
+}
+
+void Columns::clear_cells(int column, const std::function<bool(int64_t row)>& is_to_clear) {
+  for (int64_t row = 0; row < table_.rows(); ++row) {
+    if (table_.cell(row, column).empty() || !is_to_clear(row)) continue;
+    table_.clear_cell(row, column);
+    latest_.column = -1;
+  }
+}
+
+void Columns::keep_rows(const std::vector<bool>& keep) {
+  table_.keep_rows(keep);
+  latest_.column = -1;
 }
 
 Columns::Scan Columns::scan(int column) const {
@@ -155,16 +163,22 @@ std::vector<double> Columns::numbers(int column, std::string_view advice) const 
   return values;
 }
 
+unsigned Columns::marks_in_file() const {
+  if (!marks_in_file_) {
+    marks_in_file_ = 0;
+    for (int column = 0; column < table_.columns(); ++column) *marks_in_file_ |= scan(column).marks;
+  }
+  return *marks_in_file_;
+}
+
+bool Columns::shows_decimal_points() const { return (marks_in_file() & kPoint) != 0; }
+
 // The user decides, or else the column's other cells, or the file's, or its delimiter.
 char Columns::decimal_mark(const Scan& own) const {
   if (decimal_ != 0) return decimal_;
   unsigned marks = own.marks;
   const bool is_mixed = marks == (kPoint | kComma);
-  if (marks == 0 && !marks_in_file_) {
-    marks_in_file_ = 0;
-    for (int other = 0; other < table_.columns(); ++other) *marks_in_file_ |= scan(other).marks;
-  }
-  if (marks == 0) marks = *marks_in_file_;
+  if (marks == 0) marks = marks_in_file();
   if (marks == kPoint || marks == kComma) return marks == kPoint ? '.' : ',';
   const std::string_view cell = table_.cell(own.ambiguous, own.column);
   if (!is_mixed && cell.find(',') == std::string_view::npos) return '.';

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <edgefuse/datasets/formats/table.h>
+#include <edgefuse/datasets/load_options.h>
+#include <edgefuse/datasets/tables/categories.h>
 
 namespace edgefuse::detail {
 
@@ -17,26 +19,7 @@ struct Census {
   bool is_numeric() const { return numbers + truths >= texts && (numbers > 0 || texts == 0); }
 };
 
-/// The values that a column of text takes. Those of three letters or more match in any case, and
-/// "1.0" is "1".
-class Categories {
- public:
-  explicit Categories(const std::vector<std::string>& names = {});
-
-  /// Returns whether it is another spelling of one that it has.
-  bool add(std::string_view name);
-  /// By value if all are numbers, else alphabetically.
-  std::vector<std::string> sorted() const;
-  size_t size() const { return names_.size(); }
-  /// Its place in the order that they were added, or -1.
-  int64_t find(std::string_view name) const;
-
- private:
-  std::vector<std::string> names_;
-  std::map<std::string, int64_t> places_;
-};
-
-/// A user's table, with the uses that its columns have been given.
+/// A user's table, with the roles that its columns have been given.
 class Columns {
  public:
   /// `decimal` is the user's mark, or 0. Notes to the user begin with `file`.
@@ -44,18 +27,36 @@ class Columns {
 
   const Table& table() const { return table_; }
   void note(const std::string& message) const;
+  /// Says once what many columns have in common, if there are any.
+  void note_all(std::string_view before, std::vector<std::string> names,
+                std::string_view after) const;
 
-  /// The column that the user named, else the first of the `usual` names that is free. It is then
-  /// no longer free. The name "none" gives none.
+  /// The column that the user named, else the first of the `usual` names that is free. It then has
+  /// this role, such as "label", and is no longer free. The name "none" gives none.
   std::optional<int> claim(const std::string& name, const std::vector<std::string_view>& usual,
-                           std::string_view purpose);
-  int claim(int column);
-  bool is_free(int column) const { return free_[column]; }
+                           const std::string& role);
+  int claim(int column, std::string role);
+  /// Gives it the role of being left out, for a reason such as "as an id".
+  void leave_out(int column, std::string_view why) {
+    claim(column, "left out " + std::string(why));
+  }
+  void release(int column) { roles_[column].clear(); }
+  bool is_free(int column) const { return roles_[column].empty(); }
+  const std::string& role(int column) const { return roles_[column]; }
   std::vector<int> free_columns() const;
+  /// The free column that had this role in a model's table, if this table has it too.
+  std::optional<int> as_in(const std::vector<ColumnRole>& model, std::string_view role) const;
+  /// Of the columns that are not free.
+  std::vector<ColumnRole> roles() const;
+
+  void clear_cells(int column, const std::function<bool(int64_t row)>& is_to_clear);
+  void keep_rows(const std::vector<bool>& keep);
 
   Census census(int column) const { return scanned(column).census; }
   /// NaN for a missing value. Throws for a cell that is no number, adding `advice`.
   std::vector<double> numbers(int column, std::string_view advice = "") const;
+  /// Whether any cell of the table shows a point to be the decimal mark, as "1.5" does.
+  bool shows_decimal_points() const;
 
  private:
   /// One pass over a column.
@@ -71,12 +72,13 @@ class Columns {
 
   Scan scan(int column) const;
   const Scan& scanned(int column) const;
+  unsigned marks_in_file() const;
   char decimal_mark(const Scan& own) const;
 
   std::string file_;
   Table table_;
   char decimal_;
-  std::vector<bool> free_;
+  std::vector<std::string> roles_;
   mutable Scan latest_;  ///< A column is asked for several times in a row.
   mutable std::optional<unsigned> marks_in_file_;
 };

@@ -3,32 +3,44 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/formats/numbers.h>
-#include <edgefuse/datasets/tables/endpoints.h>
+#include <edgefuse/datasets/tables/column_names.h>
+#include <edgefuse/datasets/tables/direction.h>
+#include <edgefuse/datasets/tables/end_columns.h>
 #include <edgefuse/datasets/tables/features.h>
+#include <edgefuse/datasets/tables/sides.h>
+#include <edgefuse/datasets/tables/split_column.h>
+#include <edgefuse/datasets/tables/unknown_ends.h>
 
 namespace edgefuse::detail {
 namespace {
 
-const std::vector<std::string_view> kSourceNames{
-    "source",   "src",     "from",  "sourceid", "srcid",  "fromid", "fromnodeid", "sourcenode",
-    "fromnode", "startid", "node1", "id1",      "citing", "origin", "sender",     "follower"};
-const std::vector<std::string_view> kTargetNames{
-    "target", "dst",   "to",        "destination", "dest",    "tgt",   "targetid",
-    "dstid",  "toid",  "tonodeid",  "targetnode",  "tonode",  "endid", "node2",
-    "id2",    "cited", "recipient", "receiver",    "followee"};
+// "from_user" and "to_user", "userId" and "movieId", or "user" and "item".
+bool names_two_ends(const Row& row) {
+  const auto has_end = [&](int end) {
+    return std::ranges::any_of(row,
+                               [end](const std::string& cell) { return end_named(cell) == end; });
+  };
+  const auto has_no_digit = [&](int end) {
+    return row[end].find_first_of("0123456789") == std::string::npos;
+  };
+  return (has_end(0) && has_end(1)) || std::ranges::count_if(row, names_an_id) > 1 ||
+         (row.size() > 1 && has_no_digit(0) && has_no_digit(1) &&
+          kinds_named(row[0], row[1]) == NodeKinds::Two);
+}
 
 TableHints edge_hints(const GraphDraft& draft) {
   const TableOptions& columns = draft.options.columns;
-  TableHints hints{.header = columns.edge_header, .usually_has_header = false};
+  TableHints hints{.header = columns.edge_header,
+                   .has_likely_names = names_two_ends,
+                   .usually_has_header = false};
   hints.has_known_names = [&columns](const Row& row) {
-    return has_a_name(row, kSourceNames, {columns.source}) &&
-           has_a_name(row, kTargetNames, {columns.target});
+    return has_a_name(row, usual_end_names(0), {columns.source}) &&
+           has_a_name(row, usual_end_names(1), {columns.target});
   };
   if (draft.nodes)
-    hints.is_id = [&draft](std::string_view cell) {
-      return node_named(cell, draft) != NodeIds::kNone;
-    };
+    hints.is_id = [&draft](std::string_view cell) { return names_a_node(cell, draft); };
   return hints;
 }
 
@@ -47,28 +59,6 @@ void refuse_matrices(const Table& table) {
       "it looks like {}, but a table has a row for each edge: save it as .npy, or name its columns "
       "with --source and --target",
       lies_on_its_side ? "an array of [2, edges]" : "an adjacency matrix");
-}
-
-std::pair<int, int> claim_ends(Columns& columns, const TableOptions& options) {
-  const Table& table = columns.table();
-  std::optional<int> target = columns.claim(options.target, {}, "the target");
-  std::optional<int> source = columns.claim(options.source, kSourceNames, "the source");
-  if (!target) target = columns.claim("", kTargetNames, "the target");
-  const int unnamed = (source ? 0 : 1) + (target ? 0 : 1);
-  for (const int column : columns.free_columns()) {
-    const bool numbers_rows =
-        table.is_row_index(column) || column == table.find_usual({"id", "edgeid"});
-    if (numbers_rows && std::ssize(columns.free_columns()) > unnamed) columns.claim(column);
-  }
-  for (std::optional<int>* end : {&source, &target}) {
-    if (*end) continue;
-    const std::vector<int> free = columns.free_columns();
-    if (free.empty())
-      fail("line {}: an edge needs two columns, a source and a target",
-           table.rows() > 0 ? table.line(0) : 1);
-    *end = columns.claim(free.front());
-  }
-  return {*source, *target};
 }
 
 bool holds_dicts(const Table& table, int column) {
@@ -95,19 +85,19 @@ std::optional<int> claim_weight(Columns& columns, const LoadOptions& options) {
   if (options.encoding && options.columns.weight.empty()) {
     const std::string& name = options.encoding->weight;
     if (name.empty()) return std::nullopt;
-    if (columns.table().find(name)) return columns.claim(name, {}, "the weight");
+    if (columns.table().find(name)) return columns.claim(name, {}, "weight");
   }
-  std::optional<int> column =
-      columns.claim(options.columns.weight, {"weight", "weights", "edgeweight", "w"}, "the weight");
+  std::optional<int> column = columns.claim(options.columns.weight, kWeightNames, "weight");
   const std::vector<int> free = columns.free_columns();
   if (!column && options.columns.weight.empty() && !columns.table().has_header() && !free.empty() &&
       (holds_dicts(columns.table(), free.front()) || columns.census(free.front()).is_numeric())) {
-    column = columns.claim(free.front());
+    column = columns.claim(free.front(), "weight");
   }
   if (!column && options.encoding && options.columns.weight.empty())
     columns.table().require(options.encoding->weight, "the model's edge weights");
-  return column && columns.table().is_among(*column, options.columns.ignore) ? std::nullopt
-                                                                             : column;
+  if (!column || !columns.table().is_among(*column, options.columns.ignore)) return column;
+  columns.release(*column);
+  return std::nullopt;
 }
 
 Tensor read_weights(const Columns& columns, int column) {
@@ -122,7 +112,6 @@ Tensor read_weights(const Columns& columns, int column) {
   return tensor(weights).to(DType::Float32);
 }
 
-// Gephi's column Type, for one, says "Directed" throughout.
 bool is_constant(const Table& table, int column) {
   for (int64_t row = 1; row < table.rows(); ++row) {
     if (table.cell(row, column) != table.cell(0, column)) return false;
@@ -130,46 +119,81 @@ bool is_constant(const Table& table, int column) {
   return true;
 }
 
-}  // namespace
+std::vector<ColumnEncoding> fit_edge_encodings(Columns& columns, std::optional<int> weight,
+                                               const LoadOptions& options) {
+  const Table& table = columns.table();
+  const std::vector<std::string>& chosen = options.columns.edge_features;
+  std::vector<int> which = feature_columns(columns, chosen, options);
+  if (chosen.empty()) {
+    // Attention has no use for weights but as a feature, which must be scaled like the others.
+    if (weight && !holds_dicts(table, *weight))
+      which.insert(std::ranges::lower_bound(which, *weight), *weight);
+    for (const int column : which) {
+      if (options.version > 1 && holds_a_split(table, column)) {
+        fail(
+            "the column {} splits the edges, which edgefuse cannot follow: leave it out with "
+            "--ignore. "
+            "To hold edges out, keep them in a file of their own for predict --pairs",
+            in_quotes(table.name(column)));
+      }
+      if (column != weight && is_constant(table, column))
+        columns.leave_out(column, "as it never varies");
+    }
+    std::erase_if(which, [&](int column) { return is_constant(table, column); });
+  }
+  return fit_encodings(columns, which, !chosen.empty(), options);
+}
 
-void read_edge_table(const std::string& file, std::string text, GraphDraft& draft) {
-  const LoadOptions& options = draft.options;
+// The result has no columns if the file is empty.
+Columns open_edges(const std::string& file, std::string text, GraphDraft& draft) {
   Columns columns = draft.open(file, std::move(text), edge_hints(draft));
   const Table& table = columns.table();
   if (table.rows() == 0 && !draft.nodes) fail("it has no rows of edges");
   if (table.rows() == 0) columns.note("it has no edges");
-  if (table.columns() == 0) {
+  if (table.columns() == 0)
     draft.data.graph = Graph(empty({2, 0}, {.dtype = DType::Int32}), *draft.nodes);
-    return;
-  }
-  if (options.columns.source.empty()) refuse_matrices(table);
-  const auto [source, target] = claim_ends(columns, options.columns);
-  draft.data.graph = read_endpoints(table, source, target, draft);
+  if (draft.options.columns.source.empty()) refuse_matrices(table);
+  return columns;
+}
+
+}  // namespace
+
+void read_edge_table(const std::string& file, std::string text, GraphDraft& draft) {
+  const LoadOptions& options = draft.options;
+  Columns columns = open_edges(file, std::move(text), draft);
+  const Table& table = columns.table();
+  if (table.columns() == 0) return;
+  const std::array<int, 2> ends = claim_ends(columns, draft);
+  Endpoints nodes =
+      draft.nodes ? find_endpoints(table, ends, draft) : gather_endpoints(columns, ends, draft);
+  settle_unknown_ends(columns, ends, nodes, draft);
+  separate_sides(table, ends, nodes, draft);
+  draft.data.graph = graph_of_valid_edges(nodes[0], nodes[1], *draft.nodes);
+  if (options.version > 1) draft.undirected = undirected_rows(columns);
 
   const std::optional<int> weight = claim_weight(columns, options);
   if (weight) draft.data.edge_weight = read_weights(columns, *weight);
   if (draft.data.edge_weight.defined()) draft.encoding.weight = table.name(*weight);
 
-  const std::vector<std::string>& chosen = options.columns.edge_features;
-  if (options.encoding) {
-    draft.encoding.edges = options.encoding->edges;
-    for (ColumnEncoding& encoding : draft.encoding.edges) {
-      if (weight && encoding.name == options.encoding->weight) encoding.name = table.name(*weight);
-    }
-  } else {
-    std::vector<int> which = feature_columns(columns, chosen, options);
-    if (chosen.empty()) {
-      // Attention has no use for weights but as a feature, which must be scaled like the others.
-      if (weight && !holds_dicts(table, *weight))
-        which.insert(std::ranges::lower_bound(which, *weight), *weight);
-      std::erase_if(which, [&](int column) { return is_constant(table, column); });
-    }
-    draft.encoding.edges = fit_encodings(columns, which, !chosen.empty(), options);
-    for (ColumnEncoding& encoding : draft.encoding.edges) {
-      if (encoding.name == draft.encoding.weight) encoding.fill = 1;
-    }
+  draft.encoding.edges =
+      options.encoding ? options.encoding->edges : fit_edge_encodings(columns, weight, options);
+  for (ColumnEncoding& encoding : draft.encoding.edges) {
+    if (options.encoding && weight && encoding.name == options.encoding->weight)
+      encoding.name = table.name(*weight);
+    if (!options.encoding && encoding.name == draft.encoding.weight) encoding.fill = 1;
   }
-  draft.data.edge_attr = encode(columns, draft.encoding.edges);
+  draft.data.edge_attr = encode(columns, draft.encoding.edges, options);
+  draft.encoding.edge_roles = settle_roles(columns, draft.encoding.edges, options);
+}
+
+void read_pair_table(const std::string& file, std::string text, GraphDraft& draft) {
+  Columns columns = open_edges(file, std::move(text), draft);
+  const Table& table = columns.table();
+  if (table.columns() == 0) return;
+  const std::array<int, 2> ends = claim_ends(columns, draft);
+  const Endpoints nodes = find_endpoints(table, ends, draft);
+  refuse_unknown_ends(table, ends, nodes, draft);
+  draft.data.graph = graph_of_valid_edges(nodes[0], nodes[1], *draft.nodes);
 }
 
 }  // namespace edgefuse::detail

@@ -11,7 +11,7 @@ namespace {
 bool is_scaled(const ColumnEncoding& column) { return column.shift != 0 || column.scale != 1; }
 
 bool is_changed(const ColumnEncoding& column) {
-  return is_scaled(column) || !column.categories.empty();
+  return is_scaled(column) || !column.categories.empty() || column.is_date;
 }
 
 // How empty cells were filled is left out: that is each table's own mean.
@@ -21,7 +21,7 @@ bool are_alike(const std::vector<ColumnEncoding>& columns, const std::string& we
     const bool is_same_column = lowercase(one.name) == lowercase(other.name) ||
                                 (one.name == weight && other.name == other_weight);
     return is_same_column && one.categories == other.categories && one.shift == other.shift &&
-           one.scale == other.scale;
+           one.scale == other.scale && one.element == other.element && one.is_date == other.is_date;
   });
 }
 

@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <unordered_map>
 
 #include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/formats/unicode.h>
 #include <edgefuse/datasets/tables/endpoints.h>
+#include <edgefuse/datasets/tables/sides.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -36,6 +38,22 @@ struct Ends {
   }
 };
 
+// Ids of two sides begin with their side's name, which the cell may leave out.
+int32_t node_named(std::string_view cell, int side, const GraphDraft& draft) {
+  if (!draft.ids) {
+    const int64_t row = whole_number(cell).value_or(-1);
+    return row >= 0 && row < draft.nodes ? static_cast<int32_t>(row) : NodeIds::kNone;
+  }
+  const int32_t node = draft.ids->find_any_spelling(cell);
+  if (node != NodeIds::kNone || draft.encoding.sides.empty()) return node;
+  const bool is_a_float = cell.find_first_of(".,+") != std::string_view::npos && whole_number(cell);
+  const std::string prefix = id_prefix(draft.encoding.sides[side]);
+  const int32_t exact = draft.ids->find_any_spelling(prefix + std::string(cell));
+  return exact == NodeIds::kNone && is_a_float
+             ? draft.ids->find_any_spelling(prefix + std::to_string(*whole_number(cell)))
+             : exact;
+}
+
 void find_known_nodes(const Ends& ends, const GraphDraft& draft) {
   constexpr int64_t kEndsATask = 256 * kBatch;
   parallel_for((ends.size() + kEndsATask - 1) / kEndsATask, [&](int64_t task) {
@@ -47,9 +65,15 @@ void find_known_nodes(const Ends& ends, const GraphDraft& draft) {
     }
     for (int64_t i = begin; i < end; ++i) {
       if (!draft.ids || ends.node(i) == NodeIds::kNone)
-        ends.node(i) = node_named(ends.cell(i), draft);
+        ends.node(i) = node_named(ends.cell(i), i % 2, draft);
     }
   });
+}
+
+void renumber(const Ends& ends, const std::vector<int32_t>& places) {
+  for (int64_t i = 0; i < ends.size(); ++i) {
+    if (ends.node(i) != NodeIds::kNone) ends.node(i) = places[ends.node(i)];
+  }
 }
 
 // Also makes one node of "12" and "12.0".
@@ -70,58 +94,85 @@ void order_by_value(const Ends& ends, NodeIds& ids) {
     const std::string id = std::to_string(values[node]);
     places[node] = ids.insert(id, NodeIds::hash(id));
   }
-  for (int64_t i = 0; i < ends.size(); ++i) {
-    if (ends.node(i) != NodeIds::kNone) ends.node(i) = places[ends.node(i)];
+  renumber(ends, places);
+}
+
+// Among numbers, NaN or NULL is an empty cell. An accent is the same however it is composed.
+void merge_spellings(const Ends& ends, NodeIds& ids) {
+  const std::vector<std::string>& names = ids.names();
+  const bool are_numbers = std::ranges::all_of(
+      names, [](const std::string& id) { return whole_number(id) || means_missing(id); });
+  if (are_numbers ? std::ranges::none_of(names, means_missing)
+                  : std::ranges::all_of(names, is_ascii))
+    return;
+  NodeIds keys, merged;
+  std::vector<int32_t> places;
+  for (const std::string& id : names) {
+    const std::string key = is_ascii(id) ? id : composed(id);
+    places.push_back(are_numbers && means_missing(id) ? NodeIds::kNone
+                                                      : keys.insert(key, NodeIds::hash(key)));
+    if (keys.names().size() > merged.names().size()) merged.insert(id, NodeIds::hash(id));
+  }
+  ids = std::move(merged);
+  renumber(ends, places);
+}
+
+// With no table of nodes to check them against, a slip makes a node of its own.
+void note_odd_ids(const Columns& columns, const std::vector<std::string>& ids) {
+  constexpr size_t kMostCompared = 100'000;
+  const auto is_text = [](const std::string& id) { return !read_number(id).is_number(); };
+  const auto texts = std::ranges::count_if(ids, is_text);
+  if (texts > 0 && 4 * texts < std::ssize(ids))
+    columns.note(fmt::format("taking {} for a node, though most ids are numbers",
+                             in_quotes(*std::ranges::find_if(ids, is_text))));
+  std::unordered_map<std::string, const std::string*> seen;
+  for (size_t i = 0; texts > 0 && i < std::min(ids.size(), kMostCompared); ++i) {
+    std::string key = is_ascii(ids[i]) ? lowercase(ids[i]) : folded(ids[i]);
+    if (key.ends_with('.')) key.pop_back();
+    if (const auto [entry, is_new] = seen.try_emplace(key, &ids[i]); !is_new) {
+      columns.note(fmt::format("taking {} and {} for two nodes, as ids must match exactly",
+                               in_quotes(*entry->second), in_quotes(ids[i])));
+      return;
+    }
   }
 }
 
-void gather_nodes(const Ends& ends, GraphDraft& draft) {
-  NodeIds& ids = draft.ids.emplace();
-  for (int64_t first = 0; first < ends.size(); first += kBatch) {
-    ends.look_up_batch(first, ids, [&](std::string_view id, uint64_t hash) {
-      return id.empty() ? NodeIds::kNone : ids.insert(id, hash);
-    });
-  }
-  order_by_value(ends, ids);
-  draft.nodes = std::ssize(ids.names());
-}
-
-std::string why_unknown(std::string_view id, const GraphDraft& draft) {
-  if (id.empty()) return "the edge has an empty end";
-  if (!draft.ids)
-    return fmt::format("{} is not a node of {}, whose rows are 0 to {}", in_quotes(id),
-                       draft.nodes_file, *draft.nodes - 1);
-  const std::vector<std::string>& names = draft.ids->names();
-  const auto similar = std::ranges::find(names, lowercase(id), lowercase);
-  const bool has_accents = std::ranges::any_of(id, [](unsigned char byte) { return byte >= 0x80; });
-  const std::string hint = similar != names.end()
-                               ? fmt::format(", which has {}", in_quotes(*similar))
-                           : has_accents ? "; accents must be composed alike in both files"
-                                         : "";
-  return fmt::format("{} is not an id in {}{}", in_quotes(id), draft.nodes_file, hint);
+Endpoints endpoints_for(const Table& table) {
+  if (table.rows() >= INT32_MAX)
+    fail("it has {} edges; the limit is {}", table.rows(), INT32_MAX - 1);
+  return {empty({table.rows()}, {.dtype = DType::Int32}),
+          empty({table.rows()}, {.dtype = DType::Int32})};
 }
 
 }  // namespace
 
-int32_t node_named(std::string_view cell, const GraphDraft& draft) {
-  if (draft.ids) return draft.ids->find_any_spelling(cell);
-  const int64_t row = whole_number(cell).value_or(-1);
-  return row >= 0 && row < draft.nodes ? static_cast<int32_t>(row) : NodeIds::kNone;
+bool names_a_node(std::string_view cell, const GraphDraft& draft) {
+  return node_named(cell, 0, draft) != NodeIds::kNone ||
+         (!draft.encoding.sides.empty() && node_named(cell, 1, draft) != NodeIds::kNone);
 }
 
-Graph read_endpoints(const Table& table, int source, int target, GraphDraft& draft) {
-  if (table.rows() >= INT32_MAX)
-    fail("it has {} edges; the limit is {}", table.rows(), INT32_MAX - 1);
-  const Tensor sources = empty({table.rows()}, {.dtype = DType::Int32});
-  const Tensor targets = empty({table.rows()}, {.dtype = DType::Int32});
-  const Ends ends{
-      table, {source, target}, {sources.mutable_data<int32_t>(), targets.mutable_data<int32_t>()}};
-  draft.nodes ? find_known_nodes(ends, draft) : gather_nodes(ends, draft);
-  for (int64_t i = 0; i < ends.size(); ++i) {
-    if (ends.node(i) == NodeIds::kNone)
-      table.fail_at(i / 2, ends.columns[i % 2], why_unknown(ends.cell(i), draft));
+Endpoints find_endpoints(const Table& table, std::array<int, 2> ends, const GraphDraft& draft) {
+  Endpoints nodes = endpoints_for(table);
+  find_known_nodes(
+      {table, ends, {nodes[0].mutable_data<int32_t>(), nodes[1].mutable_data<int32_t>()}}, draft);
+  return nodes;
+}
+
+Endpoints gather_endpoints(const Columns& columns, std::array<int, 2> ends, GraphDraft& draft) {
+  Endpoints nodes = endpoints_for(columns.table());
+  const Ends cells{
+      columns.table(), ends, {nodes[0].mutable_data<int32_t>(), nodes[1].mutable_data<int32_t>()}};
+  NodeIds& ids = draft.ids.emplace();
+  for (int64_t first = 0; first < cells.size(); first += kBatch) {
+    cells.look_up_batch(first, ids, [&](std::string_view id, uint64_t hash) {
+      return id.empty() ? NodeIds::kNone : ids.insert(id, hash);
+    });
   }
-  return graph_of_valid_edges(sources, targets, *draft.nodes);
+  if (draft.options.version > 1) merge_spellings(cells, ids);
+  order_by_value(cells, ids);
+  note_odd_ids(columns, ids.names());
+  draft.nodes = std::ssize(ids.names());
+  return nodes;
 }
 
 }  // namespace edgefuse::detail

@@ -1,38 +1,48 @@
+// Decides what each column becomes. encode.cpp then makes the features.
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/tables/categories.h>
+#include <edgefuse/datasets/tables/date_column.h>
 #include <edgefuse/datasets/tables/features.h>
+#include <edgefuse/datasets/tables/id_column.h>
+#include <edgefuse/datasets/tables/vector_column.h>
 
 namespace edgefuse::detail {
 namespace {
 
-constexpr size_t kMostCategories = 2000;
-constexpr int64_t kFewRows = 8;
+constexpr std::string_view kAsMostAre =
+    ", as most of its column's are. Mend it, or name the column in --categorical or --ignore";
 
-/// Says once what many columns may have in common.
-void note_columns(const Columns& columns, std::vector<std::string> names, std::string_view before,
-                  std::string_view after) {
-  constexpr size_t kMostListed = 8;
-  if (names.empty()) return;
-  if (const size_t count = names.size(); count > kMostListed) {
-    names.resize(kMostListed);
-    names.back() = fmt::format("and {} more", count - kMostListed + 1);
+enum class ColumnKind { Numbers, Dates, Vectors, Text, Ids };
+
+ColumnKind kind_of_column(const Columns& columns, int column, bool by_name,
+                          const LoadOptions& options) {
+  if (columns.table().is_among(column, options.columns.categorical)) return ColumnKind::Text;
+  const bool is_numeric = columns.census(column).is_numeric();
+  if (options.version > 1) {
+    if (holds_ids(columns, column)) return ColumnKind::Ids;
+    if (holds_dates(columns, column)) return ColumnKind::Dates;
+    if (holds_vectors(columns, column, options.columns.decimal)) return ColumnKind::Vectors;
+    if (is_numeric && holds_codes(columns, column)) return ColumnKind::Text;
+    if (is_numeric && !by_name && holds_serial_numbers(columns, column)) return ColumnKind::Ids;
   }
-  columns.note(fmt::format("{} {}{}", before, comma_separated(names), after));
+  return is_numeric ? ColumnKind::Numbers : ColumnKind::Text;
 }
 
-ColumnEncoding fit_numbers(std::string name, std::vector<double> values, bool scales) {
+ColumnEncoding fit_numbers(ColumnEncoding encoding, std::vector<double> values,
+                           const LoadOptions& options) {
   std::erase_if(values, [](double value) { return std::isnan(value); });
-  ColumnEncoding encoding{std::move(name)};
   if (values.empty()) return encoding;
   const auto count = static_cast<double>(values.size());
   encoding.fill = std::accumulate(values.begin(), values.end(), 0.0) / count;
   const auto [least, most] = std::ranges::minmax(values);
-  if (!scales || (least >= -1 && most <= 1)) return encoding;
+  if (!options.scale_features || options.normalize_features == true || (least >= -1 && most <= 1))
+    return encoding;
   double squares = 0;
   for (const double value : values) squares += (value - encoding.fill) * (value - encoding.fill);
   encoding.shift = least < most ? encoding.fill : least;
@@ -40,24 +50,34 @@ ColumnEncoding fit_numbers(std::string name, std::vector<double> values, bool sc
   return encoding;
 }
 
-std::vector<std::string> fit_categories(const Table& table, int column, bool is_wanted) {
-  Categories categories;
-  int64_t filled = 0;
-  for (int64_t row = 0; row < table.rows() && (is_wanted || categories.size() <= kMostCategories);
-       ++row) {
-    if (table.cell(row, column).empty()) continue;
-    categories.add(table.cell(row, column));
-    ++filled;
+// Empty if the column is to be left out.
+std::vector<std::string> fit_categories(const Columns& columns, int column, ColumnKind kind,
+                                        bool is_wanted, int version) {
+  constexpr int64_t kMostInVersion1 = 2000;
+  constexpr int64_t kMostElements = int64_t{1} << 30U;
+  const Table& table = columns.table();
+  const Spellings spellings(table, column);
+  if (columns.role(column) == "id" && version > 1) return spellings.texts.names();
+  const auto is_too_varied = [&](int64_t count) {
+    return hardly_repeat(count, spellings.filled) || (version == 1 && count > kMostInVersion1) ||
+           (kind == ColumnKind::Ids && spellings.never_repeat());
+  };
+  // Merging spellings is slow, and is not worth it for millions of names.
+  if (!is_wanted && hardly_repeat(std::ssize(spellings.texts.names()) * 2 / 3, spellings.filled))
+    return {};
+  Categories categories({}, version);
+  for (const std::string& text : spellings.texts.names()) categories.add(text);
+  std::vector<std::string> names = categories.sorted();
+  if (is_wanted) return names;
+  if (is_too_varied(std::ssize(names))) return {};
+  if (version > 1 && std::ssize(names) * table.rows() > kMostElements) {
+    fail(
+        "the {} categories of {} would take {} GiB as features: name it in --categorical to use "
+        "it, or in --ignore",
+        names.size(), in_quotes(table.name(column)),
+        std::ssize(names) * table.rows() * 4 / kMostElements);
   }
-  const auto count = static_cast<int64_t>(categories.size());
-  const bool hardly_repeats = categories.size() > kMostCategories ||
-                              (filled >= kFewRows && count == filled) ||
-                              count > std::max(4 * kFewRows, filled / 2);
-  return hardly_repeats && !is_wanted ? std::vector<std::string>() : categories.sorted();
-}
-
-int64_t width_of(const ColumnEncoding& encoding) {
-  return std::max<int64_t>(1, std::ssize(encoding.categories));
+  return names;
 }
 
 }  // namespace
@@ -68,7 +88,12 @@ std::vector<int> feature_columns(const Columns& columns, const std::vector<std::
   std::vector<int> which;
   if (chosen == std::vector<std::string>{"none"}) return which;
   which.reserve(chosen.size());
-  for (const std::string& name : chosen) which.push_back(table.require(name, "a feature"));
+  for (const std::string& name : chosen) {
+    int id = 0;  // "id" is the column of ids, whatever its name.
+    while (name == "id" && id < table.columns() && columns.role(id) != "id") ++id;
+    const bool is_the_id = name == "id" && id < table.columns() && !table.find(name);
+    which.push_back(is_the_id ? id : table.require(name, "a feature"));
+  }
   if (chosen.empty()) which = columns.free_columns();
   std::erase_if(which, [&](int column) {
     return table.is_among(column, options.columns.ignore) ||
@@ -77,69 +102,58 @@ std::vector<int> feature_columns(const Columns& columns, const std::vector<std::
   return which;
 }
 
-std::vector<ColumnEncoding> fit_encodings(const Columns& columns, const std::vector<int>& which,
+std::vector<ColumnEncoding> fit_encodings(Columns& columns, const std::vector<int>& which,
                                           bool by_name, const LoadOptions& options) {
   const Table& table = columns.table();
-  const bool scales = options.scale_features && options.normalize_features != true;
   std::vector<ColumnEncoding> encodings;
-  std::vector<std::string> left_out;
+  std::vector<std::string> ids, texts;
   for (const int column : which) {
     const std::string name = table.name(column);
-    const bool is_categorical = table.is_among(column, options.columns.categorical);
-    if (!is_categorical && columns.census(column).is_numeric()) {
-      const char* advice =
-          ", as most of its column's are. Mend it, or name the column in --categorical or --ignore";
-      encodings.push_back(fit_numbers(name, columns.numbers(column, advice), scales));
-    } else if (auto categories = fit_categories(table, column, by_name || is_categorical);
+    const ColumnKind kind =
+        columns.role(column) == "weight" && !table.is_among(column, options.columns.categorical)
+            ? ColumnKind::Numbers
+            : kind_of_column(columns, column, by_name, options);
+    if (kind == ColumnKind::Numbers) {
+      encodings.push_back(fit_numbers({name}, columns.numbers(column, kAsMostAre), options));
+    } else if (kind == ColumnKind::Dates) {
+      auto [days, order] = read_dates(table, column, options.columns.date_order, kAsMostAre);
+      encodings.push_back(fit_numbers({.name = name, .is_date = true, .date_order = order},
+                                      std::move(days), options));
+    } else if (kind == ColumnKind::Vectors) {
+      int64_t element = 0;
+      for (std::vector<double>& values : read_vectors(table, column, kAsMostAre))
+        encodings.push_back(
+            fit_numbers({.name = name, .element = element++}, std::move(values), options));
+    } else if (auto categories = fit_categories(
+                   columns, column, kind,
+                   by_name || table.is_among(column, options.columns.categorical), options.version);
                !categories.empty()) {
       encodings.push_back({name, std::move(categories)});
     } else {
-      left_out.push_back(in_quotes(name));
+      columns.leave_out(column,
+                        kind == ColumnKind::Ids ? "as an id" : "as text that hardly repeats");
+      (kind == ColumnKind::Ids ? ids : texts).push_back(in_quotes(name));
     }
   }
-  note_columns(columns, left_out, "leaving out",
-               ", whose text hardly repeats; --categorical keeps it");
+  columns.note_all("leaving out", ids,
+                   ", whose values are ids; --features or --edge-features keeps it");
+  columns.note_all("leaving out", texts, ", whose text hardly repeats; --categorical keeps it");
   return encodings;
 }
 
-Tensor encode(const Columns& columns, const std::vector<ColumnEncoding>& encodings) {
-  if (encodings.empty()) return {};
+std::vector<ColumnRole> settle_roles(Columns& columns, const std::vector<ColumnEncoding>& encodings,
+                                     const LoadOptions& options) {
   const Table& table = columns.table();
-  int64_t width = 0;
-  for (const ColumnEncoding& encoding : encodings) width += width_of(encoding);
-  const Tensor features = zeros({table.rows(), width});
-  auto* first = features.mutable_data<float>();
-  std::vector<std::string> with_gaps;
-  std::vector<std::string> with_strangers;
-  for (const ColumnEncoding& encoding : encodings) {
-    const int column = table.require(encoding.name, "a feature of the model");
-    bool is_incomplete = false;
-    if (encoding.categories.empty()) {
-      const std::vector<double> values = columns.numbers(column);
-      for (int64_t row = 0; row < table.rows(); ++row) {
-        is_incomplete = is_incomplete || std::isnan(values[row]);
-        first[row * width] = static_cast<float>(
-            ((std::isnan(values[row]) ? encoding.fill : values[row]) - encoding.shift) /
-            encoding.scale);
-      }
-    } else {
-      const Categories categories(encoding.categories);
-      for (int64_t row = 0; row < table.rows(); ++row) {
-        const int64_t place = categories.find(table.cell(row, column));
-        if (place >= 0) first[row * width + place] = 1;
-        is_incomplete = is_incomplete || (place < 0 && !table.cell(row, column).empty());
-      }
-    }
-    if (is_incomplete && encoding.categories.empty())
-      with_gaps.push_back(fmt::format("{} with {:.6g}", in_quotes(encoding.name), encoding.fill));
-    if (is_incomplete && !encoding.categories.empty())
-      with_strangers.push_back(in_quotes(encoding.name));
-    first += width_of(encoding);
+  std::vector<bool> is_a_feature(table.columns());
+  for (const ColumnEncoding& encoding : encodings) is_a_feature[*table.find(encoding.name)] = true;
+  for (const int column : columns.free_columns()) {
+    if (is_a_feature[column]) continue;
+    columns.leave_out(column, table.is_among(column, options.columns.ignore) ? "by --ignore"
+                              : table.is_row_index(column) ? "as the rows' numbers"
+                              : options.encoding           ? "as no feature of the model"
+                                                           : "as not among the features");
   }
-  note_columns(columns, with_gaps, "filling the empty cells of", "");
-  note_columns(columns, with_strangers,
-               "taking for empty the categories that the model never saw, in", "");
-  return features;
+  return columns.roles();
 }
 
 }  // namespace edgefuse::detail

@@ -19,16 +19,20 @@ struct GraphDraft {
   std::string nodes_file;
   Encoding encoding;
   bool has_split = false;
+  /// The edges that the file itself calls undirected. Empty if there are none.
+  std::vector<bool> undirected;
   /// Those of the columns to ignore or take as categorical that a table has had.
   std::set<std::string> columns_met;
 
   /// Takes a table as text.
-  Columns open(const std::string& file, std::string text, const TableHints& hints);
+  Columns open(const std::string& file, std::string text, TableHints hints);
 };
 
 /// Each fills its part of the draft. Errors leave it to the caller to name the file.
 void read_node_table(const std::string& file, std::string text, GraphDraft& draft);
 void read_edge_table(const std::string& file, std::string text, GraphDraft& draft);
+/// Reads only the two ends, as pairs of the draft's nodes.
+void read_pair_table(const std::string& file, std::string text, GraphDraft& draft);
 /// One column, with a row for each node.
 void read_label_list(const std::string& file, std::string text, GraphDraft& draft);
 

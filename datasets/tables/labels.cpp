@@ -6,15 +6,19 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/tables/categories.h>
 #include <edgefuse/datasets/tables/labels.h>
+#include <edgefuse/datasets/tables/unlabelled.h>
 
 namespace edgefuse::detail {
 namespace {
 
 constexpr size_t kFewClasses = 10;
 constexpr size_t kMostLikelyClasses = 100;
+// Fewer may all differ by chance.
+constexpr int64_t kFewLabels = 4;
 
-Task likely_task(const Columns& columns, const std::vector<int>& which) {
+Task likely_task(const Columns& columns, const std::vector<int>& which, int version) {
   const Census census = columns.census(which.front());
   if (which.size() == 1 && (census.numbers == 0 || census.texts > 0)) return Task::Classification;
   std::set<double> values;
@@ -30,8 +34,11 @@ Task likely_task(const Columns& columns, const std::vector<int>& which) {
   }
   const bool are_whole =
       std::ranges::all_of(values, [](double value) { return value == std::floor(value); });
-  const bool are_classes = are_whole && (values.size() <= kMostLikelyClasses ||
-                                         10 * std::ssize(values) <= census.numbers);
+  const bool never_repeat =
+      version > 1 && census.numbers >= kFewLabels && std::ssize(values) == census.numbers;
+  const bool are_classes =
+      are_whole && !never_repeat &&
+      (values.size() <= kMostLikelyClasses || 10 * std::ssize(values) <= census.numbers);
   const std::string name = in_quotes(columns.table().name(which.front()));
   // Many numbers that do not count up from the start may well be ages or years.
   if (are_classes && values.size() > kFewClasses &&
@@ -48,63 +55,48 @@ Task likely_task(const Columns& columns, const std::vector<int>& which) {
   return Task::Regression;
 }
 
-/// The classes that each cell of a column names.
-class ClassCells {
- public:
-  ClassCells(const Columns& columns, int column, bool are_lists)
-      : columns_(columns),
-        column_(column),
-        are_lists_(are_lists),
-        holds_numbers_(columns.census(column).texts == 0) {}
-
-  // Among words, "none" is likely to be a class.
-  bool is_unlabelled(int64_t row) const {
-    const std::string_view cell = columns_.table().cell(row, column_);
-    return means_missing(cell) &&
-           (holds_numbers_ || (lowercase(cell) != "none" && cell != "-" && cell != "Na"));
+// The classes that a cell names.
+std::vector<std::string_view> classes_in(std::string_view cell, bool is_a_list) {
+  if (cell.empty()) return {};
+  if (!is_a_list) return {cell};
+  std::vector<std::string_view> names;
+  for (const std::string_view part : split(cell, ";|,")) {
+    constexpr std::string_view kWrapping = " []'";  // As Python prints a list.
+    const size_t first = part.find_first_not_of(kWrapping);
+    if (first != std::string_view::npos)
+      names.push_back(part.substr(first, part.find_last_not_of(kWrapping) + 1 - first));
   }
+  return names;
+}
 
-  std::vector<std::string_view> names(int64_t row) const {
-    if (is_unlabelled(row)) return {};
-    const std::string_view cell = columns_.table().cell(row, column_);
-    if (!are_lists_) return {cell};
-    std::vector<std::string_view> names;
-    for (const std::string_view part : split(cell, ";|,")) {
-      constexpr std::string_view kWrapping = " []'";  // As Python prints a list.
-      const size_t first = part.find_first_not_of(kWrapping);
-      if (first != std::string_view::npos)
-        names.push_back(part.substr(first, part.find_last_not_of(kWrapping) + 1 - first));
+std::vector<std::string> all_classes(const Columns& columns, int column, bool are_lists,
+                                     int version) {
+  const Spellings spellings(columns.table(), column);
+  const std::string name = in_quotes(columns.table().name(column));
+  Categories classes({}, version);
+  std::set<std::string> notes;
+  for (const std::string& cell : spellings.texts.names()) {
+    if (!are_lists && cell.find_first_of(";|") != std::string::npos)
+      notes.emplace("taking each label for one class; --task multilabel splits them at ; and |");
+    for (const std::string_view part : classes_in(cell, are_lists)) {
+      if (classes.add(part))
+        notes.emplace("taking labels that differ only in letter case for one class");
     }
-    return names;
   }
-
-  std::vector<std::string> all() const {
-    const Table& table = columns_.table();
-    Categories classes;
-    std::set<std::string> notes;
-    for (int64_t row = 0; row < table.rows(); ++row) {
-      const std::string_view cell = table.cell(row, column_);
-      if (is_unlabelled(row) && !cell.empty())
-        notes.insert(fmt::format("taking the label {} for no label", in_quotes(cell)));
-      if (cell.starts_with("-1") && whole_number(cell) == -1)
-        notes.emplace("taking the label -1 for a class; an unlabelled node has an empty cell");
-      if (!are_lists_ && cell.find_first_of(";|") != std::string_view::npos)
-        notes.emplace("taking each label for one class; --task multilabel splits them at ; and |");
-      for (const std::string_view name : names(row)) {
-        if (classes.add(name))
-          notes.emplace("taking labels that differ only in letter case for one class");
-      }
-    }
-    for (const std::string& note : notes) columns_.note(note);
-    return classes.sorted();
+  for (const std::string& note : notes) columns.note(note);
+  std::vector<std::string> names = classes.sorted();
+  if (are_lists || version == 1) return names;
+  if (names.size() == 1) {
+    fail(
+        "every label in {} is {}, and one class leaves nothing to learn: name another column with "
+        "--label, or leave this one out with --ignore",
+        name, in_quotes(names.front()));
   }
-
- private:
-  const Columns& columns_;
-  int column_;
-  bool are_lists_;
-  bool holds_numbers_;
-};
+  if (spellings.filled >= kFewLabels && std::ssize(names) == spellings.filled)
+    fail("the labels in {} never repeat, so they are no classes: name another column with --label",
+         name);
+  return names;
+}
 
 void note_lone_classes(const Columns& columns, const Dataset& data) {
   std::vector<int64_t> sizes(data.class_names.size());
@@ -119,21 +111,22 @@ void note_lone_classes(const Columns& columns, const Dataset& data) {
 
 void read_classes(const Columns& columns, int column, const LoadOptions& options, Dataset& data) {
   const bool are_lists = data.task == Task::MultiLabel;
-  const ClassCells cells(columns, column, are_lists);
-  data.class_names = options.encoding ? options.encoding->classes : cells.all();
-  const Categories classes(data.class_names);
+  data.class_names = options.encoding ? options.encoding->classes
+                                      : all_classes(columns, column, are_lists, options.version);
+  const Categories classes(data.class_names, options.version);
   const int64_t rows = columns.table().rows();
   const auto count = std::ssize(data.class_names);
   data.y = are_lists ? full({rows, count}, NAN) : full({rows}, -1, {.dtype = DType::Int64});
   for (int64_t row = 0; row < rows; ++row) {
-    if (cells.is_unlabelled(row)) continue;
+    const std::string_view cell = columns.table().cell(row, column);
+    if (cell.empty()) continue;
     if (!are_lists) {
-      data.y.mutable_data<int64_t>()[row] = classes.find(cells.names(row).front());
+      data.y.mutable_data<int64_t>()[row] = classes.find(cell);
       continue;
     }
     float* flags = data.y.mutable_data<float>() + row * count;
     std::fill_n(flags, count, 0.0F);
-    for (const std::string_view name : cells.names(row)) {
+    for (const std::string_view name : classes_in(cell, are_lists)) {
       if (const int64_t place = classes.find(name); place >= 0) flags[place] = 1;
     }
   }
@@ -177,9 +170,18 @@ void read_targets(const Columns& columns, const std::vector<int>& which, Dataset
 
 }  // namespace
 
-void read_labels(const Columns& columns, const std::vector<int>& which, const LoadOptions& options,
+bool holds_display_names(const Columns& columns, int column) {
+  const Spellings spellings(columns.table(), column);
+  if (spellings.filled == 0) return true;
+  if (columns.census(column).is_numeric() || spellings.filled < kFewLabels) return false;
+  return spellings.never_repeat() ||
+         hardly_repeat(std::ssize(spellings.texts.names()), spellings.filled);
+}
+
+void read_labels(Columns& columns, const std::vector<int>& which, const LoadOptions& options,
                  Dataset& data) {
-  data.task = options.task ? *options.task : likely_task(columns, which);
+  for (const int column : which) clear_unlabelled(columns, column, options);
+  data.task = options.task ? *options.task : likely_task(columns, which, options.version);
   if (data.task == Task::Classification && which.size() > 1)
     fail("classification has one label column, not {}", which.size());
   if (data.task == Task::Regression || which.size() > 1) {

@@ -6,7 +6,10 @@
 namespace edgefuse::detail {
 
 /// Sets y, task and class_names from these columns.
-void read_labels(const Columns& columns, const std::vector<int>& which, const LoadOptions& options,
+void read_labels(Columns& columns, const std::vector<int>& which, const LoadOptions& options,
                  Dataset& data);
+
+/// Whether a column holds a name for each node, as Gephi's Label does, or is empty.
+bool holds_display_names(const Columns& columns, int column);
 
 }  // namespace edgefuse::detail

@@ -4,6 +4,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/datasets/detail/huge_pages.h>
 #include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/formats/unicode.h>
 #include <edgefuse/datasets/tables/node_ids.h>
 
 namespace edgefuse::detail {
@@ -40,6 +41,11 @@ void NodeIds::prefetch_name(uint64_t hash) const {
 
 int32_t NodeIds::find_any_spelling(std::string_view id) const {
   const int32_t node = find(id, hash(id));
+  if (node == kNone && !is_ascii(id)) {
+    for (const std::string& other : {composed(id), decomposed(id)}) {
+      if (const int32_t found = find(other, hash(other)); found != kNone) return found;
+    }
+  }
   const std::optional<int64_t> number = node == kNone ? whole_number(id) : std::nullopt;
   if (!number) return node;
   const std::string plain = std::to_string(*number);

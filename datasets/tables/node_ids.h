@@ -20,7 +20,8 @@ class NodeIds {
   void prefetch_name(uint64_t hash) const;
 
   int32_t find(std::string_view id, uint64_t hash) const { return slots_[place_of(id, hash)].node; }
-  /// Also takes "12.0" for "12" and "1e+05" for "100000", and the reverse.
+  /// Also takes "12.0" for "12" and "1e+05" for "100000", and the reverse; and accents in either
+  /// composition.
   int32_t find_any_spelling(std::string_view id) const;
   /// Its number, which is new if it is.
   int32_t insert(std::string_view id, uint64_t hash);

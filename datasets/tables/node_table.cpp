@@ -5,9 +5,12 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/numbers.h>
+#include <edgefuse/datasets/tables/categories.h>
+#include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/encoded_alike.h>
 #include <edgefuse/datasets/tables/features.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/tables/label_copies.h>
 #include <edgefuse/datasets/tables/labels.h>
 #include <edgefuse/datasets/tables/split_column.h>
 
@@ -24,9 +27,12 @@ TableHints node_hints(const LoadOptions& options) {
   named.insert(named.end(), columns.features.begin(), columns.features.end());
   if (options.encoding && !options.encoding->nodes.empty())
     named.push_back(options.encoding->nodes.front().name);
-  return {.header = columns.node_header, .has_known_names = [named](const Row& row) {
-            return has_a_name(row, kIdNames, named) || has_a_name(row, {"label", "split"}, {});
-          }};
+  return {.header = columns.node_header,
+          .has_known_names =
+              [named](const Row& row) {
+                return has_a_name(row, kIdNames, named) || has_a_name(row, {"label", "split"}, {});
+              },
+          .has_likely_names = [](const Row& row) { return std::ranges::any_of(row, names_an_id); }};
 }
 
 // A matrix that numpy.savetxt wrote has features there.
@@ -43,13 +49,29 @@ bool could_be_ids(const Table& table, int column) {
   return 2 * strays <= rows;
 }
 
-std::optional<int> claim_ids(Columns& columns, const std::string& name) {
-  if (const auto column = columns.claim(name, kIdNames, "the id"); column || name == "none")
+std::optional<int> claim_ids(Columns& columns, const LoadOptions& options) {
+  const Table& table = columns.table();
+  const std::string& name = options.columns.id;
+  if (name.empty() && options.encoding) {
+    if (const auto column = columns.as_in(options.encoding->node_roles, "id"))
+      return columns.claim(*column, "id");
+  }
+  if (const auto column = columns.claim(name, kIdNames, "id"); column || name == "none")
     return column;
   const std::vector<int> free = columns.free_columns();
-  if (!free.empty() &&
-      (columns.table().has_header() || could_be_ids(columns.table(), free.front())))
-    return columns.claim(free.front());
+  // A column named as ids are goes before a first column that has fractions or repeats.
+  const auto never_repeats = [&](int column) {
+    return std::ssize(Spellings(table, column).texts.names()) == table.rows();
+  };
+  if (options.version > 1 && !free.empty() &&
+      !(could_be_ids(table, free.front()) && never_repeats(free.front()))) {
+    for (const int column : free) {
+      if (names_an_id(table.name(column)) && never_repeats(column))
+        return columns.claim(column, "id");
+    }
+  }
+  if (!free.empty() && (table.has_header() || could_be_ids(table, free.front())))
+    return columns.claim(free.front(), "id");
   columns.note("it has no column of ids, so nodes go by their rows' numbers, from 0");
   return std::nullopt;
 }
@@ -79,9 +101,45 @@ std::vector<int> claim_labels(Columns& columns, const LoadOptions& options) {
     if (options.encoding &&
         !(columns.table().find(name) && columns.is_free(*columns.table().find(name))))
       return {};
-    if (const auto column = columns.claim(name, {}, "the label")) which.push_back(*column);
+    if (const auto column = columns.claim(name, {}, "label")) which.push_back(*column);
   }
   return which;
+}
+
+bool is_a_copy(const Table& table, int column, std::optional<int> original) {
+  for (int64_t row = 0; original && row < table.rows(); ++row) {
+    if (table.cell(row, column) != table.cell(row, *original)) return false;
+  }
+  return original && table.rows() > 2;
+}
+
+// The first of the usual names, unless the user gave that column another use.
+std::optional<int> guess_label(Columns& columns, std::optional<int> id,
+                               const LoadOptions& options) {
+  const Table& table = columns.table();
+  for (const std::string_view name : kLabelNames) {
+    const std::optional<int> column = table.find_usual({name});
+    // Beside an x, a y is a coordinate.
+    if (!column || (name == "y" && table.find_usual({"x"}))) continue;
+    if (!columns.is_free(*column) || table.is_among(*column, options.columns.features) ||
+        table.is_among(*column, options.columns.ignore))
+      return std::nullopt;
+    const bool may_be_names =
+        options.version > 1 && options.task.value_or(Task::Classification) == Task::Classification;
+    if (!may_be_names || !(holds_display_names(columns, *column) || is_a_copy(table, *column, id)))
+      return columns.claim(*column, "label");
+    columns.leave_out(*column, "as values that hardly repeat, and so are no classes");
+  }
+  return std::nullopt;
+}
+
+void note_label_copies(const Columns& columns, const GraphDraft& draft) {
+  if (draft.options.encoding || !draft.data.x.defined() || !draft.data.y.defined()) return;
+  std::vector<std::string> names = columns_that_decide_labels(draft.data, draft.encoding.nodes);
+  for (std::string& name : names) name = in_quotes(name);
+  columns.note_all(names.size() > 1 ? "each of the columns" : "the column", names,
+                   " decides the label by itself; if it will not be known when you predict, leave "
+                   "it out with --ignore");
 }
 
 // A class may have such a name too: then it recurs, or is a "y" below other lines.
@@ -106,46 +164,39 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
 
   // What the user named goes first, so that no guess takes its column.
   std::vector<int> labels = claim_labels(columns, options);
-  if (const auto column = claim_ids(columns, options.columns.id))
-    draft.ids = read_ids(table, *column);
+  const std::optional<int> id = claim_ids(columns, options);
+  if (id) draft.ids = read_ids(table, *id);
   if (const std::string last = draft.ids ? plain_name(draft.ids->names().back()) : "";
       last == "total" || last == "grandtotal" || last == "sum") {
     columns.note(fmt::format("taking line {}, {}, for a node like any other",
                              table.line(table.rows() - 1), in_quotes(draft.ids->names().back())));
   }
-  const auto is_named = [&](int column) {
-    return table.is_among(column, options.columns.features) ||
-           table.is_among(column, options.columns.ignore);
-  };
-  // Beside an x, a y is a coordinate.
-  const std::optional<int> usual = table.find_usual(
-      {kLabelNames.begin(), kLabelNames.end() - (table.find_usual({"x"}) ? 1 : 0)});
-  if (options.columns.label.empty() && usual && columns.is_free(*usual) && !is_named(*usual))
-    labels = {columns.claim(*usual)};
+  if (options.columns.label.empty()) {
+    if (const std::optional<int> column = guess_label(columns, id, options)) labels = {*column};
+  }
   if (!labels.empty()) read_labels(columns, labels, options, draft.data);
 
   TableOptions& kept = draft.data.preprocessing.columns;
   if (!labels.empty()) kept.label.clear();
   for (const int column : labels) kept.label.push_back(table.name(column));
-  TableOptions split = options.columns;
-  if (options.encoding && !table.find(split.split))
-    split.split = split.split == "none" ? split.split : std::string();
-  draft.has_split = read_split(columns, split, draft.data);
+  draft.has_split = read_split(columns, options, draft.data);
 
   const std::vector<std::string>& chosen = options.columns.features;
   draft.encoding.nodes = decides_node_columns(options)
                              ? options.encoding->nodes
                              : fit_encodings(columns, feature_columns(columns, chosen, options),
                                              !chosen.empty(), options);
-  draft.data.x = encode(columns, draft.encoding.nodes);
+  draft.data.x = encode(columns, draft.encoding.nodes, options);
+  draft.encoding.node_roles = settle_roles(columns, draft.encoding.nodes, options);
+  note_label_copies(columns, draft);
 }
 
 void read_label_list(const std::string& file, std::string text, GraphDraft& draft) {
   const auto is_a_header = [names = header_names_in_list(text)](const Row& row) {
     return has_a_name(row, names, {});
   };
-  const Columns columns = draft.open(file, std::move(text),
-                                     {.has_known_names = is_a_header, .usually_has_header = false});
+  Columns columns = draft.open(file, std::move(text),
+                               {.has_known_names = is_a_header, .usually_has_header = false});
   const Table& table = columns.table();
   if (table.columns() != 1 || table.rows() != draft.nodes) {
     fail("it has {} rows of {} cells, but must have one label for each of {} nodes", table.rows(),
