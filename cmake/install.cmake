@@ -19,8 +19,7 @@ endfunction()
 # libNAME.so, with all of the folders' libraries in ARGN. What `base` holds is left to that.
 function(edgefuse_shared_library name base)
   set(target ${name}_shared)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  add_library(${target} SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
   # Until 1.0, each minor version has a binary interface of its own.
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION
                         ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

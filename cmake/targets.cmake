@@ -5,7 +5,7 @@ function(edgefuse_configure target)
   # Designated initialisers leave fields at their defaults on purpose.
   set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
   if(CMAKE_UNITY_BUILD)
-    # g++ takes the sources that a unit includes for headers.
+    # g++ takes the sources that a batch includes for headers.
     list(APPEND warnings $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   endif()
@@ -29,20 +29,80 @@ function(edgefuse_precompile target)
   endforeach()
 endfunction()
 
+# Code that runs once for a model or a file, and not for each element, builds much sooner so.
+set(EDGEFUSE_COLD $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+
+# The one precompiled header of the libraries. It serves only code that is optimised alike.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(edgefuse_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+edgefuse_configure(edgefuse_precompiled)
+edgefuse_precompile(edgefuse_precompiled chrono mutex span unordered_map fmt/ranges.h)
+target_compile_options(edgefuse_precompiled PRIVATE ${EDGEFUSE_COLD})
+target_link_libraries(edgefuse_precompiled PRIVATE fmt::fmt)
+
+# Adds ARGN to `target`, as cold code unless `is_hot`. A unity build compiles them as one batch.
+# CMake's own batches cannot differ in their options.
+function(edgefuse_batch target batch is_hot)
+  set(sources ${ARGN})
+  if(CMAKE_UNITY_BUILD)
+    list(TRANSFORM sources REPLACE "(.+)" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\1\"\n")
+    list(JOIN sources "" text)
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/Unity/${batch}.cpp)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${text}" @ONLY)
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+  if(is_hot)
+    set_source_files_properties(${sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  else()
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS ${EDGEFUSE_COLD})
+  endif()
+endfunction()
+
+# Adds sources that only some builds have, or that need options of their own, each by itself.
+function(edgefuse_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # Makes the current folder the library edgefuse::NAME, whose headers are <edgefuse/NAME/...>.
 # Each folder has an include root of its own, so it can include only the folders that it links.
+# It takes every .cpp file but those that match a pattern of EXCEPT, a batch for each subfolder.
+# HOT lists the subfolders that are fully optimised, with `.` for the folder itself.
 function(edgefuse_library name)
-  add_library(edgefuse_${name} STATIC ${ARGN})
-  add_library(edgefuse::${name} ALIAS edgefuse_${name})
-  edgefuse_configure(edgefuse_${name})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOT;EXCEPT")
+  set(target edgefuse_${name})
+  add_library(${target} STATIC)
+  add_library(edgefuse::${name} ALIAS ${target})
+  edgefuse_configure(${target})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  target_precompile_headers(${target} REUSE_FROM edgefuse_precompiled)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  foreach(pattern IN LISTS arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${pattern}")
+  endforeach()
+  set(folders "")
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ./${source} DIRECTORY)
+    string(REPLACE "./" "" folder ${folder})
+    list(APPEND folders ${folder})
+    list(APPEND in_${folder} ${source})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    string(MAKE_C_IDENTIFIER ${name}/${folder} batch)
+    set(is_hot OFF)
+    if(folder IN_LIST arg_HOT)
+      set(is_hot ON)
+    endif()
+    edgefuse_batch(${target} ${batch} ${is_hot} ${in_${folder}})
+  endforeach()
+
   set(root ${CMAKE_CURRENT_BINARY_DIR}/include)
   file(MAKE_DIRECTORY ${root}/edgefuse)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/edgefuse/${name} SYMBOLIC)
-  target_include_directories(edgefuse_${name} PUBLIC ${root})
-  target_link_libraries(edgefuse_${name} PRIVATE fmt::fmt)
-  if(NOT CMAKE_UNITY_BUILD)
-    edgefuse_precompile(edgefuse_${name})
-  endif()
+  target_include_directories(${target} PUBLIC ${root})
 endfunction()
 
 # Gives `target` the header <embedded/NAME.h>, which defines `variable` as the text of `file`.

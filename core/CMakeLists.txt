@@ -1,60 +1,10 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-edgefuse_library(
-  core
-  allocator.cpp
-  array_view.cpp
-  autograd.cpp
-  device.cpp
-  edge_values.cpp
-  environment.cpp
-  fault.cpp
-  graph.cpp
-  host_memory.cpp
-  layout.cpp
-  loop_edit.cpp
-  membership.cpp
-  module.cpp
-  module_outputs.cpp
-  ops.cpp
-  primitive.cpp
-  read_settings.cpp
-  recompute.cpp
-  relation.cpp
-  shape.cpp
-  span.cpp
-  storage.cpp
-  symbolic_rows.cpp
-  tape.cpp
-  tensor.cpp
-  tensor_impl.cpp
-  tracer.cpp
-  undo_writes.cpp
-  views.cpp
-  cpu/backend.cpp
-  cpu/cores.cpp
-  cpu/grouped_matmul.cpp
-  cpu/matmul.cpp
-  cpu/parallel.cpp
-  cpu/worker.cpp
-  io/array.cpp
-  io/files.cpp
-  io/json.cpp
-  io/safetensors.cpp
-  primitives/aggregate.cpp
-  primitives/grouped_matmul.cpp
-  primitives/matmul.cpp
-  primitives/pointwise.cpp
-  primitives/random.cpp
-  primitives/reduce.cpp
-  primitives/segment.cpp
-  primitives/source.cpp
-  primitives/strided.cpp
-  primitives/transfer.cpp
-  primitives/view.cpp)
+edgefuse_library(core HOT . cpu primitives EXCEPT cuda/ cpu/backend cpu/matmul_tile)
 target_link_libraries(edgefuse_core PRIVATE Threads::Threads nlohmann_json::nlohmann_json)
+edgefuse_sources(edgefuse_core cpu/backend.cpp)
 # The same rules as generated kernels follow: round every op, and let selections vectorise.
-set_source_files_properties(cpu/backend.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
+set_source_files_properties(cpu/backend.cpp PROPERTIES COMPILE_OPTIONS
                             "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
 
 function(add_matmul_variant name)
@@ -81,11 +31,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(EDGEFUSE_HAS_CUDA)
-  target_sources(edgefuse_core PRIVATE cuda/aggregate.cu cuda/backend.cu cuda/grouped_matmul.cu
-                 cuda/matmul.cpp cuda/runtime.cpp cuda/sort.cu)
+  edgefuse_sources(edgefuse_core cuda/aggregate.cu cuda/backend.cu cuda/grouped_matmul.cu cuda/sort.cu)
+  edgefuse_batch(edgefuse_core cuda OFF cuda/matmul.cpp cuda/runtime.cpp)
   # Spelled out, since CMake knows CUDA's C++20 only from 3.25.2 on.
   target_compile_options(edgefuse_core PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false>)
   target_link_libraries(edgefuse_core PRIVATE CUDA::cudart_static CUDA::cublasLt CUDA::cusparse)
 else()
-  target_sources(edgefuse_core PRIVATE cuda/absent.cpp)
+  edgefuse_sources(edgefuse_core cuda/absent.cpp)
 endif()

@@ -11,9 +11,7 @@ add_library(edgefuse::libzip UNKNOWN IMPORTED GLOBAL)
 set_target_properties(edgefuse::libzip PROPERTIES IMPORTED_LOCATION ${LIBZIP_LIBRARY}
                                                   INTERFACE_INCLUDE_DIRECTORIES ${LIBZIP_INCLUDE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp detail/*.cpp formats/*.cpp readers/*.cpp tables/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/network_(curl|none)\\.cpp$")
-edgefuse_library(datasets ${sources})
+edgefuse_library(datasets HOT detail formats tables EXCEPT detail/network_)
 target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
                                         PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB ICU::i18n ICU::uc
@@ -24,9 +22,9 @@ if(EDGEFUSE_DOWNLOADS)
   find_package(OpenSSL QUIET COMPONENTS Crypto)
 endif()
 if(EDGEFUSE_DOWNLOADS AND CURL_FOUND AND OPENSSL_FOUND)
-  target_sources(edgefuse_datasets PRIVATE detail/network_curl.cpp)
+  edgefuse_batch(edgefuse_datasets curl OFF detail/network_curl.cpp)
   target_link_libraries(edgefuse_datasets PRIVATE CURL::libcurl OpenSSL::Crypto)
 else()
   message(STATUS "edgefuse: without libcurl and OpenSSL, this build cannot download data sets")
-  target_sources(edgefuse_datasets PRIVATE detail/network_none.cpp)
+  edgefuse_sources(edgefuse_datasets detail/network_none.cpp)
 endif()

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 edgefuse_tests(machines EXCEPT mock_gpu_test.cpp LINK edgefuse::compile)
 target_compile_definitions(machines_tests PRIVATE EDGEFUSE_CMAKE="${CMAKE_COMMAND}"
                                                   EDGEFUSE_CMAKE_FILES="${PROJECT_SOURCE_DIR}/cmake")
