@@ -11,7 +11,7 @@ namespace edgefuse::cli {
 
 void info(const Arguments& arguments);
 void download(const Arguments& arguments);
-void train(const Arguments& arguments);
+void train(const Arguments& given);
 void predict_nodes(const Arguments& arguments);
 void convert(const Arguments& arguments);
 void export_model(const Arguments& arguments);

@@ -32,8 +32,8 @@ std::string labels_text(const Dataset& data) {
   const Tensor& labels = data.labels();
   if (!labels.defined()) return "none";
   if (data.task == Task::Link)
-    return fmt::format("{} pairs, of which half are linked; only the training ones have edges",
-                       labels.size(0));
+    return fmt::format("{} pairs, of which {} are linked; only the training ones have edges",
+                       labels.size(0), labels.to(DType::Int64).sum().item<int64_t>());
   const int64_t count = data.num_classes();
   std::vector<int64_t> sizes(count);
   for (const int64_t label :

@@ -22,6 +22,10 @@ Renames renames_from(const std::vector<std::string>& words) {
 }
 
 void check_flags_agree(const ModelFlags& flags, const ConvStack& model) {
+  if (flags.architecture && flags.architecture != model.architecture()) {
+    fail("the checkpoint's model is {}, not {}", to_string(model.architecture()),
+         to_string(*flags.architecture));
+  }
   const Recipe recipe = flags.over({model.architecture(), model.options()});
   if (flags.embedding && *flags.embedding != model.out_channels())
     fail("the checkpoint's model gives {} outputs, not {}", model.out_channels(), *flags.embedding);
@@ -131,7 +135,7 @@ Tensor TrainedModel::outputs(const Dataset& data, const CompileOptions& options,
   Predictor::Context(predictor, {.threads = num_threads()})
       .run({view_of(data.x), edges.row(0), edges.row(1), view_of(data.edge_weight),
             view_of(data.edge_attr)},
-           {result.mutable_data<float>(), result.size(0), result.size(1)});
+           {result.data_to_fill<float>(), result.size(0), result.size(1)});
   return result;
 }
 

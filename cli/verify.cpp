@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/infer_model.h>
 #include <edgefuse/layers/unseen_options.h>

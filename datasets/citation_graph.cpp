@@ -129,7 +129,7 @@ int64_t draw_word(const CitationOptions& options, int64_t topic, RandomStream& r
 Tensor draw_bags_of_words(const CitationOptions& options, const std::vector<int64_t>& topics,
                           RandomStream& random) {
   const Tensor bags = zeros({options.nodes, options.features});
-  auto* cells = bags.mutable_data<float>();
+  auto* cells = bags.data_to_fill<float>();
   const int64_t total = std::llround(options.nonzeros_per_row * static_cast<double>(options.nodes));
   for (int64_t placed = 0; placed < total;) {
     const int64_t node = placed < options.nodes ? placed : random.below(options.nodes);

@@ -55,7 +55,7 @@ Graph draw_edges(const PowerLawOptions& options, RandomStream& random) {
 
 Tensor draw_features(const PowerLawOptions& options, RandomStream& random) {
   const Tensor x = empty({options.nodes, options.features});
-  auto* values = x.mutable_data<float>();
+  auto* values = x.data_to_fill<float>();
   const int64_t count = x.numel();
   for (int64_t i = 0; i < count; i += 2) {
     const auto [first, second] = random.normal_pair();

@@ -31,7 +31,8 @@ class Model(torch.nn.Module):
 
 def options_of(conv: MessagePassing) -> dict[str, str]:
     name, options = LAYERS[type(conv).__name__]
-    if ("aggr" not in options and conv.aggr not in ("add", "sum")) or getattr(conv, "improved", 0):
+    other_aggr = "aggr" not in options and conv.aggr not in ("add", "sum")
+    if other_aggr or getattr(conv, "improved", False):
         raise ValueError(f"{conv} has options that no built-in model has: build it in C++")
     values = {option: getattr(conv, option) for option in options}
     if values.get("aggr") == "add":

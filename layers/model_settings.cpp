@@ -49,7 +49,9 @@ void read_optional_settings(const Settings& settings, Architecture architecture,
   options.needs_edge_weights = reads_edge_weights(architecture) &&
                                settings.contains("edge_weights") &&
                                integer_setting(settings, "edge_weights") != 0;
-  read_layer_settings(settings, options);
+  // Another architecture's options would hide the mismatch of the tensors, which says more.
+  if (!settings.contains("model") || settings.at("model") == to_string(architecture))
+    read_layer_settings(settings, options);
   if (settings.contains("hops")) options.hops = integer_setting(settings, "hops");
   if (settings.contains("alpha")) options.alpha = number_setting(settings, "alpha");
   if (settings.contains("pooling"))

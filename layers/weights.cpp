@@ -32,8 +32,7 @@ std::unique_ptr<ConvStack> model_by_sample(SavedWeights saved, const ModelHints&
   if (matches.empty()) {
     fail(
         "no built-in model with these weights gives the output in {}: check the flags, and that "
-        "the "
-        "sample was made in eval mode. `edgefuse verify` shows how far off it is",
+        "the sample was made in eval mode. `edgefuse verify` shows how far off it is",
         hints.sample.string());
   }
   const auto flags_of = [&](size_t match) {
@@ -58,11 +57,9 @@ std::unique_ptr<ConvStack> model_by_name(const SavedWeights& saved, const ModelH
   if (!hints.architecture && !saved.settings.contains("model")) {
     fail(
         "its tensors fit a {0}, but cannot show its activation or its layers' options. Give "
-        "--sample "
-        "with an input and its output; or --model {0} and those of its flags that differ from "
-        "`{1}`; "
-        "or save the options in the file, as examples/export_pyg_model.py does. In C++, these are "
-        "ModelHints::sample and ModelHints::architecture",
+        "--sample with an input and its output; or --model {0} and those of its flags that differ "
+        "from `{1}`; or save the options in the file, as examples/export_pyg_model.py does. In "
+        "C++, these are ModelHints::sample and ModelHints::architecture",
         to_string(model->architecture()), fmt::join(assumed, " "));
   }
   if (!assumed.empty()) {

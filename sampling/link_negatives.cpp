@@ -49,8 +49,7 @@ PairsBySplit unlinked_pairs(const NegativeSampler& sampler, const PairsBySplit& 
   if (count_for(1) + count_for(2) >= sampler.num_pairs()) {
     fail(
         "a link task needs unlinked pairs to train, validate and test on, but the graph leaves "
-        "only "
-        "{}",
+        "only {}",
         sampler.num_pairs());
   }
   PairSet seen(wanted);

@@ -137,7 +137,7 @@ Tensor NegativeSampler::sample(int64_t count, uint64_t batch) const {
   };
   if (count > 0 && num_pairs() == 0) refuse();
   Tensor pairs = empty({2, count}, {.dtype = DType::Int64});
-  auto* ends = pairs.mutable_data<int64_t>();
+  auto* ends = pairs.data_to_fill<int64_t>();
   // Apart from the streams of nodes, which a neighbour sampler with the same seed uses.
   const auto stream = [&](int64_t i) { return detail::stream_for(seed_, batch, INT32_MAX + i); };
   detail::parallel_for(detail::ceil_div(count, kPairsATask), [&](int64_t task) {

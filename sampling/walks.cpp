@@ -23,7 +23,7 @@ Tensor RandomWalker::walk(const Tensor& starts, int64_t steps, uint64_t batch) c
   if (steps < 0 || steps >= INT32_MAX) fail("walk: there cannot be {} steps", steps);
   const std::vector<int32_t> firsts = detail::checked_nodes(starts, reversed_->nodes(), "start");
   Tensor walks = empty({std::ssize(firsts), 1 + steps}, {.dtype = DType::Int64});
-  auto* next = walks.mutable_data<int64_t>();
+  auto* next = walks.data_to_fill<int64_t>();
   for (size_t i = 0; i < firsts.size(); ++i) {
     detail::RandomStream random = detail::stream_for(seed_, batch, i);
     int32_t node = firsts[i];

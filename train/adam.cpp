@@ -5,6 +5,20 @@
 #include <edgefuse/train/adam.h>
 
 namespace edgefuse {
+namespace {
+
+// 1 for each parameter that has a gradient, else 0. A compiled step cannot copy it from the host.
+Tensor steps_taken(const std::vector<Tensor>& parameters, const TensorOptions& options) {
+  const auto steps = [](const Tensor& parameter) { return parameter.grad().defined(); };
+  if (std::ranges::all_of(parameters, steps)) return ones({}, options);
+  std::vector<Tensor> taken;
+  taken.reserve(parameters.size());
+  for (const Tensor& parameter : parameters)
+    taken.push_back(full({1}, steps(parameter) ? 1 : 0, options));
+  return cat(taken);
+}
+
+}  // namespace
 
 Adam::Adam(std::vector<Tensor> parameters, const AdamOptions& options)
     : Optimizer(options.decoupled_weight_decay ? "AdamW" : "Adam", std::move(parameters),
@@ -23,10 +37,7 @@ void Adam::update() {
   const double beta1 = options_.beta1;
   const double beta2 = options_.beta2;
   const bool decoupled = options_.decoupled_weight_decay;
-  std::vector<double> taken;
-  for (const Tensor& parameter : parameters()) taken.push_back(parameter.grad().defined() ? 1 : 0);
-  const bool all_step = std::ranges::count(taken, 0) == 0;
-  steps_.assign(all_step ? steps_ + 1 : steps_ + tensor(taken).to(steps_.device()));
+  steps_.assign(steps_ + steps_taken(parameters(), like(steps_)));
   // In float32, 1 − β₂ᵗ would lose three of its seven digits.
   const Tensor step_sizes = (lr() / (1 - pow(beta1, steps_))).to(dtype());
   const Tensor corrections = sqrt(1 - pow(beta2, steps_)).to(dtype());

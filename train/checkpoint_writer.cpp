@@ -34,8 +34,7 @@ void check_checkpoint_target(const std::filesystem::path& path) {
   if (has_contents(path) && !is_checkpoint(path)) {
     fail(
         "cannot write {}: the file that is there is not a checkpoint, or is a damaged one. Move "
-        "it, "
-        "or choose another name",
+        "it, or choose another name",
         path.string());
   }
 }

@@ -41,8 +41,7 @@ Dataset as_in_format_1(const Checkpoint& saved, Module& model, const Dataset& da
   if (data.task != Task::Link || checksum_of(data) == saved.progress.data_checksum) return data;
   warn(
       "this run goes on with the unlinked pairs that it began with, which may join two nodes of "
-      "one "
-      "side, or be trained on: for sound figures, train anew");
+      "one side, or be trained on: for sound figures, train anew");
   return with_format_1_pairs(data);
 }
 

@@ -26,7 +26,7 @@ Tensor best_constant(const Dataset& data) {
     const Tensor sizes = scatter(full_like(y, 1), y, data.num_classes()).to(DType::Float64);
     return log(maximum(sizes / y.size(0), kLeastShare)).unsqueeze(0);
   }
-  const Tensor mean = target_moments(data).first;
+  Tensor mean = target_moments(data).first;
   if (data.task == Task::Regression) return mean;
   return log(maximum(mean, kLeastShare) / maximum(1 - mean, kLeastShare));
 }

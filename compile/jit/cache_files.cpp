@@ -42,12 +42,12 @@ std::error_code remove_unless_held(const fs::path& file) {
 
 // Those with the name of a binary, of a source, or of a scratch file of either.
 std::vector<fs::path> files_named_as_ours(const fs::path& folder, std::error_code& error) {
-  static const std::regex kName(R"([0-9a-f]{32}\.(bin|cpp|cu|tuning)(\.[0-9-]+\.partial)?)");
+  static const std::regex ours(R"([0-9a-f]{32}\.(bin|cpp|cu|tuning)(\.[0-9-]+\.partial)?)");
   std::vector<fs::path> files;
   for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
     std::error_code gone;
     if (fs::is_regular_file(entry->symlink_status(gone)) &&
-        std::regex_match(entry->path().filename().string(), kName))
+        std::regex_match(entry->path().filename().string(), ours))
       files.push_back(entry->path());
   }
   return files;
@@ -91,7 +91,7 @@ void trim_kernel_cache(const fs::path& folder, uintmax_t most_bytes) {
   const auto settled = fs::file_time_type::clock::now() - std::chrono::minutes(1);
   for (const auto& [used, bytes, file] : files) {
     if (total <= most_bytes || used > settled) return;
-    if (file.extension() != ".bin" || read_sealed(file)) remove_unless_held(file);
+    if (file.extension() != ".bin" || read_sealed(file).has_value()) remove_unless_held(file);
     total -= bytes;
   }
 }

@@ -33,7 +33,7 @@ struct Half {
 
 template <class Stored, class Wanted>
 void convert(std::span<const char> bytes, const Tensor& destination, int64_t first) {
-  Wanted* next = destination.mutable_data<Wanted>() + first;
+  Wanted* next = destination.data_to_fill<Wanted>() + first;
   for (size_t offset = 0; offset < bytes.size(); offset += sizeof(Stored)) {
     std::array<char, sizeof(Stored)> element{};
     std::copy_n(&bytes[offset], sizeof(Stored), element.begin());

@@ -178,10 +178,14 @@ void write_and_keep_old(const fs::path& path, const std::function<void()>& write
     kept.replace_filename(
         fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string()));
   }
-  replace_file(kept, [&](const fs::path& partial) {
-    fs::copy_file(path, partial, error);
-    check_written(kept, error);
-  });
+  // A second name needs no room on the disk, but not every file system gives one.
+  fs::create_hard_link(fs::canonical(path), kept, error);
+  if (error) {
+    replace_file(kept, [&](const fs::path& partial) {
+      fs::copy_file(path, partial, error);
+      check_written(kept, error);
+    });
+  }
   try {
     write();
   } catch (...) {

@@ -17,7 +17,7 @@ EdgeList EdgeList::of(const Graph& graph) {
 
 Graph EdgeList::into_graph(int64_t num_nodes) && {
   const Tensor edge_index = empty({2, std::ssize(sources)}, {.dtype = DType::Int32});
-  auto* next = edge_index.mutable_data<int32_t>();
+  auto* next = edge_index.data_to_fill<int32_t>();
   for (std::vector<int32_t>* endpoints : {&sources, &targets}) {
     next = std::copy(endpoints->begin(), endpoints->end(), next);
     *endpoints = std::vector<int32_t>();

@@ -31,7 +31,7 @@ void write_file_in_pieces(const fs::path& path, const std::function<void(const A
   const auto write_to = [&](const fs::path& file) {
     std::ofstream stream(file, std::ios::binary);
     fill([&](std::string_view bytes) {
-      if (!stream.write(bytes.data(), std::ssize(bytes)).flush())
+      if (!(stream << bytes).flush())
         fail("cannot write {}: {}", path.string(), std::generic_category().message(errno));
     });
   };

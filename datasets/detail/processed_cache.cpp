@@ -35,7 +35,7 @@ Tensor restore_features(const Hdf5Contents& contents) {
   if (positions.size() != values.size())
     fail("its features' positions and values differ in number");
   const Tensor x = zeros(contents.numbers("x_shape").to_vector<int64_t>());
-  auto* cells = x.mutable_data<float>();
+  auto* cells = x.data_to_fill<float>();
   const int64_t end = x.numel();
   for (size_t i = 0; i < positions.size(); ++i) {
     if (positions[i] < 0 || positions[i] >= end) fail("a feature lies outside its matrix");

@@ -87,7 +87,7 @@ Tensor with_blank_rows(const Tensor& table, std::string_view text, int64_t rows)
   Tensor whole = full({rows, width}, NAN);
   for (int64_t row = 0; row < std::ssize(places); ++row)
     std::copy_n(table.data<float>() + row * width, width,
-                whole.mutable_data<float>() + places[row] * width);
+                whole.data_to_fill<float>() + places[row] * width);
   return whole;
 }
 

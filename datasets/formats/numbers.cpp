@@ -26,6 +26,14 @@ bool take_suffix(std::string_view& text, std::initializer_list<std::string_view>
   return found != suffixes.end();
 }
 
+// Accounts write -3.75 as "(3.75)" or "3.75-". Without the point, "(1,0)" may be a pair, and "18-"
+// a range.
+bool take_debit_marks(std::string_view& text) {
+  if (text.find('.') == std::string_view::npos) return false;
+  if (!text.starts_with('(')) return take_suffix(text, {"-"});
+  return take_suffix(text, {")"}) && take_prefix(text, {"("});
+}
+
 double plain_number(std::string_view text) {
   double value = NAN;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -77,10 +85,11 @@ Reading read_number(std::string_view text) {
                        std::string_view("\u202f")};
   while (take_prefix(text, spaces) || take_suffix(text, spaces) || take_suffix(text, currencies)) {
   }
+  const bool is_a_debit = take_debit_marks(text);
   const double divisor = take_suffix(text, {"%"}) ? 100 : 1;
   take_suffix(text, spaces);
   take_prefix(text, currencies);
-  const double sign = take_prefix(text, {"-", "−"}) ? -1 : 1;
+  const double sign = is_a_debit || take_prefix(text, {"-", "−"}) ? -1 : 1;
   if (sign > 0) take_prefix(text, {"+"});
   take_prefix(text, currencies);
   take_prefix(text, spaces);

@@ -107,8 +107,8 @@ void place(const Rows& rows, const std::vector<int64_t>& nodes, const Dataset& d
   const int64_t classes = rows.labels.size(1);
   const auto* features = rows.features.data<float>();
   const auto* one_hot = rows.labels.data<float>();
-  auto* x = data.x.mutable_data<float>();
-  auto* y = data.y.mutable_data<int64_t>();
+  auto* x = data.x.data_to_fill<float>();
+  auto* y = data.y.data_to_fill<int64_t>();
   for (const int64_t node : nodes) {
     std::copy_n(features, width, x + node * width);
     y[node] = std::max_element(one_hot, one_hot + classes) - one_hot;

@@ -35,7 +35,7 @@ Tensor SparseMatrix::dense() const {
          values_.size());
   }
   const Tensor matrix = zeros({rows_, columns_});
-  auto* cells = matrix.mutable_data<float>();
+  auto* cells = matrix.data_to_fill<float>();
   for (size_t i = 0; i < values_.size(); ++i)
     cells[places_.sources[i] * columns_ + places_.targets[i]] += values_[i];
   return matrix;

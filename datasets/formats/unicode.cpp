@@ -46,10 +46,10 @@ std::map<std::string, int> list_months() {
       for (const auto width : {Symbols::WIDE, Symbols::ABBREVIATED}) {
         int32_t count = 0;
         const icu::UnicodeString* names = symbols.getMonths(count, context, width);
-        for (int month = 0; month < count; ++month) {
+        for (int month = 0; const icu::UnicodeString& spelling : std::span(names, count)) {
           std::string name;
-          std::erase(names[month].toUTF8String(name), '.');
-          months.try_emplace(folded(name), month + 1);
+          std::erase(spelling.toUTF8String(name), '.');
+          months.try_emplace(folded(name), ++month);
         }
       }
     }
@@ -69,6 +69,7 @@ bool is_utf8(std::string_view bytes) {
   if (is_ascii(bytes)) return true;
   const auto* units = reinterpret_cast<const uint8_t*>(bytes.data());
   UChar32 letter = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): in ICU's macro.
   for (size_t at = 0; at < bytes.size() && letter >= 0;) U8_NEXT(units, at, bytes.size(), letter);
   return letter >= 0;
 }
@@ -78,21 +79,19 @@ std::string detected_encoding(std::string_view bytes) {
   constexpr std::array<std::string_view, 7> kLatinOrUtf8{
       "ISO-8859-1",   "ISO-8859-2",   "ISO-8859-9", "windows-1250",
       "windows-1252", "windows-1254", "UTF-8"};
-  const auto length = static_cast<int32_t>(std::min(bytes.size(), kIcuPart));
+  const std::span<const char> start = bytes.substr(0, kIcuPart);
+  const auto length = static_cast<int32_t>(start.size());
   UErrorCode status = U_ZERO_ERROR;
-  if (const char* marked = ucnv_detectUnicodeSignature(bytes.data(), length, nullptr, &status))
+  if (const char* marked = ucnv_detectUnicodeSignature(start.data(), length, nullptr, &status))
     return marked;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
-  ucsdet_setText(detector.getAlias(), bytes.data(), length, &status);
+  ucsdet_setText(detector.getAlias(), start.data(), length, &status);
   int32_t count = 0;
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
-  // Only UTF-16 and UTF-32 have zero bytes, so for them a few letters are enough.
-  const bool is_wide = bytes.find('\0') != std::string_view::npos;
   for (const UCharsetMatch* match : std::span(matches, count)) {
     const std::string_view name = ucsdet_getName(match, &status);
-    const int32_t confidence = ucsdet_getConfidence(match, &status);
-    if (std::ranges::count(kLatinOrUtf8, name) == 0 &&
-        (is_wide ? name.starts_with("UTF") && confidence > 10 : confidence >= kConfident))
+    if (ucsdet_getConfidence(match, &status) >= kConfident &&
+        std::ranges::count(kLatinOrUtf8, name) == 0)
       return std::string(name);
   }
   return "";

@@ -114,7 +114,7 @@ std::string stray_code(const Tensor& codes, std::span<const int64_t> categories,
 Tensor one_hot_columns(const Tensor& codes, std::span<const int64_t> categories) {
   Tensor features = zeros({codes.size(0), std::reduce(categories.begin(), categories.end())});
   const auto* code = codes.data<float>();
-  auto* next = features.mutable_data<float>();
+  auto* next = features.data_to_fill<float>();
   for (int64_t row = 0; row < codes.size(0); ++row) {
     for (const int64_t count : categories) {
       next[static_cast<int64_t>(*code++)] = 1;

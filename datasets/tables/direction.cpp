@@ -22,11 +22,12 @@ std::vector<bool> directions_in(const Table& table, int column) {
   bool says_any = false;
   for (int64_t row = 0; row < table.rows(); ++row) {
     const std::string word = lowercase(table.cell(row, column));
-    std::optional<bool> truth = word == "0" || word == "1" ? word == "1" : truth_of(word);
-    if (!holds_truths) truth.reset();
-    if (!truth && !is_one_of(word, {"directed", "undirected", ""})) return {};
+    const bool is_true = word == "1" || truth_of(word) == true;
+    const bool is_a_truth = holds_truths && (is_true || word == "0" || truth_of(word) == false);
+    if (!is_a_truth && !is_one_of(word, {"directed", "undirected", ""})) return {};
     says_any = says_any || !word.empty();
-    is_undirected.push_back(truth ? *truth == name.ends_with("undirected") : word == "undirected");
+    is_undirected.push_back(is_a_truth ? is_true == name.ends_with("undirected")
+                                       : word == "undirected");
   }
   return says_any ? is_undirected : std::vector<bool>();
 }

@@ -132,8 +132,7 @@ std::vector<ColumnEncoding> fit_edge_encodings(Columns& columns, std::optional<i
       if (options.version > 1 && holds_a_split(table, column)) {
         fail(
             "the column {} splits the edges, which edgefuse cannot follow: leave it out with "
-            "--ignore. "
-            "To hold edges out, keep them in a file of their own for predict --pairs",
+            "--ignore. To hold edges out, keep them in a file of their own for predict --pairs",
             in_quotes(table.name(column)));
       }
       if (column != weight && is_constant(table, column))

@@ -44,7 +44,7 @@ Tensor encode(const Columns& columns, const std::vector<ColumnEncoding>& encodin
   int64_t width = 0;
   for (const ColumnEncoding& encoding : encodings) width += width_of(encoding);
   const Tensor features = zeros({table.rows(), width});
-  auto* first = features.mutable_data<float>();
+  auto* first = features.data_to_fill<float>();
   std::vector<std::string> with_gaps;
   std::vector<std::string> with_strangers;
   std::vector<std::vector<double>> elements;

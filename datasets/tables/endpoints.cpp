@@ -154,14 +154,14 @@ bool names_a_node(std::string_view cell, const GraphDraft& draft) {
 Endpoints find_endpoints(const Table& table, std::array<int, 2> ends, const GraphDraft& draft) {
   Endpoints nodes = endpoints_for(table);
   find_known_nodes(
-      {table, ends, {nodes[0].mutable_data<int32_t>(), nodes[1].mutable_data<int32_t>()}}, draft);
+      {table, ends, {nodes[0].data_to_fill<int32_t>(), nodes[1].data_to_fill<int32_t>()}}, draft);
   return nodes;
 }
 
 Endpoints gather_endpoints(const Columns& columns, std::array<int, 2> ends, GraphDraft& draft) {
   Endpoints nodes = endpoints_for(columns.table());
   const Ends cells{
-      columns.table(), ends, {nodes[0].mutable_data<int32_t>(), nodes[1].mutable_data<int32_t>()}};
+      columns.table(), ends, {nodes[0].data_to_fill<int32_t>(), nodes[1].data_to_fill<int32_t>()}};
   NodeIds& ids = draft.ids.emplace();
   for (int64_t first = 0; first < cells.size(); first += kBatch) {
     cells.look_up_batch(first, ids, [&](std::string_view id, uint64_t hash) {

@@ -121,10 +121,10 @@ void read_classes(const Columns& columns, int column, const LoadOptions& options
     const std::string_view cell = columns.table().cell(row, column);
     if (cell.empty()) continue;
     if (!are_lists) {
-      data.y.mutable_data<int64_t>()[row] = classes.find(cell);
+      data.y.data_to_fill<int64_t>()[row] = classes.find(cell);
       continue;
     }
-    float* flags = data.y.mutable_data<float>() + row * count;
+    float* flags = data.y.data_to_fill<float>() + row * count;
     std::fill_n(flags, count, 0.0F);
     for (const std::string_view name : classes_in(cell, are_lists)) {
       if (const int64_t place = classes.find(name); place >= 0) flags[place] = 1;
@@ -150,7 +150,7 @@ void note_lost_precision(const Columns& columns, int column, const std::vector<d
 void read_targets(const Columns& columns, const std::vector<int>& which, Dataset& data) {
   const Table& table = columns.table();
   data.y = empty({table.rows(), std::ssize(which)});
-  auto* first = data.y.mutable_data<float>();
+  auto* first = data.y.data_to_fill<float>();
   for (const int column : which) {
     data.class_names.push_back(table.name(column));
     const std::vector<double> values = columns.numbers(column);

@@ -51,8 +51,7 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
     if (!overlap || (!are_two && kinds == NodeKinds::Open)) return;
     fail(
         "{}, which are two kinds of node, but {} has one row for it. Give each kind ids of its "
-        "own, "
-        "or give --bipartite off if it is one node",
+        "own, or give --bipartite off if it is one node",
         in_both(), draft.nodes_file);
   }
   // Numbers meet by chance, and texts do not.
@@ -62,8 +61,7 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
   if (!are_two && kinds == NodeKinds::Open && overlap && are_numbers) {
     fail(
         "{}, and their names leave open whether that is one node or two. Give --bipartite on if "
-        "each "
-        "column has ids of its own, as users and items do, or else --bipartite off",
+        "each column has ids of its own, as users and items do, or else --bipartite off",
         in_both());
   }
   if (!are_two.value_or(kinds == NodeKinds::Two && (overlap || are_numbers))) return;
@@ -77,7 +75,7 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
       const std::string id = id_prefix(names[side]) + ids[node];
       places[node] = separate.insert(id, NodeIds::hash(id));
     }
-    for (int32_t& node : std::span(nodes[side].mutable_data<int32_t>(), table.rows()))
+    for (int32_t& node : std::span(nodes[side].data_to_fill<int32_t>(), table.rows()))
       node = places[node];
   }
   draft.nodes = std::ssize(separate.names());

@@ -35,7 +35,7 @@ std::optional<int> part_named(std::string_view text) {
       word += part;
   }
   for (const std::string_view ending : {"mask", "set"}) {
-    if (word.ends_with(ending)) word.resize(word.size() - ending.size());
+    if (word.ends_with(ending)) word.erase(word.size() - ending.size());
   }
   const auto entry = parts.find(word.starts_with("is") ? word.substr(2) : word);
   return entry != parts.end() ? std::optional(entry->second) : std::nullopt;

@@ -53,7 +53,7 @@ void drop_unknown_ends(Columns& columns, Endpoints& nodes) {
 void add_unknown_ends(const Columns& columns, std::array<int, 2> ends, const Endpoints& nodes,
                       GraphDraft& draft) {
   const Table& table = columns.table();
-  const std::array found{nodes[0].mutable_data<int32_t>(), nodes[1].mutable_data<int32_t>()};
+  const std::array found{nodes[0].data_to_fill<int32_t>(), nodes[1].data_to_fill<int32_t>()};
   for (int64_t i = 0; i < 2 * table.rows(); ++i) {
     int32_t& node = found[i % 2][i / 2];
     const std::string_view id = table.cell(i / 2, ends[i % 2]);

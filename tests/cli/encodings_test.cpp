@@ -65,7 +65,7 @@ TEST_F(SmallTables, GiveAnExportedModelNoWeightsThatItNeverSaw) {
   json_of(fmt::format("export --checkpoint {} --out {}", model, file("w.safetensors")));
   const Outcome exported =
       run_edgefuse("predict --mode eager --weights " + file("w.safetensors") + with("heavy"));
-  EXPECT_TRUE(contains(exported.err, "trained without edge weights"));
+  ASSERT_EQ(exported.status, 0) << exported.err;
   EXPECT_EQ(exported.out, run_edgefuse(predict + with("bare")).out);
 }
 

@@ -39,7 +39,7 @@ TEST_F(OwnData, TrainsAndPredictsInTheUsersWords) {
   EXPECT_TRUE(contains(text("a.csv"), "\n1,lone,lone,0,1\n"));
 
   EXPECT_TRUE(refuses(predict + "--out " + model, "this command reads it"));
-  EXPECT_TRUE(refuses(predict + "--model gcn", "attention"));
+  EXPECT_TRUE(refuses(predict + "--model gcn", "model is gat, not gcn"));
   EXPECT_TRUE(refuses("predict --dataset generated --checkpoint " + model, "1433 features"));
   EXPECT_TRUE(refuses("train" + tables, "--label"));
   EXPECT_TRUE(refuses(train + "--class-weights opera=2", "no class 'opera'"));

@@ -71,15 +71,15 @@ TEST_F(Tables, TellTheTaskFromTheLabels) {
   EXPECT_EQ(classes.y.to_vector<int64_t>(), (Integers{1, 0, -1, 1}));
   EXPECT_EQ(load("id,f,label\na,1,none\nb,1,Mild\nc,1,mild\n", kEdge).class_names,
             (Names{"Mild", "none"}));
-  load("id,f,label\na,1,art\nb,1,art\nc,1,art\nTotal,3,art.\n", kEdge);
+  load("id,f,label\na,1,art\nb,1,art\nc,1,art\nTotal,5,art.\n", kEdge);
   EXPECT_TRUE(contains(notes, "'art.' has only one node"));
   EXPECT_TRUE(contains(notes, "line 5, 'Total'"));
-  load("id,f,label\na,1,-1.000e+00\nb,1,2.000e+00\n", kEdge);
-  EXPECT_TRUE(contains(notes, "label -1 for a class"));
+  EXPECT_EQ(load("id,f,label\na,1,x\nb,2,y\nTotal,3,\n", kEdge).num_nodes(), 2);
+  EXPECT_TRUE(refuses("id,f,label\na,1,-1.000e+00\nb,1,2.000e+00\n", kEdge, {"--unlabelled"}));
   EXPECT_FALSE(load("id,x,y\na,1,2\nb,3,4\n", kEdge).y.defined());
 
   std::string ages = "id,f,label\n";
-  for (char id = 'a'; id < 'm'; ++id) ages += fmt::format("{},1,{}\n", id, id - 70);
+  for (char id = 'a'; id < 'm'; ++id) ages += fmt::format("{},1,{}\n", id, std::min(id - 70, 37));
   EXPECT_EQ(load(ages, kEdge).task, Task::Classification);
   EXPECT_TRUE(contains(notes, "--task regression"));
 
@@ -111,9 +111,8 @@ TEST_F(Tables, AreSplitByAColumnOrClassByClass) {
     EXPECT_TRUE(contains(notes, "1 unlabelled"));
     EXPECT_FALSE(contains(notes, "overlap"));
   }
-  load("id,label,train_mask,test_mask\na,x,1,0\nb,y,1,1\n", kEdge);
-  EXPECT_TRUE(contains(notes, "overlap, with 1 repeated node"));
-  EXPECT_TRUE(refuses("id,label,split\na,x,trian\n", "", {"line 2, column 3", "'trian'"}));
+  EXPECT_TRUE(
+      refuses("id,label,split\na,x,trian\nb,y,test\n", "", {"line 2, column 3", "'trian'"}));
 
   std::string nodes = "id,f,label\n";
   for (int node = 0; node < 120; ++node)

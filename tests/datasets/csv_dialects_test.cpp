@@ -71,13 +71,15 @@ TEST_F(Tables, ReadAlikeInEveryDialect) {
       {"German thousands", replacing({{",", ";"}, {".", ","}, {"1000", "1.000"}})},
       {"tabs", replacing({{",", "\t"}})},
       {"tabs and decimal commas", replacing({{",", "\t"}, {".", ","}})},
-      {"spaces", replacing({{",\n", " NA\n"}, {",", "   "}})},
-      {"spaces and decimal commas", replacing({{",\n", " NA\n"}, {",", " "}, {".", ","}})},
+      {"spaces", replacing({{",\n", " NaN\n"}, {",", "   "}})},
+      {"spaces and decimal commas", replacing({{",\n", " NaN\n"}, {",", " "}, {".", ","}})},
       {"bars", replacing({{",", "|"}})},
       {"padding", replacing({{",", " , "}})},
       {"quoted decimal commas",
        replacing({{"1.5", "\"1,5\""}, {"-2.25", "\"−2,25\""}, {"1000.125", "\"1 000,125\""}})},
       {"quoted thousands", replacing({{"1000.125", "\"1,000.125\""}})},
+      {"debits in brackets", replacing({{"-2.25", "($2.25)"}})},
+      {"trailing minus", replacing({{"-2.25", "2.25-"}})},
       {"exponents", replacing({{"1.5", "+1.5E+00"}, {"0.5", "50%"}})},
       {"quotes",
        [](const std::string& text) {
@@ -127,6 +129,11 @@ TEST_F(Tables, ReadAlikeInEveryDialect) {
   }
 }
 
+TEST_F(Tables, WithAStrayNulAreNotTakenForUtf16) {
+  const std::string edges = replaced(kEdges, {{"ann,bob", std::string("ann\0,bob", 8)}});
+  for (const std::string& text : {edges, edges + '\n'}) EXPECT_TRUE(refuses(kNodes, text, {"NUL"}));
+}
+
 TEST_F(Tables, TakeAnyTextForAnId) {
   const Dataset data = load("id,f\n\"a,\"\"b\"\"\nc\",1\n#ai,2\nNA,3\n007,4\n7,5\nsource,6\n",
                             "from,to\n#ai,\"a,\"\"b\"\"\nc\"\nNA,007\n#gone,7\n7.0,source\n");
@@ -148,7 +155,7 @@ TEST_F(Tables, TakeACommentMarkThatIsTheDelimiterForAnEmptyCell) {
 TEST_F(Tables, ReadEdgeListsAlone) {
   for (const char* list :
        {"10 2\n2 7\n", "# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n10\t2\n2\t7\n",
-        "% sym\n% 2 3\n10  2 # first\n2\t7\n", "10, 2\n2, 7\n",
+        "% asym\n% 2 3\n10  2 # first\n2\t7\n", "10, 2\n2, 7\n",
         "1.0e+01 2.0e+00\n2.0e+00 7.0e+00\n", "10 2 {}\n2 7 {}\n", "a,b\n10,2\n2,7\n",
         ",0,1\n0,10,2\n1,2,7\n", "id,user,friend\n0,10,2\n1,2,7\n",
         "Edges from survey to 2020\n10 2\n2 7\n", "target,source\n2,10\n7,2\n"}) {
@@ -161,8 +168,8 @@ TEST_F(Tables, ReadEdgeListsAlone) {
             (Names{"New York", "Los Angeles", "San Jose"}));
   EXPECT_EQ(*load("", "0,1\na,b\n").ids, (Names{"a", "b"}));
   EXPECT_EQ(load("", "node1 node2\nnode2 node1\n").graph.num_edges(), 2);
-  EXPECT_EQ(load("", "person,friend\na,b\nb,a\n").graph.num_edges(), 3);
-  EXPECT_TRUE(contains(notes, "--edge-header on"));
+  EXPECT_TRUE(refuses("", "person,friend\na,b\nb,a\n", {"--edge-header on"}));
+  EXPECT_EQ(load("", "% sym\n10 2\n2 7\n").graph.num_edges(), 4);
   for (const char* matrix :
        {"0,1,0\n1,0,1\n0,1,0\n", ",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "0 1 2 0\n1 2 0 2\n"})
     EXPECT_TRUE(refuses("", matrix, {"looks like", ".npy"}));

@@ -171,9 +171,9 @@ TEST_F(Layouts, OurHdf5KeepsAllAndNoticesDamage) {
   ++bytes[bytes.size() / 2];
   detail::write_file_atomically(file, bytes);
   EXPECT_TRUE(fails_with([&] { load_dataset(file); }, {"damaged"}));
-  contents.attributes["format_version"] = std::to_string(2);
+  contents.attributes["format_version"] = std::to_string(3);
   detail::save_hdf5(file, contents);
-  EXPECT_TRUE(fails_with([&] { load_dataset(file); }, {"version is 2", "newer edgefuse"}));
+  EXPECT_TRUE(fails_with([&] { load_dataset(file); }, {"version is 3", "newer edgefuse"}));
 }
 
 }  // namespace

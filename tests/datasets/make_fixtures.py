@@ -141,7 +141,9 @@ def write_odd_hdf5() -> None:
     folder = FIXTURES / "hdf5"
     folder.mkdir(exist_ok=True)
     graph = {"x": np.float32([[1, 3], [0, 0], [2, 2]]), "edge_index": [[0, 1, 2], [1, 2, 1]]}
-    with h5py.File(folder / "user_block.h5", "w", userblock_size=1024, alignment_interval=16) as file:
+    with h5py.File(
+        folder / "user_block.h5", "w", userblock_size=1024, alignment_interval=16
+    ) as file:
         file.update(graph, ids=np.uint64([7, 2**63, 2**64 - 1]))
     with h5py.File(folder / "soft_links.h5", "w") as file:
         file.update(graph, y=[1, 0, 2])
@@ -166,7 +168,9 @@ def write_torch_splits() -> None:
     folder.mkdir(exist_ok=True)
     order = torch.tensor([2, 0, 1, 3])
     torch.save({"train": order[:2], "valid": order[2:3], "test": order[3:]}, folder / "tensors.pt")
-    torch.save({"train": np.array([2, 0]), "valid": np.array([1]), "test": [3]}, folder / "arrays.pt")
+    torch.save(
+        {"train": np.array([2, 0]), "valid": np.array([1]), "test": [3]}, folder / "arrays.pt"
+    )
     torch.save({"train": {"paper": np.array([2, 0])}}, folder / "nested.pt")
 
 

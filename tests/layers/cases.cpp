@@ -1,5 +1,6 @@
 #include "layers/cases.h"
 
+#include <edgefuse/core/edge_values.h>
 #include <edgefuse/serving.h>
 
 namespace edgefuse::testing {
@@ -33,6 +34,7 @@ LayerCase on_graph(Conv* layer) {
 // As fit() calls a model.
 LayerCase on_graph(Module* layer) {
   return with(layer, [](Module& model, In in) {
+    const detail::OptionalEdgeValues of_the_data(in["edge_values"], in["edge_values"]);
     return model(in["x"], in.graph, in["edge_values"], in["edge_values"], in.batch);
   });
 }

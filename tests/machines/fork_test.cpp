@@ -7,6 +7,7 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/random.h>
 
 #include "support/checks.h"
 

@@ -8,6 +8,7 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/serve/gpu_queue.h>
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/ops.h>
 

@@ -120,7 +120,8 @@ TEST_P(FullFanout, GivesTheWholeGraphsOutputsAndGradients) {
                     {.dropout = 0, .edge_dim = detail::has_attention(architecture) ? 2 : 0});
     model.to(device());
     const auto results_on = [&](const Dataset& part, const Tensor& rows) {
-      const Tensor outputs = model(part.x, part.graph, {}, part.edge_attr).rows(rows.to(device()));
+      const Tensor edge_attr = model.options().edge_dim > 0 ? part.edge_attr : Tensor();
+      const Tensor outputs = model(part.x, part.graph, {}, edge_attr).rows(rows.to(device()));
       std::vector<Tensor> results =
           grad(cross_entropy(outputs, part.y.rows(rows.to(device()))), model.parameters());
       results.insert(results.begin(), outputs.detach());

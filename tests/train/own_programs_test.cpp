@@ -50,9 +50,9 @@ TEST_F(OwnPrograms, GetTheModelsTaskAndClassesForDataWithNoLabels) {
   }
 }
 
-TEST_F(OwnPrograms, GetNoClassForOutputsThatAreNaN) {
-  const std::string text = predictions(load_graph({}, edges), full({5, 2}, NAN));
-  EXPECT_TRUE(contains(text, "\na,,"));
+TEST_F(OwnPrograms, GetAnErrorForOutputsThatAreNaN) {
+  EXPECT_TRUE(fails_with([&] { predictions(load_graph({}, edges), full({5, 2}, NAN)); },
+                         {"nan", "node 'a'"}));
 }
 
 TEST_F(OwnPrograms, HaveDegreesThatFollowTheGraphButKeepFeaturesOfTheirOwn) {
