@@ -6,6 +6,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/formats/hdf5.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/train/checkpoint_writer.h>
 

@@ -14,6 +14,8 @@ namespace {
 // The module whose forward(x, graph) last returned without having looked at the graph.
 thread_local const Module* ignored_the_graph = nullptr;
 
+thread_local const Module* outermost_running = nullptr;
+
 // Without namespaces or template arguments.
 std::string class_name(const Module& module) {
   std::string name = detail::demangled(typeid(module).name());
@@ -28,7 +30,11 @@ std::string Module::path() const {
   return fmt::format("{}.{}", parent_->path(), name_);
 }
 
-Module::Scope::Scope(const Module& module) : module_(module) {
+const Module& Module::root() const { return parent_ != nullptr ? parent_->root() : *this; }
+
+Module::Scope::Scope(const Module& module)
+    : module_(module), is_outermost_(outermost_running == nullptr) {
+  if (is_outermost_) outermost_running = &module;
   if (auto* tracer = detail::active_tracer()) outer_ = tracer->enter_module(module.path());
   if (!detail::profiling()) return;
   const std::string name = module.parent_ != nullptr ? module.path() : class_name(module);
@@ -42,6 +48,7 @@ Tensor Module::Scope::output(Tensor result) const {
 }
 
 Module::Scope::~Scope() {
+  if (is_outermost_) outermost_running = nullptr;
   if (auto* tracer = detail::active_tracer()) tracer->enter_module(outer_);
 }
 
@@ -129,6 +136,13 @@ void Module::train(bool on) {
 
 bool Module::training() const {
   if (auto* tracer = detail::active_tracer()) tracer->flag_read(training_);
+  const Module* model = outermost_running;
+  if (*training_ && model != nullptr && !*model->training_ && &model->root() != &root()) {
+    fail(
+        "a {} is in training mode, inside a {} that is evaluating: eval() reaches only the modules "
+        "that child() built. Build it so, or call its own eval()",
+        class_name(*this), class_name(*model));
+  }
   return *training_;
 }
 

@@ -84,6 +84,7 @@ class Module {
 
    private:
     const Module& module_;
+    bool is_outermost_;
     std::string outer_;
     detail::Span span_;
   };
@@ -110,6 +111,7 @@ class Module {
   /// As in "convs.0.lin"; empty for a module with no parent.
   std::string path() const;
 
+  const Module& root() const;
   void claim(const std::string& name) const;
   std::vector<NamedTensor> collect(std::vector<NamedTensor> Module::* tensors) const;
   void convert(const std::function<Tensor(const Tensor&)>& conversion) const;

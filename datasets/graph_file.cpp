@@ -20,6 +20,7 @@ constexpr int64_t kFormatVersion = 2;
 void save_dataset(const Dataset& data, const std::filesystem::path& path) {
   if (data.task == Task::Link)
     fail("a link task cannot be saved: save the graph that it was made from");
+  if (detail::is_checkpoint(path)) fail("cannot write {}: it is a checkpoint", path.string());
   detail::Hdf5Contents contents{
       .attributes = {{"format", kFormat},
                      {"format_version", std::to_string(kFormatVersion)},
@@ -54,14 +55,15 @@ Dataset detail::read_hdf5(const std::filesystem::path& path, const LoadOptions& 
   const Hdf5Contents contents = load_hdf5(path, /*needs_checksum=*/false, to_map);
   const auto format = contents.attributes.find("format");
   if (format == contents.attributes.end() || !format->second.starts_with("edgefuse"))
-    return read_arrays(ArraySet::of_hdf5(contents), path, task);
+    return read_arrays(ArraySet::of_hdf5(contents), path, options);
   contents.check_format(kFormat, kFormatVersion);
   LoadOptions saved = load_options_from(text_setting(contents.attributes, "preprocessing"));
   // A table's labels were encoded for one task: its classes are by now mere numbers.
   const bool is_task_fixed = saved.encoding && !saved.encoding->classes.empty();
   Dataset data = read_arrays(
       ArraySet::of_hdf5(contents), path,
-      task && !is_task_fixed ? task : task_named(text_setting(contents.attributes, "task")));
+      {.task =
+           task && !is_task_fixed ? task : task_named(text_setting(contents.attributes, "task"))});
   data.preprocessing = std::move(saved);
   return data;
 }

@@ -74,9 +74,8 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
     fail("{} is a pickle, which could run code: save its arrays with numpy.savez", path.string());
   if (extension != ".npz" && (!start.starts_with("PK") || extension == ".xlsx"))
     return detail::read_nodes_and_edges({}, path, options);
-  return detail::concerning(path, [&] {
-    return detail::read_arrays(detail::ArraySet::of_npz(path), path, options.task);
-  });
+  return detail::concerning(
+      path, [&] { return detail::read_arrays(detail::ArraySet::of_npz(path), path, options); });
 }
 
 void refuse_links(const LoadOptions& options) {
@@ -170,7 +169,8 @@ Dataset load_dataset(const std::string& name_or_path, const LoadOptions& options
   } else {
     data = planetoid(name_or_path, as_planetoid);
   }
-  if (!data.preprocessing.encoding) refuse_other_columns(options, {});
+  if (!data.preprocessing.encoding)
+    refuse_other_columns(options, {.split = data.preprocessing.columns.split});
   if (options.task && options.task != data.task && data.labels().defined() && !options.encoding)
     fail("the labels of {} are for {}", data.name, to_string(data.task));
   return finish(std::move(data), options);

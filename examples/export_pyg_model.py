@@ -17,6 +17,11 @@ LAYERS = {
     "SAGEConv": ("sage", ["aggr", "normalize"]),
     "TransformerConv": ("transformer", []),
 }
+# How the modules that may stand between the layers print. Others, such as norms, change the result.
+PLAIN_MODULES = (
+    *("Dropout(", "Identity(", "ModuleList(", "TrimToLayer(", "ReLU(", "Tanh(", "Sigmoid(", "SiLU("),
+    *("ELU(alpha=1.0)", "LeakyReLU(negative_slope=0.01)", "GELU(approximate='none')"),
+)
 
 
 class Model(torch.nn.Module):
@@ -32,7 +37,7 @@ class Model(torch.nn.Module):
 def options_of(conv: MessagePassing) -> dict[str, str]:
     name, options = LAYERS[type(conv).__name__]
     other_aggr = "aggr" not in options and conv.aggr not in ("add", "sum")
-    if other_aggr or getattr(conv, "improved", False):
+    if other_aggr or getattr(conv, "improved", False) or conv.flow != "source_to_target":
         raise ValueError(f"{conv} has options that no built-in model has: build it in C++")
     values = {option: getattr(conv, option) for option in options}
     if values.get("aggr") == "add":
@@ -43,8 +48,18 @@ def options_of(conv: MessagePassing) -> dict[str, str]:
     }
 
 
+def convs_of(module: torch.nn.Module) -> list[MessagePassing]:
+    if isinstance(module, MessagePassing):
+        return [module]
+    children = list(module.children())
+    plain = repr(module).replace("inplace=True", "").replace(", )", ")")
+    if not children and not plain.startswith(PLAIN_MODULES):
+        raise ValueError(f"no built-in model has {module}: build it in C++")
+    return [conv for child in children for conv in convs_of(child)]
+
+
 def metadata_of(model: torch.nn.Module, activation: str) -> dict[str, str]:
-    convs = [module for module in model.modules() if isinstance(module, MessagePassing)]
+    convs = convs_of(model)
     options = options_of(convs[0])
     if any(options_of(conv) != options for conv in convs):
         raise ValueError("the layers' options differ, so no built-in model fits: build it in C++")

@@ -79,7 +79,14 @@ std::vector<ModelHints> candidates(const SavedWeights& saved, const ModelHints& 
 
 std::unique_ptr<ConvStack> filled_model(const SavedWeights& saved, const ModelHints& hints) {
   std::unique_ptr<ConvStack> model = infer_model(saved.tensors, saved.settings, hints);
-  assign_by_name(state_of(*model), saved.tensors, hints.renames);
+  try {
+    assign_by_name(state_of(*model), saved.tensors, hints.renames);
+  } catch (const Error& error) {
+    fail(
+        "{}\nIf only names differ, give --rename. If the layers have other options, or norms "
+        "between them, build the model in C++ and fill it with load_weights()",
+        error.what());
+  }
   model->eval();
   return model;
 }

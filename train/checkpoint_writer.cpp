@@ -20,15 +20,6 @@ std::filesystem::file_time_type written_at(const std::filesystem::path& path) {
 
 }  // namespace
 
-bool is_checkpoint(const std::filesystem::path& path) try {
-  if (first_bytes(path, kHdf5Magic.size()) != kHdf5Magic) return false;
-  // A graph's features may not fit in memory.
-  const Settings attributes = load_hdf5(path, /*needs_checksum=*/false, {"x"}).attributes;
-  return attributes.contains("format") && attributes.at("format") == kCheckpointFormat;
-} catch (const Error&) {
-  return false;
-}
-
 void check_checkpoint_target(const std::filesystem::path& path) {
   check_writable(path);
   if (has_contents(path) && !is_checkpoint(path)) {

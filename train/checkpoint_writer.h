@@ -8,11 +8,6 @@
 
 namespace edgefuse::detail {
 
-inline constexpr const char* kCheckpointFormat = "edgefuse checkpoint";
-
-/// Whether the file is a whole checkpoint, of any version.
-bool is_checkpoint(const std::filesystem::path& path);
-
 /// Throws unless a checkpoint can be written there, and would replace no other kind of file.
 void check_checkpoint_target(const std::filesystem::path& path);
 

@@ -55,6 +55,8 @@ std::error_code write_bytes(const fs::path& path, std::string_view bytes) {
   return written ? std::error_code() : last_error();
 }
 
+bool is_hdf5(const fs::path& path) { return first_bytes(path, kHdf5Magic.size()) == kHdf5Magic; }
+
 // A rename could otherwise reach the disk before the bytes do.
 std::error_code flush_to_disk(const fs::path& path) {
   const File file(std::fopen(path.c_str(), "rbe"));
@@ -82,6 +84,9 @@ class PartialFile {
   const fs::path& path() const { return partial_; }
 
   void finish() const {
+    // Such as a checkpoint, whose name was given for predictions or weights by mistake.
+    if (is_hdf5(path_) && !is_hdf5(partial_))
+      fail("cannot write {}: that would replace an HDF5 file by another kind", path_.string());
     std::error_code error = flush_to_disk(partial_);
     if (!error) fs::rename(partial_, path_, error);
     check_written(path_, error);

@@ -11,6 +11,8 @@
 
 namespace edgefuse::detail {
 
+inline constexpr std::string_view kHdf5Magic = "\x89HDF";
+
 /// All the bytes of a regular file of at most 1 GiB.
 std::string read_file(const std::filesystem::path& path);
 

@@ -35,10 +35,10 @@ double days_since_1970(int year, int month, int day) {
                    : NAN;
 }
 
-// Two digits stand for 1969 to 2068, as in POSIX.
+// Two digits stand for 1950 to 2049.
 int year_of(std::string_view digits) {
   const int year = value_of_digits(digits);
-  return digits.size() == 4 ? year : digits.size() != 2 ? -1 : year + (year < 69 ? 2000 : 1900);
+  return digits.size() == 4 ? year : digits.size() != 2 ? -1 : year + (year < 50 ? 2000 : 1900);
 }
 
 // In hours east of Greenwich: "z", "cet", "+01:00" or "gmt+1".

@@ -11,7 +11,10 @@
 
 namespace edgefuse::detail {
 
-inline constexpr std::string_view kHdf5Magic = "\x89HDF";
+inline constexpr const char* kCheckpointFormat = "edgefuse checkpoint";
+
+/// Whether the file is a checkpoint, and whole.
+bool is_checkpoint(const std::filesystem::path& path);
 
 /// All of an HDF5 file, by path: "settings/lr" is an attribute of the group "settings".
 struct Hdf5Contents {

@@ -295,4 +295,13 @@ Hdf5Contents load_hdf5(const std::filesystem::path& path, bool needs_checksum,
   return contents;
 }
 
+bool is_checkpoint(const std::filesystem::path& path) try {
+  if (first_bytes(path, kHdf5Magic.size()) != kHdf5Magic) return false;
+  // A graph's features may not fit in memory.
+  const Settings attributes = load_hdf5(path, /*needs_checksum=*/false, {"x"}).attributes;
+  return attributes.contains("format") && attributes.at("format") == kCheckpointFormat;
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace edgefuse::detail

@@ -76,6 +76,12 @@ std::vector<double> classes_among(std::set<double> values, const LoadOptions& op
   return {first_class, values.end()};
 }
 
+// As uint8, -1 is 255.
+bool is_a_wrapped_minus_one(const std::vector<double>& classes) {
+  return classes.size() > 1 && classes.back() == UINT8_MAX &&
+         classes[classes.size() - 2] < INT8_MAX;
+}
+
 Tensor classes_of_numbers(const Tensor& array, Dataset& data) {
   const LoadOptions& options = data.preprocessing;
   const std::vector<double> numbers = array.to_vector<double>();
@@ -98,7 +104,8 @@ Tensor classes_of_numbers(const Tensor& array, Dataset& data) {
   if (renumbers) {
     for (const double value : classes) data.class_names.push_back(fmt::to_string(value));
   } else if (options.version > 1 && !classes.empty() &&
-             !is_dense_numbering(static_cast<int64_t>(classes.back()) + 1, std::ssize(classes))) {
+             (is_a_wrapped_minus_one(classes) ||
+              !is_dense_numbering(static_cast<int64_t>(classes.back()) + 1, std::ssize(classes)))) {
     fail(
         "the label {0} would make far too many classes, as only {1} occur: number them from 0, or "
         "give --unlabelled {0} if it means no label, or --task regression for quantities",

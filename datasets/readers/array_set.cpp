@@ -50,6 +50,8 @@ std::vector<std::filesystem::path> ArraySet::files_in(const std::filesystem::pat
                                  "y",           "labels",     "batch",       "graph_y",
                                  "train_mask",  "val_mask",   "valid_mask",  "test_mask",
                                  "class_names", "ids",        "node_names",  "attr_matrix"};
+  for (const std::string part : {"train", "val", "valid", "test"})
+    names.insert(names.end(), {part + "_idx", "idx_" + part});
   for (const std::string prefix : {"", "adj_", "attr_"}) {
     for (const char* part : {"format", "shape", "data", "row", "col", "indptr", "indices"})
       names.push_back(prefix + part);

@@ -1,8 +1,11 @@
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/declared_sizes.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/tables/column_names.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -21,6 +24,7 @@ class Reader {
       : arrays_(arrays), file_(file), task_(options.task), data_(dataset_read_by(options)) {
     // Our own files hold Dataset::y itself, which is how version 1 read any labels.
     if (arrays.is_saved_dataset()) data_ = dataset_read_by({.version = 1});
+    if (options.columns.split == "none") data_.preprocessing.columns.split = "none";
   }
 
   Dataset run() {
@@ -41,10 +45,11 @@ class Reader {
       read("batch", data_.batch, as_batch, nodes);
       read_labels("graph_y", data_.graph_y, data_.batch.num_graphs());
     }
-    read("train_mask", data_.train, as_split, data_, labels_as_written_);
-    read(arrays_.has("val_mask") ? "val_mask" : "valid_mask", data_.val, as_split, data_,
-         labels_as_written_);
-    read("test_mask", data_.test, as_split, data_, labels_as_written_);
+    if (data_.preprocessing.columns.split != "none") {
+      read_split({"train"}, data_.train);
+      read_split({"val", "valid"}, data_.val);
+      read_split({"test"}, data_.test);
+    }
 
     const int64_t classes = data_.num_classes();
     if (auto names = read_names("class_names", classes, INT64_MAX))
@@ -71,6 +76,21 @@ class Reader {
       if (!data_.labels().defined()) labels_as_written_ = array.tensor;
       return as_labels(array, rows, task_, data_);
     });
+  }
+
+  // From a mask, or from the rows' numbers.
+  void read_split(std::initializer_list<std::string> parts, Tensor& split) {
+    for (const std::string& part : parts) {
+      if (!split.defined()) read(part + "_mask", split, as_split, data_, labels_as_written_);
+      for (const std::string& name : {part + "_idx", "idx_" + part}) {
+        if (split.defined() || data_.preprocessing.version == 1) continue;
+        read(name, split, [&](const Tensor& rows) {
+          const Tensor mask = scatter(ones({rows.numel()}), rows.flatten(),
+                                      labelled_rows(data_).second, Aggregation::Max);
+          return as_split(mask, data_, labels_as_written_);
+        });
+      }
+    }
   }
 
   void check_count(int64_t count, const char* things) const {
@@ -128,6 +148,23 @@ class Reader {
   Tensor labels_as_written_;
 };
 
+// Training would otherwise deal a split of its own, or go without the weights.
+void refuse_misnamed(const std::vector<std::string>& unread, const Dataset& data) {
+  const bool lacks_a_split = data.labels().defined() && !data.train.defined() &&
+                             data.preprocessing.columns.split != "none";
+  for (const std::string& name : unread) {
+    if (lacks_a_split && has_a_word(name, {"train", "split", "splits"})) {
+      fail(
+          "its array '{}' may be the split: save one as train_mask, val_mask and test_mask, or "
+          "give --split none for a random one",
+          name);
+    }
+    if (!data.edge_weight.defined() && has_a_word(name, {"edge"}) &&
+        has_a_word(name, {"weight", "weights"}))
+      fail("its array '{}' may be the edges' weights: name it edge_weight, or leave it out", name);
+  }
+}
+
 }  // namespace
 
 Dataset dataset_read_by(const LoadOptions& options) {
@@ -139,6 +176,7 @@ Dataset dataset_read_by(const LoadOptions& options) {
 
 Dataset read_arrays(ArraySet arrays, const std::string& file, const LoadOptions& options) {
   Dataset data = Reader(arrays, file, options).run();
+  if (options.version > 1) refuse_misnamed(arrays.unread(), data);
   // A misspelt mask must not vanish without a word.
   if (const std::vector<std::string> unread = arrays.unread(); !unread.empty()) {
     warn(

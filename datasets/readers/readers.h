@@ -17,9 +17,6 @@ Dataset dataset_read_by(const LoadOptions& options);
 
 /// PyG's names, or those of the Amazon and Coauthor sets. It warns, naming `file`, of the others.
 Dataset read_arrays(ArraySet arrays, const std::string& file, const LoadOptions& options);
-inline Dataset read_arrays(ArraySet arrays, const std::string& file, std::optional<Task> task) {
-  return read_arrays(std::move(arrays), file, LoadOptions{.task = task});
-}
 
 /// Ours, or any other with such arrays.
 Dataset read_hdf5(const std::filesystem::path& path, const LoadOptions& options);

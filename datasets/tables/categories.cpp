@@ -15,6 +15,11 @@ std::string usual_spelling(std::string_view name) {
   return whole ? std::to_string(*whole) : std::string(name);
 }
 
+std::string loose_key(std::string_view name) {
+  const std::optional<int64_t> whole = whole_number(name);
+  return whole ? std::to_string(*whole) : lowercase(name);
+}
+
 }  // namespace
 
 Categories::Categories(const std::vector<std::string>& names, int version)
@@ -22,6 +27,8 @@ Categories::Categories(const std::vector<std::string>& names, int version)
   for (int64_t place = 0; place < std::ssize(names); ++place) {
     places_.try_emplace(key_of(names[place]), place);
     exact_places_.try_emplace(names[place], place);
+    const auto [entry, is_new] = respelt_places_.try_emplace(loose_key(names[place]), place);
+    if (!is_new) entry->second = -1;
   }
 }
 
@@ -57,6 +64,12 @@ int64_t Categories::find(std::string_view name) const {
     return exact->second;
   const auto entry = places_.find(key_of(name));
   return entry != places_.end() ? entry->second : -1;
+}
+
+int64_t Categories::find_respelt(std::string_view name) const {
+  if (const int64_t place = find(name); place >= 0 || version_ == 1) return place;
+  const auto entry = respelt_places_.find(loose_key(name));
+  return entry != respelt_places_.end() ? entry->second : -1;
 }
 
 Spellings::Spellings(const Table& table, int column) {

@@ -24,6 +24,8 @@ class Categories {
   std::vector<std::string> sorted() const;
   /// Its place in the order that they were added, or -1.
   int64_t find(std::string_view name) const;
+  /// The same, or else the only category that it could be: "1" for "01", or "m" for "M".
+  int64_t find_respelt(std::string_view name) const;
 
  private:
   std::string key_of(std::string_view name) const;
@@ -31,6 +33,7 @@ class Categories {
   int version_;
   std::vector<std::string> names_;
   std::map<std::string, int64_t, std::less<>> places_, exact_places_;
+  std::map<std::string, int64_t> respelt_places_;
 };
 
 /// The different texts in the cells of a column that are not empty.

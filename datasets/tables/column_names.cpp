@@ -100,8 +100,8 @@ NodeKinds kinds_named(std::string_view source, std::string_view target) {
   const std::array nouns{nouns_of(source), nouns_of(target)};
   const auto is_a_role = [](const std::vector<std::string>& words) {
     return words.empty() ||
-           has_a_noun(words, {"friend", "neighbor", "neighbour", "parent", "child", "manager",
-                              "payer", "caller", "row", "left", "fromnode"});
+           has_a_noun({words.back()}, {"friend", "neighbor", "neighbour", "parent", "child",
+                                       "manager", "payer", "caller", "row", "left", "fromnode"});
   };
   if (is_a_role(nouns[0]) || is_a_role(nouns[1]) || nouns[0].back() == nouns[1].back())
     return NodeKinds::One;

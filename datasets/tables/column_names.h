@@ -28,7 +28,7 @@ std::optional<int> end_named(std::string_view name);
 
 /// Whether the names of an edge's two ends mean one kind of node, as "from_user" and "to_user" do,
 /// or two, as "userId" and "movieId" do.
-enum class NodeKinds { One, Two, Open };
+enum class NodeKinds { One, Open, Two };
 NodeKinds kinds_named(std::string_view source, std::string_view target);
 
 }  // namespace edgefuse::detail

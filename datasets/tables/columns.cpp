@@ -15,10 +15,11 @@ constexpr unsigned kPoint = 1, kComma = 2;
 
 }  // namespace
 
-Columns::Columns(std::string file, Table table, char decimal)
+Columns::Columns(std::string file, Table table, char decimal, int version)
     : file_(std::move(file)),
       table_(std::move(table)),
       decimal_(decimal),
+      version_(version),
       roles_(table_.columns()) {
   for (int column = 0; column < table_.columns(); ++column) {
     if (table_.is_void(column)) leave_out(column, "as empty");
@@ -181,8 +182,10 @@ char Columns::decimal_mark(const Scan& own) const {
   if (marks == 0) marks = marks_in_file();
   if (marks == kPoint || marks == kComma) return marks == kPoint ? '.' : ',';
   const std::string_view cell = table_.cell(own.ambiguous, own.column);
-  if (!is_mixed && cell.find(',') == std::string_view::npos) return '.';
-  if (!is_mixed && table_.delimiter() == ';') return ',';
+  // Semicolons suggest decimal commas, and so that the point in "1.200" groups thousands.
+  const bool has_a_comma = cell.find(',') != std::string_view::npos;
+  if (!is_mixed && has_a_comma == (table_.delimiter() == ';')) return has_a_comma ? ',' : '.';
+  if (!is_mixed && !has_a_comma && version_ == 1) return '.';
   const Reading reading = read_number(cell);
   table_.fail_at(
       own.ambiguous, own.column,

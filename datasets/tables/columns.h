@@ -23,7 +23,7 @@ struct Census {
 class Columns {
  public:
   /// `decimal` is the user's mark, or 0. Notes to the user begin with `file`.
-  Columns(std::string file, Table table, char decimal);
+  Columns(std::string file, Table table, char decimal, int version);
 
   const Table& table() const { return table_; }
   void note(const std::string& message) const;
@@ -78,6 +78,7 @@ class Columns {
   std::string file_;
   Table table_;
   char decimal_;
+  int version_;
   std::vector<std::string> roles_;
   mutable Scan latest_;  ///< A column is asked for several times in a row.
   mutable std::optional<unsigned> marks_in_file_;

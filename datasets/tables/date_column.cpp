@@ -21,6 +21,28 @@ DateReading date_in_cell(std::string_view cell) {
   return {days, days, days};
 }
 
+// With two-digit years, 49 and 50 lie a century apart, where a year may be meant.
+void refuse_open_centuries(const Table& table, int column, const std::vector<double>& days) {
+  constexpr double kFrom2040 = 25'567, kUntil1960 = -3'653;
+  const auto first_short = [&](const auto& holds) -> std::optional<int64_t> {
+    for (int64_t row = 0; row < table.rows(); ++row) {
+      const auto is_digit = [](char letter, int /*unused*/) {
+        return letter >= '0' && letter <= '9';
+      };
+      if (holds(days[row]) &&
+          std::ranges::search_n(table.cell(row, column), 4, 0, is_digit).empty())
+        return row;
+    }
+    return std::nullopt;
+  };
+  const std::optional<int64_t> late = first_short([](double day) { return day >= kFrom2040; });
+  if (late && first_short([](double day) { return day < kUntil1960; })) {
+    table.fail_at(*late, column,
+                  fmt::format("the century of {} is open: write the years with four digits",
+                              in_quotes(table.cell(*late, column))));
+  }
+}
+
 }  // namespace
 
 bool holds_dates(const Columns& columns, int column) {
@@ -70,6 +92,7 @@ Dates read_dates(const Table& table, int column, std::optional<DateOrder> usual,
                               "the month: say so with {}",
                               in_quotes(table.cell(row, column)), flags));
   }
+  refuse_open_centuries(table, column, dates.days);
   return dates;
 }
 

@@ -81,6 +81,17 @@ std::vector<double> weights_in_dicts(const Table& table, int column) {
   return weights;
 }
 
+// SNAP's temporal lists have Unix times where others have weights.
+void refuse_times_as_weights(const Columns& columns, int column, const LoadOptions& options) {
+  constexpr int64_t kLeastTime = 1900'01'01;
+  const Table& table = columns.table();
+  if (table.rows() == 0 || table.is_among(column, options.columns.ignore)) return;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    if (whole_number(table.cell(row, column)).value_or(0) < kLeastTime) return;
+  }
+  fail("column {0} could hold weights or times: give --weight {0}, or --weight none", column + 1);
+}
+
 std::optional<int> claim_weight(Columns& columns, const LoadOptions& options) {
   if (options.encoding && options.columns.weight.empty()) {
     const std::string& name = options.encoding->weight;
@@ -91,6 +102,8 @@ std::optional<int> claim_weight(Columns& columns, const LoadOptions& options) {
   const std::vector<int> free = columns.free_columns();
   if (!column && options.columns.weight.empty() && !columns.table().has_header() && !free.empty() &&
       (holds_dicts(columns.table(), free.front()) || columns.census(free.front()).is_numeric())) {
+    if (options.version > 1 && !options.encoding)
+      refuse_times_as_weights(columns, free.front(), options);
     column = columns.claim(free.front(), "weight");
   }
   if (!column && options.encoding && options.columns.weight.empty())

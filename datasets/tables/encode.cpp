@@ -55,7 +55,7 @@ Tensor encode(const Columns& columns, const std::vector<ColumnEncoding>& encodin
     if (!encoding.categories.empty()) {
       const Categories categories(encoding.categories, options.version);
       for (int64_t row = 0; row < table.rows(); ++row) {
-        const int64_t place = categories.find(table.cell(row, column));
+        const int64_t place = categories.find_respelt(table.cell(row, column));
         if (place >= 0) first[row * width + place] = 1;
         is_incomplete = is_incomplete || (place < 0 && !table.cell(row, column).empty());
       }

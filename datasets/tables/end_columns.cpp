@@ -10,6 +10,7 @@
 #include <edgefuse/datasets/tables/end_columns.h>
 #include <edgefuse/datasets/tables/endpoints.h>
 #include <edgefuse/datasets/tables/id_column.h>
+#include <edgefuse/datasets/tables/sides.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -216,7 +217,9 @@ std::array<int, 2> claim_ends(Columns& columns, const GraphDraft& draft) {
     const std::optional<int> lone = std::max(usual[0], usual[1]);
     if (lone) columns.release(*lone);
     const EndCandidates candidates = end_candidates(columns, draft, 2);
-    const auto [source, target] = guess_both_ends(table, candidates);
+    std::array<int, 2> guessed = guess_both_ends(table, candidates);
+    order_as_sides(table, guessed, options);
+    const auto [source, target] = guessed;
     if (lone && *lone != source && *lone != target &&
         std::ranges::count(candidates, *lone, &EndCandidate::column) > 0)
       ask_for_ends(table, candidates);

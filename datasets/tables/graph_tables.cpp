@@ -58,7 +58,7 @@ bool has_a_name(const Row& row, const std::vector<std::string_view>& usual,
 
 Columns GraphDraft::open(const std::string& file, std::string text, TableHints hints) {
   hints.version = options.version;
-  Columns columns(file, Table(std::move(text), hints), options.columns.decimal);
+  Columns columns(file, Table(std::move(text), hints), options.columns.decimal, options.version);
   if (const int64_t rows = columns.table().rows();
       options.version > 1 && ends_in_totals(columns.table())) {
     columns.note(

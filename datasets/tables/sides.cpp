@@ -21,7 +21,36 @@ std::array<std::string, 2> side_names(const Table& table, std::array<int, 2> end
   return {"source", "target"};
 }
 
+// Whether each column numbers its own things from 0 or 1, up to counts that differ. Loops must
+// occur, as they do where numbers meet by chance: a tree's parents and children have none.
+bool look_numbered_apart(const Endpoints& nodes, int64_t count) {
+  const std::array ends{std::span(nodes[0].data<int32_t>(), nodes[0].numel()),
+                        std::span(nodes[1].data<int32_t>(), nodes[1].numel())};
+  constexpr size_t kEdgesBeyondChance = 50;
+  if (ends[0].size() < kEdgesBeyondChance ||
+      std::ranges::mismatch(ends[0], ends[1], std::not_equal_to()).in1 == ends[0].end())
+    return false;
+  std::array<int64_t, 2> ranges{};
+  for (const int side : {0, 1}) {
+    std::vector<bool> is_named(count);
+    for (const int32_t node : ends[side]) is_named[node] = true;
+    ranges[side] = std::ranges::max(ends[side]) + 1;
+    if (10 * std::ranges::count(is_named, true) < 8 * ranges[side]) return false;
+  }
+  return 10 * std::ranges::min(ranges) < 9 * std::ranges::max(ranges);
+}
+
 }  // namespace
+
+void order_as_sides(const Table& table, std::array<int, 2>& ends, const LoadOptions& options) {
+  if (!options.encoding || options.encoding->sides.empty() || !table.has_header()) return;
+  const std::vector<std::string>& sides = options.encoding->sides;
+  for (const int end : {0, 1}) {
+    const NodeKinds straight = kinds_named(sides[end], table.name(ends[end]));
+    const NodeKinds crossed = kinds_named(sides[1 - end], table.name(ends[end]));
+    if (straight > crossed) return std::swap(ends[0], ends[1]);
+  }
+}
 
 void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints& nodes,
                     GraphDraft& draft) {
@@ -29,8 +58,11 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
   std::optional<bool> are_two = options.columns.bipartite;
   const std::vector<std::string> comment = words_of(table.comment());
   const bool konect_says_so = !comment.empty() && comment.front() == "bip";
-  const NodeKinds kinds =
+  NodeKinds kinds =
       konect_says_so ? NodeKinds::Two : kinds_named(table.name(ends[0]), table.name(ends[1]));
+  if (!table.has_header() && !konect_says_so && draft.nodes_file.empty() && !options.encoding &&
+      look_numbered_apart(nodes, *draft.nodes))
+    kinds = NodeKinds::Open;
   if (!are_two.value_or(options.version > 1 && kinds != NodeKinds::One)) return;
 
   std::array<std::vector<bool>, 2> is_on;
@@ -60,7 +92,7 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
       std::ranges::all_of(ids, [](const std::string& id) { return whole_number(id).has_value(); });
   if (!are_two && kinds == NodeKinds::Open && overlap && are_numbers) {
     fail(
-        "{}, and their names leave open whether that is one node or two. Give --bipartite on if "
+        "{}, and nothing shows whether that is one node or two. Give --bipartite on if "
         "each column has ids of its own, as users and items do, or else --bipartite off",
         in_both());
   }

@@ -21,4 +21,7 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
 /// without their prefixes. Two nodes of one side keep theirs.
 std::array<std::string, 2> ids_of_pair(const Dataset& data, int64_t first, int64_t second);
 
+/// Swaps the ends if their names show that they come in the other order than a model's two sides.
+void order_as_sides(const Table& table, std::array<int, 2>& ends, const LoadOptions& options);
+
 }  // namespace edgefuse::detail

@@ -36,6 +36,7 @@ void ask_about_words(const Table& table, int column) {
         is_one_of(plain_name(cell), {"na", "unknown", "unk", "missing", "undefined", "unassigned",
                                      "unclassified", "nolabel", "tbd"}))
       ask_about_label(table, row, column);
+    if (cell == "None") ask_about_label(table, row, column);  // As Python prints it.
     if (cell == "-" && !dash) dash = row;
     has_a_plus = has_a_plus || cell == "+";
   }

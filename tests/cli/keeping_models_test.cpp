@@ -40,7 +40,7 @@ TEST_F(KeepingModels, NoOtherFileIsTakenForACheckpoint) {
     EXPECT_TRUE(refuses(to_model + flag, "is not a checkpoint"));
   EXPECT_EQ(text("model.h5"), graph);
 
-  detail::write_file_atomically(model, "");
+  std::filesystem::resize_file(model, 0);
   json_of(to_model + " --epochs 1");
   EXPECT_FALSE(exists("model.1.h5")) << "an empty file holds nothing to keep";
   EXPECT_TRUE(refuses(fmt::format("convert --dataset {}/graph.h5 --out {}", kept, model),

@@ -36,8 +36,24 @@ TEST_F(ArrayLabels, PlusAndMinusOneAreTwoClasses) {
   EXPECT_EQ(classes({1, -1, 1}, "", /*version=*/1), (Integers{1, -1, 1}));
 }
 
+TEST_F(ArrayLabels, ThatWrappedAroundAreAskedAbout) {
+  EXPECT_TRUE(fails_with([&] { classes({1, 255, 0}); }, {"--unlabelled 255"}));
+}
+
+TEST_F(ArrayLabels, AreSplitByIndicesAndNeverPastAnUnreadSplit) {
+  const std::string y = npy("3,", {0, 1, 0}), rows = npy<int64_t>("2,", {2, 0}, "'<i8'");
+  for (const char* name : {"train_idx", "idx_train"})
+    EXPECT_EQ(read({{"y", y}, {name, rows}}).train.to_vector<int64_t>(), (Integers{0, 2}));
+  const Arrays misnamed{{"y", y}, {"train_masks", y}};
+  EXPECT_TRUE(fails_with([&] { read(misnamed); }, {"'train_masks'", "--split none"}));
+  EXPECT_EQ(read(misnamed, {.columns = {.split = "none"}}).train.numel(), 0);
+  EXPECT_TRUE(fails_with([&] { read({{"edge_weights", npy("1,", {2})}}); }, {"edge_weight,"}));
+}
+
 TEST_F(ArrayLabels, TheUserCanSayWhichMeansNoLabel) {
   EXPECT_EQ(classes({1, -1, 0}, "none"), (Integers{2, 0, 1}));
+  EXPECT_EQ(read({{"y", npy("3,", {1, -1, 0})}}, {.columns = {.unlabelled = "none"}}).num_classes(),
+            3);
   EXPECT_EQ(classes({1, -1, 1}, "-1"), (Integers{1, -1, 1}));
   EXPECT_EQ(classes({1, 9'999'999, 0}, "9999999"), (Integers{1, -1, 0}));
   EXPECT_EQ(classes({1, -1, 0}, "0"), (Integers{1, 0, -1}));

@@ -165,6 +165,7 @@ TEST_F(Layouts, OurHdf5KeepsAllAndNoticesDamage) {
   detail::Hdf5Contents contents = detail::load_hdf5(file);
   std::string bytes = detail::read_file(file);
   for (const size_t size : {size_t{0}, size_t{100}, bytes.size() / 2, bytes.size() - 17}) {
+    std::filesystem::remove(file);
     detail::write_file_atomically(file, bytes.substr(0, size));
     EXPECT_TRUE(fails_with([&] { load_dataset(file); }, {"graph.h5", "cut short"})) << size;
   }

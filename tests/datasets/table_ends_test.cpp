@@ -51,6 +51,23 @@ TEST_F(EdgeTables, KeepUsersAndItemsApart) {
   EXPECT_EQ(load("", "userId,movieId,rating\n" + rows).num_nodes(), 4);
 }
 
+TEST_F(EdgeTables, WithNoHeaderAreAskedAboutIfTheyLookLikeRatingsOrTimes) {
+  std::string ratings, tree;
+  for (int row = 0; row < 200; ++row) {
+    ratings += fmt::format("{}\t{}\n", 1 + row % 50, 1 + row % 13);
+    tree += fmt::format("{}\t{}\n", row / 2, row + 1);
+  }
+  EXPECT_TRUE(refuses("", ratings, {"--bipartite on"}));
+  EXPECT_EQ(load("", tree).num_nodes(), 201);
+  EXPECT_TRUE(refuses("", "12 57 1082040961\n57 3 1082155839\n", {"--weight 3", "--weight none"}));
+}
+
+TEST_F(EdgeTables, FindAModelsSidesByName) {
+  options = load("", "userId,movieId\n1,2\n2,2\n").preprocessing;
+  for (const char* edges : {"user,movie\n1,2\n", "movie,user\n2,1\n", "item_id,user_id\n2,1\n"})
+    EXPECT_EQ(links(edges), "userId:1>movieId:2") << edges;
+}
+
 TEST_F(EdgeTables, DropOrAddUnknownEndsOnlyWhenAsked) {
   const std::string nodes = "id,f,label\na,1,x\nb,3,y\n", edges = "from,to,w\na,b,1\nb,zz,2\n";
   EXPECT_TRUE(

@@ -91,6 +91,17 @@ TEST_F(NodeTables, AskWhichIsTheDayAndRememberIt) {
   EXPECT_EQ(features(open), (Floats{19724, 19784}));
 }
 
+TEST_F(NodeTables, AskAboutCenturiesAndThousandsThatAreOpen) {
+  EXPECT_TRUE(refuses(table("f", {"15-Mar-49", "15-Mar-50"}), kLink, {"line 2", "four digits"}));
+  EXPECT_TRUE(refuses("id;f\n0;1.200\n1;950\n", kLink, {"'1.200'", "--decimal"}));
+}
+
+TEST_F(NodeTables, KnowAModelsCategoriesInAnotherSpelling) {
+  options.columns.categorical = {"f"};
+  options = load(table("f", {"01", "02", "M"}), kLink).preprocessing;
+  EXPECT_EQ(features({"2", "m"}), (Floats{0, 1, 0, 0, 0, 1}));
+}
+
 TEST_F(NodeTables, GiveEachElementOfAVectorAFeature) {
   for (const Names& cells : std::vector<Names>{{"\"1.0, 0.0\"", "\"0.0, 1.0\""},
                                                {"\"[1, 0]\"", "\"[0, 1]\""},

@@ -98,6 +98,7 @@ TEST(Defaults, KeepAnotherRunsCheckpoint) {
   options.max_epochs = 2;
   fit_recipe({}, data, options);
   EXPECT_EQ(load_checkpoint(folder.path() / "m.1.h5").history.size(), 1);
+  options.checkpoint = folder.path() / "graph.h5";
   save_dataset(data, options.checkpoint);
   EXPECT_TRUE(fails_with([&] { fit_recipe({}, data, options); }, {"not a checkpoint"}));
 }

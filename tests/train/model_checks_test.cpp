@@ -31,6 +31,35 @@ struct WithAMember : Module {
   Linear& last = child<Linear>("last", 4, 3);
 };
 
+struct WithAMemberDropout : Module {
+  Tensor forward(const Tensor& x) override { return last(drop(x)); }
+
+  Dropout drop{0.5};
+  Linear& last = child<Linear>("last", 8, 3);
+};
+
+TEST(UnlistedModules, DoNotStayInTrainingModeUnnoticed) {
+  const Dataset data = tiny_citations();
+  WithAMemberDropout model;
+  EXPECT_TRUE(fails_with([&] { predict(model, data); }, {"Dropout", "child()"}));
+  model.drop.eval();
+  EXPECT_TRUE(identical(predict(model, data), model.last(data.x)));
+}
+
+TEST(Checkpoints, AreNotReplacedByOtherOutputs) {
+  const detail::TemporaryFolder folder;
+  const Dataset data = tiny_citations();
+  GCN model(8, 3);
+  Adam adam(model.parameters());
+  FitOptions options = one_eager_epoch();
+  const auto path = options.checkpoint = folder.path() / "model.h5";
+  fit(model, adam, data, options);
+  EXPECT_TRUE(fails_with([&] { save_weights(model, path); }, {"model.h5", "HDF5"}));
+  EXPECT_TRUE(fails_with([&] { save_predictions(data, predict(model, data), path); }, {"HDF5"}));
+  EXPECT_TRUE(fails_with([&] { save_dataset(data, path); }, {"it is a checkpoint"}));
+  EXPECT_NO_THROW(load_checkpoint(path));
+}
+
 TEST(UnlistedTensors, AreRefusedBeforeAnythingChanges) {
   const Dataset data = tiny_citations();
   WithAMember model;
