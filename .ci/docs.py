@@ -1,13 +1,16 @@
-"""Compiles the C++ blocks of the README and the manual, against installed headers.
+"""Compiles the C++ blocks of the README and the manual, against an installed package.
 
-    python3 .ci/docs.py PREFIX/include
+    python3 .ci/docs.py PREFIX
 
-Each block is the body of a function. docs_context.h declares what blocks take for granted.
+A block is a program, a struct, or else the body of a function.
+docs_context.h declares what blocks take for granted.
+The libraries must export all that the blocks, and the headers' inline functions, call.
 """
 
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,13 +25,31 @@ def blocks() -> Iterator[str]:
             yield f'#line {line} "{page.relative_to(HERE.parent)}"\n{block[1]}'
 
 
-def main(headers: str) -> int:
-    functions = [f"void block_{number}() {{\n{body}}}\n" for number, body in enumerate(blocks())]
-    command = ["g++", "-std=c++20", "-fsyntax-only", "-xc++", "-", "-I", headers]
-    command += ["-include", str(HERE / "docs_context.h")]
+def as_definition(block: str, number: int) -> str:
+    if "int main()" in block or re.match(r".*\nstruct ", block):
+        return block
+    return f"void block_{number}() {{\n{block}}}\n"
+
+
+def symbols(*arguments: str | Path) -> set[str]:
+    listing = subprocess.check_output(["nm", "-P", *arguments], text=True)
+    return set(re.findall(r"^(_ZN[KOR]*8edgefuse\w+)(?:@@EDGEFUSE)? ", listing, re.M))
+
+
+def main(prefix: Path) -> int:
+    functions = [as_definition(block, number) for number, block in enumerate(blocks())]
     print(f"compiling {len(functions)} blocks")
-    return subprocess.run(command, input="".join(functions), text=True, check=False).returncode
+    with tempfile.NamedTemporaryFile(suffix=".o") as compiled:
+        command = ["g++", "-std=c++20", "-fkeep-inline-functions", "-c", "-o", compiled.name]
+        command += ["-I", str(prefix / "include"), "-include", str(HERE / "docs_context.h")]
+        if subprocess.run([*command, "-xc++", "-"], input="".join(functions), text=True).returncode:
+            return 1
+        called = symbols("--undefined-only", compiled.name)
+    missing = called - symbols("--dynamic", "--defined-only", *prefix.glob("lib*/libedgefuse*.so"))
+    for symbol in sorted(missing):
+        print(f"not exported, as cmake/exports.cmake decides: {symbol}")
+    return 1 if missing or not called else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,16 +1,20 @@
-"""Checks the syntax of a build's C++ sources with another compiler, which generates no code."""
+"""Checks the syntax of a build's C++ with another compiler, which generates no code.
+
+The libraries' sources go one by one, which shows an include that their batch would hide.
+"""
 
 from __future__ import annotations
 
 import argparse
-import json
-import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tidy import meaningful_flags
+from tidy import COMMON, Build
+
+FLAGS = ["-std=c++20", "-w", "-DFMT_SHARED"]
 
 
 def main() -> int:
@@ -20,14 +24,25 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
 
-    entries = json.loads((args.build / "compile_commands.json").read_text())
-    units = [entry for entry in entries if re.search(r"(?<!\.hxx)\.c(pp|xx)$", entry["file"])]
+    build = Build(args.build)
+    units: list[list[Path]] = []
+    for unit in build.units:
+        if unit[0].suffix == ".cpp":
+            units += [unit] if "tests" in unit[0].parts else [[file] for file in unit]
 
-    def passes(unit: dict[str, str]) -> bool:
-        flags = ["-std=c++20", "-fsyntax-only", "-w", *meaningful_flags(unit["command"])]
-        return subprocess.run([args.compiler, *flags, unit["file"]], check=False).returncode == 0
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
+        common = Path(scratch) / "common.h"
+        common.write_text("".join(f"#include <{name}>\n" for name in COMMON.split()))
+        folders = [flag for flag in build.all_flags if flag.startswith("-isystem")]
+        subprocess.run([args.compiler, *FLAGS, *folders, "-xc++-header", common], check=True)
 
-    with ThreadPoolExecutor(args.jobs) as pool:
+        def passes(unit: list[Path]) -> bool:
+            command = [args.compiler, *FLAGS, *build.flags[unit[0]], "-include", str(common)]
+            text = "".join(f'#include "{file}"\n' for file in unit).encode()
+            return not subprocess.run(
+                [*command, "-fsyntax-only", "-xc++", "-"], input=text
+            ).returncode
+
         failures = list(pool.map(passes, units)).count(False)
     print(f"{args.compiler}: errors in {failures} of {len(units)} units")
     return 1 if failures or not units else 0

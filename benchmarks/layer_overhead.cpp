@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <edgefuse/bench/workloads.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/profile/workloads.h>
 
 #include "my_conv.h"
 #include "support.h"

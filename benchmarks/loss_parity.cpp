@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/profile/workloads.h>
+#include <edgefuse/bench/workloads.h>
 
 #include "support.h"
 

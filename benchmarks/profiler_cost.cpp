@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/profile/epoch.h>
-#include <edgefuse/profile/workloads.h>
+#include <edgefuse/bench/epoch.h>
+#include <edgefuse/bench/workloads.h>
 #include <edgefuse/train/time_calls.h>
 
 #include "support.h"

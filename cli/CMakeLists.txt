@@ -1,9 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX /host_shortage)
 add_executable(edgefuse ${sources})
 edgefuse_configure(edgefuse)
+target_include_directories(edgefuse PRIVATE .)
 target_compile_definitions(edgefuse PRIVATE EDGEFUSE_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising CLI11 would double the time that this folder takes to build.
 target_compile_options(edgefuse PRIVATE -O0)

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/profile/report/suite_fields.h>
-#include <edgefuse/profile/report/suite_files.h>
-#include <edgefuse/profile/workloads.h>
+#include <edgefuse/bench/report/suite_fields.h>
+#include <edgefuse/bench/report/suite_files.h>
+#include <edgefuse/bench/workloads.h>
 
 #include "commands.h"
 #include "progress.h"

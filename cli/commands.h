@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "arguments.h"
+#include "flags/arguments.h"
 
 // Each command prints its results on standard output, and its progress on standard error.
 

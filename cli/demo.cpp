@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <edgefuse/bench/bench.h>
 #include <edgefuse/core/error.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/planetoid.h>
-#include <edgefuse/profile/bench.h>
 
 #include "commands.h"
 #include "progress.h"

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <edgefuse/core/random.h>
-#include <edgefuse/train/dataset_function.h>
+#include <edgefuse/train/epochs/dataset_function.h>
 #include <edgefuse/train/fit.h>
-#include <edgefuse/train/labels.h>
+#include <edgefuse/train/scoring/labels.h>
 
 #include "commands.h"
 #include "json.h"

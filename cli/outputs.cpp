@@ -8,7 +8,7 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/hdf5.h>
 #include <edgefuse/datasets/readers/readers.h>
-#include <edgefuse/train/checkpoint_writer.h>
+#include <edgefuse/train/checkpoint/checkpoint_writer.h>
 
 #include "commands.h"
 

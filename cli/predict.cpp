@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
@@ -10,11 +10,11 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
-#include <edgefuse/layers/model_traits.h>
-#include <edgefuse/train/batches.h>
-#include <edgefuse/train/call_on.h>
-#include <edgefuse/train/dataset_function.h>
-#include <edgefuse/train/epochs.h>
+#include <edgefuse/layers/models/model_traits.h>
+#include <edgefuse/train/epochs/batches.h>
+#include <edgefuse/train/epochs/call_on.h>
+#include <edgefuse/train/epochs/dataset_function.h>
+#include <edgefuse/train/epochs/epochs.h>
 
 #include "commands.h"
 #include "json.h"

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include <edgefuse/bench/epoch.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/profile/epoch.h>
 #include <edgefuse/profile/profiler.h>
 
 #include "commands.h"

@@ -2,13 +2,13 @@
 #include <vector>
 
 #include <edgefuse/core/environment.h>
+#include <edgefuse/core/module/read_settings.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/core/read_settings.h>
 #include <edgefuse/datasets/transforms.h>
-#include <edgefuse/layers/model_settings.h>
-#include <edgefuse/layers/model_traits.h>
-#include <edgefuse/train/checkpoint.h>
-#include <edgefuse/train/labels.h>
+#include <edgefuse/layers/models/model_settings.h>
+#include <edgefuse/layers/models/model_traits.h>
+#include <edgefuse/train/checkpoint/checkpoint.h>
+#include <edgefuse/train/scoring/labels.h>
 
 #include "commands.h"
 #include "progress.h"

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/train/objective.h>
+#include <edgefuse/train/scoring/objective.h>
 #include <edgefuse/train/timing.h>
 
 #include "json.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "arguments.h"
+#include "flags/arguments.h"
 
 namespace edgefuse::cli {
 

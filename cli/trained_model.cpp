@@ -2,10 +2,10 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
-#include <edgefuse/layers/model_settings.h>
-#include <edgefuse/layers/model_traits.h>
-#include <edgefuse/train/checkpoint.h>
-#include <edgefuse/train/dataset_function.h>
+#include <edgefuse/layers/models/model_settings.h>
+#include <edgefuse/layers/models/model_traits.h>
+#include <edgefuse/train/checkpoint/checkpoint.h>
+#include <edgefuse/train/epochs/dataset_function.h>
 
 namespace edgefuse::cli {
 namespace {

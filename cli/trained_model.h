@@ -4,10 +4,10 @@
 #include <optional>
 
 #include <edgefuse/compile/predictor.h>
-#include <edgefuse/layers/weights.h>
-#include <edgefuse/train/model_metadata.h>
+#include <edgefuse/layers/weights/weights.h>
+#include <edgefuse/train/checkpoint/model_metadata.h>
 
-#include "arguments.h"
+#include "flags/arguments.h"
 
 namespace edgefuse::cli {
 

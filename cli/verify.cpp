@@ -5,8 +5,8 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/infer_model.h>
-#include <edgefuse/layers/unseen_options.h>
+#include <edgefuse/layers/weights/infer_model.h>
+#include <edgefuse/layers/weights/unseen_options.h>
 
 #include "commands.h"
 #include "json.h"

@@ -16,16 +16,28 @@ function(edgefuse_install target folder)
   install(TARGETS ${target} RUNTIME_DEPENDENCY_SET dependencies DESTINATION ${folder})
 endfunction()
 
-# libNAME.so, with all of the folders' libraries in ARGN. What `base` holds is left to that.
-function(edgefuse_shared_library name base)
+# libNAME.so, with all of the folders' libraries in PARTS. What BASE holds is left to that. It
+# exports its public API, and in a private version only what the folders in SERVES call.
+function(edgefuse_shared_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BASE" "PARTS;SERVES")
   set(target ${name}_shared)
-  add_library(${target} SHARED ${PROJECT_BINARY_DIR}/empty.cpp)
+  list(TRANSFORM arg_PARTS PREPEND edgefuse_ OUTPUT_VARIABLE parts)
+  list(TRANSFORM arg_SERVES PREPEND edgefuse_ OUTPUT_VARIABLE callers)
+  foreach(group parts callers)
+    list(TRANSFORM ${group} REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE ${group}_files)
+  endforeach()
+  set(script ${PROJECT_BINARY_DIR}/${name}.exports)
+  add_custom_command(
+    OUTPUT ${script} DEPENDS ${parts} ${callers} cmake/exports.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DPARTS=${parts_files}" "-DCALLERS=${callers_files}"
+            -DOUTPUT=${script} -P ${PROJECT_SOURCE_DIR}/cmake/exports.cmake)
+  add_library(${target} SHARED ${PROJECT_BINARY_DIR}/empty.cpp ${script})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script})
   # Until 1.0, each minor version has a binary interface of its own.
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION
                         ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  list(TRANSFORM ARGN PREPEND edgefuse_ OUTPUT_VARIABLE parts)
-  target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${parts} -Wl,--no-whole-archive ${base})
-  target_link_options(${target} PRIVATE LINKER:--as-needed)
+  target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${parts} -Wl,--no-whole-archive ${arg_BASE})
+  target_link_options(${target} PRIVATE LINKER:--as-needed,--version-script=${script})
   edgefuse_install(${target} ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 
@@ -50,10 +62,13 @@ function(edgefuse_install_header header)
   endforeach()
 endfunction()
 
-edgefuse_shared_library(edgefuse_serving "" compile layers core)
+if(EDGEFUSE_TRAINING)
+  set(training bench profile train sampling datasets)
+endif()
+edgefuse_shared_library(edgefuse_serving PARTS compile layers core SERVES ${training})
 edgefuse_install_header(serving.h)
 if(EDGEFUSE_TRAINING)
-  edgefuse_shared_library(edgefuse edgefuse_serving_shared profile train sampling datasets)
+  edgefuse_shared_library(edgefuse BASE edgefuse_serving_shared PARTS ${training})
   edgefuse_install_header(edgefuse.h)
   edgefuse_install(edgefuse ${CMAKE_INSTALL_BINDIR})
 endif()

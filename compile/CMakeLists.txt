@@ -1,7 +1,7 @@
-edgefuse_library(compile HOT run serve EXCEPT no_cuda jit/cuda_target jit/nvrtc run/capture serve/gpu_queue)
+edgefuse_library(compile HOT "dispatch|run|serve" EXCEPT no_cuda jit/cuda_target jit/nvrtc run/capture serve/gpu_queue)
 target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(edgefuse_compile PRIVATE EDGEFUSE_BUILD_COMPILER="${CMAKE_CXX_COMPILER}")
-edgefuse_embed(edgefuse_compile scalar_math kScalarMath ${PROJECT_SOURCE_DIR}/core/scalar_math.h)
+edgefuse_embed(edgefuse_compile scalar_math kScalarMath ${PROJECT_SOURCE_DIR}/core/kernels/scalar_math.h)
 edgefuse_embed(edgefuse_compile cpp_support kCppSupport ${CMAKE_CURRENT_SOURCE_DIR}/emit/cpp_support.h)
 edgefuse_embed(edgefuse_compile cuda_support kCudaSupport
                ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_support.cuh)

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <edgefuse/compile/options.h>
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 
 namespace edgefuse {
 

@@ -8,11 +8,11 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/custom_ops.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {

@@ -2,8 +2,8 @@
 
 #include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/serve/gpu_queue.h>
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
 
 namespace edgefuse::detail {
 

@@ -33,7 +33,7 @@ enum class Dynamic : uint8_t {
   Auto,  ///< Off until a size changes, and from then on On for that argument.
 };
 
-/// When a constant matrix with many zeros, such as word counts, enters products as a sparse one.
+/// When a constant matrix with many zeros, such as word counts, enters matmuls as a sparse one.
 enum class SparseFeatures : uint8_t {
   Off,
   On,    ///< Wherever it can.

@@ -6,7 +6,7 @@
 #include <string>
 
 #include <edgefuse/core/array_view.h>
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 
 namespace edgefuse {
 

@@ -1,6 +1,6 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-edgefuse_library(core HOT . cpu primitives EXCEPT cuda/ cpu/backend cpu/matmul_tile)
+edgefuse_library(core HOT "|autograd|cpu|graph|memory|primitives|tracing" EXCEPT cuda/ cpu/backend cpu/matmul_tile)
 target_link_libraries(edgefuse_core PRIVATE Threads::Threads nlohmann_json::nlohmann_json)
 edgefuse_sources(edgefuse_core cpu/backend.cpp)
 # The same rules as generated kernels follow: round every op, and let selections vectorise.

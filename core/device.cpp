@@ -1,13 +1,13 @@
 #include <filesystem>
 #include <mutex>
 
-#include <edgefuse/core/allocator.h>
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/cpu/cores.h>
 #include <edgefuse/core/device.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/memory/allocator.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace {

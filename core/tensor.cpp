@@ -1,15 +1,15 @@
 #include <algorithm>
 
-#include <edgefuse/core/autograd.h>
-#include <edgefuse/core/backend.h>
+#include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/autograd/tape.h>
+#include <edgefuse/core/autograd/undo_writes.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/span.h>
-#include <edgefuse/core/symbolic_rows.h>
-#include <edgefuse/core/tape.h>
-#include <edgefuse/core/tracer.h>
-#include <edgefuse/core/undo_writes.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/span.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <edgefuse/core/storage.h>
+#include <edgefuse/core/memory/storage.h>
 #include <edgefuse/core/tensor.h>
 
 namespace edgefuse::detail {

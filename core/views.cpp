@@ -5,8 +5,8 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace {
@@ -89,7 +89,7 @@ Tensor Tensor::transpose(int64_t first, int64_t second) const& {
 Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const& {
   return detail::apply(
       prim::kSlice, {*this},
-      {.dim = resolve_dim("slice", dim, this->dim()), .begin = begin, .size = end - begin});
+      {.dim = resolve_dim("slice", dim, this->dim()), .begin = begin, .length = end - begin});
 }
 
 Tensor Tensor::select(int64_t dim, int64_t position) const& {

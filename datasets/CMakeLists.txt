@@ -11,7 +11,7 @@ add_library(edgefuse::libzip UNKNOWN IMPORTED GLOBAL)
 set_target_properties(edgefuse::libzip PROPERTIES IMPORTED_LOCATION ${LIBZIP_LIBRARY}
                                                   INTERFACE_INCLUDE_DIRECTORIES ${LIBZIP_INCLUDE_DIR})
 
-edgefuse_library(datasets HOT detail formats tables EXCEPT detail/network_)
+edgefuse_library(datasets HOT "text|tables/edges" EXCEPT detail/network_)
 target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
                                         PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB ICU::i18n ICU::uc

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <edgefuse/core/host_memory.h>
+#include <edgefuse/core/memory/host_memory.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/detail/adjacency.h>

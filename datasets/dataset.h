@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <edgefuse/core/membership.h>
+#include <edgefuse/core/graph/membership.h>
 #include <edgefuse/datasets/load_options.h>
 
 namespace edgefuse {

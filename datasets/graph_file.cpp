@@ -2,8 +2,8 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/module/read_settings.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/read_settings.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/detail/options_json.h>
 #include <edgefuse/datasets/readers/readers.h>

@@ -4,7 +4,7 @@
 // so cannot be compiled. Edges lead from a point's neighbours to it, the nearest first, and stay
 // within each graph of a batch.
 
-#include <edgefuse/core/membership.h>
+#include <edgefuse/core/graph/membership.h>
 
 namespace edgefuse {
 

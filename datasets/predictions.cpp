@@ -3,15 +3,15 @@
 #include <functional>
 #include <span>
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/labelled.h>
-#include <edgefuse/datasets/formats/csv_writer.h>
 #include <edgefuse/datasets/formats/npy.h>
 #include <edgefuse/datasets/save.h>
+#include <edgefuse/datasets/text/csv_writer.h>
 
 namespace edgefuse {
 namespace {

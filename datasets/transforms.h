@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 #include <edgefuse/datasets/dataset.h>
 
 namespace edgefuse {

@@ -19,7 +19,16 @@ LAYERS = {
 }
 # How the modules that may stand between the layers print. Others, such as norms, change the result.
 PLAIN_MODULES = (
-    *("Dropout(", "Identity(", "ModuleList(", "TrimToLayer(", "ReLU(", "Tanh(", "Sigmoid(", "SiLU("),
+    *(
+        "Dropout(",
+        "Identity(",
+        "ModuleList(",
+        "TrimToLayer(",
+        "ReLU(",
+        "Tanh(",
+        "Sigmoid(",
+        "SiLU(",
+    ),
     *("ELU(alpha=1.0)", "LeakyReLU(negative_slope=0.01)", "GELU(approximate='none')"),
 )
 

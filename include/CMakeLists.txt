@@ -8,5 +8,5 @@ if(EDGEFUSE_TRAINING)
   add_library(edgefuse_all INTERFACE)
   add_library(edgefuse::edgefuse ALIAS edgefuse_all)
   target_link_libraries(edgefuse_all INTERFACE edgefuse::serving edgefuse::datasets edgefuse::sampling
-                                               edgefuse::train edgefuse::profile)
+                                               edgefuse::train edgefuse::profile edgefuse::bench)
 endif()

@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 #include <edgefuse/layers/functional.h>
 
 namespace edgefuse {

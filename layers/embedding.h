@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 
 namespace edgefuse {
 

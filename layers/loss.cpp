@@ -2,7 +2,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/loss.h>
-#include <edgefuse/layers/row_mean.h>
+#include <edgefuse/layers/norms/row_mean.h>
 
 namespace edgefuse {
 

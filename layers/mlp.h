@@ -5,7 +5,7 @@
 
 #include <edgefuse/layers/activations.h>
 #include <edgefuse/layers/linear.h>
-#include <edgefuse/layers/norms.h>
+#include <edgefuse/layers/norms/norms.h>
 
 namespace edgefuse {
 

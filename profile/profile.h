@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <edgefuse/core/device.h>
-#include <edgefuse/core/profile_scope.h>
+#include <edgefuse/core/tracing/profile_scope.h>
 
 namespace edgefuse {
 

@@ -1,4 +1,4 @@
-edgefuse_library(sampling HOT . neighbors EXCEPT metis no_metis neighbors/no_gpu)
+edgefuse_library(sampling HOT ".*" EXCEPT metis no_metis neighbors/no_gpu)
 target_link_libraries(edgefuse_sampling PUBLIC edgefuse::datasets Threads::Threads)
 
 if(EDGEFUSE_HAS_CUDA)

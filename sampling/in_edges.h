@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
-#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/graph/graph.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/datasets/detail/random_stream.h>
 #include <edgefuse/sampling/subgraph.h>
 

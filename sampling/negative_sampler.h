@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include <edgefuse/core/graph.h>
-#include <edgefuse/core/membership.h>
+#include <edgefuse/core/graph/graph.h>
+#include <edgefuse/core/graph/membership.h>
 
 namespace edgefuse {
 

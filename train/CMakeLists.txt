@@ -1,4 +1,4 @@
-edgefuse_library(train EXCEPT job/)
+edgefuse_library(train EXCEPT job/mpi job/nccl job/no_)
 target_link_libraries(edgefuse_train PUBLIC edgefuse::layers edgefuse::compile edgefuse::sampling
                                      PRIVATE nlohmann_json::nlohmann_json)
 

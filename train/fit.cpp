@@ -7,21 +7,21 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/model_settings.h>
-#include <edgefuse/layers/tensor_names.h>
-#include <edgefuse/train/checkpoint_writer.h>
-#include <edgefuse/train/epoch_selector.h>
-#include <edgefuse/train/epochs.h>
+#include <edgefuse/layers/models/model_settings.h>
+#include <edgefuse/layers/weights/tensor_names.h>
+#include <edgefuse/train/checkpoint/checkpoint_writer.h>
+#include <edgefuse/train/checkpoint/format_1.h>
+#include <edgefuse/train/checkpoint/model_metadata.h>
+#include <edgefuse/train/checkpoint/resume.h>
+#include <edgefuse/train/checkpoint/snapshot.h>
+#include <edgefuse/train/epochs/epochs.h>
 #include <edgefuse/train/fit.h>
-#include <edgefuse/train/format_1.h>
-#include <edgefuse/train/labels.h>
-#include <edgefuse/train/model_metadata.h>
-#include <edgefuse/train/resume.h>
-#include <edgefuse/train/scheduler.h>
-#include <edgefuse/train/snapshot.h>
-#include <edgefuse/train/team.h>
+#include <edgefuse/train/job/team.h>
+#include <edgefuse/train/optim/scheduler.h>
+#include <edgefuse/train/scoring/epoch_selector.h>
+#include <edgefuse/train/scoring/labels.h>
 #include <edgefuse/train/then_undo.h>
 #include <edgefuse/train/timing.h>
 
@@ -137,7 +137,7 @@ class Training {
     team_.check_alike(
         fmt::format("{} {} {}", run_.settings, detail::random_counter(), result_.last.epoch),
         "their settings, seed or checkpoint");
-    team_.follow_the_first(detail::state_of(model_));
+    team_.broadcast(detail::state_of(model_));
   }
 
   EpochStats run_epoch(detail::Epochs& epochs) {

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include <edgefuse/compile/options.h>
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 #include <edgefuse/datasets/dataset.h>
-#include <edgefuse/train/history.h>
-#include <edgefuse/train/job.h>
-#include <edgefuse/train/optimizer.h>
-#include <edgefuse/train/schedule.h>
-#include <edgefuse/train/select.h>
+#include <edgefuse/train/job/job.h>
+#include <edgefuse/train/optim/optimizer.h>
+#include <edgefuse/train/optim/schedule.h>
+#include <edgefuse/train/report/history.h>
+#include <edgefuse/train/scoring/select.h>
 
 namespace edgefuse {
 

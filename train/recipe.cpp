@@ -2,9 +2,9 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/model_traits.h>
-#include <edgefuse/train/objective.h>
+#include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/train/recipe.h>
+#include <edgefuse/train/scoring/objective.h>
 
 namespace edgefuse {
 namespace {

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include <edgefuse/datasets/dataset.h>
-#include <edgefuse/layers/models.h>
-#include <edgefuse/train/adam.h>
+#include <edgefuse/layers/models/models.h>
+#include <edgefuse/train/optim/adam.h>
 
 namespace edgefuse {
 

@@ -36,11 +36,11 @@ class CppKernelPrinter final : public CppPrinter {
     print_block_bounds();
     declare_partial_results();
     if (body.sweep)
-      line("const Int last_edge = {}[rows] - 1;", expressions.buffer(body.sweep->offsets));
+      line("const Int last_edge = {}[rows] - 1;", expressions.buffer(body.sweep->row_pointers));
     line("for (Int row = first_row; row < last_row; ++row) {{");
     if (body.sweep) {
       line("const Int begin = {0}[row], end = {0}[row + 1];",
-           expressions.buffer(body.sweep->offsets));
+           expressions.buffer(body.sweep->row_pointers));
       line("const bool has_edges = begin < end;");
     }
     print(nest(body));
@@ -52,15 +52,15 @@ class CppKernelPrinter final : public CppPrinter {
   }
 
  private:
-  int64_t channel_tiles() const { return ceil_div(frame_.channels, tile_channels); }
+  int64_t channel_tiles() const { return ceil_div(space_.channels, tile_channels); }
 
   Grid grid() const {
-    const int64_t visits_a_row = 1 + (body.sweep ? body.sweep->edges / frame_.rows : 0);
-    return {.rows = frame_.rows,
+    const int64_t visits_a_row = 1 + (body.sweep ? body.sweep->edges / space_.rows : 0);
+    return {.rows = space_.rows,
             .rows_a_block = ceil_div(kElementsABlock, visits_a_row * tile_groups * tile_channels),
             .parts = body.parts,
-            .column_blocks = ceil_div(frame_.groups, tile_groups) * channel_tiles(),
-            .most_rows_alone = kElementsABlock / (visits_a_row * frame_.groups * frame_.channels)};
+            .column_blocks = ceil_div(space_.groups, tile_groups) * channel_tiles(),
+            .most_rows_alone = kElementsABlock / (visits_a_row * space_.groups * space_.channels)};
   }
 
   void print_block_bounds() {
@@ -68,9 +68,9 @@ class CppKernelPrinter final : public CppPrinter {
     line("const Long share = (rows + row_blocks - 1) / row_blocks;");
     line("const Int first_row = row_block * share;");
     line("const Int last_row = ef::minimum(rows, first_row + share);");
-    print_tile_bounds("group", frame_.groups, tile_groups,
+    print_tile_bounds("group", space_.groups, tile_groups,
                       fmt::format("tile / {}", channel_tiles()));
-    print_tile_bounds("channel", frame_.channels, tile_channels,
+    print_tile_bounds("channel", space_.channels, tile_channels,
                       fmt::format("tile % {}", channel_tiles()));
   }
 
@@ -122,7 +122,7 @@ class CppKernelPrinter final : public CppPrinter {
         if ((axes & kGroup) != 0) line("const Int group = first_group + j;");
         if ((axes & kChannel) != 0) line("const Int channel = first_channel + i;");
         line("{}{}[row_block * {} + {}] = {}{};", guard(result), expressions.buffer(result.buffer),
-             frame_.groups * (result.wide ? frame_.channels : 1), expressions.index(result.index),
+             space_.groups * (result.wide ? space_.channels : 1), expressions.index(result.index),
              partial_variable(i), subscripts(axes));
       });
     }
@@ -142,7 +142,7 @@ class CppKernelPrinter final : public CppPrinter {
     }
     line("for (Int edge = {}; edge < {}; ++edge) {{", range.begin, range.end);
     prefetch(sweep,
-             fmt::format("ef::minimum<Int>(edge + {}, last_edge)", body.knobs.edges_at_once));
+             fmt::format("ef::minimum<Int>(edge + {}, last_edge)", body.schedule.edges_at_once));
   }
 
   // Lists the edges that dropout keeps without a branch, which could not be predicted.
@@ -183,7 +183,7 @@ class CppKernelPrinter final : public CppPrinter {
     for (const loop::Statement& inner : sweep.body) {
       const bool loads =
           inner.kind == loop::Statement::Kind::Compute && body[inner.id].code == loop::Code::Load;
-      if (loads && body.knobs.edges_at_once > 1) prefetch(inner.id, edge);
+      if (loads && body.schedule.edges_at_once > 1) prefetch(inner.id, edge);
     }
   }
 
@@ -204,12 +204,12 @@ class CppKernelPrinter final : public CppPrinter {
       line("const Long ahead = {}[{}];", expressions.buffer(row.buffer), edge);
       line("__builtin_prefetch({} + ahead * {} + {} + {} + i);", expressions.buffer(gather.buffer),
            stride, gather.index.constant,
-           wide ? fmt::format("first_group * {} + first_channel", frame_.channels) : "first_group");
+           wide ? fmt::format("first_group * {} + first_channel", space_.channels) : "first_group");
       line("}}");
     }
   }
 
-  const loop::Frame& frame_ = body.frame;
+  const loop::IterationSpace& space_ = body.space;
   bool sifts_ = false;  ///< Whether the present sweep visits only the edges that dropout keeps.
 };
 

@@ -17,9 +17,9 @@ constexpr int64_t kLanes = 8;
 CppPrinter::CppPrinter(const KernelSpec& kernel)
     : Printer(kernel, kGroup | kChannel),
       tile_channels(body.reduces_across_channels()
-                        ? body.frame.channels
-                        : std::min(body.frame.channels, body.knobs.slice)),
-      tile_groups(std::clamp<int64_t>(body.knobs.slice / tile_channels, 1, body.frame.groups)),
+                        ? body.space.channels
+                        : std::min(body.space.channels, body.schedule.slice)),
+      tile_groups(std::clamp<int64_t>(body.schedule.slice / tile_channels, 1, body.space.groups)),
       across_groups_(tile_channels <= 4 && tile_groups >= 4) {}
 
 // The axis that vectors run along comes last.
@@ -56,7 +56,7 @@ bool CppPrinter::only_sums(const Run& run) const {
 // Whether its sums over channels stay in vectors until all groups are done.
 bool CppPrinter::sums_by_lane(const Run& run) const {
   return !run.channel_reductions.empty() && tile_channels % kLanes == 0 &&
-         body.frame.groups % tile_groups == 0 && only_sums(run) &&
+         body.space.groups % tile_groups == 0 && only_sums(run) &&
          std::ranges::all_of(run.channel_reductions,
                              [&](Id id) { return is_floating(body[id].dtype); });
 }

@@ -28,7 +28,7 @@ class CudaKernelPrinter final : public CudaPrinter {
     print_thread_position();
     declare_partial_results();
     open_rows();
-    if (body.knobs.prefetches != 0) prefetch_next_tile();
+    if (body.schedule.prefetches != 0) prefetch_next_tile();
     print(nest(body));
     line("}}");
     store_partial_results();
@@ -37,10 +37,10 @@ class CudaKernelPrinter final : public CudaPrinter {
   }
 
   Grid grid() const {
-    return {.rows = is_planned() ? body.sweep->planned_sets : body.frame.rows,
-            .rows_a_block = schedule.sets_a_block() / sets_a_row(),
+    return {.rows = is_planned() ? body.sweep->planned_sets : body.space.rows,
+            .rows_a_block = layout.sets_a_block() / sets_a_row(),
             .parts = body.parts,
-            .column_blocks = schedule.tiles(),
+            .column_blocks = layout.tiles(),
             .starts_early = spec.starts_early};
   }
 
@@ -50,31 +50,31 @@ class CudaKernelPrinter final : public CudaPrinter {
   // Without a plan, the mean degree decides for every row.
   int64_t sets_a_row() const {
     if (!body.sweep || is_planned()) return 1;
-    const int64_t mean_degree = ceil_div(body.sweep->edges, body.frame.rows);
-    return schedule.sets_for(2 * mean_degree, kWarpThreads / schedule.width());
+    const int64_t mean_degree = ceil_div(body.sweep->edges, body.space.rows);
+    return layout.sets_for(2 * mean_degree, kWarpThreads / layout.width());
   }
 
   void print_thread_position() {
-    const loop::CudaSchedule& s = schedule;
-    if (s.tiles() == 1 || body.knobs.interleaves != 0) {
+    const loop::ThreadLayout& s = layout;
+    if (s.tiles() == 1 || body.schedule.interleaves != 0) {
       line("const Int tile = unsigned(block) % {0}, row_block = unsigned(block) / {0};", s.tiles());
     } else {
       line("const Int tile = unsigned(block) / unsigned(row_blocks);");
       line("const Int row_block = block - tile * Int(row_blocks);");
     }
     line("const ef::Lanes<Int, {}, {}, {}, {}> lanes(tile % {});", s.lanes, s.vector, s.steps,
-         body.frame.channels, s.channel_tiles);
+         body.space.channels, s.channel_tiles);
     if (body.sweep)
       line("using Batch = ef::Batch<Int, {}, {}>;", body.groups_share_edges() ? s.width() : s.lanes,
-           body.knobs.edges_at_once);
+           body.schedule.edges_at_once);
     line("const Int place = tile / {} * {} + threadIdx.x / {} % {};", s.channel_tiles, s.groups,
          s.lanes, s.groups);
-    if (body.frame.groups % s.groups == 0) {
+    if (body.space.groups % s.groups == 0) {
       line("const bool has_group = true;");
       line("const Int group = place;");
     } else {
-      line("const bool has_group = place < {};", body.frame.groups);
-      line("const Int group = has_group ? place : {};", body.frame.groups - 1);
+      line("const bool has_group = place < {};", body.space.groups);
+      line("const Int group = has_group ? place : {};", body.space.groups - 1);
     }
   }
 
@@ -83,12 +83,12 @@ class CudaKernelPrinter final : public CudaPrinter {
   void open_rows() {
     if (body.parts > 0) {
       line("for (Long first = row_block * {0}; first < rows * {1}; first += row_blocks * {0}) {{",
-           schedule.sets_a_block(), sets_a_row());
+           layout.sets_a_block(), sets_a_row());
     } else {
       line("if (const Long first = Long(row_block) * {}; first < rows * {}) {{",
-           schedule.sets_a_block(), sets_a_row());
+           layout.sets_a_block(), sets_a_row());
     }
-    line("const Long set = first + threadIdx.x / {};", schedule.width());
+    line("const Long set = first + threadIdx.x / {};", layout.width());
     if (!body.sweep) {
       line("const Int row = set < rows ? set : rows - 1;");
       line("const bool stores = has_group && set < rows;");
@@ -102,7 +102,7 @@ class CudaKernelPrinter final : public CudaPrinter {
     } else {
       wait();
       line("const ef::Walk walk = ef::even_walk<{}>({}, rows, set);", sets_a_row(),
-           expressions.buffer(body.sweep->offsets));
+           expressions.buffer(body.sweep->row_pointers));
     }
     line("const Int row = walk.row < 0 ? 0 : walk.row;");
     line("const int share = int(set) & (walk.sets - 1);");
@@ -113,17 +113,16 @@ class CudaKernelPrinter final : public CudaPrinter {
   // Each row fetches its own part of what the next tile will gather, which then never waits for
   // DRAM.
   void prefetch_next_tile() {
-    const loop::Frame& frame = body.frame;
-    const int64_t columns = schedule.width() * schedule.channels_a_thread();
-    if (schedule.tiles() == 1 || columns * schedule.tiles() != frame.groups * frame.channels)
-      return;
+    const loop::IterationSpace& space = body.space;
+    const int64_t columns = layout.width() * layout.channels_a_thread();
+    if (layout.tiles() == 1 || columns * layout.tiles() != space.groups * space.channels) return;
     const std::vector<bool> live = body.live();
     for (loop::Id id = 0; id < std::ssize(live); ++id) {
-      if (!live[id] || !body.is_wide_gather(id) || body.gathered_rows(id) != frame.rows) continue;
+      if (!live[id] || !body.is_wide_gather(id) || body.gathered_rows(id) != space.rows) continue;
       for (const auto& [term, stride] : body[id].index.terms) {
         if ((body.axes[term] & loop::kEdge) == 0) continue;
         line("if (stores && tile < {}) lanes.prefetch({} + (row * {} + group * {} + {}));",
-             schedule.tiles() - 1, expressions.buffer(body[id].buffer), stride, frame.channels,
+             layout.tiles() - 1, expressions.buffer(body[id].buffer), stride, space.channels,
              body[id].index.constant + columns);
       }
     }
@@ -139,14 +138,14 @@ class CudaKernelPrinter final : public CudaPrinter {
       const loop::Store& result = body.stores[i];
       if (!result.partial) continue;
       const std::string name = partial_variable(i);
-      merge(*result.partial, name, tile_axes_of(result), std::to_string(schedule.sets_a_block()));
-      line("if (has_group && threadIdx.x < {}) {{", schedule.width());
+      merge(*result.partial, name, tile_axes_of(result), std::to_string(layout.sets_a_block()));
+      line("if (has_group && threadIdx.x < {}) {{", layout.width());
       if (result.wide) {
         line("lanes.store({} + row_block * {}, {});", vector_address(result.buffer, result.index),
-             body.frame.groups * body.frame.channels, name);
+             body.space.groups * body.space.channels, name);
       } else {
         line("if (lanes.first == 0) {}[row_block * {} + group] = {};",
-             expressions.buffer(result.buffer), body.frame.groups, name);
+             expressions.buffer(result.buffer), body.space.groups, name);
       }
       line("}}");
     }
@@ -177,7 +176,7 @@ class LaunchSource {
   KernelSource finish(const std::string& name, const std::string& statements) const {
     int64_t resident_blocks = 0;
     for (const KernelSpec& part : parts_) {
-      const int64_t wanted = part.body.knobs.resident_blocks;
+      const int64_t wanted = part.body.schedule.resident_blocks;
       if (wanted > 0 && (resident_blocks == 0 || wanted < resident_blocks))
         resident_blocks = wanted;
     }
@@ -207,7 +206,7 @@ Emitted emit_cuda(const KernelSpec& spec) {
   return {source.finish(spec.name, fmt::format("  {}{}, blockIdx.x);\n", call, counts)), grid};
 }
 
-Emitted emit_cuda_pack(const std::string& name, std::span<const KernelSpec> parts) {
+Emitted emit_cuda_horizontal(const std::string& name, std::span<const KernelSpec> parts) {
   LaunchSource source(parts);
   std::string statements;
   int64_t blocks = 0;

@@ -28,13 +28,13 @@ std::string array_of(const std::string& element) { return element.substr(0, elem
 }  // namespace
 
 CudaPrinter::CudaPrinter(const KernelSpec& kernel)
-    : Printer(kernel, kBoth), schedule(schedule_of(kernel.body, kernel.body.knobs)) {}
+    : Printer(kernel, kBoth), layout(thread_layout_of(kernel.body, kernel.body.schedule)) {}
 
 std::string CudaPrinter::extents(Axes axes) const {
   if (axes == 0) return "";
   if (axes == kEdge) return "[Batch::kOwn]";
-  const std::string edges = axes == kBoth ? fmt::format("[{}]", body.knobs.edges_at_once) : "";
-  return fmt::format("{}[{}]", edges, schedule.channels_a_thread());
+  const std::string edges = axes == kBoth ? fmt::format("[{}]", body.schedule.edges_at_once) : "";
+  return fmt::format("{}[{}]", edges, layout.channels_a_thread());
 }
 
 std::string CudaPrinter::subscripts(Axes axes) const {
@@ -48,8 +48,8 @@ std::optional<loop::Index> CudaPrinter::vector_base(loop::Index index) const {
       index.terms, [&](const auto& term) { return body[term.first].axis == kChannel; });
   if (channel == index.terms.end() || channel->second != 1) return std::nullopt;
   index.terms.erase(channel);
-  const auto is_aligned = [&](const auto& term) { return term.second % schedule.vector == 0; };
-  if ((body.axes_of(index) & kChannel) != 0 || index.constant % schedule.vector != 0 ||
+  const auto is_aligned = [&](const auto& term) { return term.second % layout.vector == 0; };
+  if ((body.axes_of(index) & kChannel) != 0 || index.constant % layout.vector != 0 ||
       !std::ranges::all_of(index.terms, is_aligned)) {
     return std::nullopt;
   }
@@ -98,7 +98,7 @@ void CudaPrinter::spread_operands(const Run& run) {
       if (tile_axes_of(operand) != kEdge || spread_.contains(operand)) continue;
       const std::string all = fmt::format("{}_all{}", variable(operand), spreads_++);
       spread_[operand] = expressions.read(operand);
-      line("{} {}[{}];", expressions.type_of(operand), all, body.knobs.edges_at_once);
+      line("{} {}[{}];", expressions.type_of(operand), all, body.schedule.edges_at_once);
       line("batch.spread({}, {});", all, array_of(spread_[operand]));
       expressions.bind(operand, all + "[e]");
     }
@@ -129,13 +129,13 @@ void CudaPrinter::preload(const Run& run) {
     }
     // Past its end a batch repeats a valid edge. In long rows that is rare, and cheaper than a
     // test.
-    std::string wanted = body.sweep->edges >= 32 * body.frame.rows ? "true" : "batch.has(e)";
+    std::string wanted = body.sweep->edges >= 32 * body.space.rows ? "true" : "batch.has(e)";
     if (!load.arguments.empty()) {
       const Id factor = load.arguments[0];
       line("const auto {}_kept = batch.kept({});", variable(statement->id), variable(factor));
       wanted = fmt::format("({}_kept >> e & 1) != 0", variable(statement->id));
     }
-    open_loop("e", std::to_string(body.knobs.edges_at_once));
+    open_loop("e", std::to_string(body.schedule.edges_at_once));
     line("lanes.load({}[e], {}, {});", variable(statement->id), address, wanted);
     line("}}");
   }
@@ -153,15 +153,15 @@ void CudaPrinter::open_run(const Run& run) {
   }
   if (run.axes == kBoth) {
     for (const Id id : run.channel_reductions) {
-      line("{} {}_parts[{}];", expressions.type_of(id), variable(id), body.knobs.edges_at_once);
+      line("{} {}_parts[{}];", expressions.type_of(id), variable(id), body.schedule.edges_at_once);
     }
-    open_loop("e", std::to_string(body.knobs.edges_at_once));
+    open_loop("e", std::to_string(body.schedule.edges_at_once));
     for (const Id id : run.channel_reductions) {
       line("{}_parts[e] = {};", variable(id),
            number_text(loop::identity_of(body[id].reducer), body[id].dtype));
     }
   }
-  open_loop("i", std::to_string(schedule.channels_a_thread()));
+  open_loop("i", std::to_string(layout.channels_a_thread()));
   if (!run.statements.empty()) line("const Int channel = lanes.channel(i);");
 }
 
@@ -199,7 +199,7 @@ void CudaPrinter::store(size_t number, const std::string& value) {
     const std::string writes =
         target.along
             ? fmt::format("has_group && batch.owns(u) && lanes.first < Batch::kOwners * {}",
-                          schedule.vector)
+                          layout.vector)
             : "stores && lanes.first == 0";
     line("if ({}) {}[{}] = {};", writes, expressions.buffer(target.buffer),
          expressions.index(target.index), expressions.stored(target.buffer, value));
@@ -208,7 +208,7 @@ void CudaPrinter::store(size_t number, const std::string& value) {
 
 // The sets that share a row take batches in turn.
 Printer::Range CudaPrinter::edge_range() const {
-  return {fmt::format("walk.begin + share * {}", body.knobs.edges_at_once), "walk.end",
+  return {fmt::format("walk.begin + share * {}", body.schedule.edges_at_once), "walk.end",
           "walk.sets"};
 }
 
@@ -225,9 +225,9 @@ void CudaPrinter::open_sweep(const Statement& sweep, const Range& range) {
          expressions.buffer(body[inner.id].buffer));
   }
   line("for (Int next = {}; {}; next += {} * {}) {{", range.begin, sweeps_on("next", range.end),
-       body.knobs.edges_at_once, range.step);
+       body.schedule.edges_at_once, range.step);
   line("const Batch batch(next, {0}), ahead(next + {1} * {2}, {0});", range.end,
-       body.knobs.edges_at_once, range.step);
+       body.schedule.edges_at_once, range.step);
   expressions.bind(sweep.id, "batch.edge[u]");
 }
 
@@ -266,8 +266,8 @@ void CudaPrinter::finish_sweep(const Statement& sweep) {
 
 void CudaPrinter::merge(Reducer reducer, const std::string& name, Axes axes,
                         const std::string& sets) {
-  line("ef::merge<{}, {}, {}>({}{}, {});", functor(reducer), schedule.width(),
-       axes == 0 ? 1 : schedule.channels_a_thread(), axes == 0 ? "&" : "", name, sets);
+  line("ef::merge<{}, {}, {}>({}{}, {});", functor(reducer), layout.width(),
+       axes == 0 ? 1 : layout.channels_a_thread(), axes == 0 ? "&" : "", name, sets);
 }
 
 }  // namespace edgefuse::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <edgefuse/compile/emit/printer.h>
-#include <edgefuse/compile/loop/cuda_schedule.h>
+#include <edgefuse/compile/loop/thread_layout.h>
 
 namespace edgefuse::detail {
 
@@ -17,7 +17,7 @@ class CudaPrinter : public Printer {
   /// Where a lane's vector accesses to buffer[index] are counted from.
   std::string vector_address(Value buffer, const loop::Index& index) const;
 
-  const loop::CudaSchedule schedule;
+  const loop::ThreadLayout layout;
 
  private:
   std::string extents(loop::Axes axes) const override;

@@ -288,7 +288,7 @@ __device__ __forceinline__ void merge(T* values, int sets) {
 /// What one set of threads does: its share of the edges of a row that `sets` work on. This is also
 /// the layout of a plan's entries.
 struct alignas(16) Walk {
-  int row;  // -1 for a set that only keeps the others company.
+  int row;  // -1 for an idle set, which must still join its warp's shuffles.
   int begin;
   int end;
   int sets;
@@ -296,10 +296,10 @@ struct alignas(16) Walk {
 
 /// The walk of set number `set` where there is no plan, and every row has as many sets.
 template <int kSets, class Int>
-__device__ Walk even_walk(const int* offsets, Int rows, Int set) {
+__device__ Walk even_walk(const int* row_pointers, Int rows, Int set) {
   const Int row = set / kSets;
   if (row >= rows) return {-1, 0, 0, kSets};
-  return {static_cast<int>(row), offsets[row], offsets[row + 1], kSets};
+  return {static_cast<int>(row), row_pointers[row], row_pointers[row + 1], kSets};
 }
 
 }  // namespace edgefuse::math

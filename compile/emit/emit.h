@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include <edgefuse/compile/jit/target.h>
 #include <edgefuse/compile/loop/loop_ir.h>
-#include <edgefuse/compile/target.h>
 
 namespace edgefuse::detail {
 
@@ -21,7 +21,8 @@ struct KernelSpec {
   std::string name;
   loop::Body body;
   std::vector<Parameter> parameters;
-  /// Whether its rows vary. The frame then has a likely count, and the last parameter the true one.
+  /// Whether its rows vary. The iteration space then has a likely count, and the last parameter the
+  /// true one.
   bool counts_rows = false;
   bool may_be_large = false;  ///< Whether that count may be far above the one that is expected.
   bool fused = true;          ///< False if the user asked for it to stand alone.
@@ -47,6 +48,6 @@ Emitted emit_cuda(const KernelSpec& spec);
 
 /// One launch of several independent kernels, whose rows do not vary. It takes the buffers of each
 /// in turn.
-Emitted emit_cuda_pack(const std::string& name, std::span<const KernelSpec> parts);
+Emitted emit_cuda_horizontal(const std::string& name, std::span<const KernelSpec> parts);
 
 }  // namespace edgefuse::detail

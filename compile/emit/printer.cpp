@@ -16,7 +16,7 @@ using loop::Statement;
 
 Printer::Printer(const KernelSpec& kernel, Axes tile_axes)
     : spec(kernel), body(kernel.body), expressions(kernel), tile_axes_(tile_axes) {
-  if (body.frame.groups == 1) tile_axes_ &= ~kGroup;
+  if (body.space.groups == 1) tile_axes_ &= ~kGroup;
 }
 
 void Printer::add_line(const std::string& content) {

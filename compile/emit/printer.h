@@ -9,9 +9,9 @@
 
 namespace edgefuse::detail {
 
-/// Prints a row's statements for any C-like target. A thread holds a tile of the frame, so a value
-/// that varies along the tile's axes is an array. Neighbouring statements over the same axes form a
-/// run, which is one loop over the tile; only what outlives its run needs an array.
+/// Prints a row's statements for any C-like target. A thread holds a tile of the iteration space,
+/// so a value that varies along the tile's axes is an array. Neighbouring statements over the same
+/// axes form a run, which is one loop over the tile; only what outlives its run needs an array.
 class Printer {
  public:
   Printer(const KernelSpec& kernel, loop::Axes tile_axes);

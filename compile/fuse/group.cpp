@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/fuse/group.h>
 #include <edgefuse/compile/loop/lower.h>
 #include <edgefuse/core/fail.h>
@@ -13,31 +13,32 @@ constexpr size_t kMostBuffers = 64;
 
 class Grouper {
  public:
-  Grouper(const Dataflow& flow, const std::vector<bool>& anchors, const Target& target,
+  Grouper(const Dataflow& flow, const std::vector<bool>& materialised, const Target& target,
           int opt_level)
       : flow_(flow),
-        anchors_(anchors),
+        materialised_(materialised),
         target_(target),
         stitches_(opt_level >= 3),
         group_of_(flow.size(), -1) {}
 
   std::vector<Group> run() {
     for (Value value = 0; value < flow_.size(); ++value) {
-      if (anchors_[value] && !flow_[value].is(ir::kInput) && flow_[value].numel() > 0) place(value);
+      if (materialised_[value] && !flow_[value].is(ir::kInput) && flow_[value].numel() > 0)
+        place(value);
     }
     return std::move(groups_);
   }
 
  private:
   void place(Value value) {
-    const std::vector<Value> reads = expression_of(flow_, anchors_, value).reads;
+    const std::vector<Value> reads = expression_of(flow_, materialised_, value).reads;
     Group alone{.members = {value}};
     for (const Value read : reads) {
       if (group_of_[read] >= 0) alone.after.insert(group_of_[read]);
     }
     if (flow_[value].kind() != Kind::Library) {
-      alone.kernel = lower_in_best_frame(flow_, anchors_, alone.members, target_);
-      if (!alone.kernel) fail("internal error: no frame fits {}", op_name(flow_[value]));
+      alone.kernel = lower_in_best_space(flow_, materialised_, alone.members, target_);
+      if (!alone.kernel) fail("internal error: no iteration space fits {}", op_name(flow_[value]));
       for (const int candidate : candidates(alone, reads)) {
         if (const std::string_view obstacle = try_to_join(candidate, alone); !obstacle.empty()) {
           if (alone.why_apart.empty() && alone.after.contains(candidate))
@@ -85,7 +86,8 @@ class Grouper {
   }
 
   // Two unrelated wide results would share a kernel only by cutting one into tiny groups.
-  static bool fragments(const loop::Frame& together, const loop::Frame& a, const loop::Frame& b) {
+  static bool fragments(const loop::IterationSpace& together, const loop::IterationSpace& a,
+                        const loop::IterationSpace& b) {
     return together.channels < 8 && together.groups >= 64 && std::min(a.channels, b.channels) >= 64;
   }
 
@@ -117,7 +119,7 @@ class Grouper {
     Group& group = groups_[number];
     std::vector<Value> members = group.members;
     members.push_back(alone.members[0]);
-    auto together = lower_in_best_frame(flow_, anchors_, members, target_);
+    auto together = lower_in_best_space(flow_, materialised_, members, target_);
     if (!together) {
       return "it needs what other threads of the kernel before it compute (other nodes or heads, "
              "or a sum over rows), or it walks the edges from their other end";
@@ -125,7 +127,7 @@ class Grouper {
     const Cost &a = group.kernel->cost, &b = alone.kernel->cost;
     if (together->cost.serial_steps > a.serial_steps + b.serial_steps ||
         together->cost.divisions > a.divisions + b.divisions ||
-        fragments(together->body.frame, group.kernel->body.frame, alone.kernel->body.frame)) {
+        fragments(together->body.space, group.kernel->body.space, alone.kernel->body.space)) {
       return "it splits the features differently from the kernel before it";
     }
     group.members = std::move(members);
@@ -136,7 +138,7 @@ class Grouper {
   }
 
   const Dataflow& flow_;
-  const std::vector<bool>& anchors_;
+  const std::vector<bool>& materialised_;
   const Target& target_;
   bool stitches_;
   std::vector<Group> groups_;
@@ -146,9 +148,9 @@ class Grouper {
 
 }  // namespace
 
-std::vector<Group> group_anchors(const Dataflow& flow, const std::vector<bool>& anchors,
-                                 const Target& target, int opt_level) {
-  return Grouper(flow, anchors, target, opt_level).run();
+std::vector<Group> group_into_kernels(const Dataflow& flow, const std::vector<bool>& materialised,
+                                      const Target& target, int opt_level) {
+  return Grouper(flow, materialised, target, opt_level).run();
 }
 
 bool runs_after(const std::vector<Group>& groups, int later, int earlier) {

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include <edgefuse/compile/fuse/frames.h>
+#include <edgefuse/compile/fuse/iteration_spaces.h>
 
 namespace edgefuse::detail {
 
-/// One launch: a fused kernel and the anchors that it computes, or one library call.
+/// One launch: a fused kernel and the materialised values that it computes, or one library call.
 struct Group {
   std::vector<Value> members;
   std::optional<Lowered> kernel;
@@ -14,12 +14,12 @@ struct Group {
   std::string why_apart;  ///< Why it did not join the latest of those, if there is one.
 };
 
-/// Gathers anchors into kernels by traversal. An anchor joins the latest kernel that it reads from,
-/// or one that reads what it reads, if the two lower together as well as they do apart. So a
-/// reduction that is gathered back through the same endpoint stays in its kernel, and one gathered
-/// through the other endpoint ends it.
-std::vector<Group> group_anchors(const Dataflow& flow, const std::vector<bool>& anchors,
-                                 const Target& target, int opt_level);
+/// Gathers materialised values into kernels by traversal. A materialised value joins the latest
+/// kernel that it reads from, or one that reads what it reads, if the two lower together as well as
+/// they do apart. So a reduction that is gathered back through the same endpoint stays in its
+/// kernel, and one gathered through the other endpoint ends it.
+std::vector<Group> group_into_kernels(const Dataflow& flow, const std::vector<bool>& materialised,
+                                      const Target& target, int opt_level);
 
 /// Whether `later` must run after `earlier`, directly or through other groups.
 bool runs_after(const std::vector<Group>& groups, int later, int earlier);

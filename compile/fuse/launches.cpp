@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/fuse/launches.h>
 #include <edgefuse/compile/loop/plan_walks.h>
 #include <edgefuse/compile/loop/presort.h>
 #include <edgefuse/compile/loop/skip_dropped.h>
+#include <edgefuse/compile/loop/verify.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -14,12 +15,12 @@ bool contains(const std::vector<Value>& values, Value value) {
   return std::ranges::find(values, value) != values.end();
 }
 
-Launch launch_of(const Dataflow& flow, const std::vector<bool>& anchors, Group& group) {
+Launch launch_of(const Dataflow& flow, const std::vector<bool>& materialised, Group& group) {
   Launch launch{.members = group.members, .why_apart = group.why_apart};
   if (group.kernel) launch.body = std::move(group.kernel->body);
   std::set<Value> ops;
   for (const Value member : group.members) {
-    for (const Value op : expression_of(flow, anchors, member).ops) ops.insert(op);
+    for (const Value op : expression_of(flow, materialised, member).ops) ops.insert(op);
   }
   launch.ops.assign(ops.begin(), ops.end());
   return launch;
@@ -34,7 +35,7 @@ std::vector<Value> reads_of(const Dataflow& flow, const Launch& launch) {
   return reads;
 }
 
-// Last first, so that a store which only a dropped store needed goes too.
+// It goes backwards, so that dropping a store also drops those that only it needed.
 void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
                         const std::vector<int>& order) {
   std::set<Value> needed;
@@ -76,7 +77,7 @@ bool write_in_place(const Dataflow& flow, const Update& update, const std::vecto
   std::set<int> readers;
   for (int i = 0; i < std::ssize(launches); ++i) {
     for (const Value read : launches[i].reads) {
-      if (!flow[read].is(ir::kInput) || flow[read].attributes.begin != update.source) continue;
+      if (!flow[read].is(ir::kInput) || flow[read].attributes.source != update.source) continue;
       if (i == number ? !may_overwrite(*writer->body, read, value)
                       : runs_after(groups, i, number)) {
         return false;
@@ -88,7 +89,8 @@ bool write_in_place(const Dataflow& flow, const Update& update, const std::vecto
   return true;
 }
 
-// Of two updates that read each other's old contents, the one that is placed second needs a copy.
+// If two updates read each other's old contents, only the first can be done in place. The other is
+// copied, so it should be the smaller.
 std::vector<Update> largest_updates_first(const Dataflow& flow) {
   std::vector<Update> updates = flow.updates;
   std::ranges::stable_sort(updates, std::greater{}, [&](const Update& update) {
@@ -115,24 +117,26 @@ std::vector<int> order_of(const std::vector<Group>& groups) {
 
 Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
                        Assumptions& assumptions) {
-  const std::vector<bool> anchors = choose_anchors(flow);
-  std::vector<Group> groups = group_anchors(flow, anchors, target, opt_level);
+  const std::vector<bool> materialised = choose_materialised(flow);
+  std::vector<Group> groups = group_into_kernels(flow, materialised, target, opt_level);
   std::vector<Launch> launches;
   launches.reserve(groups.size());
-  for (Group& group : groups) launches.push_back(launch_of(flow, anchors, group));
+  for (Group& group : groups) launches.push_back(launch_of(flow, materialised, group));
   drop_unread_stores(flow, launches, order_of(groups));
 
   loop::Presorter presorter(flow, assumptions);
 
   for (Launch& launch : launches) {
     if (!launch.body || launch.writes.empty()) continue;
+    loop::verify(*launch.body, flow, "lower");
     presorter.apply_to(*launch.body);
     if (opt_level >= 2) skip_dropped_gathers(*launch.body);
-    launch.body->knobs = default_knobs(with_expected_counts(*launch.body, flow), target);
+    loop::verify(*launch.body, flow, "presort and skip_dropped_gathers");
+    launch.body->schedule = default_schedule(with_expected_counts(*launch.body, flow), target);
     launch.reads = launch.body->reads();
   }
 
-  Launches plan{.packs = opt_level >= 3};
+  Launches plan{.fuses_horizontally = opt_level >= 3};
   for (const Update& update : largest_updates_first(flow)) {
     if (write_in_place(flow, update, launches, groups)) {
       plan.in_place[strip_reshapes(flow, update.value)] = update.source;
@@ -154,7 +158,7 @@ void plan_walks(Dataflow& flow, Launches& launches, const Target& target) {
 }
 
 loop::Body with_expected_counts(loop::Body body, const Dataflow& flow) {
-  body.frame.rows = flow.expected(body.frame.rows);
+  body.space.rows = flow.expected(body.space.rows);
   if (body.sweep) body.sweep->edges = flow.expected(body.sweep->edges);
   for (loop::Instruction& load : body.instructions) {
     if (load.code == loop::Code::Load) load.size = flow.expected(load.size);

@@ -24,14 +24,14 @@ struct Launches {
   /// For each update that a kernel writes straight into its source: its node, and the source.
   /// The rest must be copied once all launches are done.
   std::map<Value, int> in_place;
-  bool packs = false;  ///< Whether small independent kernels may share a launch.
+  bool fuses_horizontally = false;  ///< Whether small independent kernels may share a launch.
 };
 
 /// Fuses a dataflow, and orders its launches. It may add constants to `flow`.
 Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
                        Assumptions& assumptions);
 
-/// Once their knobs are final, shares out the edges of the launches' constant graphs. It adds
+/// Once their schedules are final, shares out the edges of the launches' constant graphs. It adds
 /// constants to `flow`.
 void plan_walks(Dataflow& flow, Launches& launches, const Target& target);
 

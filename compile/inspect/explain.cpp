@@ -16,7 +16,7 @@ void add_once(std::vector<std::string>& words, const std::string& word) {
 std::string why_stored(const Dataflow& flow, Value value) {
   if (flow[value].origin.unfused) return "fusion is switched off here";
   if (flow[value].kind() == Kind::Library) return fmt::format("{} writes it", flow[value].op->name);
-  if (flow[value].stored) return "a small matrix product reads or writes it";
+  if (flow[value].stored) return "a small matmul reads or writes it";
   for (const Node& user : flow.nodes) {
     const auto is_it = [&](Value input) { return strip_views(flow, input) == value; };
     if ((user.kind() == Kind::Library || user.is(prim::kGather)) &&

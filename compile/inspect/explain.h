@@ -3,7 +3,7 @@
 #include <set>
 
 #include <edgefuse/compile/fuse/launches.h>
-#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/program/program.h>
 
 namespace edgefuse::detail {
 

@@ -29,16 +29,16 @@ std::string source_text(const Dataflow& flow, int number) {
 // What the type does not already show.
 std::string attribute_text(const Dataflow& flow, const Node& node) {
   const Attributes& a = node.attributes;
-  if (node.is(ir::kInput)) return source_text(flow, static_cast<int>(a.begin));
-  if (node.is(prim::kFull)) return fmt::format("{}", a.number);
-  if (node.is(prim::kDropoutFactor)) return fmt::format("p {}, draw {}", a.number, a.counter);
+  if (node.is(ir::kInput)) return source_text(flow, a.source);
+  if (node.is(prim::kFull)) return fmt::format("{}", a.value);
+  if (node.is(prim::kDropoutFactor)) return fmt::format("p {}, draw {}", a.probability, a.counter);
   if (node.is(prim::kUniform)) return fmt::format("draw {}", a.counter);
   if (node.is(prim::kReduce) || node.is(prim::kConcat)) return fmt::format("dim {}", a.dim);
   if (node.is(prim::kTranspose)) return fmt::format("dims {} and {}", a.dim, a.other_dim);
   if (node.is(prim::kSlice)) return fmt::format("dim {} from {}", a.dim, a.begin);
   if (node.is(prim::kMatmul))
     return fmt::format("a{} b{}", a.transpose_a ? "'" : "", a.transpose_b ? "'" : "");
-  return node.is(ir::kPick) ? std::to_string(a.begin) : "";
+  return node.is(ir::kPick) ? std::to_string(a.gradient) : "";
 }
 
 // Names come from users, and must stay text.

@@ -16,8 +16,7 @@ bool Assumptions::is_unchanging(const Dataflow& flow, Value input) const {
   const Source* source = flow.source_of(input);
   if (source == nullptr) return false;
   if (source->role == Source::Role::Constant) return true;
-  if (source->role != Source::Role::Closure ||
-      flow.is_written(static_cast<int>(flow[input].attributes.begin)))
+  if (source->role != Source::Role::Closure || flow.is_written(flow[input].attributes.source))
     return false;
   const auto& storage = source->tensor.impl().storage;
   if (storage->exposed) return false;

@@ -5,7 +5,7 @@
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -24,7 +24,8 @@ Value Builder::add(Node node) {
 
 Value Builder::add_source(Source source, TensorType type) {
   flow.sources.push_back(std::move(source));
-  return add({&ir::kInput, {}, {.begin = std::ssize(flow.sources) - 1}, std::move(type)});
+  return add(
+      {&ir::kInput, {}, {.source = static_cast<int>(flow.sources.size()) - 1}, std::move(type)});
 }
 
 Value Builder::constant(const Tensor& tensor) {
@@ -41,7 +42,7 @@ Value Builder::constant(const Tensor& tensor) {
 
 Value Builder::full(TensorType type, double number) {
   Attributes attributes{
-      .shape = type.shape, .dtype = type.dtype, .device = type.device, .number = number};
+      .shape = type.shape, .dtype = type.dtype, .device = type.device, .value = number};
   return add({&prim::kFull, {}, std::move(attributes), std::move(type)});
 }
 
@@ -72,7 +73,7 @@ Value Builder::value_of(const Tensor& tensor) {
 }
 
 bool Builder::mixes_varying_rows(const Call& call, const TensorType& result) const {
-  if (flow.symbols.empty() || &call.op == &prim::kSegmentOffsets) return false;
+  if (flow.symbols.empty() || &call.op == &prim::kCsrRowPointers) return false;
   for (size_t dim = 0; dim < result.shape.size(); ++dim) {
     if (result.shape[dim] >= kLeastSymbol && (dim > 0 || !flow.varies(result.shape[0])))
       return true;
@@ -94,7 +95,7 @@ Tensor Builder::row_count(int64_t rows) {
   const Symbol* symbol = find_symbol(flow.symbols, rows);
   if (symbol == nullptr) return {};
   return handle(
-      add({&ir::kInput, {}, {.begin = symbol->source}, {{}, DType::Int64, symbol->device}}));
+      add({&ir::kInput, {}, {.source = symbol->source}, {{}, DType::Int64, symbol->device}}));
 }
 
 Tensor Builder::record(const Call& call, const TensorType& result) {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include <edgefuse/compile/ir/dataflow.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse::detail {
 

@@ -37,7 +37,7 @@ std::vector<Value> Dataflow::roots() const {
 }
 
 const Source* Dataflow::source_of(Value value) const {
-  return nodes[value].is(ir::kInput) ? &sources[nodes[value].attributes.begin] : nullptr;
+  return nodes[value].is(ir::kInput) ? &sources[nodes[value].attributes.source] : nullptr;
 }
 
 bool Dataflow::is_constant(Value value) const {
@@ -50,7 +50,7 @@ bool Dataflow::is_written(int source) const {
 }
 
 Value Dataflow::add_constant(const Tensor& tensor) {
-  nodes.push_back({&ir::kInput, {}, {.begin = std::ssize(sources)}, type_of(tensor)});
+  nodes.push_back({&ir::kInput, {}, {.source = static_cast<int>(sources.size())}, type_of(tensor)});
   sources.push_back({.role = Source::Role::Constant, .tensor = tensor});
   return size() - 1;
 }
@@ -86,16 +86,16 @@ std::vector<int> use_counts(const Dataflow& flow) {
 
 bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node& node) {
   if (!node.is(prim::pointwise(ScalarFn::Add)) || uses[node.inputs[0]] != 1) return false;
-  const Node& product = flow[node.inputs[0]];
-  return product.is(prim::kMatmul) && !product.type.shape.empty() &&
-         flow[node.inputs[1]].type.shape == Shape{product.type.shape.back()};
+  const Node& matmul = flow[node.inputs[0]];
+  return matmul.is(prim::kMatmul) && !matmul.type.shape.empty() &&
+         flow[node.inputs[1]].type.shape == Shape{matmul.type.shape.back()};
 }
 
 std::set<Value> variables_of(const Dataflow& flow) {
   std::set<Value> variables;
   for (const Node& node : flow.nodes) {
     if (node.is(ir::kGradient))
-      variables.insert(node.inputs.begin() + 2 * node.attributes.size, node.inputs.end());
+      variables.insert(node.inputs.begin() + 2 * node.attributes.outputs, node.inputs.end());
   }
   return variables;
 }
@@ -113,7 +113,7 @@ Dataflow in_order(const Dataflow& flow, const std::vector<Value>& values) {
     renamed[value] = kept.size();
     Node& node = kept.nodes.emplace_back(flow[value]);
     for (Value& input : node.inputs) input = renamed[input];
-    if (node.is(ir::kInput)) kept.sources[node.attributes.begin] = *flow.source_of(value);
+    if (node.is(ir::kInput)) kept.sources[node.attributes.source] = *flow.source_of(value);
   }
   for (Value& result : kept.results) result = renamed[result];
   for (Update& update : kept.updates) update.value = renamed[update.value];
@@ -142,7 +142,7 @@ void verify(const Dataflow& flow, std::string_view pass) {
       inputs.push_back(placeholder(flow[input].type));
     }
     if (node.is(ir::kInput)) {
-      expect(node.attributes.begin < std::ssize(flow.sources), value, "has no source");
+      expect(node.attributes.source < std::ssize(flow.sources), value, "has no source");
     } else if (node.op->infer != nullptr) {
       expect(node.op->infer({*node.op, inputs, node.attributes}) == node.type, value,
              "has another type than its shape rule gives");

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/core/feed.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/feed.h>
 
 namespace edgefuse::detail {
 
@@ -134,19 +134,22 @@ struct Dataflow {
 /// The primitives that only the compiler uses, with their inputs and then their attributes.
 namespace ir {
 
-extern const Primitive kInput;     ///< ; the source's number as begin
+extern const Primitive kInput;     ///< ; source
 extern const Primitive kVariable;  ///< x. The same value, as a leaf to differentiate by.
-/// `size` outputs, as many seeds, then what to differentiate by. Its results are read with pick.
+/// The outputs, as many seeds, then what to differentiate by; outputs. pick reads its results.
 extern const Primitive kGradient;
-extern const Primitive kPick;  ///< gradient; which, as begin
-/// x; size, reducer. Reduces the rows of x to `size` rows, sharing them out as its kernel likes.
+extern const Primitive kPick;  ///< a gradient node; gradient
+/// x; segments, reducer. Reduces the rows of x to so many, sharing them out as its kernel likes.
 extern const Primitive kPartial;
-/// x; size, which like the rows of x is a symbol.
+/// x; length, which like the rows of x is a symbol.
 extern const Primitive kFirstRows;
-/// The step of a program that runs a feed; which, as begin.
+/// The step of a program that runs a feed; feed.
 extern const Primitive kFeed;
 
 }  // namespace ir
+
+/// The inputs of a segment reduction. The last two come with attach_csr().
+enum SegmentInput : uint8_t { SegmentTerms, SegmentIndex, SegmentPermutation, SegmentRowPointers };
 
 /// The node whose data `value` is a view of.
 Value strip_views(const Dataflow& flow, Value value);
@@ -159,7 +162,7 @@ std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& root
 /// For each node, how many times it is an input or a root.
 std::vector<int> use_counts(const Dataflow& flow);
 
-/// Whether `node` adds a number for each column to a matrix product that nothing else uses.
+/// Whether `node` adds a number for each column to a matmul that nothing else uses.
 bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node& node);
 
 /// The values that gradients are taken by. A pass before differentiation must not bypass them.

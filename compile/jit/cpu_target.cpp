@@ -2,7 +2,7 @@
 
 #include <edgefuse/compile/jit/cpu_target.h>
 #include <edgefuse/compile/jit/host_compiler.h>
-#include <edgefuse/compile/target.h>
+#include <edgefuse/compile/jit/target.h>
 #include <edgefuse/core/cpu/parallel.h>
 
 namespace edgefuse::detail {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/compile/target.h>
+#include <edgefuse/compile/jit/target.h>
 
 namespace edgefuse::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/compile/target.h>
+#include <edgefuse/compile/jit/target.h>
 
 namespace edgefuse::detail {
 

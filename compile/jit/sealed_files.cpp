@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include <edgefuse/compile/jit/sealed_files.h>
-#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 
 namespace edgefuse::detail {
 namespace {

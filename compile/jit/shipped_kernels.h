@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <vector>
 
-#include <edgefuse/compile/target.h>
+#include <edgefuse/compile/jit/target.h>
 
 namespace edgefuse::detail {
 

@@ -83,7 +83,8 @@ class EdgeSum {
     return !varies(c) && b_.body.sweeps[c] > b_.body.sweeps[u];
   }
 
-  // A sum is rounded, so u − c already errs as much as its distributed form. A maximum is exact.
+  // Distributing over u − c loses precision if they cancel. That costs nothing if c is a sum, which
+  // is rounded anyway; but a maximum is exact.
   bool holds_a_sum(Id id) const {
     std::set<Id> seen;
     for (std::vector<Id> pending{id}; !pending.empty();) {

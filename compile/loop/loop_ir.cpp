@@ -87,7 +87,7 @@ bool Body::groups_share_edges() const {
 
 std::vector<Value> Body::reads() const {
   std::vector<Value> buffers;
-  if (sweep) buffers.push_back(sweep->plan >= 0 ? sweep->plan : sweep->offsets);
+  if (sweep) buffers.push_back(sweep->plan >= 0 ? sweep->plan : sweep->row_pointers);
   const std::vector<bool> used = live();
   for (size_t id = 0; id < used.size(); ++id) {
     const Value buffer = instructions[id].buffer;

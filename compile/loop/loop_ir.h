@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <edgefuse/compile/ir/dataflow.h>
-#include <edgefuse/compile/loop/knobs.h>
+#include <edgefuse/compile/loop/schedule.h>
 
 /// A fused kernel as scalar instructions. Each is a pure function of some axes, and no order or
 /// nesting is fixed yet: an instruction belongs wherever its axes are known.
@@ -17,7 +17,7 @@ using Id = int;
 
 /// A kernel covers rows x groups x channels. Rows and groups are independent of one another. The
 /// channels of a group are computed together, so a reduction over them stays in the kernel.
-struct Frame {
+struct IterationSpace {
   int64_t rows = 1;
   int64_t groups = 1;
   int64_t channels = 1;
@@ -101,16 +101,16 @@ struct Store {
 /// The relation whose edges a kernel walks for each row.
 struct Sweep {
   Value index = -1;
-  Value order = -1;
-  Value offsets = -1;
+  Value permutation = -1;
+  Value row_pointers = -1;
   int64_t edges = 0;
-  Value plan = -1;  ///< If there is one, it replaces the offsets: see WalkPlanner.
+  Value plan = -1;  ///< If there is one, it replaces the row pointers: see WalkPlanner.
   int64_t planned_sets = 0;
   int64_t longest_walk = INT64_MAX;  ///< The most edges that one thread sums, if that is known.
 };
 
 struct Body {
-  Frame frame;
+  IterationSpace space;
   std::vector<Instruction> instructions;  ///< Each after its operands.
   std::vector<Axes> axes;                 ///< Those that each depends on.
   std::vector<int> sweeps;                ///< How many sweeps must end before each is known.
@@ -118,7 +118,7 @@ struct Body {
   std::optional<Sweep> sweep;
   int64_t parts = 0;          ///< The rows of each partial result, if there are any.
   int64_t largest_index = 0;  ///< Decides whether 32 bits can hold every index.
-  Knobs knobs;
+  Schedule schedule;
 
   const Instruction& operator[](Id id) const { return instructions[id]; }
   bool calls(Id id, ScalarFn function) const {

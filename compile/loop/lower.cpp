@@ -4,7 +4,6 @@
 #include <edgefuse/compile/loop/body_builder.h>
 #include <edgefuse/compile/loop/edge_sums.h>
 #include <edgefuse/compile/loop/lower.h>
-#include <edgefuse/compile/passes/attach_inverses.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 
@@ -14,12 +13,12 @@ namespace {
 // Computes each node's element at a symbolic, row-major index.
 class Lowering {
  public:
-  Lowering(const Dataflow& flow, const std::vector<bool>& anchors, const Target& target)
-      : flow_(flow), anchors_(anchors), target_(target) {}
+  Lowering(const Dataflow& flow, const std::vector<bool>& materialised, const Target& target)
+      : flow_(flow), materialised_(materialised), target_(target) {}
 
-  std::optional<Body> run(const std::vector<Value>& members, const Frame& frame) {
-    body_.frame = frame;
-    row_ = b_.along(kRow, frame.rows);
+  std::optional<Body> run(const std::vector<Value>& members, const IterationSpace& space) {
+    body_.space = space;
+    row_ = b_.along(kRow, space.rows);
     const Node* sweep = first_segment(flow_, members);
     if (sweep != nullptr) walks(*sweep);
     for (const Value member : members) {
@@ -31,19 +30,19 @@ class Lowering {
 
  private:
   bool add_store(Value member) {
-    const Frame& frame = body_.frame;
+    const IterationSpace& space = body_.space;
     const Node& node = flow_[member];
     const Node& covered = covered_by(flow_, member);
-    const int64_t groups = frame.rows * frame.groups;
+    const int64_t groups = space.rows * space.groups;
     const bool wide = covered.numel() != groups;
     const bool by_row = node.is(prim::kSegment) || node.is(ir::kPartial);
-    if ((wide && covered.numel() != groups * frame.channels) ||
-        (by_row && covered.rows() != frame.rows) || (node.is(prim::kSegment) && !walks(node))) {
+    if ((wide && covered.numel() != groups * space.channels) ||
+        (by_row && covered.rows() != space.rows) || (node.is(prim::kSegment) && !walks(node))) {
       return false;
     }
-    Index within_row = b_.along(kGroup, frame.groups);
-    if (wide) within_row = within_row * frame.channels + b_.along(kChannel, frame.channels);
-    const Index index = row_ * (covered.numel() / frame.rows) + within_row;
+    Index within_row = b_.along(kGroup, space.groups);
+    if (wide) within_row = within_row * space.channels + b_.along(kChannel, space.channels);
+    const Index index = row_ * (covered.numel() / space.rows) + within_row;
     body_.largest_index = std::max({body_.largest_index, covered.numel(), node.numel()});
 
     if (node.is(ir::kPartial)) {
@@ -59,7 +58,7 @@ class Lowering {
 
   bool add_edge_store(Value member) {
     const Node& node = flow_[member];
-    const int64_t groups = body_.frame.groups;
+    const int64_t groups = body_.space.groups;
     if (row_width(node.type.shape) != groups) return false;
     const Index index = edge_ * groups + b_.along(kGroup, groups);
     const Id value = compute(member, index);
@@ -72,12 +71,12 @@ class Lowering {
   // Adopts the reduction's relation, unless the kernel already walks another.
   bool walks(const Node& node) {
     if (!body_.sweep) {
-      body_.sweep = {node.inputs[SegmentIndex], node.inputs[SegmentOrder],
-                     node.inputs[SegmentOffsets], flow_[node.inputs[SegmentIndex]].rows()};
+      body_.sweep = {node.inputs[SegmentIndex], node.inputs[SegmentPermutation],
+                     node.inputs[SegmentRowPointers], flow_[node.inputs[SegmentIndex]].rows()};
       const Index place = BodyBuilder::term(b_.axis(kEdge, body_.sweep->edges));
-      edge_ = index_load(body_.sweep->order, place, body_.sweep->edges);
+      edge_ = index_load(body_.sweep->permutation, place, body_.sweep->edges);
     }
-    return body_.sweep->offsets == node.inputs[SegmentOffsets];
+    return body_.sweep->row_pointers == node.inputs[SegmentRowPointers];
   }
 
   Id element(Value value, const Index& index) {
@@ -86,7 +85,7 @@ class Lowering {
       out_of_reach_ = out_of_reach_ || store->partial || store->index != index;
       return store->value;
     }
-    if (anchors_[value]) {
+    if (materialised_[value]) {
       return b_.add({.code = Code::Load,
                      .dtype = flow_[value].type.dtype,
                      .index = index,
@@ -104,7 +103,7 @@ class Lowering {
     const Node& node = flow_[value];
     switch (node.kind()) {
       case Kind::Full:
-        return b_.constant(node.attributes.number, node.type.dtype);
+        return b_.constant(node.attributes.value, node.type.dtype);
       case Kind::Iota:
         return b_.position(index);
       case Kind::Random:
@@ -145,7 +144,7 @@ class Lowering {
     return b_.add({.code = Code::Dropout,
                    .dtype = node.type.dtype,
                    .arguments = {draw},
-                   .number = node.attributes.number});
+                   .number = node.attributes.probability});
   }
 
   Id broadcast(Value input, const Node& result, const Index& index) {
@@ -213,7 +212,7 @@ class Lowering {
     const Index element_row = b_.quotient(index, width);
     // Along the relation being walked, each of a row's edges leads back to that row.
     const bool own_row = body_.sweep && body_.sweep->index == relation && element_row == edge_ &&
-                         flow_[x].rows() == body_.frame.rows;
+                         flow_[x].rows() == body_.space.rows;
     out_of_reach_ = out_of_reach_ ||
                     std::ranges::find(body_.stores, relation, &Store::buffer) != body_.stores.end();
     const Index row = own_row ? row_ : index_load(relation, element_row, flow_[x].rows());
@@ -238,7 +237,7 @@ class Lowering {
     const int64_t length = shape[node.attributes.dim];
     const int64_t inner = extent(shape, node.attributes.dim + 1, std::ssize(shape));
     const Axes used = body_.axes_of(index);
-    const int64_t channels = body_.frame.channels;
+    const int64_t channels = body_.space.channels;
     const bool across = (used & kChannel) == 0 && channels <= kMostReducedChannels &&
                         (inner == 1 || target_.gpu) &&
                         (length == channels || (length > channels && channels >= 32));
@@ -274,7 +273,7 @@ class Lowering {
   }
 
   const Dataflow& flow_;
-  const std::vector<bool>& anchors_;
+  const std::vector<bool>& materialised_;
   const Target& target_;
   BodyBuilder b_;
   Body& body_ = b_.body;
@@ -286,10 +285,10 @@ class Lowering {
 
 }  // namespace
 
-std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& anchors,
-                          const std::vector<Value>& members, const Frame& frame,
+std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& materialised,
+                          const std::vector<Value>& members, const IterationSpace& space,
                           const Target& target) {
-  return Lowering(flow, anchors, target).run(members, frame);
+  return Lowering(flow, materialised, target).run(members, space);
 }
 
 const Node* first_segment(const Dataflow& flow, const std::vector<Value>& members) {

@@ -1,20 +1,22 @@
 #pragma once
 
+#include <edgefuse/compile/jit/target.h>
 #include <edgefuse/compile/loop/loop_ir.h>
-#include <edgefuse/compile/target.h>
 
 namespace edgefuse::detail::loop {
 
 /// The most channels that can be reduced within a group: 32 for each lane of a warp.
 inline constexpr int64_t kMostReducedChannels = 1024;
 
-/// Lowers the anchors `members` to one kernel in `frame`, with a store for each.
+/// Lowers the materialised values `members` to one kernel over `space`, with a store for
+/// each.
 ///
-/// Any one anchor lowers in a frame that has a place for each of its elements. Several do only if
-/// each needs the others just where the kernel computes them anyway; otherwise there is no result.
-/// So how anchors are grouped decides speed, and never correctness.
-std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& anchors,
-                          const std::vector<Value>& members, const Frame& frame,
+/// Any one materialised value lowers in an iteration space that has a place for each of its
+/// elements. Several do only if each needs the others just where the kernel computes them anyway;
+/// otherwise there is no result. So how materialised values are grouped decides speed, and never
+/// correctness.
+std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& materialised,
+                          const std::vector<Value>& members, const IterationSpace& space,
                           const Target& target);
 
 /// The node whose elements a kernel goes over to compute `member`.

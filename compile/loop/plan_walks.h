@@ -1,7 +1,7 @@
 #pragma once
 
+#include <edgefuse/compile/jit/target.h>
 #include <edgefuse/compile/loop/loop_ir.h>
-#include <edgefuse/compile/target.h>
 
 namespace edgefuse::detail::loop {
 

@@ -14,7 +14,7 @@ class Presorter {
   void apply_to(Body& body);
 
  private:
-  Value sorted(Value vector, Value order);
+  Value sorted(Value vector, Value permutation);
 
   Dataflow& flow_;
   Assumptions& assumptions_;

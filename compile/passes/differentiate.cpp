@@ -24,7 +24,8 @@ std::vector<bool> dependents_of(const Dataflow& flow, std::span<const Value> var
   return depends;
 }
 
-// The value itself; or if the same call of recompute() as `user` made it, a copy.
+// Inside recompute(), a gradient reads a fresh copy of the forward ops. Elsewhere this is the value
+// itself.
 Value again(Builder& builder, Value value, const Origin& user, std::map<Value, Value>& copies) {
   Node node = builder.flow[value];
   if (user.recomputed <= 0 || node.origin.recomputed != user.recomputed ||
@@ -37,7 +38,7 @@ Value again(Builder& builder, Value value, const Origin& user, std::map<Value, V
 }
 
 std::vector<Value> expand(Builder& builder, const Node& request, bool recovers) {
-  const auto outputs = static_cast<size_t>(request.attributes.size);
+  const auto outputs = static_cast<size_t>(request.attributes.outputs);
   const auto variables = std::span(request.inputs).subspan(2 * outputs);
   const std::vector<bool> depends = dependents_of(builder.flow, variables);
   std::vector<Tensor> gradients(depends.size());
@@ -81,7 +82,7 @@ Dataflow differentiate(const Dataflow& flow, bool recovers_activations) {
   return rewrite(flow, [&](Builder& builder, Node node) {
     if (node.is(ir::kPick)) {
       // A node of its own, since it may be what a later gradient is taken by.
-      const Value gradient = expansions.at(node.inputs[0])[node.attributes.begin];
+      const Value gradient = expansions.at(node.inputs[0])[node.attributes.gradient];
       return builder.value_of(builder.handle(gradient).clone());
     }
     if (!node.is(ir::kGradient)) return builder.add(std::move(node));
@@ -98,7 +99,7 @@ std::set<Value> variables_reached(Dataflow flow, const std::vector<Value>& outpu
   flow.checks.clear();
   // Expanding renumbers the nodes, so each variable carries its present number along.
   for (Value value = 0; value < flow.size(); ++value) {
-    if (flow[value].is(ir::kVariable)) flow.nodes[value].attributes.begin = value;
+    if (flow[value].is(ir::kVariable)) flow.nodes[value].attributes.variable = value;
   }
   const Dataflow expanded = differentiate(without_dead_code(flow), false);
   std::vector<bool> reached(expanded.size(), false);
@@ -107,7 +108,7 @@ std::set<Value> variables_reached(Dataflow flow, const std::vector<Value>& outpu
   for (Value value = expanded.size() - 1; value >= 0; --value) {
     const Node& node = expanded[value];
     if (!reached[value]) continue;
-    if (node.is(ir::kVariable)) variables.insert(static_cast<Value>(node.attributes.begin));
+    if (node.is(ir::kVariable)) variables.insert(node.attributes.variable);
     if (!passes_gradients(node)) continue;
     for (const Value input : node.inputs) reached[input] = true;
   }

@@ -2,7 +2,7 @@
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/fold_constants.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {

@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/pack_masks.h>
 #include <edgefuse/core/creation.h>
@@ -36,15 +36,15 @@ std::vector<bool> late_nodes(const Dataflow& flow) {
 
 class MaskFinder {
  public:
-  MaskFinder(const Dataflow& flow, const std::vector<bool>& anchors, const std::vector<bool>& late,
-             bool runs_later)
-      : flow_(flow), anchors_(anchors), late_(late), runs_later_(runs_later) {}
+  MaskFinder(const Dataflow& flow, const std::vector<bool>& materialised,
+             const std::vector<bool>& late, bool runs_later)
+      : flow_(flow), materialised_(materialised), late_(late), runs_later_(runs_later) {}
 
   std::set<Value> run() {
     std::vector<bool> needed = late_;
     std::set<Value> masks;
     for (Value value = flow_.size() - 1; value >= 0; --value) {
-      if (!needed[value] || (anchors_[value] && !late_[value])) continue;
+      if (!needed[value] || (materialised_[value] && !late_[value])) continue;
       for (const Value input : flow_[value].inputs) {
         if (could_be_packed(input)) {
           masks.insert(input);
@@ -55,7 +55,7 @@ class MaskFinder {
     }
     for (const Update& update : flow_.updates) needed[strip_reshapes(flow_, update.value)] = true;
     std::erase_if(masks, [&](Value mask) {
-      return std::ranges::none_of(expression_of(flow_, anchors_, mask).reads, [&](Value read) {
+      return std::ranges::none_of(expression_of(flow_, materialised_, mask).reads, [&](Value read) {
         return !needed[read] && flow_[read].numel() >= flow_[mask].numel() && could_be_freed(read);
       });
     });
@@ -65,7 +65,8 @@ class MaskFinder {
  private:
   bool could_be_packed(Value value) const {
     const Node& node = flow_[value];
-    return !late_[value] && is_a_comparison(node) && !anchors_[value] && !node.type.shape.empty() &&
+    return !late_[value] && is_a_comparison(node) && !materialised_[value] &&
+           !node.type.shape.empty() &&
            (!flow_.varies(node.rows()) || row_width(node.type.shape) > 1) &&
            flow_.expected(node.rows()) * row_width(node.type.shape) >= kLeastElements;
   }
@@ -77,7 +78,7 @@ class MaskFinder {
   }
 
   const Dataflow& flow_;
-  const std::vector<bool>& anchors_;
+  const std::vector<bool>& materialised_;
   const std::vector<bool>& late_;
   bool runs_later_;
 };
@@ -131,8 +132,8 @@ Dataflow packed_early(Dataflow flow) {
 
 Dataflow pack_masks(const Dataflow& flow, bool runs_later) {
   const std::vector<bool> late = late_nodes(flow);
-  const std::vector<bool> anchors = choose_anchors(flow);
-  const std::set<Value> masks = MaskFinder(flow, anchors, late, runs_later).run();
+  const std::vector<bool> materialised = choose_materialised(flow);
+  const std::set<Value> masks = MaskFinder(flow, materialised, late, runs_later).run();
   if (masks.empty()) return flow;
   Tensor bits;
 
@@ -153,7 +154,7 @@ Dataflow pack_masks(const Dataflow& flow, bool runs_later) {
     if (masks.contains(value)) {
       if (!bits.defined()) bits = bit_values(builder, copy.type.device);
       copies[value] = builder.value_of(through_words(builder, builder.handle(result), bits));
-    } else if (differs && !anchors[value]) {
+    } else if (differs && !materialised[value]) {
       copies[value] = builder.add(std::move(copy));
     }
     return result;

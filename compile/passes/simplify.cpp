@@ -34,7 +34,7 @@ class Simplifier {
   Value fill(const TensorType& type, double number) {
     return add({&prim::kFull,
                 {},
-                {.shape = type.shape, .dtype = type.dtype, .device = type.device, .number = number},
+                {.shape = type.shape, .dtype = type.dtype, .device = type.device, .value = number},
                 type});
   }
 
@@ -43,7 +43,7 @@ class Simplifier {
   }
 
   bool is_filled_with(Value value, double number) const {
-    return at(value).is(prim::kFull) && at(value).attributes.number == number;
+    return at(value).is(prim::kFull) && at(value).attributes.value == number;
   }
 
   std::optional<Value> identity_for(Node& node) {
@@ -58,7 +58,7 @@ class Simplifier {
 
   std::optional<Value> simplify_view(Node& node) {
     const Node& input = at(node.inputs[0]);
-    if (input.is(prim::kFull)) return fill(node.type, input.attributes.number);
+    if (input.is(prim::kFull)) return fill(node.type, input.attributes.value);
     const bool repeats = node.op == input.op && (node.is(prim::kReshape) || node.is(prim::kExpand));
     if (repeats) node.inputs = input.inputs;
     if (!node.is(prim::kTranspose) && node.type == at(node.inputs[0]).type) return node.inputs[0];

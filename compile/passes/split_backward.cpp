@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <edgefuse/compile/fuse/anchors.h>
+#include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/passes/split_backward.h>
 
 namespace edgefuse::detail {
@@ -21,9 +21,7 @@ Dataflow backward_part(const Dataflow& joint, std::vector<Value> results,
     if (!needed[value]) continue;
     const Node& node = joint[value];
     // An input is read where it is, unless the forward part overwrites it.
-    const bool saved = node.is(ir::kInput)
-                           ? joint.is_written(static_cast<int>(node.attributes.begin))
-                           : kept[value];
+    const bool saved = node.is(ir::kInput) ? joint.is_written(node.attributes.source) : kept[value];
     if (!saved) {
       for (const Value input : node.inputs) needed[input] = true;
       continue;
@@ -31,7 +29,8 @@ Dataflow backward_part(const Dataflow& joint, std::vector<Value> results,
     const auto holds_it = [&](Value result) { return strip_reshapes(joint, result) == value; };
     const auto position = std::ranges::find_if(forward.results, holds_it) - forward.results.begin();
     if (position == std::ssize(forward.results)) forward.results.push_back(value);
-    backward.nodes[value] = {&ir::kInput, {}, {.begin = std::ssize(backward.sources)}, node.type};
+    backward.nodes[value] = {
+        &ir::kInput, {}, {.source = static_cast<int>(backward.sources.size())}, node.type};
     backward.sources.push_back({Source::Role::Saved, static_cast<int>(position)});
   }
   return without_dead_code(backward);
@@ -43,9 +42,9 @@ ForwardAndBackward split_backward(const Dataflow& joint, const std::vector<size_
   Dataflow forward = joint;
   for (const size_t count : gradients) forward.results.resize(forward.results.size() - count);
   std::vector<bool> kept = ancestors(forward, forward.roots());
-  const std::vector<bool> anchors = choose_anchors(joint);
+  const std::vector<bool> materialised = choose_materialised(joint);
   for (Value value = 0; value < joint.size(); ++value)
-    kept[value] = (kept[value] && anchors[value]) || joint[value].stored;
+    kept[value] = (kept[value] && materialised[value]) || joint[value].stored;
 
   std::vector<Dataflow> backward;
   auto next = joint.results.begin() + std::ssize(forward.results);

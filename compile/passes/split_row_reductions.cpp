@@ -34,7 +34,7 @@ Value in_parts(Builder& builder, Value terms, Reducer reducer, const Target& tar
   if (const int64_t rows = type.shape.front(); rows > kSumChunk) {
     type.shape.front() = parts_for(builder.flow.expected(rows), target);
     terms = builder.add(
-        {&ir::kPartial, {terms}, {.size = type.shape.front(), .reducer = reducer}, type});
+        {&ir::kPartial, {terms}, {.segments = type.shape.front(), .reducer = reducer}, type});
   }
   return builder.value_of(apply(prim::kReduce, {builder.handle(terms)}, {.reducer = reducer}));
 }
@@ -66,7 +66,7 @@ Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
     const Node* sweep = sweep_over(builder.flow, rows);
     if (sweep != nullptr && reducer == Reducer::Sum && node.numel() > 1 && !node.origin.unfused) {
       terms = builder.value_of(apply(prim::kSegment, builder.handles({terms, sweep->inputs[1]}),
-                                     {.size = sweep->rows()}));
+                                     {.segments = sweep->rows()}));
     }
     return in_parts(builder, terms, reducer, target);
   });

@@ -4,7 +4,7 @@
 
 namespace edgefuse::detail {
 
-/// Has memory hold as bfloat16 the operands of the library's products, and the wide features that
+/// Has memory hold as bfloat16 the operands of the library's matmuls, and the wide features that
 /// edges gather. All arithmetic stays in float32, and so do inputs, results, weights and their
 /// gradients. It must be the last pass, since no other knows of this storage.
 Dataflow store_as_bf16(const Dataflow& flow);

@@ -9,15 +9,16 @@ std::optional<double> dropout_rate(const Dataflow& flow, const Node& node) {
   if (!node.is(prim::pointwise(ScalarFn::Mul))) return std::nullopt;
   const Node* factor = &flow[node.inputs[1]];
   if (factor->is(prim::kGather)) factor = &flow[factor->inputs[0]];
-  return factor->is(prim::kDropoutFactor) ? std::optional(factor->attributes.number) : std::nullopt;
+  return factor->is(prim::kDropoutFactor) ? std::optional(factor->attributes.probability)
+                                          : std::nullopt;
 }
 
 // Whether its gradient reads only whether the input is positive, which the result tells too.
 bool keeps_the_sign(const Dataflow& flow, const Node& node) {
   const Node& other = flow[node.inputs.back()];
   if (!other.is(prim::kFull)) return false;
-  return (node.op->function == ScalarFn::Maximum && other.attributes.number == 0) ||
-         (node.op->function == ScalarFn::LeakyRelu && other.attributes.number >= 0);
+  return (node.op->function == ScalarFn::Maximum && other.attributes.value == 0) ||
+         (node.op->function == ScalarFn::LeakyRelu && other.attributes.value >= 0);
 }
 
 bool reads_its_result(ScalarFn function) {

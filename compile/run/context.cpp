@@ -1,17 +1,18 @@
 #include <algorithm>
 #include <utility>
 
-#include <edgefuse/compile/modes.h>
-#include <edgefuse/compile/plan_memory.h>
+#include <edgefuse/compile/program/modes.h>
+#include <edgefuse/compile/program/padding.h>
+#include <edgefuse/compile/program/plan_memory.h>
 #include <edgefuse/compile/run/context.h>
-#include <edgefuse/compile/run/padding.h>
 #include <edgefuse/compile/run/step_label.h>
-#include <edgefuse/core/backend.h>
+#include <edgefuse/core/kernels/backend.h>
 
 namespace edgefuse::detail {
 namespace {
 
-// Two let a caller hold one call's results through the next, as `loss = step()` does.
+// A capture writes its results to fixed addresses. With two, a caller can hold one call's results
+// during the next, as `loss = step()` does.
 constexpr int kLendingCaptures = 2;
 constexpr size_t kMostCaptures = 8;
 constexpr int64_t kCountSpacing = 2;  // Keeps each count on 16 bytes, like any other buffer.
@@ -190,7 +191,7 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
     return;
   }
   if (step.op == &ir::kFeed) {
-    feeds_.run(step.attributes.begin, sources);
+    feeds_.run(step.attributes.feed, sources);
     return;
   }
   if (step.op == &kPadRows && !pads_) return;
@@ -203,7 +204,7 @@ void Context::launch(const Step& step, const std::vector<Tensor>& sources,
   const Tensor out = operands.back();
   operands.pop_back();
   Attributes attributes = step.attributes;
-  attributes.size = sizes(attributes.size);
+  attributes.segments = sizes(attributes.segments);
   if (out.numel() > 0) step.op->run({*step.op, operands, attributes}, out);
 }
 

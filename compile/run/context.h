@@ -3,11 +3,11 @@
 #include <list>
 
 #include <edgefuse/compile/options.h>
-#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/program/program.h>
+#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/run/feeds.h>
-#include <edgefuse/compile/run/sizes.h>
-#include <edgefuse/core/span.h>
+#include <edgefuse/core/tracing/span.h>
 
 namespace edgefuse::detail {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/compile/run/feeds.h>
-#include <edgefuse/compile/run/sizes.h>
 
 namespace edgefuse::detail {
 namespace {

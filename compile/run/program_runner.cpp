@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include <edgefuse/compile/inspect/explain.h>
-#include <edgefuse/compile/plan_memory.h>
+#include <edgefuse/compile/program/padding.h>
+#include <edgefuse/compile/program/plan_memory.h>
+#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/compile/run/context.h>
-#include <edgefuse/compile/run/padding.h>
 #include <edgefuse/compile/run/runner.h>
-#include <edgefuse/compile/run/sizes.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -28,7 +28,7 @@ class ProgramRunner final : public Runner {
     }
     for (const Step& step : program_.steps) {
       note_size(step.grid.rows);
-      note_size(step.attributes.size);
+      note_size(step.attributes.segments);
     }
   }
 

@@ -2,7 +2,7 @@
 
 #include <edgefuse/compile/inspect/print.h>
 #include <edgefuse/compile/run/runner.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -11,8 +11,7 @@ class ReplayRunner final : public Runner {
  public:
   explicit ReplayRunner(Dataflow flow) : flow_(std::move(flow)), last_use_(flow_.size(), -1) {
     for (Value value = 0; value < flow_.size(); ++value) {
-      if (flow_[value].is(ir::kInput))
-        used_.push_back(static_cast<int>(flow_[value].attributes.begin));
+      if (flow_[value].is(ir::kInput)) used_.push_back(flow_[value].attributes.source);
       for (const Value input : flow_[value].inputs) last_use_[input] = value;
     }
     for (const Value root : flow_.roots()) last_use_[root] = flow_.size();
@@ -30,7 +29,7 @@ class ReplayRunner final : public Runner {
       const Node& node = flow_[value];
       Inputs inputs;
       for (const Value input : node.inputs) inputs.push_back(values[input]);
-      values[value] = node.is(ir::kInput) ? sources[node.attributes.begin]
+      values[value] = node.is(ir::kInput) ? sources[node.attributes.source]
                                           : apply(*node.op, inputs, node.attributes);
       for (const Value input : node.inputs) {
         if (last_use_[input] == value) values[input] = {};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <edgefuse/compile/options.h>
-#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/program/program.h>
 
 namespace edgefuse::detail {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <edgefuse/compile/program.h>
-#include <edgefuse/compile/run/sizes.h>
-#include <edgefuse/core/span.h>
+#include <edgefuse/compile/program/program.h>
+#include <edgefuse/compile/program/sizes.h>
+#include <edgefuse/core/tracing/span.h>
 
 namespace edgefuse::detail {
 

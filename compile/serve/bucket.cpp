@@ -4,8 +4,8 @@
 #include <emmintrin.h>
 #endif
 
-#include <edgefuse/compile/plan_memory.h>
-#include <edgefuse/compile/run/sizes.h>
+#include <edgefuse/compile/program/plan_memory.h>
+#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/compile/serve/bucket.h>
 #include <edgefuse/compile/serve/upload.h>
 #include <edgefuse/core/layout.h>

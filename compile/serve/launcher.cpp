@@ -1,6 +1,6 @@
 #include <edgefuse/compile/serve/launcher.h>
-#include <edgefuse/core/backend.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 
@@ -35,7 +35,7 @@ void Launcher::launch(size_t number, Grid grid, const std::vector<void*>& addres
     tensor.storage->point_at(addresses[step.buffers[i]]);
     if (!tensor.type.shape.empty()) tensor.type.shape.front() = sizes(step.types[i].shape.front());
   }
-  attributes.size = sizes(step.attributes.size);
+  attributes.segments = sizes(step.attributes.segments);
   const Call call{*step.op, operands, attributes};
   if (step.op == &prim::kMatmul) {
     MatmulArgs args = matmul_args(call, out);

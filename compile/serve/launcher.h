@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include <edgefuse/compile/program.h>
-#include <edgefuse/compile/run/sizes.h>
+#include <edgefuse/compile/program/program.h>
+#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/core/fault.h>
 
 namespace edgefuse::detail {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include <edgefuse/compile/run/sizes.h>
+#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/compile/serve/request_graphs.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
@@ -18,7 +18,8 @@ void read_as(const ArrayView& view, const char* end_name, int64_t nodes, int32_t
   using Bits = std::make_unsigned_t<Index>;
   const auto last = static_cast<Bits>(nodes - 1);
   const int64_t edges = view.rows;
-  // One of the two is negative for a bad endpoint. Unlike a comparison, this vectorises.
+  // For a bad endpoint, node or last - node is negative, which sets the sign bit. Unlike a
+  // comparison, this vectorises.
   Bits signs = 0;
   const auto read = [&](int64_t stride) {
     for (int64_t edge = 0; edge < edges; ++edge) {
@@ -54,19 +55,20 @@ void for_each_value(const int32_t* values, int32_t count, const Use& use) {
   for (; i < count; ++i) use(i, values[i]);
 }
 
-// A counting sort, which is stable. `offsets` has room for one more than it is left with.
-void invert(const int32_t* index, int32_t elements, int64_t segments, int32_t* order,
-            int32_t* offsets) {
-  std::fill_n(offsets, segments + 2, 0);
-  for_each_value(index, elements, [&](int32_t /*i*/, int32_t segment) { ++offsets[segment + 2]; });
-  std::partial_sum(offsets, offsets + segments + 2, offsets);
+// A counting sort, which is stable. `row_pointers` needs room for segments + 2 entries.
+void build_csr(const int32_t* index, int32_t elements, int64_t segments, int32_t* permutation,
+               int32_t* row_pointers) {
+  std::fill_n(row_pointers, segments + 2, 0);
+  for_each_value(index, elements,
+                 [&](int32_t /*i*/, int32_t segment) { ++row_pointers[segment + 2]; });
+  std::partial_sum(row_pointers, row_pointers + segments + 2, row_pointers);
   std::array<int32_t, 256> places{};
   for (int32_t first = 0, count = 0; first < elements; first += count) {
     count = std::min<int32_t>(places.size(), elements - first);
     for_each_value(index + first, count,
-                   [&](int32_t i, int32_t segment) { places[i] = offsets[segment + 1]++; });
+                   [&](int32_t i, int32_t segment) { places[i] = row_pointers[segment + 1]++; });
     for_each_value(places.data(), count,
-                   [&](int32_t i, int32_t place) { order[place] = first + i; });
+                   [&](int32_t i, int32_t place) { permutation[place] = first + i; });
   }
 }
 
@@ -112,7 +114,7 @@ void RequestGraphs::derive_all() {
   std::ranges::fill(counts_, -1);
   for (const auto& [kind, edit, sources, targets, values] : served_.graphs) {
     derived_.push_back(
-        kind.parent ? StandIn::derive(derived_[*kind.parent].graph, kind.key, kind.derivation)
+        kind.parent ? Unchecked::derive(derived_[*kind.parent].graph, kind.key, kind.derivation)
                     : Edges{graph(), {}});
     const Shape sizes = sizes_of(derived_.back().graph);
     for (size_t i = 0; i < sizes.size(); ++i) {
@@ -168,9 +170,10 @@ const std::vector<int64_t>& RequestGraphs::fill(const Bucket& bucket) {
   only_edits_loops_ ? edit_all(bucket) : copy_derived(bucket);
   const Sizes exact{served_.program.symbols, counts_};
   const auto rows_of = [&](int slot) { return exact(served_.slots[slot].type.shape.front()); };
-  for (const auto& [index, order, offsets] : served_.sorts) {
-    invert(bucket.on_host<int32_t>(index), static_cast<int32_t>(rows_of(index)),
-           rows_of(offsets) - 1, bucket.on_host<int32_t>(order), bucket.on_host<int32_t>(offsets));
+  for (const auto& [index, permutation, row_pointers] : served_.sorts) {
+    build_csr(bucket.on_host<int32_t>(index), static_cast<int32_t>(rows_of(index)),
+              rows_of(row_pointers) - 1, bucket.on_host<int32_t>(permutation),
+              bucket.on_host<int32_t>(row_pointers));
   }
   for (size_t symbol = 0; symbol < counts_.size(); ++symbol)
     *bucket.on_host<int64_t>(served_.count_slots[symbol]) = counts_[symbol];

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include <edgefuse/compile/program/padding.h>
 #include <edgefuse/compile/run/capture.h>
-#include <edgefuse/compile/run/padding.h>
 #include <edgefuse/compile/serve/request_runner.h>
-#include <edgefuse/core/autograd.h>
-#include <edgefuse/core/backend.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -2,15 +2,15 @@
 #include <mutex>
 
 #include <edgefuse/compile/jit/shipped_kernels.h>
-#include <edgefuse/compile/pipeline.h>
-#include <edgefuse/compile/run/padding.h>
+#include <edgefuse/compile/pipeline/pipeline.h>
+#include <edgefuse/compile/program/padding.h>
 #include <edgefuse/compile/serve/launcher.h>
 #include <edgefuse/compile/serve/served_model.h>
 #include <edgefuse/compile/serve/upload.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -150,7 +150,8 @@ void ServedModel::find_slots() {
 void ServedModel::sort_on_the_host() {
   std::vector<Step> kept;
   for (Step& step : program.steps) {
-    const bool sorts_an_index = step.op == &prim::kSortOrder || step.op == &prim::kSegmentOffsets;
+    const bool sorts_an_index =
+        step.op == &prim::kCsrPermutation || step.op == &prim::kCsrRowPointers;
     if (!sorts_an_index || slot_of[step.buffers.front()] < 0) {
       kept.push_back(std::move(step));
       continue;
@@ -159,7 +160,7 @@ void ServedModel::sort_on_the_host() {
     const int made = step.buffers.back();
     program.buffers[made].place = Buffer::Place::Source;
     slot_of[made] = add_slot(program.buffers[made].type);
-    if (step.op == &prim::kSegmentOffsets)
+    if (step.op == &prim::kCsrRowPointers)
       sorts.push_back({slot_of[index], slot_of[step.buffers[1]], slot_of[made]});
     std::erase_if(
         kept, [&](const Step& pad) { return pad.op == &kPadRows && pad.buffers.back() == index; });

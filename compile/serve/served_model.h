@@ -3,9 +3,9 @@
 #include <vector>
 
 #include <edgefuse/compile/predictor.h>
-#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/program/program.h>
 #include <edgefuse/compile/trace/trace.h>
-#include <edgefuse/core/loop_edit.h>
+#include <edgefuse/core/graph/loop_edit.h>
 
 namespace edgefuse::detail {
 
@@ -26,9 +26,9 @@ struct ServedGraph {
   int sources = 0, targets = 0, values = 0;  ///< Slots.
 };
 
-/// The slots of an index, and of its inverse.
+/// The slots of an index, and of its CSR.
 struct HostSort {
-  int index = 0, order = 0, offsets = 0;
+  int index = 0, permutation = 0, row_pointers = 0;
 };
 
 /// A model's program, with what is better done elsewhere taken out. What depends on the weights

@@ -3,7 +3,7 @@
 // One kernel fetches all of a request's arrays from pinned memory. A CUDA graph's own copies would
 // each have a fixed size, and each cost as much as a launch.
 
-#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/program/program.h>
 
 namespace edgefuse::detail {
 

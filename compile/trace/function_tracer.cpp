@@ -2,10 +2,10 @@
 #include <utility>
 
 #include <edgefuse/compile/trace/function_tracer.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -26,7 +26,7 @@ bool mentions(const std::vector<FlagValue>& flags, const std::shared_ptr<bool>& 
 
 FunctionTracer::FunctionTracer(const CompileOptions& options,
                                const std::map<int64_t, std::string>& fixed_counts)
-    : options_(options), stand_ins_(builder_, fixed_counts) {
+    : options_(options), placeholders_(builder_, fixed_counts) {
   builder_.origin.unfused = options.opt_level == 0;
 }
 
@@ -34,16 +34,15 @@ Trace FunctionTracer::run(const Body& body, const std::vector<Argument>& argumen
                           const std::vector<Variation>& variations) {
   const TraceScope scope(this);
   const KeepRowsSymbolic users_code(false);
-  const std::vector<Argument> stand_ins = stand_ins_.for_arguments(arguments, variations);
+  const std::vector<Argument> placeholders = placeholders_.for_arguments(arguments, variations);
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const auto* handle = std::get_if<Tensor>(&stand_ins[i]);
+    const auto* handle = std::get_if<Tensor>(&placeholders[i]);
     if (handle == nullptr || !handle->defined()) continue;
     const auto& outside = std::get<Tensor>(arguments[i]);
-    leaves_.push_back(
-        {*handle, outside, static_cast<int>(flow_[handle->impl().node].attributes.begin)});
+    leaves_.push_back({*handle, outside, flow_[handle->impl().node].attributes.source});
     if (outside.requires_grad()) handle->set_requires_grad();
   }
-  return finish(body(stand_ins));
+  return finish(body(placeholders));
 }
 
 FunctionTracer::~FunctionTracer() {
@@ -74,14 +73,14 @@ Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
   }
   finish_updates();
   for (FlagValue& written : trace_.flags_written) written.value = *written.flag;
-  trace_.signature = stand_ins_.signature();
+  trace_.signature = placeholders_.signature();
   trace_.flow = without_dead_code(flow_);
   return std::exchange(trace_, {});
 }
 
 Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
   note_device(result.device);
-  stand_ins_.check(call, result);
+  placeholders_.check(call, result);
   const bool differentiable =
       grad_enabled() && call.op.gradient != nullptr && is_floating(result.dtype);
   Node node{&call.op, {}, call.attributes, result};
@@ -183,12 +182,11 @@ void FunctionTracer::finish_updates() {
           "view of it; this one is {}",
           to_string(type_of(written)));
     }
-    flow_.updates.push_back({static_cast<int>(flow_[input].attributes.begin), contents});
+    flow_.updates.push_back({flow_[input].attributes.source, contents});
   }
   if (random_counter_ >= 0) {
     const Tensor advanced = builder_.handle(random_counter_) + trace_.draws;
-    flow_.updates.push_back(
-        {static_cast<int>(flow_[random_counter_].attributes.begin), advanced.impl().node});
+    flow_.updates.push_back({flow_[random_counter_].attributes.source, advanced.impl().node});
   }
 }
 
@@ -221,7 +219,7 @@ std::string FunctionTracer::enter_module(const std::string& name) {
 }
 
 void FunctionTracer::rows_read(int64_t rows) {
-  stand_ins_.fix(
+  placeholders_.fix(
       rows,
       "the function reads it as a number, through shape(), size(), numel() or a graph's counts");
 }
@@ -230,7 +228,7 @@ Tensor FunctionTracer::row_count(int64_t rows) { return builder_.row_count(rows)
 
 Edges FunctionTracer::derive(const Graph& graph, const std::string& key,
                              const Derivation& derivation) {
-  return stand_ins_.for_derived(graph, key, derivation);
+  return placeholders_.for_derived(graph, key, derivation);
 }
 
 std::vector<Tensor> FunctionTracer::feed(const std::shared_ptr<const Feed>& feed,
@@ -241,19 +239,19 @@ std::vector<Tensor> FunctionTracer::feed(const std::shared_ptr<const Feed>& feed
   for (const Tensor& input : inputs) {
     note_device(input.device());
     const Node& node = flow_[value_of(input)];
-    if (!node.is(ir::kInput) || flow_.sources[node.attributes.begin].role == Role::Fed) {
+    if (!node.is(ir::kInput) || flow_.sources[node.attributes.source].role == Role::Fed) {
       fail(
           "in a compiled function, {} takes only an argument or a tensor that it closes over, and "
           "not one that it computes",
           feed->name);
     }
-    fed.inputs.emplace_back(node.attributes.begin, node.type);
+    fed.inputs.emplace_back(node.attributes.source, node.type);
   }
   if (draws) {
-    fed.counter = static_cast<int>(flow_[random_counter(trace_.device)].attributes.begin);
+    fed.counter = flow_[random_counter(trace_.device)].attributes.source;
     fed.ordinal = trace_.draws++;
   }
-  return stand_ins_.for_feed(std::move(fed));
+  return placeholders_.for_feed(std::move(fed));
 }
 
 }  // namespace edgefuse::detail

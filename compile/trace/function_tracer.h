@@ -5,7 +5,7 @@
 #include <set>
 
 #include <edgefuse/compile/ir/builder.h>
-#include <edgefuse/compile/trace/stand_ins.h>
+#include <edgefuse/compile/trace/placeholders.h>
 #include <edgefuse/compile/trace/trace.h>
 
 namespace edgefuse::detail {
@@ -23,7 +23,7 @@ class FunctionTracer final : public Tracer {
   /// May throw RowsMustBeFixed.
   Trace run(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations);
-  const StandIns& stand_ins() const { return stand_ins_; }
+  const Placeholders& placeholders() const { return placeholders_; }
   std::weak_ptr<const void> handles_alive() const { return builder_.handles_alive(); }
   const std::vector<Symbol>& symbols() const { return flow_.symbols; }
 
@@ -85,7 +85,7 @@ class FunctionTracer final : public Tracer {
   const CompileOptions& options_;
   std::set<std::string> unfused_seen_;
   Builder builder_;
-  StandIns stand_ins_;
+  Placeholders placeholders_;
   Dataflow& flow_ = builder_.flow;
   Trace trace_;
   bool device_known_ = false;

@@ -88,8 +88,8 @@ class Binder {
   }
 
   Outcome match_graph(const Signature::GraphKind& kind) {
-    const Edges edges = kind.parent ? StandIn::derive(binding_.graphs[*kind.parent].graph, kind.key,
-                                                      kind.derivation)
+    const Edges edges = kind.parent ? Unchecked::derive(binding_.graphs[*kind.parent].graph,
+                                                        kind.key, kind.derivation)
                                     : Edges{std::get<Graph>(binding_.arguments[kind.argument]), {}};
     binding_.graphs.push_back(edges);
     if (edges.graph.device() != kind.device)

@@ -33,7 +33,7 @@ Trace trace_with_fewest_fixed_counts(const Body& body, const std::vector<Argumen
     } catch (const Error& error) {
       // A symbol may have met a size that only its true count matches. If the error is the
       // function's own, it comes again once no symbol is left, and then names the true sizes.
-      const auto suspect = tracer.stand_ins().least_likely_to_vary();
+      const auto suspect = tracer.placeholders().least_likely_to_vary();
       if (!suspect) {
         explain_symbols_in(error, tracer.symbols());
         throw;

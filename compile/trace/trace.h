@@ -62,7 +62,7 @@ struct Trace {
   History spent;
 };
 
-/// Runs `body` on stand-ins for `arguments`. No tensor is computed or changed. If the function
+/// Runs `body` on placeholders for `arguments`. No tensor is computed or changed. If the function
 /// turns out to depend on a row count that was to vary, it is run again with that count fixed.
 /// It is also run again if it keeps a traced tensor, and throws if it then reads that.
 Trace trace(const Body& body, const std::vector<Argument>& arguments,

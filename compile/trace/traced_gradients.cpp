@@ -6,7 +6,7 @@
 
 #include <edgefuse/compile/passes/differentiate.h>
 #include <edgefuse/compile/trace/function_tracer.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
@@ -83,18 +83,18 @@ std::vector<Tensor> FunctionTracer::leaves_of(const Tensor& output) {
 std::vector<Tensor> FunctionTracer::add_gradient(const std::vector<Value>& outputs,
                                                  const std::vector<Value>& seeds,
                                                  const std::vector<std::vector<Value>>& variables) {
-  Node node{&ir::kGradient, outputs, {.size = std::ssize(outputs)}, {}};
+  Node node{&ir::kGradient, outputs, {.outputs = static_cast<int>(outputs.size())}, {}};
   for (const Value seed : seeds) node.inputs.push_back(seed);
   for (const auto& versions : variables) {
     for (const Value variable : versions) node.inputs.push_back(variable);
   }
   const Value gradient = gradient_nodes_.emplace_back(builder_.add(std::move(node)));
   std::vector<Tensor> totals(variables.size());
-  int64_t which = 0;
+  int which = 0;
   for (size_t i = 0; i < variables.size(); ++i) {
     for (const Value variable : variables[i]) {
       const Tensor part = builder_.handle(
-          builder_.add({&ir::kPick, {gradient}, {.begin = which++}, flow_[variable].type}));
+          builder_.add({&ir::kPick, {gradient}, {.gradient = which++}, flow_[variable].type}));
       totals[i] = totals[i].defined() ? totals[i] + part : part;
     }
   }

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include <edgefuse/compile/assemble.h>
+#include <edgefuse/compile/codegen/assemble.h>
 #include <edgefuse/compile/inspect/print.h>
 #include <edgefuse/compile/jit/kernel_cache.h>
 #include <edgefuse/compile/tune/autotune.h>
@@ -17,9 +17,9 @@ constexpr int kRounds = 3;
 // A smaller gain may be noise.
 constexpr double kLeastGain = 1.03;
 
-// What can be chosen for a launch: knobs for a kernel, or an algorithm for a product.
+// What can be chosen for a launch: schedule for a kernel, or an algorithm for a matmul.
 struct Choice {
-  loop::Knobs knobs;
+  loop::Schedule schedule;
   int algorithm = 0;
 
   auto operator<=>(const Choice&) const = default;
@@ -27,7 +27,7 @@ struct Choice {
 
 template <class C>
 auto fields_of(C& choice) {
-  auto& k = choice.knobs;
+  auto& k = choice.schedule;
   return std::tie(k.channels_a_lane, k.slice, k.edges_at_once, k.edges_a_set, k.resident_blocks,
                   k.prefetches, k.interleaves, choice.algorithm);
 }
@@ -45,7 +45,8 @@ bool is_tunable(const Dataflow& flow, const Launch& launch) {
     return false;
   if (!launch.body) return flow[launch.members[0]].is(prim::kMatmul);
   const loop::Body& body = *launch.body;
-  return !flow.varies(body.frame.rows) && (!body.sweep || flow.is_constant(body.sweep->offsets)) &&
+  return !flow.varies(body.space.rows) &&
+         (!body.sweep || flow.is_constant(body.sweep->row_pointers)) &&
          std::ranges::all_of(body.instructions, [&](const loop::Instruction& load) {
            return load.code != loop::Code::Load || load.size == 0 || flow.is_constant(load.buffer);
          });
@@ -93,8 +94,8 @@ class Search {
     if (!is_tunable(flow_, launch)) return {};
     std::vector<Choice> all{centre};
     if (launch.body) {
-      for (const loop::Knobs& knobs : neighbours(*launch.body, centre.knobs, target_))
-        all.push_back({knobs});
+      for (const loop::Schedule& schedule : neighbours(*launch.body, centre.schedule, target_))
+        all.push_back({schedule});
     }
     for (int i = 0; !launch.body && device_.is_cuda() && i < kMatmulAlgorithms; ++i)
       all.push_back({{}, i});
@@ -106,10 +107,10 @@ class Search {
     // Either would add steps, and each trial must be the step of its own number.
     flow.updates.clear();
     flow.feeds.clear();
-    Launches candidates{.packs = false};
+    Launches candidates{.fuses_horizontally = false};
     for (const auto& [number, choice] : trials) {
       Launch& launch = candidates.in_order.emplace_back(launches_.in_order[number]);
-      if (launch.body) launch.body->knobs = choice.knobs;
+      if (launch.body) launch.body->schedule = choice.schedule;
     }
     plan_walks(flow, candidates, target_);
     Dump no_dump("");
@@ -139,7 +140,7 @@ void autotune(Dataflow& flow, Launches& launches, Device device, const Target& t
   std::vector<Choice> choices;
   choices.reserve(launches.in_order.size());
   for (const Launch& launch : launches.in_order)
-    choices.push_back({launch.body ? launch.body->knobs : loop::Knobs{}});
+    choices.push_back({launch.body ? launch.body->schedule : loop::Schedule{}});
 
   const auto search = [&](const std::filesystem::path& /*question*/) {
     Search searcher(flow, launches, device, target);
@@ -155,7 +156,7 @@ void autotune(Dataflow& flow, Launches& launches, Device device, const Target& t
   for (size_t i = 0; i < choices.size(); ++i) {
     std::apply([&](auto&... fields) { (record >> ... >> fields); }, fields_of(choices[i]));
     Launch& launch = launches.in_order[i];
-    if (launch.body) launch.body->knobs = choices[i].knobs;
+    if (launch.body) launch.body->schedule = choices[i].schedule;
     if (!launch.body)
       flow.nodes[launch.members[0]].attributes.plan.algorithm = choices[i].algorithm;
   }

@@ -5,7 +5,7 @@
 
 namespace edgefuse::detail {
 
-/// Sets each kernel's knobs, and each matrix product's algorithm, to the fastest that a short
+/// Sets each kernel's schedule, and each matmul's algorithm, to the fastest that a short
 /// search finds. The choices are kept in the kernel cache, so later runs take no time and give the
 /// same bits. A launch whose rows or indices vary between calls keeps its defaults.
 void autotune(Dataflow& flow, Launches& launches, Device device, const Target& target, Dump& dump);

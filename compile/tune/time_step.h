@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/compile/program.h>
+#include <edgefuse/compile/program/program.h>
 
 namespace edgefuse::detail {
 

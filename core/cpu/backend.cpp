@@ -10,9 +10,9 @@
 
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/cpu/parallel.h>
-#include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
+#include <edgefuse/core/memory/host_memory.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -126,12 +126,12 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
   }
 
   // A counting sort. Padding, which belongs to one segment past the last, goes to the end.
-  void sort_order(const RelationView& relation, int32_t* order) override {
+  void csr_permutation(const RelationView& relation, int32_t* permutation) override {
     ++kernels;
     std::vector<int32_t> next(relation.segments + 2, 0);
     for (int32_t i = 0; i < relation.elements; ++i) ++next[relation.index[i] + 1];
     std::partial_sum(next.begin(), next.end(), next.begin());
-    for (int32_t i = 0; i < relation.elements; ++i) order[next[relation.index[i]]++] = i;
+    for (int32_t i = 0; i < relation.elements; ++i) permutation[next[relation.index[i]]++] = i;
   }
 
   void check(const CheckArgs& args) override {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/cpu/parallel.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -19,7 +19,7 @@ std::vector<T> collected(const GroupedArgs& args, const void* rows, int64_t widt
                          int64_t end) {
   std::vector<T> copy((end - begin) * width);
   for (int64_t i = begin; i < end; ++i)
-    std::copy_n(static_cast<const T*>(rows) + args.groups.order[i] * width, width,
+    std::copy_n(static_cast<const T*>(rows) + args.groups.permutation[i] * width, width,
                 &copy[(i - begin) * width]);
   return copy;
 }
@@ -38,19 +38,19 @@ void multiply_rows(const GroupedArgs& args, int64_t group, int64_t begin, int64_
               .out = result.data()});
   for (int64_t i = begin; i < end; ++i)
     std::copy_n(&result[(i - begin) * args.n], args.n,
-                static_cast<T*>(args.out) + args.groups.order[i] * args.n);
+                static_cast<T*>(args.out) + args.groups.permutation[i] * args.n);
 }
 
 template <class T>
 void multiply_groups(const GroupedArgs& args) {
   const RelationView& groups = args.groups;
-  const int64_t rows = groups.offsets[groups.segments];
+  const int64_t rows = groups.row_pointers[groups.segments];
   parallel_for(ceil_div(rows, kRowsAtOnce), [&](int64_t task) {
     const int64_t first = task * kRowsAtOnce;
     const int64_t last = std::min(first + kRowsAtOnce, rows);
     for (int64_t begin = first, end = 0; begin < last; begin = end) {
-      const int64_t group = groups.index[groups.order[begin]];
-      end = std::min<int64_t>(last, groups.offsets[group + 1]);
+      const int64_t group = groups.index[groups.permutation[begin]];
+      end = std::min<int64_t>(last, groups.row_pointers[group + 1]);
       multiply_rows<T>(args, group, begin, end);
     }
   });
@@ -61,8 +61,8 @@ void sum_slab(const GroupedArgs& args, int64_t group, int64_t slab) {
   const int64_t size = args.k * args.n;
   T* total = static_cast<T*>(args.out) + (group * args.slabs + slab) * size;
   std::fill_n(total, size, T(0));
-  const int64_t last = args.groups.offsets[group + 1];
-  for (int64_t begin = args.groups.offsets[group] + slab * kRowsAtOnce; begin < last;
+  const int64_t last = args.groups.row_pointers[group + 1];
+  for (int64_t begin = args.groups.row_pointers[group] + slab * kRowsAtOnce; begin < last;
        begin += args.slabs * kRowsAtOnce) {
     const int64_t end = std::min(begin + kRowsAtOnce, last);
     const std::vector<T> x = collected<T>(args, args.x, args.k, begin, end);

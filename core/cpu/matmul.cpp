@@ -5,12 +5,12 @@
 #include <utility>
 #include <vector>
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/cpu/parallel.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/scalar_math.h>
-#include <edgefuse/core/storage.h>
+#include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail {
 namespace {

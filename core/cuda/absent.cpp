@@ -1,7 +1,7 @@
 // Stands in for the GPU back end in a build without CUDA.
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
 
 namespace edgefuse::detail {
 

@@ -9,7 +9,7 @@
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/error.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/storage.h>
+#include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail::cuda {
 namespace {
@@ -36,10 +36,10 @@ __global__ void list_entries(EdgeArgs args, int32_t* rows, int32_t* columns, T* 
   const int64_t position = thread / args.heads;
   const int64_t head = thread % args.heads;
   if (position >= args.targets.elements) return;
-  const int64_t edge = args.targets.order[position];
+  const int64_t edge = args.targets.permutation[position];
   const int64_t target = args.targets.index[edge];
-  const int64_t begin = args.targets.offsets[target];
-  const int64_t degree = args.targets.offsets[target + 1] - begin;
+  const int64_t begin = args.targets.row_pointers[target];
+  const int64_t degree = args.targets.row_pointers[target + 1] - begin;
   const int64_t entry = begin * args.heads + head * degree + position - begin;  // Sorted by row.
   rows[entry] = static_cast<int32_t>(target * args.heads + head);
   columns[entry] = static_cast<int32_t>(args.sources[edge] * args.heads + head);

@@ -4,7 +4,7 @@
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/profile_scope.h>
+#include <edgefuse/core/tracing/profile_scope.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -165,9 +165,9 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::grouped_outer(args);
   }
 
-  void sort_order(const RelationView& relation, int32_t* order) override {
+  void csr_permutation(const RelationView& relation, int32_t* permutation) override {
     kernels += 2;
-    cuda::sort_order(relation, order);
+    cuda::csr_permutation(relation, permutation);
   }
 
   void check(const CheckArgs& args) override {

@@ -63,17 +63,18 @@ __global__ void __launch_bounds__(kThreads) product_kernel(GroupedArgs args) {
   __shared__ Panel<T> a, b;
   const RelationView& groups = args.groups;
   const int64_t first = int64_t{blockIdx.x} * kTile, left = int64_t{blockIdx.y} * kTile;
-  const int64_t last = min(first + kTile, int64_t{groups.offsets[groups.segments]});
+  const int64_t last = min(first + kTile, int64_t{groups.row_pointers[groups.segments]});
   for (int64_t begin = first, end = 0; begin < last; begin = end) {
-    const int64_t group = groups.index[groups.order[begin]];
-    end = min(last, int64_t{groups.offsets[group + 1]});
+    const int64_t group = groups.index[groups.permutation[begin]];
+    end = min(last, int64_t{groups.row_pointers[group + 1]});
     const T* matrix = static_cast<const T*>(args.other) + group * args.k * args.n;
     Sums<T> sums;
     for (int64_t done = 0; done < args.k; done += kDepth) {
       a.fill(true, [&](int term, int place) {
         const int64_t k = done + term, i = begin + place;
-        return k < args.k && i < end ? static_cast<const T*>(args.x)[groups.order[i] * args.k + k]
-                                     : T(0);
+        return k < args.k && i < end
+                   ? static_cast<const T*>(args.x)[groups.permutation[i] * args.k + k]
+                   : T(0);
       });
       b.fill(args.transpose_b, [&](int term, int place) {
         const int64_t k = done + term, j = left + place;
@@ -85,7 +86,7 @@ __global__ void __launch_bounds__(kThreads) product_kernel(GroupedArgs args) {
     sums.each([&](int i, int j, T& sum) {
       const int64_t place = begin + sums.row + i, column = left + sums.column + j;
       if (place < end && column < args.n)
-        static_cast<T*>(args.out)[groups.order[place] * args.n + column] = sum;
+        static_cast<T*>(args.out)[groups.permutation[place] * args.n + column] = sum;
     });
   }
 }
@@ -95,9 +96,9 @@ __global__ void __launch_bounds__(kThreads) outer_kernel(GroupedArgs args) {
   __shared__ Panel<T> a, b;
   const int64_t group = blockIdx.x / args.slabs, slab = blockIdx.x % args.slabs;
   const int64_t top = int64_t{blockIdx.y} * kTile, left = int64_t{blockIdx.z} * kTile;
-  const int64_t end = args.groups.offsets[group + 1];
+  const int64_t end = args.groups.row_pointers[group + 1];
   Sums<T> total;
-  for (int64_t chunk = args.groups.offsets[group] + slab * kSumChunk; chunk < end;
+  for (int64_t chunk = args.groups.row_pointers[group] + slab * kSumChunk; chunk < end;
        chunk += args.slabs * kSumChunk) {
     Sums<T> part;
     for (int64_t done = chunk; done < min(end, chunk + kSumChunk); done += kDepth) {
@@ -105,7 +106,7 @@ __global__ void __launch_bounds__(kThreads) outer_kernel(GroupedArgs args) {
         return [&args, rows, width, from, done, end](int term, int place) {
           const int64_t i = done + term, j = from + place;
           return i < end && j < width
-                     ? static_cast<const T*>(rows)[args.groups.order[i] * width + j]
+                     ? static_cast<const T*>(rows)[args.groups.permutation[i] * width + j]
                      : T(0);
         };
       };

@@ -8,7 +8,7 @@
 
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/storage.h>
+#include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include <edgefuse/core/backend.h>
+#include <edgefuse/core/kernels/backend.h>
 
 namespace edgefuse::detail::cuda {
 
@@ -44,6 +44,6 @@ void matmul(const MatmulArgs& args);
 void aggregate(const EdgeArgs& args);
 /// cuSPARSE refuses more entries than a matrix has places, which duplicate edges can make.
 bool fits_a_sparse_matrix(const EdgeArgs& args);
-void sort_order(const RelationView& relation, int32_t* order);
+void csr_permutation(const RelationView& relation, int32_t* permutation);
 
 }  // namespace edgefuse::detail::cuda

@@ -4,7 +4,7 @@
 
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/storage.h>
+#include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail::cuda {
 namespace {
@@ -17,7 +17,7 @@ __global__ void number_elements(int32_t* numbers, int64_t count) {
 }  // namespace
 
 // CUB's radix sort is stable, and can be captured.
-void sort_order(const RelationView& relation, int32_t* order) {
+void csr_permutation(const RelationView& relation, int32_t* permutation) {
   const auto count = static_cast<int>(relation.elements);
   const auto columns = Storage::allocate(2 * relation.elements * 4, Device::cuda());
   auto* numbers = reinterpret_cast<int32_t*>(columns->data());
@@ -29,7 +29,7 @@ void sort_order(const RelationView& relation, int32_t* order) {
   size_t bytes = 0;
   const auto sort = [&](void* scratch) {
     check(cub::DeviceRadixSort::SortPairs(scratch, bytes, relation.index, sorted_keys, numbers,
-                                          order, count, 0, key_bits, stream()),
+                                          permutation, count, 0, key_bits, stream()),
           "sorting edges");
   };
   sort(nullptr);  // Only sets `bytes`.

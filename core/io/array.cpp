@@ -10,7 +10,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/array.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 
 namespace edgefuse::detail {
 namespace {

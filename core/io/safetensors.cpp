@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/array.h>
 #include <edgefuse/core/io/files.h>

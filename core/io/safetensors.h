@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include <edgefuse/core/settings.h>
+#include <edgefuse/core/module/settings.h>
 #include <edgefuse/core/tensor.h>
 
 namespace edgefuse {

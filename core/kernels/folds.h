@@ -2,8 +2,8 @@
 
 #include <type_traits>
 
-#include <edgefuse/core/backend.h>
-#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 
 /// Eager kernels in which each element of a [rows, columns] result reduces a range of terms. A
 /// fold's row(r) returns the range and a term(k, column). Both devices run the same folds.
@@ -78,10 +78,11 @@ struct Segment {
   using State = Partial<T, kReducer>;
 
   EF_INLINE auto row(int64_t r) const {
-    return row_of(
-        args.relation.offsets[r], args.relation.offsets[r + 1],
-        [in = static_cast<const T*>(args.in), order = args.relation.order, width = args.width](
-            int64_t k, int64_t column) { return State{in[order[k] * width + column], order[k]}; });
+    return row_of(args.relation.row_pointers[r], args.relation.row_pointers[r + 1],
+                  [in = static_cast<const T*>(args.in), permutation = args.relation.permutation,
+                   width = args.width](int64_t k, int64_t column) {
+                    return State{in[permutation[k] * width + column], permutation[k]};
+                  });
   }
 
   RowArgs args;
@@ -95,9 +96,9 @@ struct Aggregate {
   EF_INLINE auto row(int64_t r) const {
     const int64_t target = r / args.heads;
     const int64_t head = r % args.heads;
-    return row_of(args.targets.offsets[target], args.targets.offsets[target + 1],
+    return row_of(args.targets.row_pointers[target], args.targets.row_pointers[target + 1],
                   [a = args, head](int64_t k, int64_t column) {
-                    const int64_t edge = a.targets.order[k];
+                    const int64_t edge = a.targets.permutation[k];
                     const int64_t start = (a.sources[edge] * a.heads + head) * a.channels;
                     return State{static_cast<const T*>(a.other)[edge * a.heads + head] *
                                  static_cast<const T*>(a.x)[start + column]};

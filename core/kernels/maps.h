@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/fault.h>
-#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 
 /// Eager kernels that compute each element of a [rows, columns] result on its own. A map's
 /// row(r) does what is common to a row, and returns an object with value(column) and
@@ -131,7 +131,7 @@ struct Offsets {
       int64_t high = sorted.elements;
       while (low < high) {
         const int64_t middle = (low + high) / 2;
-        const bool before = sorted.index[sorted.order[middle]] < segment;
+        const bool before = sorted.index[sorted.permutation[middle]] < segment;
         low = before ? middle + 1 : low;
         high = before ? high : middle;
       }

@@ -47,8 +47,8 @@ class SharedBackend : public Backend {
     });
   }
 
-  void segment_offsets(const RelationView& relation, int32_t* offsets) override {
-    map(maps::Offsets{relation, offsets}, 1, relation.segments + 1);
+  void csr_row_pointers(const RelationView& relation, int32_t* row_pointers) override {
+    map(maps::Offsets{relation, row_pointers}, 1, relation.segments + 1);
   }
 
   void reduce(const ReduceArgs& args) override {

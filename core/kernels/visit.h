@@ -3,7 +3,7 @@
 #include <type_traits>
 
 #include <edgefuse/core/dtype.h>
-#include <edgefuse/core/scalar_functions.h>
+#include <edgefuse/core/primitives/scalar_functions.h>
 
 namespace edgefuse::detail {
 

@@ -11,7 +11,7 @@ enum AggregateInput : uint8_t { X, Other, Sources, Targets };
 
 Tensor weighted_sum(const Tensor& x, const Tensor& weight, const Tensor& from, const Tensor& to,
                     const Tensor& shaped_like) {
-  return apply(prim::kAggregate, {x, weight, from, to}, {.size = shaped_like.shape()[0]});
+  return apply(prim::kAggregate, {x, weight, from, to}, {.segments = shaped_like.shape()[0]});
 }
 
 EdgeArgs edge_args(const Call& call, const Inputs& values, const RelationView& targets,
@@ -40,7 +40,7 @@ void run_aggregate(const Call& call, const Tensor& out) {
     return;
   }
   const Inputs values = packed_values(call);
-  const RelationView targets = inverted_view(call.in[Targets], call.attributes.size);
+  const RelationView targets = csr_view(call.in[Targets], call.attributes.segments);
   backend(out.device()).aggregate(edge_args(call, values, targets, out));
 }
 
@@ -67,7 +67,7 @@ const Primitive prim::kAggregate{.name = "aggregate",
                                  .infer =
                                      [](const Call& call) {
                                        TensorType type = type_of(call.in[X]);
-                                       type.shape.front() = call.attributes.size;
+                                       type.shape.front() = call.attributes.segments;
                                        return type;
                                      },
                                  .run = run_aggregate,
@@ -76,7 +76,7 @@ const Primitive prim::kAggregate{.name = "aggregate",
                                        const Tensor messages =
                                            call.in[Other].unsqueeze(-1) * source_values(call);
                                        return apply(prim::kSegment, {messages, call.in[Targets]},
-                                                    {.size = call.attributes.size});
+                                                    {.segments = call.attributes.segments});
                                      },
                                  .gradient = aggregate_gradient,
                                  .saves = Saves::Operands};

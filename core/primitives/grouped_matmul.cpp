@@ -1,32 +1,33 @@
 // Products in which each row has the matrix of its group. The rows stay in the caller's order:
-// kernels find a group's through the relation's inverse.
+// kernels find a group's through the relation's CSR.
 
 #include <algorithm>
 
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/graph/relation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/relation_view.h>
-#include <edgefuse/core/relation.h>
-#include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
 namespace {
 
 // Left is x. Right is the matrices, or the other rows of an outer product.
-enum GroupedInput : uint8_t { Left, Right, Index, Order, Offsets };
+enum GroupedInput : uint8_t { Left, Right, Index, Permutation, RowPointers };
 
-int64_t groups_of(const Call& call) { return call.in[Offsets].numel() - 1; }
+int64_t groups_of(const Call& call) { return call.in[RowPointers].numel() - 1; }
 
 Tensor product(const Call& call, const Tensor& x, const Tensor& matrices, bool transposed) {
   return apply(prim::kGroupedMatmul,
-               {x, matrices, call.in[Index], call.in[Order], call.in[Offsets]},
+               {x, matrices, call.in[Index], call.in[Permutation], call.in[RowPointers]},
                {.transpose_b = transposed});
 }
 
 // Slabs give a few small results enough parallel work, and are added in a fixed order.
 Tensor outer(const Call& call, const Tensor& x, const Tensor& y) {
-  return apply(prim::kGroupedOuter, {x, y, call.in[Index], call.in[Order], call.in[Offsets]})
+  return apply(prim::kGroupedOuter,
+               {x, y, call.in[Index], call.in[Permutation], call.in[RowPointers]})
       .sum(1);
 }
 
@@ -48,8 +49,8 @@ template <void (Backend::*kKernel)(const GroupedArgs&)>
 void run_grouped(const Call& call, const Tensor& out) {
   const Tensor x = packed(call.in[Left]), other = packed(call.in[Right]);
   RelationView groups = index_view(call.in[Index], groups_of(call));
-  groups.order = address_as<int32_t>(call.in[Order]);
-  groups.offsets = address_as<int32_t>(call.in[Offsets]);
+  groups.permutation = address_as<int32_t>(call.in[Permutation]);
+  groups.row_pointers = address_as<int32_t>(call.in[RowPointers]);
   (backend(out.device()).*kKernel)({.dtype = out.dtype(),
                                     .groups = groups,
                                     .k = x.size(1),
@@ -100,9 +101,9 @@ Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& r
          to_string(detail::type_of(matrices)));
   }
   if (x.numel() == 0 || matrices.numel() == 0) return matmul(x, matrices.sum(0));
-  const auto [order, offsets] = detail::inverse_of(relation.index(), relation.segments());
+  const auto [permutation, row_pointers] = detail::csr_of(relation.index(), relation.segments());
   return detail::apply(detail::prim::kGroupedMatmul,
-                       {x, matrices, relation.index(), order, offsets});
+                       {x, matrices, relation.index(), permutation, row_pointers});
 }
 
 }  // namespace edgefuse

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/symbolic_rows.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {

@@ -1,14 +1,14 @@
 #include <cmath>
 #include <numbers>
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/core/scalar_math.h>
-#include <edgefuse/core/symbolic_rows.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace detail {
@@ -24,8 +24,8 @@ void run_random(const Call& call, const Tensor& out) {
                .counter = call.attributes.counter,
                .counter_base = call.in.empty() ? nullptr : address_as<int64_t>(call.in[0]),
                .dropout = &call.op == &prim::kDropoutFactor,
-               .p = static_cast<float>(call.attributes.number),
-               .scale = dropout_scale(call.attributes.number),
+               .p = static_cast<float>(call.attributes.probability),
+               .scale = dropout_scale(call.attributes.probability),
                .out = address(out)});
 }
 
@@ -39,7 +39,7 @@ Tensor draw(const Primitive& op, const Shape& shape, TensorOptions options, doub
                {.shape = shape,
                 .dtype = options.dtype,
                 .device = options.device,
-                .number = p,
+                .probability = p,
                 .counter = counter});
 }
 

@@ -2,13 +2,13 @@
 
 #include <limits>
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/primitives/relation_view.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 Tensor gather_by(const Tensor& x, const Tensor& index) { return apply(prim::kGather, {x, index}); }
 
 Tensor reduce_by(const Tensor& x, const Tensor& index, int64_t segments, Reducer reducer) {
-  return apply(prim::kSegment, {x, index}, {.size = segments, .reducer = reducer});
+  return apply(prim::kSegment, {x, index}, {.segments = segments, .reducer = reducer});
 }
 
 TensorType infer_gather(const Call& call) {
@@ -27,7 +27,7 @@ TensorType infer_gather(const Call& call) {
 
 TensorType infer_segment(const Call& call) {
   TensorType type = type_of(call.in[0]);
-  type.shape.front() = call.attributes.size;
+  type.shape.front() = call.attributes.segments;
   if (gives_position(call.attributes.reducer)) type.dtype = DType::Int64;
   return type;
 }
@@ -47,7 +47,7 @@ void run_gather(const Call& call, const Tensor& out) {
 
 void run_segment(const Call& call, const Tensor& out) {
   const Tensor x = packed(call.in[0]);
-  RowArgs args = row_args(x, out, inverted_view(call.in[1], call.attributes.size));
+  RowArgs args = row_args(x, out, csr_view(call.in[1], call.attributes.segments));
   args.reducer = call.attributes.reducer;
   backend(out.device()).segment_reduce(args);
 }
@@ -58,22 +58,22 @@ Tensor segment_gradient(const Backward& b, size_t /*input*/) {
   Tensor spread = gather_by(b.grad, index);
   if (b.attributes.reducer == Reducer::Sum) return spread;
   const Reducer finder = b.attributes.reducer == Reducer::Max ? Reducer::ArgMax : Reducer::ArgMin;
-  const Tensor winner = reduce_by(x, index, b.attributes.size, finder);
+  const Tensor winner = reduce_by(x, index, b.attributes.segments, finder);
   return where(eq(positions_along(x, 0), gather_by(winner, index)), spread, 0);
 }
 
-// Ends in a product, so that the compiler can move the normaliser out of a sum that follows.
+// Ends in a multiplication, so that the compiler can move the normaliser out of a sum that follows.
 Tensor decompose_softmax(const Call& call) {
   const Tensor &scores = call.in[0], &index = call.in[1];
-  const Tensor peak = reduce_by(scores, index, call.attributes.size, Reducer::Max);
+  const Tensor peak = reduce_by(scores, index, call.attributes.segments, Reducer::Max);
   const Tensor shift = where(eq(peak, -std::numeric_limits<double>::infinity()), 0, peak);
   const Tensor weights = exp(scores - gather_by(shift, index));
-  const Tensor total = reduce_by(weights, index, call.attributes.size, Reducer::Sum);
+  const Tensor total = reduce_by(weights, index, call.attributes.segments, Reducer::Sum);
   return weights * gather_by(where(eq(total, 0), 0, 1 / total), index);
 }
 
 Tensor softmax_gradient(const Backward& b, size_t /*input*/) {
-  const Tensor expected = reduce_by(b.grad * b.out, b.in[1], b.attributes.size, Reducer::Sum);
+  const Tensor expected = reduce_by(b.grad * b.out, b.in[1], b.attributes.segments, Reducer::Sum);
   return b.out * (b.grad - gather_by(expected, b.in[1]));
 }
 
@@ -81,15 +81,15 @@ TensorType index_type(int64_t count, const Call& call) {
   return {{count}, DType::Int32, call.in[0].device()};
 }
 
-void run_offsets(const Call& call, const Tensor& out) {
-  RelationView relation = index_view(call.in[0], call.attributes.size);
-  relation.order = address_as<int32_t>(call.in[1]);
-  backend(out.device()).segment_offsets(relation, address_as<int32_t>(out));
+void run_row_pointers(const Call& call, const Tensor& out) {
+  RelationView relation = index_view(call.in[0], call.attributes.segments);
+  relation.permutation = address_as<int32_t>(call.in[1]);
+  backend(out.device()).csr_row_pointers(relation, address_as<int32_t>(out));
 }
 
-Inverse sort_by_segment(const Tensor& index, int64_t segments) {
-  const Tensor order = apply(prim::kSortOrder, {index}, {.size = segments});
-  return {order, apply(prim::kSegmentOffsets, {index, order}, {.size = segments})};
+Csr sort_by_segment(const Tensor& index, int64_t segments) {
+  const Tensor permutation = apply(prim::kCsrPermutation, {index}, {.segments = segments});
+  return {permutation, apply(prim::kCsrRowPointers, {index, permutation}, {.segments = segments})};
 }
 
 }  // namespace
@@ -116,33 +116,34 @@ const Primitive prim::kSegmentSoftmax{.name = "segment_softmax",
                                       .gradient = softmax_gradient,
                                       .saves = Saves::Result};
 
-const Primitive prim::kSortOrder{
-    .name = "sort_order",
+const Primitive prim::kCsrPermutation{
+    .name = "csr_permutation",
     .kind = Kind::Library,
     .infer = [](const Call& call) { return index_type(call.in[0].numel(), call); },
     .run =
         [](const Call& call, const Tensor& out) {
           backend(out.device())
-              .sort_order(index_view(call.in[0], call.attributes.size), address_as<int32_t>(out));
+              .csr_permutation(index_view(call.in[0], call.attributes.segments),
+                               address_as<int32_t>(out));
         }};
 
-const Primitive prim::kSegmentOffsets{
-    .name = "segment_offsets",
+const Primitive prim::kCsrRowPointers{
+    .name = "csr_row_pointers",
     .kind = Kind::Library,
-    .infer = [](const Call& call) { return index_type(call.attributes.size + 1, call); },
-    .run = run_offsets};
+    .infer = [](const Call& call) { return index_type(call.attributes.segments + 1, call); },
+    .run = run_row_pointers};
 
-Inverse inverse_of(const Tensor& index, int64_t segments) {
+Csr csr_of(const Tensor& index, int64_t segments) {
   if (is_traced(index)) return sort_by_segment(index, segments);
   const TraceScope eagerly(nullptr);
   Storage& storage = *index.impl().storage;
-  const std::scoped_lock lock(storage.inverse_mutex);
-  if (!storage.inverse.order.defined() || storage.inverse.offsets.numel() != segments + 1) {
-    storage.inverse = sort_by_segment(index, segments);
-    storage.inverse.order.impl().storage->read_only = true;
-    storage.inverse.offsets.impl().storage->read_only = true;
+  const std::scoped_lock lock(storage.csr_mutex);
+  if (!storage.csr.permutation.defined() || storage.csr.row_pointers.numel() != segments + 1) {
+    storage.csr = sort_by_segment(index, segments);
+    storage.csr.permutation.impl().storage->read_only = true;
+    storage.csr.row_pointers.impl().storage->read_only = true;
   }
-  return storage.inverse;
+  return storage.csr;
 }
 
 }  // namespace edgefuse::detail

@@ -1,11 +1,11 @@
 // Primitives that make a tensor from nothing, and the functions that create tensors.
 
-#include <edgefuse/core/backend.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/symbolic_rows.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/kernels/backend.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace detail {
@@ -20,7 +20,7 @@ const Primitive prim::kFull{.name = "full",
                             .infer = declared_type,
                             .run = [](const Call& call, const Tensor& out) {
                               copy_into(out,
-                                        literal(call.attributes.number, out.dtype(), out.device()));
+                                        literal(call.attributes.value, out.dtype(), out.device()));
                             }};
 
 const Primitive prim::kIota{.name = "iota",
@@ -48,7 +48,7 @@ Tensor empty(const Shape& shape, TensorOptions options) {
 Tensor full(const Shape& shape, double value, TensorOptions options) {
   return detail::apply(
       detail::prim::kFull, {},
-      {.shape = shape, .dtype = options.dtype, .device = options.device, .number = value});
+      {.shape = shape, .dtype = options.dtype, .device = options.device, .value = value});
 }
 
 Tensor full_like(const Tensor& tensor, double value) {

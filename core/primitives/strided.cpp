@@ -1,8 +1,8 @@
 // Launches pointwise kernels on tensors of any strides.
 
-#include <edgefuse/core/backend.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {

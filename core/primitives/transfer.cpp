@@ -1,13 +1,13 @@
 // Primitives that cross between the host and a device: data, and failed requirements.
 
-#include <edgefuse/core/autograd.h>
-#include <edgefuse/core/backend.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/fault.h>
+#include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/symbolic_rows.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace detail {

@@ -6,7 +6,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -41,11 +41,11 @@ TensorType infer_transpose(const Call& call) {
 TensorType infer_slice(const Call& call) {
   const Attributes& range = call.attributes;
   Shape shape = call.in[0].shape();
-  if (range.begin < 0 || range.size < 0 || range.begin + range.size > shape[range.dim]) {
+  if (range.begin < 0 || range.length < 0 || range.begin + range.length > shape[range.dim]) {
     fail("slice: [{}, {}) is outside the valid range [0, {}) of dimension {}", range.begin,
-         range.begin + range.size, shape[range.dim], range.dim);
+         range.begin + range.length, shape[range.dim], range.dim);
   }
-  shape[range.dim] = range.size;
+  shape[range.dim] = range.length;
   return with_shape(call.in[0], shape);
 }
 
@@ -80,7 +80,7 @@ Tensor slice_gradient(const Backward& b, size_t /*input*/) {
   Shape before = b.in[0].shape();
   Shape after = before;
   before[range.dim] = range.begin;
-  after[range.dim] -= range.begin + range.size;
+  after[range.dim] -= range.begin + range.length;
   return cat({zeros(before, like(b.grad)), b.grad, zeros(after, like(b.grad))}, range.dim);
 }
 

@@ -4,7 +4,7 @@
 #include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/tensor_impl.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/tracing/tracer.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/detail/huge_pages.h>
 
@@ -27,7 +27,7 @@ Graph EdgeList::into_graph(int64_t num_nodes) && {
 
 Graph graph_of_valid_edges(const Tensor& sources, const Tensor& targets, int64_t num_nodes) {
   for (const Tensor& index : {sources, targets}) index.impl().storage->read_only = true;
-  return StandIn::graph(sources, num_nodes, targets, num_nodes, /*bipartite=*/false);
+  return Unchecked::graph(sources, num_nodes, targets, num_nodes, /*bipartite=*/false);
 }
 
 std::vector<int64_t> node_range(int64_t begin, int64_t end) {

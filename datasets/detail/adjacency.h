@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 
 namespace edgefuse::detail {
 

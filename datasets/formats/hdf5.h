@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/core/settings.h>
+#include <edgefuse/core/module/settings.h>
 #include <edgefuse/datasets/formats/npy.h>
 
 namespace edgefuse::detail {

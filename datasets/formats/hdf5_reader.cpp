@@ -4,10 +4,10 @@
 #include <optional>
 
 #include <edgefuse/core/creation.h>
-#include <edgefuse/core/host_memory.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/core/read_settings.h>
+#include <edgefuse/core/memory/host_memory.h>
+#include <edgefuse/core/module/read_settings.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/formats/hdf5.h>

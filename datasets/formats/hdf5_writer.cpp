@@ -1,4 +1,4 @@
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/json.h>
 #include <edgefuse/core/tensor_impl.h>

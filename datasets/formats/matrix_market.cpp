@@ -1,8 +1,8 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/matrix_market.h>
-#include <edgefuse/datasets/formats/numbers.h>
-#include <edgefuse/datasets/formats/records.h>
+#include <edgefuse/datasets/text/numbers.h>
+#include <edgefuse/datasets/text/records.h>
 
 namespace edgefuse::detail {
 namespace {

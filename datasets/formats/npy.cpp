@@ -6,7 +6,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/formats/npy.h>
-#include <edgefuse/datasets/formats/text_file.h>
+#include <edgefuse/datasets/text/text_file.h>
 
 // The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 

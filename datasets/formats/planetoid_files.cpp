@@ -8,9 +8,9 @@
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/detail/files.h>
-#include <edgefuse/datasets/formats/integer_list.h>
 #include <edgefuse/datasets/formats/pickled_arrays.h>
 #include <edgefuse/datasets/formats/planetoid_files.h>
+#include <edgefuse/datasets/text/integer_list.h>
 
 // allx and ally hold the features and one-hot labels of the first nodes, and x and y repeat those
 // of the training nodes, which lead. Row i of tx and ty belongs to node test.index[i].

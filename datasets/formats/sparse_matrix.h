@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 
 namespace edgefuse::detail {

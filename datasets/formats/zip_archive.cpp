@@ -4,8 +4,8 @@
 #include <zip.h>
 
 #include <edgefuse/core/fail.h>
-#include <edgefuse/datasets/formats/text_file.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
+#include <edgefuse/datasets/text/text_file.h>
 
 namespace edgefuse::detail {
 namespace {

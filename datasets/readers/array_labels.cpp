@@ -8,9 +8,9 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/declared_sizes.h>
-#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/tables/columns.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -5,12 +5,12 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/formats/matrix_market.h>
-#include <edgefuse/datasets/formats/other_formats.h>
-#include <edgefuse/datasets/formats/text_file.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
-#include <edgefuse/datasets/tables/direction.h>
+#include <edgefuse/datasets/tables/edges/direction.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/text/other_formats.h>
+#include <edgefuse/datasets/text/text_file.h>
 #include <edgefuse/datasets/transforms.h>
 
 namespace edgefuse::detail {

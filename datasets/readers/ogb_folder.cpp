@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include <edgefuse/datasets/detail/files.h>
-#include <edgefuse/datasets/formats/number_table.h>
 #include <edgefuse/datasets/readers/array_set.h>
 #include <edgefuse/datasets/readers/ogb_folder.h>
+#include <edgefuse/datasets/text/number_table.h>
 
 namespace edgefuse::detail::ogb {
 

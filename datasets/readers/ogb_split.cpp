@@ -6,10 +6,10 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/labelled.h>
-#include <edgefuse/datasets/formats/number_table.h>
 #include <edgefuse/datasets/formats/torch_file.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/ogb_folder.h>
+#include <edgefuse/datasets/text/number_table.h>
 
 namespace edgefuse::detail::ogb {
 namespace {

@@ -7,9 +7,9 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/formats/declared_sizes.h>
-#include <edgefuse/datasets/formats/number_table.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/text/number_table.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/formats/numbers.h>
-#include <edgefuse/datasets/formats/unicode.h>
 #include <edgefuse/datasets/tables/categories.h>
+#include <edgefuse/datasets/text/numbers.h>
+#include <edgefuse/datasets/text/unicode.h>
 
 namespace edgefuse::detail {
 namespace {

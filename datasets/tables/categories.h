@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include <edgefuse/datasets/formats/table.h>
 #include <edgefuse/datasets/tables/node_ids.h>
+#include <edgefuse/datasets/text/table.h>
 
 namespace edgefuse::detail {
 

@@ -2,8 +2,8 @@
 #include <array>
 
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/formats/table.h>
 #include <edgefuse/datasets/tables/column_names.h>
+#include <edgefuse/datasets/text/table.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/columns.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {

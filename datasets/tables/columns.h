@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/datasets/formats/table.h>
 #include <edgefuse/datasets/load_options.h>
 #include <edgefuse/datasets/tables/categories.h>
+#include <edgefuse/datasets/text/table.h>
 
 namespace edgefuse::detail {
 

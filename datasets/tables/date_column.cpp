@@ -2,9 +2,9 @@
 #include <array>
 
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/formats/dates.h>
-#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/date_column.h>
+#include <edgefuse/datasets/text/dates.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {

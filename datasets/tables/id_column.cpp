@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/categories.h>
 #include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/id_column.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/datasets/detail/huge_pages.h>
-#include <edgefuse/datasets/formats/numbers.h>
-#include <edgefuse/datasets/formats/unicode.h>
 #include <edgefuse/datasets/tables/node_ids.h>
+#include <edgefuse/datasets/text/numbers.h>
+#include <edgefuse/datasets/text/unicode.h>
 
 namespace edgefuse::detail {
 namespace {

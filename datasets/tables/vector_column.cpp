@@ -3,8 +3,8 @@
 #include <optional>
 
 #include <edgefuse/core/io/text.h>
-#include <edgefuse/datasets/formats/numbers.h>
 #include <edgefuse/datasets/tables/vector_column.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {

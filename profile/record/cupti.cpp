@@ -9,7 +9,7 @@
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/span.h>
+#include <edgefuse/core/tracing/span.h>
 #include <edgefuse/profile/record/gpu_activity.h>
 
 namespace edgefuse::detail {

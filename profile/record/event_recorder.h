@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <edgefuse/core/span.h>
+#include <edgefuse/core/tracing/span.h>
 #include <edgefuse/profile/profile.h>
 #include <edgefuse/profile/record/gpu_activity.h>
 

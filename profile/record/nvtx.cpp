@@ -1,6 +1,6 @@
 #include <nvtx3/nvToolsExt.h>
 
-#include <edgefuse/core/span.h>
+#include <edgefuse/core/tracing/span.h>
 #include <edgefuse/profile/profiler.h>
 
 namespace edgefuse {

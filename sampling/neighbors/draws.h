@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/core/scalar_math.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/sampling/neighbors/job.h>
 
 namespace edgefuse::detail::neighbors {

@@ -2,7 +2,7 @@
 
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/storage.h>
+#include <edgefuse/core/memory/storage.h>
 #include <edgefuse/sampling/neighbors/steps.h>
 
 namespace edgefuse::detail::neighbors {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/core/feed.h>
+#include <edgefuse/core/tracing/feed.h>
 #include <edgefuse/sampling/neighbors/sorted_edges.h>
 
 namespace edgefuse::detail {

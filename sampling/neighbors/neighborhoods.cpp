@@ -2,12 +2,12 @@
 
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/loop_edit.h>
+#include <edgefuse/core/graph/loop_edit.h>
+#include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/scalar_math.h>
-#include <edgefuse/core/symbolic_rows.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
 #include <edgefuse/sampling/neighbors/neighborhoods.h>
 
 namespace edgefuse::detail {
@@ -17,8 +17,8 @@ using Set = NeighborFeed::Set;
 
 Graph graph_of(const std::vector<Tensor>& outputs, Set set) {
   const int64_t nodes = outputs[NeighborFeed::kNodes].size(0);
-  return StandIn::graph(outputs[NeighborFeed::sources(set)], nodes,
-                        outputs[NeighborFeed::targets(set)], nodes, false);
+  return Unchecked::graph(outputs[NeighborFeed::sources(set)], nodes,
+                          outputs[NeighborFeed::targets(set)], nodes, false);
 }
 
 NeighborBatch batch_of(const std::vector<Tensor>& outputs) {
@@ -35,15 +35,15 @@ Tensor edge_numbers(const Graph& graph) {
 Tensor remember_loops(const Graph& graph, const Graph& looped) {
   const Tensor places = edge_numbers(looped);
   Tensor origins = where(places < row_count(graph.num_edges()), places, kNewEdge);
-  StandIn::remember(graph, kWithLoops.key, {looped, {}});
-  StandIn::remember(graph, kOriginsWithLoops.key, {looped, origins});
+  Unchecked::remember(graph, kWithLoops.key, {looped, {}});
+  Unchecked::remember(graph, kOriginsWithLoops.key, {looped, origins});
   return origins;
 }
 
 void remember_no_loops(const Graph& graph, const Graph& looped) {
-  StandIn::remember(graph, kWithoutLoops.key, {graph, {}});
-  StandIn::remember(graph, kOriginsWithoutLoops.key, {graph, edge_numbers(graph)});
-  StandIn::remember(graph, kOriginsWithOneLoopEach.key, {looped, remember_loops(graph, looped)});
+  Unchecked::remember(graph, kWithoutLoops.key, {graph, {}});
+  Unchecked::remember(graph, kOriginsWithoutLoops.key, {graph, edge_numbers(graph)});
+  Unchecked::remember(graph, kOriginsWithOneLoopEach.key, {looped, remember_loops(graph, looped)});
 }
 
 // Derivations read sizes, so a traced sample comes with those that layers ask for. What goes unused
@@ -58,15 +58,15 @@ void remember_derived(const Graph& graph, const std::vector<Tensor>& outputs, bo
   const Tensor& kept = outputs[NeighborFeed::numbers(Set::WithoutLoops)];
   remember_loops(graph, graph_of(outputs, Set::WithLoops));
   remember_no_loops(plain, looped);
-  StandIn::remember(graph, kWithoutLoops.key, {plain, {}});
-  StandIn::remember(graph, kOriginsWithoutLoops.key, {plain, kept});
+  Unchecked::remember(graph, kWithoutLoops.key, {plain, {}});
+  Unchecked::remember(graph, kOriginsWithoutLoops.key, {plain, kept});
 
   const Tensor is_loop = eq(graph.sources().index(), graph.targets().index());
   const Tensor last_loops = graph.max(where(is_loop, edge_numbers(graph) + 1, 0)) - 1;
   const Tensor among_kept = remember_loops(plain, looped);
   const Tensor origins =
       where(eq(among_kept, kNewEdge), looped.dst(last_loops), rows_at_origins(kept, among_kept));
-  StandIn::remember(graph, kOriginsWithOneLoopEach.key, {looped, origins});
+  Unchecked::remember(graph, kOriginsWithOneLoopEach.key, {looped, origins});
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/primitives.h>
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/tracer.h>
 #include <edgefuse/sampling/neighbors/sorted_edges.h>
 
 namespace edgefuse::detail {
@@ -75,8 +75,8 @@ SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights)
   }
   const int64_t count = graph.num_nodes();
   has_loops = any_loops(sources, targets_);
-  const Tensor order = apply(prim::kSortOrder, {targets_}, {.size = count});
-  starts = apply(prim::kSegmentOffsets, {targets_, order}, {.size = count});
+  const Tensor order = apply(prim::kCsrPermutation, {targets_}, {.segments = count});
+  starts = apply(prim::kCsrRowPointers, {targets_, order}, {.segments = count});
   sources = pick(sources, order);
   if (count > 0)
     largest_degree =
@@ -89,7 +89,8 @@ SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights)
 
 Tensor SortedEdges::numbers() const {
   const std::scoped_lock lock(numbers_mutex_);
-  if (!numbers_.defined()) numbers_ = apply(prim::kSortOrder, {targets_}, {.size = nodes()});
+  if (!numbers_.defined())
+    numbers_ = apply(prim::kCsrPermutation, {targets_}, {.segments = nodes()});
   return numbers_;
 }
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 
 namespace edgefuse::detail {
 

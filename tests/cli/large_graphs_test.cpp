@@ -5,7 +5,7 @@
 #include <edgefuse/datasets/formats/npy.h>
 #include <edgefuse/datasets/generate.h>
 #include <edgefuse/datasets/save.h>
-#include <edgefuse/train/checkpoint.h>
+#include <edgefuse/train/checkpoint/checkpoint.h>
 
 #include "cli/program.h"
 #include "support/checks.h"

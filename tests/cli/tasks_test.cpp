@@ -6,7 +6,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
-#include <edgefuse/train/checkpoint.h>
+#include <edgefuse/train/checkpoint/checkpoint.h>
 
 #include "cli/program.h"
 #include "support/checks.h"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "compile/backends.h"

@@ -1,7 +1,7 @@
 // Where eager mode subtracts nearby values exactly, no rewrite may round them first.
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "compile/backends.h"

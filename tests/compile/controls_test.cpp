@@ -3,7 +3,7 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/jit/kernel_cache.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 

@@ -2,7 +2,7 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/custom_ops.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "compile/own_kernel.h"

@@ -1,7 +1,7 @@
 // One compilation for many sizes. On the shim, as on a GPU, varying tensors are padded to capacity.
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "compile/backends.h"

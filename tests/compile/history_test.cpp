@@ -1,7 +1,7 @@
 // Gradients across the boundary of a compiled function are eager mode's, or an error.
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"

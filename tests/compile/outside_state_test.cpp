@@ -2,7 +2,7 @@
 // or an error.
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>

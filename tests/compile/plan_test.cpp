@@ -2,7 +2,7 @@
 #include <set>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 
@@ -106,7 +106,7 @@ TEST_P(Plan, AnEdgeMlpKeepsOnlyItsMatmulsOperandsAndResults) {
   // The second layer's input and output, and the gradient by each.
   const Case wide{"wide", {{kPlanNodes, 5}, {40, 10}, {36, 40}, {36}}, mlp};
   EXPECT_EQ(edge_buffers(wide, device()), (std::multiset<int64_t>{36, 36, 40, 40}));
-  // A product this small is fused, which spares one of them.
+  // A matmul this small is fused, which spares one of them.
   const Case narrow{"narrow", {{kPlanNodes, 5}, {7, 10}, {3, 7}, {3}}, mlp};
   EXPECT_EQ(edge_buffers(narrow, device()), (std::multiset<int64_t>{3, 7, 7}));
 }

@@ -1,9 +1,9 @@
-// Each rewrite of products and sums, at sizes that set it off: it must show, and change no result.
+// Each rewrite of matmuls and sums, at sizes that set it off: it must show, and change no result.
 
 #include <algorithm>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "compile/backends.h"

@@ -1,7 +1,7 @@
 // A compiled function has the effects that it would have eagerly, whatever changes between calls.
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"

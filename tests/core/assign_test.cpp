@@ -1,6 +1,6 @@
 // A write is done or refused, and never lost.
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 

@@ -1,4 +1,4 @@
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 

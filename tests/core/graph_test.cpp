@@ -1,4 +1,4 @@
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"

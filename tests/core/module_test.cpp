@@ -1,5 +1,5 @@
 #include <edgefuse/core/creation.h>
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"

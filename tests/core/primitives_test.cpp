@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 
 #include "support/cases.h"

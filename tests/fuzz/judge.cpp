@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/error.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>

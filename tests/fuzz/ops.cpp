@@ -4,7 +4,7 @@
 #include <cctype>
 #include <stdexcept>
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 
@@ -14,7 +14,7 @@ namespace {
 // The inputs, `picked`, and the weights of two outputs.
 constexpr size_t kMostArguments = kMostInputs + 3;
 
-// Drawn in float32, which float64 holds exactly. A matrix is scaled so that products stay near 1.
+// Drawn in float32, which float64 holds exactly. A matrix is scaled so that matmuls stay near 1.
 Tensor draw(const Type& type, const Topology& topology, uint64_t seed) {
   const bool is_matrix = type.rows == Rows::None && type.features.size() == 2;
   const double terms = is_matrix ? std::max(type.features[0], type.features[1]) : 1;

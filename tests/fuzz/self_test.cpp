@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include <edgefuse/compile/target.h>
+#include <edgefuse/compile/jit/target.h>
 
 #include "fuzz/generate.h"
 #include "fuzz/judge.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 
 #include "fuzz/dice.h"
 

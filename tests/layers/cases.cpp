@@ -1,6 +1,6 @@
 #include "layers/cases.h"
 
-#include <edgefuse/core/edge_values.h>
+#include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/serving.h>
 
 namespace edgefuse::testing {

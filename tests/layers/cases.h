@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/core/module.h>
+#include <edgefuse/core/module/module.h>
 
 namespace edgefuse::testing {
 

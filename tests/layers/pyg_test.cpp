@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/loss.h>
-#include <edgefuse/layers/tensor_names.h>
+#include <edgefuse/layers/weights/tensor_names.h>
 
 #include "fixtures/fixture.h"
 #include "layers/cases.h"

@@ -1,5 +1,5 @@
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/self_loops.h>
+#include <edgefuse/layers/edges/self_loops.h>
 
 #include "support/checks.h"
 #include "support/devices.h"

@@ -2,8 +2,8 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/layers/norms.h>
-#include <edgefuse/layers/weights.h>
+#include <edgefuse/layers/norms/norms.h>
+#include <edgefuse/layers/weights/weights.h>
 
 #include "support/checks.h"
 

@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <edgefuse/bench/report/suite_files.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/datasets/formats/zip_archive.h>
 #include <edgefuse/edgefuse.h>
-#include <edgefuse/profile/report/suite_files.h>
 
 #include "support/checks.h"
 #include "support/devices.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/core/tracer.h>
+#include <edgefuse/core/tracing/tracer.h>
 #include <edgefuse/edgefuse.h>
 
 #include "support/cases.h"

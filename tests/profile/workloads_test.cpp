@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include <edgefuse/profile/workloads.h>
+#include <edgefuse/bench/workloads.h>
 
 namespace edgefuse::testing {
 namespace {

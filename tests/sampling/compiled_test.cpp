@@ -1,7 +1,7 @@
 // Sampling inside compiled functions.
 
 #include <edgefuse/datasets/generate.h>
-#include <edgefuse/layers/model_traits.h>
+#include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/sampling/neighbors/neighborhoods.h>
 #include <edgefuse/serving.h>
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include <edgefuse/datasets/generate.h>
-#include <edgefuse/layers/model_traits.h>
+#include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/sampling/neighbor_loader.h>
 #include <edgefuse/serving.h>
 

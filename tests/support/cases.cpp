@@ -1,6 +1,6 @@
 #include "support/cases.h"
 
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 
 namespace edgefuse::testing {
 

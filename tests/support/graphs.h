@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <edgefuse/core/creation.h>
-#include <edgefuse/core/graph.h>
+#include <edgefuse/core/graph/graph.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 

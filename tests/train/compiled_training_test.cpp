@@ -1,7 +1,7 @@
 // Whole training steps: compiled against eager, and what the compiled plan keeps in memory.
 
+#include <edgefuse/bench/workloads.h>
 #include <edgefuse/edgefuse.h>
-#include <edgefuse/profile/workloads.h>
 
 #include "my_conv.h"
 #include "support/checks.h"

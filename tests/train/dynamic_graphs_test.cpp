@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/autograd.h>
+#include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/layers/gat_conv.h>
-#include <edgefuse/layers/gcn_conv.h>
+#include <edgefuse/layers/attention/gat_conv.h>
+#include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/loss.h>
-#include <edgefuse/layers/models.h>
-#include <edgefuse/train/sgd.h>
+#include <edgefuse/layers/models/models.h>
+#include <edgefuse/train/optim/sgd.h>
 
 #include "support/cases.h"
 #include "support/checks.h"

@@ -3,8 +3,8 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/linear.h>
-#include <edgefuse/train/adam.h>
-#include <edgefuse/train/sgd.h>
+#include <edgefuse/train/optim/adam.h>
+#include <edgefuse/train/optim/sgd.h>
 
 #include "fixtures/fixture.h"
 #include "support/checks.h"

@@ -2,7 +2,7 @@
 
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/edgefuse.h>
-#include <edgefuse/layers/model_traits.h>
+#include <edgefuse/layers/models/model_traits.h>
 
 #include "support/checks.h"
 #include "support/devices.h"

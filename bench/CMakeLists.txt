@@ -1,0 +1,13 @@
+edgefuse_library(bench EXCEPT report/xlsx report/no_xlsx)
+target_link_libraries(edgefuse_bench PUBLIC edgefuse::profile)
+
+find_path(XLSXWRITER_INCLUDE_DIR xlsxwriter.h)
+find_library(XLSXWRITER_LIBRARY xlsxwriter)
+if(XLSXWRITER_INCLUDE_DIR AND XLSXWRITER_LIBRARY)
+  edgefuse_batch(edgefuse_bench xlsx OFF report/xlsx.cpp)
+  target_include_directories(edgefuse_bench SYSTEM PRIVATE ${XLSXWRITER_INCLUDE_DIR})
+  target_link_libraries(edgefuse_bench PRIVATE ${XLSXWRITER_LIBRARY})
+else()
+  message(STATUS "edgefuse: without libxlsxwriter, this build cannot write .xlsx reports")
+  edgefuse_sources(edgefuse_bench report/no_xlsx.cpp)
+endif()

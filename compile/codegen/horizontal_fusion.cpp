@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <optional>
+
+#include <fmt/ranges.h>
+
+#include <edgefuse/compile/codegen/horizontal_fusion.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// CUDA allows 4 KiB of parameters.
+constexpr size_t kMostPointers = 500;
+
+bool writes_a_buffer_of(const Step& writer, const Step& other) {
+  return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
+}
+
+template <class T>
+void append(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
+                                                const std::vector<bool>& small) {
+  std::vector<bool> done(steps.size(), false);
+  const auto waits_for = [&](int step, int earlier) {
+    return writes_a_buffer_of(steps[earlier], steps[step]) ||
+           writes_a_buffer_of(steps[step], steps[earlier]);
+  };
+  std::optional<int> still_running;  // A large step that the launch being formed could overlap.
+  const auto is_ready = [&](int step) {
+    for (int earlier = 0; earlier < step; ++earlier) {
+      if ((!done[earlier] || earlier == still_running) && waits_for(step, earlier)) return false;
+    }
+    return true;
+  };
+  std::vector<std::vector<int>> launches;
+  for (int first = 0; first < std::ssize(steps); ++first) {
+    if (done[first]) continue;
+    const int previous = launches.empty() ? first : launches.back().front();
+    still_running =
+        !small[previous] && !waits_for(first, previous) ? std::optional(previous) : std::nullopt;
+    std::vector<int>& parts = launches.emplace_back(1, first);
+    size_t pointers = steps[first].buffers.size();
+    for (int other = first + 1; small[first] && other < std::ssize(steps); ++other) {
+      if (done[other] || !small[other] || pointers + steps[other].buffers.size() > kMostPointers ||
+          !is_ready(other))
+        continue;
+      parts.push_back(other);
+      pointers += steps[other].buffers.size();
+    }
+    for (const int part : parts) done[part] = true;
+  }
+  return launches;
+}
+
+Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) {
+  if (parts.size() == 1) return steps[parts.front()];
+  Step merged{.name = fmt::format("{}_and_{}_more", steps[parts.front()].name, parts.size() - 1),
+              .why_apart = steps[parts.front()].why_apart};
+  std::vector<std::string> names;
+  for (const int number : parts) {
+    const Step& part = steps[number];
+    names.push_back(part.name);
+    append(merged.buffers, part.buffers);
+    append(merged.writes, part.writes);
+    append(merged.ops, part.ops);
+    append(merged.notes, part.notes);
+    for (const std::string& module : part.modules) {
+      if (std::ranges::find(merged.modules, module) == merged.modules.end())
+        merged.modules.push_back(module);
+    }
+  }
+  merged.notes.push_back(
+      fmt::format("horizontal fusion of small independent kernels: {}", fmt::join(names, ", ")));
+  return merged;
+}
+
+}  // namespace edgefuse::detail

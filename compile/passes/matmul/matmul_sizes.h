@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include <edgefuse/compile/ir/dataflow.h>
+
+namespace edgefuse::detail {
+
+/// [m, k] times [k, n].
+struct MatmulSizes {
+  int64_t m, n, k;
+};
+
+/// Nothing unless the node is a matmul of two matrices that a pass may rewrite.
+std::optional<MatmulSizes> matmul_sizes(const Dataflow& flow, const Node& node);
+
+}  // namespace edgefuse::detail

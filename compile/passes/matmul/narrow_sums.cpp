@@ -1,0 +1,147 @@
+#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/matmul/narrow_sums.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
+
+namespace edgefuse::detail {
+namespace {
+
+/// Σ weight · x[source] over the edges of each target.
+struct NeighbourSum {
+  Value x = 0;
+  std::optional<Value> weight;
+  const Node* gather = nullptr;
+  const Node* sum = nullptr;
+};
+
+class Narrower {
+ public:
+  explicit Narrower(const Dataflow& flow) : flow_(flow), uses_(use_counts(flow)) {}
+
+  Tensor operator()(Value value, const Rebuilt& now) const {
+    if (flow_[value].is(prim::kSegment)) return sum_first(value, now);
+    return is_linear(flow_[value]) ? linear_first(flow_[value], now) : Tensor();
+  }
+
+ private:
+  bool is_linear(const Node& node) const {
+    return node.is(prim::kMatmul) && !node.attributes.transpose_a && !node.origin.unfused &&
+           node.type.shape.size() == 2 && node.numel() > 0 && flow_[node.inputs[0]].numel() > 0;
+  }
+
+  int64_t width(Value value) const { return row_width(flow_[value].type.shape); }
+
+  // Looks through the reshapes that keep rows, and that nothing else uses.
+  Value behind(Value value) const {
+    while (uses_[value] == 1 && flow_[value].is(prim::kReshape) &&
+           !flow_[flow_[value].inputs[0]].type.shape.empty() &&
+           flow_[flow_[value].inputs[0]].rows() == flow_[value].rows()) {
+      value = flow_[value].inputs[0];
+    }
+    return value;
+  }
+
+  bool is_only_for_this(Value value, const Primitive& op) const {
+    return uses_[value] == 1 && flow_[value].is(op);
+  }
+
+  // Whether the operand is one number for each row of the result, and the other has all the rest.
+  bool scales_rows(const Node& result, size_t operand) const {
+    const Node& scale = flow_[result.inputs[operand]];
+    return scale.type.shape.size() == result.type.shape.size() && scale.rows() == result.rows() &&
+           row_width(scale.type.shape) == 1 &&
+           flow_[result.inputs[1 - operand]].type == result.type;
+  }
+
+  std::optional<NeighbourSum> match(Value value) const {
+    NeighbourSum found{.sum = &flow_[value]};
+    if (found.sum->attributes.reducer != Reducer::Sum || found.sum->origin.unfused)
+      return std::nullopt;
+    Value messages = behind(found.sum->inputs[0]);
+    if (is_only_for_this(messages, prim::pointwise(ScalarFn::Mul))) {
+      const Node& product = flow_[messages];
+      const size_t weight = scales_rows(product, 0) ? 0 : 1;
+      if (!scales_rows(product, weight)) return std::nullopt;
+      found.weight = product.inputs[weight];
+      messages = behind(product.inputs[1 - weight]);
+    }
+    if (!is_only_for_this(messages, prim::kGather)) return std::nullopt;
+    found.gather = &flow_[messages];
+    found.x = behind(found.gather->inputs[0]);
+    return found;
+  }
+
+  // With other counts, the linear layer would have more rows to work on, or the sum too few to
+  // matter.
+  bool keeps_its_rows(const NeighbourSum& pattern) const {
+    const int64_t nodes = flow_.expected(flow_[pattern.x].rows());
+    return nodes == flow_.expected(pattern.sum->rows()) &&
+           nodes < flow_.expected(pattern.gather->rows());
+  }
+
+  // As in a sampled graph: most sources have one edge, so even a wider sum costs less than the
+  // linear layer.
+  bool condenses_its_rows(const NeighbourSum& pattern) const {
+    const int64_t sources = flow_.expected(flow_[pattern.x].rows());
+    return 2 * flow_.expected(pattern.sum->rows()) <= sources &&
+           flow_.expected(pattern.gather->rows()) <= 2 * sources;
+  }
+
+  static Tensor as_matrix(const Tensor& x) {
+    return x.reshape({x.shape().front(), row_width(x.shape())});
+  }
+
+  static Tensor sum_of(const Tensor& x, const NeighbourSum& pattern, const Rebuilt& now) {
+    Tensor messages = apply(prim::kGather, {x, now(pattern.gather->inputs[1])});
+    if (pattern.weight) messages = as_matrix(now(*pattern.weight)) * messages;
+    return apply(prim::kSegment, {messages, now(pattern.sum->inputs[1])}, pattern.sum->attributes);
+  }
+
+  Tensor sum_first(Value value, const Rebuilt& now) const {
+    const std::optional<NeighbourSum> pattern = match(value);
+    if (!pattern || uses_[pattern->x] != 1) return {};
+    const Node& linear = flow_[pattern->x];
+    if (!is_linear(linear)) return {};
+    const bool narrows = width(linear.inputs[0]) < width(pattern->x) && keeps_its_rows(*pattern);
+    if (!narrows && !condenses_its_rows(*pattern)) return {};
+    const Tensor sum = sum_of(now(linear.inputs[0]), *pattern, now);
+    return apply(prim::kMatmul, {sum, now(linear.inputs[1])}, linear.attributes)
+        .reshape(flow_[value].type.shape);
+  }
+
+  Tensor linear_first(const Node& linear, const Rebuilt& now) const {
+    Value sum = behind(linear.inputs[0]);
+    std::optional<Value> count;
+    if (is_only_for_this(sum, prim::pointwise(ScalarFn::Div)) && scales_rows(flow_[sum], 1)) {
+      count = flow_[sum].inputs[1];
+      sum = behind(flow_[sum].inputs[0]);
+    }
+    if (!is_only_for_this(sum, prim::kSegment) || row_width(linear.type.shape) >= width(sum))
+      return {};
+    const std::optional<NeighbourSum> pattern = match(sum);
+    if (!pattern || !keeps_its_rows(*pattern)) return {};
+    const Tensor mapped = apply(prim::kMatmul, {as_matrix(now(pattern->x)), now(linear.inputs[1])},
+                                linear.attributes);
+    const Tensor total = sum_of(mapped, *pattern, now);
+    return count ? total / as_matrix(now(*count)) : total;
+  }
+
+  const Dataflow& flow_;
+  std::vector<int> uses_;
+};
+
+}  // namespace
+
+// Each round moves a linear layer past one sum, so several hops take several rounds.
+Dataflow narrow_sums(const Dataflow& flow) {
+  const Narrower narrower(flow);
+  bool moved = false;
+  const Dataflow next = replace(flow, [&](Value value, const Rebuilt& now) {
+    Tensor other = narrower(value, now);
+    moved = moved || other.defined();
+    return other;
+  });
+  return moved ? narrow_sums(next) : next;
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <map>
+
+#include <edgefuse/compile/analysis/by_row.h>
+#include <edgefuse/compile/passes/prune/trim_rows.h>
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+
+namespace edgefuse::detail {
+namespace {
+
+using Leads = Feed::Leads;
+
+constexpr int kAll = INT32_MAX - 1;
+
+Tensor first_rows(const Tensor& x, int64_t rows) {
+  return rows == x.size(0) ? x : apply(ir::kFirstRows, {x}, {.length = rows});
+}
+
+// A gather's own gradient would sort the positions, and be a sweep that joins no other.
+Tensor followed_by_zeros(const Backward& b, size_t /*input*/) {
+  const Operand count = row_count(b.attributes.length);
+  const Tensor places = arange(b.in[0].size(0), b.grad.device());
+  const Tensor nearest = where(places < count, places, 0).to(DType::Int32);
+  return where(positions_along(b.in[0], 0) < count, apply(prim::kGather, {b.grad, nearest}), 0);
+}
+
+class Trimmer {
+ public:
+  explicit Trimmer(const Dataflow& flow) : flow_(flow), levels_(flow.size(), 0) {
+    for (const TracedFeed& fed : flow.feeds) {
+      for (const Feed::Nesting& nesting : fed.feed->nestings) {
+        Nest nest{&fed, {}, nesting.order};
+        for (const int count : nesting.levels)
+          nest.rows.push_back(flow.symbols[fed.first_symbol + count].rows);
+        nests_[nest.rows.back()] = nest;
+      }
+    }
+  }
+
+  std::optional<Dataflow> run() {
+    for (const Value root : flow_.roots()) demand(root, kAll);
+    bool trims = false;
+    for (Value value = flow_.size() - 1; value >= 0; --value) {
+      pass_demand_on(value);
+      trims = trims || rows_at(value, levels_[value]) != flow_[value].rows();
+    }
+    if (!trims) return std::nullopt;
+    return replace(flow_, [&](Value value, const Rebuilt& now) { return rebuild(value, now); });
+  }
+
+ private:
+  struct Nest {
+    const TracedFeed* fed = nullptr;
+    std::vector<int64_t> rows;  ///< Of each level.
+    int order = -1;
+
+    int64_t at(int level) const { return rows[std::min<size_t>(level, rows.size() - 1)]; }
+  };
+
+  int64_t rows_at(int64_t all, int level) const {
+    const auto nest = nests_.find(all);
+    return nest == nests_.end() ? all : nest->second.at(level);
+  }
+  int64_t rows_at(Value value, int level) const { return rows_at(flow_[value].rows(), level); }
+
+  // What the entries of an index say about a set of so many rows.
+  Leads leads(Value index, int64_t rows) const {
+    const auto nest = nests_.find(rows);
+    if (nest == nests_.end()) return Leads::Elsewhere;
+    const TracedFeed& fed = *nest->second.fed;
+    const int nodes = fed.first_symbol + fed.feed->nestings.front().levels.back();
+    const Node& node = flow_[index];
+    if (rows != flow_.symbols[nodes].rows) return Leads::Elsewhere;
+    if (node.is(ir::kInput)) {
+      const Feed::Output* output = fed.output(node.attributes.source);
+      return output != nullptr ? output->leads : Leads::Elsewhere;
+    }
+    // A selection of the entries stays within the first level; and so does a checked index, in
+    // which a bad one has become 0.
+    const bool is_checked = node.is(prim::pointwise(ScalarFn::Where)) &&
+                            flow_[node.inputs[2]].is(prim::kFull) &&
+                            flow_[node.inputs[2]].attributes.value == 0;
+    const bool selects = is_view(node.kind()) || node.is(prim::kGather) ||
+                         (node.is(prim::pointwise(ScalarFn::Cast)) && is_integer(node.type.dtype));
+    return (is_checked || selects) &&
+                   leads(node.inputs[is_checked ? 1 : 0], rows) == Leads::ToFirstLevel
+               ? Leads::ToFirstLevel
+               : Leads::Elsewhere;
+  }
+
+  Leads leads(const Node& node) const {
+    return leads(node.inputs[1],
+                 node.is(prim::kGather) ? flow_[node.inputs[0]].rows() : node.attributes.segments);
+  }
+
+  bool is_trimmable(Value value) const {
+    const Node& node = flow_[value];
+    if (!nests_.contains(node.rows())) return false;
+    if (!follows_a_relation(node)) return works_by_row(flow_, node);
+    return node.is(prim::kGather) || leads(node) == Leads::ToSameLevel;
+  }
+
+  void demand(Value value, int level) {
+    levels_[value] = std::max(levels_[value], is_trimmable(value) ? level : kAll);
+  }
+
+  int level_of_input(Value value, size_t input) const {
+    const Node& node = flow_[value];
+    const int level = levels_[value];
+    if (node.is(prim::kGather) && input == 0) {
+      const Leads to = leads(node);
+      if (to == Leads::Elsewhere || to == Leads::ToFirstLevel)
+        return to == Leads::Elsewhere ? kAll : 0;
+      return to == Leads::ToNextLevel ? std::min(level + 1, kAll) : level;
+    }
+    const bool follows =
+        is_trimmable(value) && (follows_a_relation(node) || shares_rows(flow_, node, input));
+    return follows ? level : kAll;
+  }
+
+  void pass_demand_on(Value value) {
+    const std::vector<Value>& inputs = flow_[value].inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) demand(inputs[i], level_of_input(value, i));
+  }
+
+  // The rows of one level of a value, which must have them.
+  Tensor take(Value value, int level, const Rebuilt& now) {
+    const Node& node = flow_[value];
+    const int64_t rows = rows_at(value, level);
+    if (rows == rows_at(value, levels_[value])) return now(value);
+    Tensor& taken = taken_[{value, rows}];
+    if (taken.defined()) return taken;
+    const Nest& nest = nests_.at(node.rows());
+    if (node.is(prim::kFull) || (node.kind() == Kind::Random && nest.order < 0)) {
+      const auto input = [&](size_t i) { return now(node.inputs[i]); };
+      return taken = with_fewer_rows(node, rows, input, now.builder);
+    }
+    if (nest.order < 0 || now(value).size(0) != node.rows())
+      return taken = first_rows(now(value), rows);
+    const Value order = now.builder.add({&ir::kInput,
+                                         {},
+                                         {.source = nest.fed->first_output + nest.order},
+                                         {{node.rows()}, DType::Int32, node.type.device}});
+    return taken = apply(prim::kGather, {now(value), first_rows(now.builder.handle(order), rows)});
+  }
+
+  Tensor rebuild(Value value, const Rebuilt& now) {
+    const Node& node = flow_[value];
+    const auto input = [&](size_t i) {
+      return take(node.inputs[i], level_of_input(value, i), now);
+    };
+    if (node.is(prim::kGather)) {
+      // If it numbers the rows as the segment op on the same index does, the two can share a
+      // kernel.
+      const Tensor x = leads(node) == Leads::ToSameLevel ? input(0) : now(node.inputs[0]);
+      return apply(prim::kGather, {x, input(1)});
+    }
+    if (!is_trimmable(value)) return {};
+    if (!follows_a_relation(node))
+      return with_fewer_rows(node, rows_at(value, levels_[value]), input, now.builder);
+    Attributes attributes = node.attributes;
+    attributes.segments = rows_at(attributes.segments, levels_[value]);
+    return apply(*node.op, {input(0), input(1)}, attributes);
+  }
+
+  const Dataflow& flow_;
+  std::map<int64_t, Nest> nests_;  ///< By the count of all their rows.
+  /// What is demanded of each value, and so what is computed.
+  std::vector<int> levels_;
+  std::map<std::pair<Value, int64_t>, Tensor> taken_;
+};
+
+}  // namespace
+
+const Primitive ir::kFirstRows{
+    .name = "first_rows",
+    .kind = Kind::Composite,
+    .infer =
+        [](const Call& call) {
+          const Tensor& x = call.in[0];
+          return TensorType{with_rows(x.shape(), call.attributes.length), x.dtype(), x.device()};
+        },
+    .decompose =
+        [](const Call& call) {
+          const Tensor places = arange(call.attributes.length, call.in[0].device());
+          return apply(prim::kGather, {call.in[0], places.to(DType::Int32)});
+        },
+    .gradient = followed_by_zeros};
+
+std::optional<Dataflow> trim_rows(const Dataflow& flow) { return Trimmer(flow).run(); }
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,147 @@
+// Every pass, in order. Each is the one function of the file of its name under passes/.
+
+#include <fmt/format.h>
+
+#include <edgefuse/compile/codegen/assemble.h>
+#include <edgefuse/compile/inspect/dump.h>
+#include <edgefuse/compile/inspect/print.h>
+#include <edgefuse/compile/passes/attach_csr.h>
+#include <edgefuse/compile/passes/decompose.h>
+#include <edgefuse/compile/passes/differentiate.h>
+#include <edgefuse/compile/passes/fold_constants.h>
+#include <edgefuse/compile/passes/matmul/factor_messages.h>
+#include <edgefuse/compile/passes/matmul/fold_biases.h>
+#include <edgefuse/compile/passes/matmul/fold_projections.h>
+#include <edgefuse/compile/passes/matmul/hoist_linear.h>
+#include <edgefuse/compile/passes/matmul/inline_small_matmuls.h>
+#include <edgefuse/compile/passes/matmul/merge_matmuls.h>
+#include <edgefuse/compile/passes/matmul/narrow_sums.h>
+#include <edgefuse/compile/passes/matmul/pad_matmuls.h>
+#include <edgefuse/compile/passes/matmul/transpose_weights.h>
+#include <edgefuse/compile/passes/matmul/use_sparse_features.h>
+#include <edgefuse/compile/passes/own_outputs.h>
+#include <edgefuse/compile/passes/pack_masks.h>
+#include <edgefuse/compile/passes/prune/prune_rows.h>
+#include <edgefuse/compile/passes/prune/trim_rows.h>
+#include <edgefuse/compile/passes/remove_empties.h>
+#include <edgefuse/compile/passes/simplify.h>
+#include <edgefuse/compile/passes/split_backward.h>
+#include <edgefuse/compile/passes/split_row_reductions.h>
+#include <edgefuse/compile/passes/store_as_bf16.h>
+#include <edgefuse/compile/pipeline/pipeline.h>
+#include <edgefuse/compile/program/modes.h>
+#include <edgefuse/compile/tune/autotune.h>
+
+namespace edgefuse::detail {
+namespace {
+
+// Runs a pass on flow_ if `condition` holds, and tells whether it gave a result.
+#define PASS(condition, pass, ...) \
+  run_if(condition, #pass, [&] { return pass(flow_ __VA_OPT__(, ) __VA_ARGS__); })
+
+class Pipeline {
+ public:
+  Pipeline(const Trace& trace, const CompileOptions& options, Assumptions& assumptions)
+      : trace_(trace), options_(options), assumptions_(assumptions), dump_(options.dump) {}
+
+  Runners run() {
+    take("trace", trace_.flow);
+    optimise();
+    if (trace_.backward_passes.empty()) {
+      runners_.forward = generate();
+      return runners_;
+    }
+    std::vector<size_t> gradients;
+    gradients.reserve(trace_.backward_passes.size());
+    for (const History& pass : trace_.backward_passes) gradients.push_back(pass.sources.size());
+    auto [forward, backward] = split_backward(flow_, gradients);
+    take("forward", std::move(forward));
+    runners_.forward = generate();
+    for (Dataflow& part : backward) {
+      take("backward", std::move(part));
+      runners_.backward.push_back(generate());
+    }
+    return runners_;
+  }
+
+ private:
+  // On the whole function. What comes before differentiate speeds up the backward pass too.
+  void optimise() {
+    const bool rewrites = generates_ && options_.opt_level >= 2;
+    const bool prunes = rewrites && options_.prune;
+
+    PASS(rewrites, hoist_linear);
+    runners_.pruned = PASS(prunes, trim_rows);
+    PASS(rewrites, factor_messages);
+    PASS(rewrites, narrow_sums);
+    PASS(rewrites, fold_projections);
+    runners_.sparse_features =
+        PASS(rewrites, use_sparse_features, options_.sparse_features, target_, assumptions_);
+    PASS(prunes, fold_constants, assumptions_);
+    runners_.pruned |= PASS(prunes, prune_rows, assumptions_);
+    PASS(rewrites, merge_matmuls, Merge::Narrow);
+    PASS(true, differentiate, /*recovers_activations=*/rewrites);
+    PASS(true, decompose);
+    PASS(generates_, remove_empties);
+    PASS(rewrites, simplify);
+    PASS(generates_, fold_constants, assumptions_);
+    PASS(rewrites, pack_masks, /*runs_later=*/!trace_.backward_passes.empty());
+  }
+
+  // On each program: the whole function, or its forward or backward part.
+  std::shared_ptr<Runner> generate() {
+    if (dump_.wanted()) dump_.write("before-fusion.dot", to_dot(flow_));
+    if (!generates_) return replay_runner(std::move(flow_));
+    const bool shapes_matmuls = options_.opt_level >= 3;
+
+    PASS(shapes_matmuls, inline_small_matmuls, target_);
+    PASS(shapes_matmuls, merge_matmuls, Merge::All);
+    PASS(shapes_matmuls, fold_biases);
+    PASS(shapes_matmuls && target_.gpu, pad_matmuls);
+    PASS(shapes_matmuls && target_.gpu, simplify);
+    PASS(shapes_matmuls && target_.gpu, transpose_weights);
+    PASS(true, split_row_reductions, target_);
+    PASS(true, attach_csr);
+    PASS(true, own_outputs);
+    PASS(target_.gpu && precision() == Precision::Bf16, store_as_bf16);
+
+    Launches launches = plan_launches(flow_, target_, options_.opt_level, assumptions_);
+    if (tunes(options_.mode)) autotune(flow_, launches, trace_.device, target_, dump_);
+    plan_walks(flow_, launches, target_);
+    Program program = assemble(flow_, launches, trace_.device, target_, dump_);
+    if (dump_.wanted()) dump_.write("after-fusion.dot", to_dot(program));
+    return program_runner(std::move(program), options_.mode);
+  }
+
+  template <class Pass>
+  bool run_if(bool condition, std::string_view name, const Pass& pass) {
+    return condition && take(name, pass());
+  }
+
+  bool take(std::string_view pass, std::optional<Dataflow> result) {
+    if (!result) return false;
+    flow_ = std::move(*result);
+    if (dump_.wanted()) dump_.write(fmt::format("{}.txt", pass), to_text(flow_));
+    verify(flow_, pass);
+    return true;
+  }
+
+  const Trace& trace_;
+  const CompileOptions& options_;
+  Assumptions& assumptions_;
+  Dump dump_;
+  bool generates_ = options_.backend != CompileBackend::Replay;
+  Target target_ = generates_ ? target_for(trace_.device) : Target();
+  Dataflow flow_;
+  Runners runners_;
+};
+
+#undef PASS
+
+}  // namespace
+
+Runners compile_trace(const Trace& trace, const CompileOptions& options, Assumptions& assumptions) {
+  return Pipeline(trace, options, assumptions).run();
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,60 @@
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/graph/membership.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
+
+namespace edgefuse {
+
+Membership::Membership(const Tensor& index, int64_t num_graphs) {
+  const detail::KeepRowsSymbolic symbolic;
+  const Relation graphs(index, num_graphs, "Membership: the graph of node {position}");
+  const Tensor nodes = arange(index.size(0), index.device()).to(DType::Int32);
+  if (detail::active_tracer() == nullptr) {
+    nodes.impl().storage->read_only = true;
+    index.device().synchronize();  // A masked index must not outlive its error.
+  }
+  graph_ = detail::Unchecked::graph(nodes, index.size(0), graphs.index(), num_graphs, true);
+}
+
+Membership detail::Unchecked::membership(const Graph& nodes_to_graphs) {
+  Membership membership;
+  membership.graph_ = nodes_to_graphs;
+  return membership;
+}
+
+const Graph& Membership::graph() const {
+  if (!graph_) fail("this Membership is the default one, which has no index");
+  return *graph_;
+}
+
+Membership Membership::to(Device device) const {
+  return graph_ ? detail::Unchecked::membership(graph_->to(device)) : *this;
+}
+
+const Graph& Membership::for_nodes(const Tensor& x) const {
+  if (!same_rows(x, index())) {
+    fail("the batch has {} nodes, but their values are of shape {}", graph().num_sources(),
+         to_string(x.shape()));
+  }
+  return graph();
+}
+
+Tensor Membership::reduce(const Tensor& x, Aggregation aggregation) const {
+  if (graph_) return for_nodes(x).reduce(x, aggregation);
+  const bool has_no_nodes = x.dim() > 0 && detail::type_of(x).shape[0] == 0;
+  if (aggregation == Aggregation::Sum || has_no_nodes) return x.sum(0).unsqueeze(0);
+  if (aggregation == Aggregation::Mean) return x.mean(0).unsqueeze(0);
+  return (aggregation == Aggregation::Max ? x.max(0) : x.min(0)).unsqueeze(0);
+}
+
+Tensor Membership::softmax(const Tensor& scores) const {
+  return graph_ ? for_nodes(scores).softmax(scores) : edgefuse::softmax(scores, 0);
+}
+
+Tensor Membership::spread(const Tensor& values) const {
+  return graph_ ? graph_->dst(values) : values;
+}
+
+}  // namespace edgefuse

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include <edgefuse/core/device.h>
+#include <edgefuse/core/dtype.h>
+#include <edgefuse/core/fault.h>
+#include <edgefuse/core/primitives/matmul_plan.h>
+#include <edgefuse/core/primitives/scalar_functions.h>
+
+namespace edgefuse::detail {
+
+// Arguments of the eager kernels. They are plain data, so that they can be passed to the GPU.
+// Unless they carry strides, arrays are contiguous.
+
+inline constexpr int kPointwiseRank = 4;
+
+struct StridedOperand {
+  void* data = nullptr;  ///< Null for a number.
+  double number = 0;
+  int64_t strides[kPointwiseRank] = {};
+};
+
+struct PointwiseArgs {
+  ScalarFn function{};
+  DType dtype{};      ///< Of the operands; Where's condition is bool.
+  DType out_dtype{};  ///< Read by Cast only.
+  int64_t sizes[kPointwiseRank] = {1, 1, 1, 1};
+  StridedOperand out;
+  StridedOperand in[3];
+};
+
+struct RandomArgs {
+  DType dtype{};
+  int64_t count = 0;
+  uint64_t counter = 0;
+  const int64_t* counter_base = nullptr;  ///< In device memory; added to `counter` if given.
+  bool dropout = false;                   ///< Dropout's factors, rather than the draws.
+  float p = 0;
+  double scale = 1;
+  void* out = nullptr;
+};
+
+/// Reduces [outer, extent, inner] to [outer, chunks, inner], `chunk` terms at a time.
+struct ReduceArgs {
+  Reducer reducer{};
+  DType dtype{};
+  int64_t outer = 0, extent = 0, inner = 0, chunk = 0, chunks = 0;
+  const void* in = nullptr;
+  void* out = nullptr;
+};
+
+/// A relation and its CSR: segment s holds elements permutation[row_pointers[s] .. row_pointers[s +
+/// 1]).
+struct RelationView {
+  int64_t elements = 0, segments = 0;
+  const int32_t* index = nullptr;
+  const int32_t* permutation = nullptr;
+  const int32_t* row_pointers = nullptr;
+};
+
+/// Moves rows of `width` elements along a relation, in either direction.
+struct RowArgs {
+  Reducer reducer{};
+  DType dtype{};
+  RelationView relation;
+  int64_t width = 0;
+  const void* in = nullptr;
+  void* out = nullptr;
+};
+
+/// Couples x [sources, heads, channels] with edge values [edges, heads] or with target values.
+struct EdgeArgs {
+  DType dtype{};
+  RelationView targets;
+  const int32_t* sources = nullptr;
+  int64_t num_sources = 0, heads = 0, channels = 0;
+  const void* x = nullptr;
+  const void* other = nullptr;
+  void* out = nullptr;
+};
+
+/// out [m, n] = a [m, k] times b [k, n], plus any bias [n]. An operand may be stored as its
+/// transpose.
+struct MatmulArgs {
+  DType dtype{};
+  Precision precision{};
+  int64_t m = 0, n = 0, k = 0;
+  bool transpose_a = false, transpose_b = false;
+  const void* a = nullptr;
+  const void* b = nullptr;
+  const void* bias = nullptr;
+  void* out = nullptr;
+  MatmulPlan plan;
+  int64_t batches = 1;        ///< So many products, whose matrices lie one after another.
+  void* workspace = nullptr;  ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
+};
+
+/// Products in which each row of x [elements, k] has the matrix of its segment.
+struct GroupedArgs {
+  DType dtype{};
+  RelationView groups;
+  int64_t k = 0, n = 0;
+  bool transpose_b = false;  ///< Whether the matrices are stored as [n, k].
+  int64_t slabs = 0;
+  const void* x = nullptr;
+  const void* other = nullptr;
+  void* out = nullptr;
+};
+
+inline constexpr int64_t kMatmulWorkspace = int64_t{32} << 20;
+
+/// Fills the rows of out [capacity, width] from *count on.
+struct PadArgs {
+  DType dtype{};
+  int64_t capacity = 0, width = 0, value = 0;
+  const int64_t* count = nullptr;
+  void* out = nullptr;
+};
+
+/// Raises a fault if *position is one of the `count` positions of `values`.
+struct CheckArgs {
+  int message = 0;
+  DType dtype{};
+  int64_t count = 0;
+  const int64_t* position = nullptr;
+  const void* values = nullptr;
+  Fault* fault = nullptr;  ///< On a GPU: pinned memory to report to, in the place of the device's.
+};
+
+/// One device's memory and eager kernels. GPU work is queued on one stream, in call order.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string description() = 0;
+  /// Null if there is no room.
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void release(void* data) = 0;
+  /// `from` may be reused at once.
+  virtual void upload(void* to, const void* from, size_t bytes) = 0;
+  /// Synchronises.
+  virtual void download(void* to, const void* from, size_t bytes) = 0;
+  virtual void synchronize() = 0;
+  virtual void* stream() = 0;
+
+  virtual void pointwise(const PointwiseArgs& args) = 0;
+  virtual void iota(int64_t* out, int64_t count) = 0;
+  virtual void pad_rows(const PadArgs& args) = 0;
+  virtual void random(const RandomArgs& args) = 0;
+  virtual void reduce(const ReduceArgs& args) = 0;
+  virtual void gather(const RowArgs& args) = 0;
+  virtual void segment_reduce(const RowArgs& args) = 0;
+  /// out[t] = the sum over t's edges of other[edge] * x[source].
+  virtual void aggregate(const EdgeArgs& args) = 0;
+  /// out[edge] = the dot product over channels of other[target] and x[source].
+  virtual void edge_dot(const EdgeArgs& args) = 0;
+  virtual void matmul(const MatmulArgs& args) = 0;
+  /// out[i] = x[i] times other[the segment of i], where other is [segments, k, n].
+  virtual void grouped_matmul(const GroupedArgs& args) = 0;
+  /// out [segments, slabs, k, n] = the sum, over a slab of a segment's rows i, of the outer product
+  /// of x[i] and other[i], where other is [elements, n].
+  virtual void grouped_outer(const GroupedArgs& args) = 0;
+  /// Elements by segment; those of one segment keep their order.
+  virtual void csr_permutation(const RelationView& relation, int32_t* permutation) = 0;
+  virtual void csr_row_pointers(const RelationView& relation, int32_t* row_pointers) = 0;
+  virtual void check(const CheckArgs& args) = 0;
+
+  std::atomic<int64_t> kernels = 0;
+  std::atomic<int64_t> graph_launches = 0;
+};
+
+Backend& backend(Device device);
+
+Backend& cpu_backend();
+
+// The linker takes these three from cuda/backend.cu or from cuda/absent.cpp.
+Backend& cuda_backend();
+/// Why no GPU can be used, or "" if one can.
+const std::string& cuda_problem();
+/// Host memory that the GPU reaches at the same address.
+std::shared_ptr<void> pinned_memory(size_t bytes);
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/autograd/tape.h>
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/span.h>
+#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/tracing/tracer.h>
+
+namespace edgefuse::detail {
+namespace {
+
+void check_inputs(const Call& call) {
+  for (const Tensor& input : call.in) {
+    if (!input.defined()) fail("{}: an input is an undefined tensor", call.op.name);
+    if (input.device() != call.in[0].device()) {
+      fail("{}: one input is on {} and another on {}; move one with to()", call.op.name,
+           to_string(call.in[0].device()), to_string(input.device()));
+    }
+  }
+}
+
+// A broadcast element is in memory once.
+int64_t bytes_in_memory(const Tensor& tensor) {
+  const TensorImpl& impl = tensor.impl();
+  int64_t bytes = impl.storage ? size_of(impl.type.dtype) : 0;
+  for (size_t dim = 0; dim < impl.strides.size(); ++dim)
+    bytes *= impl.strides[dim] == 0 ? 1 : impl.type.shape[dim];
+  return bytes;
+}
+
+SpanLabel label_of(const Call& call, const TensorType& result) {
+  SpanLabel label{.kind = EventKind::Op,
+                  .name = op_name(call.op, call.attributes),
+                  .bytes = numel(result.shape) * size_of(result.dtype)};
+  for (const Tensor& input : call.in) {
+    if (!input.impl().storage) continue;
+    label.shapes += to_string(input.shape()) + ' ';
+    label.bytes += bytes_in_memory(input);
+  }
+  label.shapes += "-> " + to_string(result.shape);
+  return label;
+}
+
+Tensor execute(const Call& call, TensorType type) {
+  if (is_view(call.op.kind)) return make_view(call, std::move(type));
+  if (call.op.kind == Kind::Composite) {
+    const NoGrad as_one_op;
+    return call.op.decompose(call);
+  }
+  Span span;
+  if (profiling()) span.begin(label_of(call, type));
+  Tensor out = allocate(std::move(type));
+  if (out.numel() > 0) call.op.run(call, out);
+  return out;
+}
+
+// Keeps only the data that the gradient rule reads, so that the rest can be freed.
+Inputs inputs_to_keep(const Call& call) {
+  Inputs kept = call.in;
+  const Saves saves = call.op.saves;
+  if (saves == Saves::Operands || saves == Saves::Everything) return kept;
+  if (saves == Saves::OperandsOfExtremes && call.attributes.reducer != Reducer::Sum) return kept;
+  for (Tensor& input : kept) {
+    if (input.impl().storage && is_floating(input.dtype())) input = placeholder(type_of(input));
+  }
+  return kept;
+}
+
+void record_on_tape(const Call& call, const Tensor& out) {
+  const Inputs inputs = inputs_to_keep(call);
+  // An alias, because the result owns the node and the node must not own it in turn.
+  const Tensor result = call.op.saves >= Saves::Result ? alias(out) : placeholder(type_of(out));
+  const auto node = record_node(call.op.name, call.in, {out});
+  node->watch(inputs);
+  node->watch({result});
+  node->backward = [op = &call.op, inputs, attributes = call.attributes, result](
+                       const std::shared_ptr<TapeNode>& self, const Inputs& grads,
+                       const std::vector<bool>& needed) {
+    const Tensor linked_result = alias(result);
+    link_output(linked_result, self, 0);
+    const Backward backward{{*op, inputs, attributes}, linked_result, grads[0]};
+    Inputs gradients(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (needed[i]) gradients[i] = input_gradient(backward, i);
+    }
+    return gradients;
+  };
+}
+
+}  // namespace
+
+std::string op_name(const Primitive& op, const Attributes& attributes) {
+  constexpr const char* kReducers[] = {"sum", "max", "min", "argmax", "argmin"};
+  const char* reducer = kReducers[static_cast<size_t>(attributes.reducer)];
+  if (&op == &prim::kReduce) return reducer;
+  return &op == &prim::kSegment ? fmt::format("{}_{}", op.name, reducer) : std::string(op.name);
+}
+
+Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
+  const KeepRowsSymbolic symbolic;
+  if (&op == &prim::kMatmul || &op == &prim::kBatchedMatmul) attributes.precision = precision();
+  const Call call{op, inputs, attributes};
+  check_inputs(call);
+  TensorType type = op.infer(call);
+  if (Recorder* recorder = active_recorder()) {
+    return op.kind == Kind::FastPath ? op.decompose(call) : recorder->record(call, type);
+  }
+  Tensor out = execute(call, std::move(type));
+  if (op.gradient != nullptr && grad_enabled() && is_floating(out.dtype()) &&
+      std::ranges::any_of(inputs, &Tensor::requires_grad)) {
+    record_on_tape(call, out);
+  }
+  return out;
+}
+
+Tensor input_gradient(const Backward& backward, size_t input) {
+  return sum_to(backward.op.gradient(backward, input), backward.in[input].shape());
+}
+
+}  // namespace edgefuse::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <edgefuse/core/primitives/matmul_plan.h>
+#include <edgefuse/core/primitives/scalar_functions.h>
+#include <edgefuse/core/tensor_impl.h>
+
+namespace edgefuse::detail {
+
+/// How a primitive's result depends on its inputs: all that the compiler needs to fuse it.
+enum class Kind : uint8_t {
+  Full,
+  Iota,
+  Random,
+  Pointwise,
+  // Views.
+  Detach,
+  Reshape,
+  Expand,
+  Transpose,
+  Slice,
+
+  Concat,
+  Reduce,
+  Gather,
+  Segment,
+  Composite,  ///< Has a gradient of its own, but runs as its decomposition.
+  FastPath,   ///< Has an eager kernel, but is traced as its decomposition.
+  Library,    ///< Never fused: a compiled program calls its eager kernel.
+  Internal,   ///< Belongs to the compiler's IR.
+};
+
+constexpr bool is_view(Kind kind) { return kind >= Kind::Detach && kind <= Kind::Slice; }
+
+/// A primitive's arguments other than tensors. Each field means one thing, and each primitive says
+/// which it reads.
+struct Attributes {
+  Shape shape;
+  DType dtype = DType::Float32;
+  Device device;
+  int64_t dim = 0;
+  int64_t other_dim = 0;
+  int64_t begin = 0, length = 0;  ///< The positions that a slice keeps.
+  int64_t segments = 0;           ///< How many groups the input's rows fall into.
+  double value = 0;               ///< What to fill with.
+  double probability = 0;
+  uint64_t counter = 0;  ///< Numbers a random op.
+  Reducer reducer = Reducer::Sum;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  Precision precision = Precision::Fp32;
+  MatmulPlan plan;
+  std::string message;
+  // For the compiler's own primitives.
+  int source = 0;    ///< Which of a program's sources.
+  int outputs = 0;   ///< How many values a gradient is taken of.
+  int gradient = 0;  ///< Which of a gradient node's results.
+  int variable = 0;  ///< Tells a variable from the others, through renumbering.
+  int feed = 0;      ///< Which of a program's feeds.
+
+  bool operator==(const Attributes&) const = default;
+};
+
+using Inputs = std::vector<Tensor>;
+struct Primitive;
+
+/// One use of a primitive.
+struct Call {
+  const Primitive& op;
+  const Inputs& in;
+  const Attributes& attributes;
+};
+
+/// What a gradient rule is given.
+struct Backward : Call {
+  const Tensor& out;
+  const Tensor& grad;
+};
+
+/// Which floating-point data a gradient rule reads. Types and integer inputs are always kept.
+enum class Saves : uint8_t {
+  Nothing,
+  Operands,
+  OperandsOfExtremes,  ///< Nothing for a sum.
+  Result,
+  Everything,
+};
+
+/// The one definition of an op. Records are compared by address.
+struct Primitive {
+  std::string_view name;
+  Kind kind = Kind::Internal;
+  /// The shape rule: validates the call, and gives the type of its result.
+  TensorType (*infer)(const Call&) = nullptr;
+  /// The eager kernel, which fills the contiguous `out`. Views and composites have none.
+  void (*run)(const Call&, const Tensor& out) = nullptr;
+  /// The result, in other primitives.
+  Tensor (*decompose)(const Call&) = nullptr;
+  /// The gradient by one input, in public ops. Null if there is none.
+  Tensor (*gradient)(const Backward&, size_t input) = nullptr;
+  Saves saves = Saves::Nothing;
+  ScalarFn function = ScalarFn::Cast;  ///< Pointwise only.
+  /// For ScalarFn::Custom: the parameters and body of a function template over T.
+  std::string_view definition;
+  /// A user's kernel. It may have state, so each call of it is kept, and runs every time.
+  bool opaque = false;
+};
+
+/// As in "exp" or "segment_max".
+std::string op_name(const Primitive& op, const Attributes& attributes);
+
+/// Every op goes through here. It validates, then appends to this thread's trace, or runs and
+/// records the tape.
+Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes = {});
+
+/// The gradient by one input, summed over any dimensions along which it was broadcast.
+Tensor input_gradient(const Backward& backward, size_t input);
+
+}  // namespace edgefuse::detail

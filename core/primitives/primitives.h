@@ -1,0 +1,86 @@
+#pragma once
+
+#include <edgefuse/core/graph/relation.h>
+#include <edgefuse/core/primitives/primitive.h>
+
+/// Every primitive, with its inputs and then the attributes that it reads.
+namespace edgefuse::detail::prim {
+
+extern const Primitive kFull;           ///< ; shape, dtype, device, value
+extern const Primitive kIota;           ///< ; shape, dtype, device
+extern const Primitive kUniform;        ///< [counter base]; shape, dtype, device, counter
+extern const Primitive kDropoutFactor;  ///< The same, and probability.
+
+/// Operands of one dtype, which broadcast. Cast reads dtype.
+const Primitive& pointwise(ScalarFn function);
+
+extern const Primitive kDetach;     ///< x
+extern const Primitive kReshape;    ///< x; shape
+extern const Primitive kExpand;     ///< x; shape
+extern const Primitive kTranspose;  ///< x; dim, other_dim
+extern const Primitive kSlice;      ///< x; dim, begin, length
+extern const Primitive kConcat;     ///< parts; dim
+
+extern const Primitive kReduce;  ///< x; dim, reducer
+
+// An index is a Relation's: int32, in range and never written.
+extern const Primitive kGather;          ///< x, index
+extern const Primitive kSegment;         ///< x, index; segments, reducer
+extern const Primitive kSegmentSoftmax;  ///< x, index; segments
+extern const Primitive kAggregate;       ///< x, weight, sources, targets; segments
+extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
+extern const Primitive kCsrPermutation;  ///< index; segments
+extern const Primitive kCsrRowPointers;  ///< index, permutation; segments
+
+extern const Primitive kMatmul;         ///< a, b, [bias]; transpose_a, transpose_b, precision, plan
+extern const Primitive kBatchedMatmul;  ///< a, b; transpose_a, transpose_b, precision
+extern const Primitive
+    kGroupedMatmul;  ///< x, matrices, index, permutation, row pointers; transpose_b
+extern const Primitive kGroupedOuter;  ///< x, y, index, permutation, row pointers
+extern const Primitive kTransfer;      ///< x; device
+extern const Primitive kCheck;         ///< first bad position, values; message
+
+}  // namespace edgefuse::detail::prim
+
+namespace edgefuse::detail {
+
+/// The shape rule of a primitive whose attributes spell out its type.
+TensorType declared_type(const Call& call);
+
+/// Runs a pointwise kernel into `out`, which may be strided. The operands broadcast to it.
+void run_pointwise(ScalarFn function, const Inputs& operands, const Tensor& out);
+
+/// Copies, converting and broadcasting, without apply(): nothing is recorded or traced.
+void copy_into(const Tensor& out, const Tensor& value);
+
+/// `tensor` if it is contiguous, else such a copy of it.
+Tensor packed(const Tensor& tensor);
+
+// What the back end needs for these calls, whose operands must be contiguous.
+struct MatmulArgs;
+struct CheckArgs;
+MatmulArgs matmul_args(const Call& call, const Tensor& out);
+CheckArgs check_args(const Call& call);
+
+/// The result of a view primitive, sharing its input's data where it can.
+Tensor make_view(const Call& call, TensorType type);
+
+/// Sums `gradient` over the dimensions along which a tensor of `shape` was broadcast.
+Tensor sum_to(Tensor gradient, const Shape& shape);
+
+/// 0, 1, ... along one dimension of `x`, shaped to broadcast against it.
+Tensor positions_along(const Tensor& x, int64_t dim);
+
+/// segment_sum(), or whichever of its kin `aggregation` names.
+Tensor segment_aggregate(const Tensor& x, const Relation& relation, Aggregation aggregation);
+
+/// The CSR of a relation's index. It is sorted once and kept with the index, unless traced.
+Csr csr_of(const Tensor& index, int64_t segments);
+
+/// This thread's generator. Each random op takes the counter's value and adds one.
+uint64_t& random_counter();
+
+/// What dropout scales the elements that it keeps by.
+constexpr double dropout_scale(double p) { return p < 1 ? 1 / (1 - p) : 0; }
+
+}  // namespace edgefuse::detail

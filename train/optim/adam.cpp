@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <utility>
+
+#include <edgefuse/core/ops.h>
+#include <edgefuse/train/optim/adam.h>
+
+namespace edgefuse {
+namespace {
+
+// 1 for each parameter that has a gradient, else 0. A compiled step cannot copy it from the host.
+Tensor steps_taken(const std::vector<Tensor>& parameters, const TensorOptions& options) {
+  const auto steps = [](const Tensor& parameter) { return parameter.grad().defined(); };
+  if (std::ranges::all_of(parameters, steps)) return ones({}, options);
+  std::vector<Tensor> taken;
+  taken.reserve(parameters.size());
+  for (const Tensor& parameter : parameters)
+    taken.push_back(full({1}, steps(parameter) ? 1 : 0, options));
+  return cat(taken);
+}
+
+}  // namespace
+
+Adam::Adam(std::vector<Tensor> parameters, const AdamOptions& options)
+    : Optimizer(options.decoupled_weight_decay ? "AdamW" : "Adam", std::move(parameters),
+                options.lr),
+      options_(options),
+      steps_(keep("steps", zeros({std::ssize(this->parameters())}, like(lr())))),
+      first_moments_(make_state("first_moment")),
+      second_moments_(make_state("second_moment")) {
+  add_setting("beta1", options.beta1, 1);
+  add_setting("beta2", options.beta2, 1);
+  add_setting("eps", options.eps);
+  add_setting("weight_decay", options.weight_decay);
+}
+
+void Adam::update() {
+  const double beta1 = options_.beta1;
+  const double beta2 = options_.beta2;
+  const bool decoupled = options_.decoupled_weight_decay;
+  steps_.assign(steps_ + steps_taken(parameters(), like(steps_)));
+  // In float32, 1 − β₂ᵗ would lose three of its seven digits.
+  const Tensor step_sizes = (lr() / (1 - pow(beta1, steps_))).to(dtype());
+  const Tensor corrections = sqrt(1 - pow(beta2, steps_)).to(dtype());
+
+  for (int64_t i = 0; i < std::ssize(parameters()); ++i) {
+    const Tensor& parameter = parameters()[i];
+    if (!parameter.grad().defined()) continue;
+    const Tensor gradient = decayed_gradient(parameter, decoupled ? 0 : options_.weight_decay);
+    const Tensor& first = first_moments_[i];
+    const Tensor& second = second_moments_[i];
+    first.assign(beta1 * first + (1 - beta1) * gradient);
+    second.assign(beta2 * second + (1 - beta2) * gradient * gradient);
+    const Tensor kept =
+        decoupled ? parameter * (1 - lr() * options_.weight_decay).to(dtype()) : parameter;
+    const Tensor deviation = sqrt(second) / corrections.select(0, i) + options_.eps;
+    parameter.assign(kept - step_sizes.select(0, i) * first / deviation);
+  }
+}
+
+}  // namespace edgefuse

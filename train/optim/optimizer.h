@@ -1,0 +1,75 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include <edgefuse/core/creation.h>
+#include <edgefuse/core/module/module.h>
+#include <edgefuse/core/module/settings.h>
+
+namespace edgefuse {
+
+/// Updates parameters from their gradients. All its state lives in tensors beside the parameters,
+/// and step() is written in public ops, so it can be part of a compiled function.
+class Optimizer {
+ public:
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  virtual ~Optimizer() = default;
+
+  /// Forgets the gradients, so that the next backward() does not add to them.
+  void zero_grad();
+  /// Updates each parameter that has a gradient.
+  void step();
+
+  /// Takes effect in functions that are already compiled too.
+  void set_learning_rate(double lr);
+  /// Waits for the device.
+  double learning_rate() const { return lr_.item(); }
+
+  /// In the order in which they were given.
+  const std::vector<Tensor>& parameters() const { return parameters_; }
+  /// The options that it was built with, and the tensors that it changes: what a checkpoint keeps.
+  const Settings& settings() const { return settings_; }
+  const std::vector<NamedTensor>& state() const { return state_; }
+
+ protected:
+  /// The parameters must share a device and a dtype, and keep them. `name` begins each error, and
+  /// is not copied: give a literal.
+  Optimizer(const char* name, std::vector<Tensor> parameters, double lr);
+
+  /// The update itself, which runs with no history recorded.
+  virtual void update() = 0;
+
+  /// That of the parameters.
+  DType dtype() const { return placement_.dtype; }
+  /// A float64 scalar.
+  const Tensor& lr() const { return lr_; }
+
+  /// The parameter's gradient, with the L2 penalty's.
+  static Tensor decayed_gradient(const Tensor& parameter, double weight_decay);
+  /// Adds `tensor` to the state, and returns it.
+  Tensor keep(const std::string& name, const Tensor& tensor);
+  /// The same for zeros like each parameter.
+  std::vector<Tensor> make_state(const std::string& name);
+  /// Adds to the settings. Throws unless `value` is in [0, limit).
+  void add_setting(const char* setting, double value, double limit = kNoLimit);
+
+ private:
+  static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+
+  void check_setting(const char* setting, double value, double limit = kNoLimit) const;
+
+  const char* name_;
+  Settings settings_;
+  std::vector<NamedTensor> state_;
+  std::vector<Tensor> parameters_;
+  TensorOptions placement_;
+  Tensor lr_;
+};
+
+/// Scales the gradients, all alike, so that their joint length is at most `max_norm`. Returns the
+/// length that they had. It can be compiled.
+Tensor clip_grad_norm(const std::vector<Tensor>& parameters, double max_norm);
+
+}  // namespace edgefuse

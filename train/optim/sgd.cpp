@@ -1,0 +1,33 @@
+#include <utility>
+
+#include <edgefuse/core/fail.h>
+#include <edgefuse/core/ops.h>
+#include <edgefuse/train/optim/sgd.h>
+
+namespace edgefuse {
+
+SGD::SGD(std::vector<Tensor> parameters, const SGDOptions& options)
+    : Optimizer("SGD", std::move(parameters), options.lr), options_(options) {
+  add_setting("momentum", options.momentum);
+  add_setting("weight_decay", options.weight_decay);
+  add_setting("nesterov", options.nesterov ? 1 : 0);
+  if (options.nesterov && options.momentum == 0) fail("SGD: nesterov needs a momentum above 0");
+  if (options.momentum > 0) velocities_ = make_state("velocity");
+}
+
+void SGD::update() {
+  const Tensor step_size = lr().to(dtype());
+  for (size_t i = 0; i < parameters().size(); ++i) {
+    const Tensor& parameter = parameters()[i];
+    if (!parameter.grad().defined()) continue;
+    Tensor direction = decayed_gradient(parameter, options_.weight_decay);
+    if (options_.momentum > 0) {
+      const Tensor& velocity = velocities_[i];
+      velocity.assign(options_.momentum * velocity + direction);
+      direction = options_.nesterov ? direction + options_.momentum * velocity : velocity;
+    }
+    parameter.assign(parameter - step_size * direction);
+  }
+}
+
+}  // namespace edgefuse
