@@ -109,7 +109,7 @@ TEST_F(Controls, ExplainNamesOpsModulesMemoryAndReasons) {
   edge_mlp();
   EXPECT_TRUE(contains(edge_mlp.explain(),
                        "float32[11, 4] is kept for each edge or gathered row, because a small "
-                       "matrix product reads or writes it"));
+                       "matmul reads or writes it"));
 }
 
 TEST_F(Controls, ADumpHoldsEveryStage) {

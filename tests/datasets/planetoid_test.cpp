@@ -163,6 +163,7 @@ TEST_F(ProcessedCache, IsRebuiltWhereverItIsDamaged) {
     std::string flipped = whole;
     ++flipped[position];
     for (const std::string& damaged : {flipped, whole.substr(0, position)}) {
+      std::filesystem::remove(file());
       write_file_atomically(file(), damaged);
       EXPECT_TRUE(rebuilds()) << position;
     }
