@@ -8,11 +8,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Each may use those before it, except as below.
-LIBRARIES = "core layers compile datasets sampling train profile bench cli".split()
+LIBRARIES = [
+    "core",
+    "layers",
+    "compile",
+    "datasets",
+    "sampling",
+    "train",
+    "profile",
+    "bench",
+    "cli",
+]
 ONLY = {"compile": {"core"}, "datasets": {"core"}, "sampling": {"core", "datasets"}}
 # Likewise within compile/, whose loose files are the public API, which all may use.
-STAGES = """ir jit analysis passes loop fuse emit program inspect codegen run tune trace pipeline
-dispatch serve""".split()
+STAGES = [
+    "ir", "jit", "analysis", "passes", "loop", "fuse", "emit", "program", "inspect", "codegen",
+    "run", "tune", "trace", "pipeline", "dispatch", "serve",
+]  # fmt: skip
 MOST_FILE_PAIRS = 22
 
 

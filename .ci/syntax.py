@@ -1,6 +1,6 @@
 """Checks the syntax of a build's C++ with another compiler, which generates no code.
 
-The libraries' sources go one by one, which shows an include that their batch would hide.
+With --alone, the libraries' sources go one by one, which shows an include that their batch hides.
 """
 
 from __future__ import annotations
@@ -22,13 +22,16 @@ def main() -> int:
     parser.add_argument("compiler")
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--alone", action="store_true")
     args = parser.parse_args()
 
     build = Build(args.build)
     units: list[list[Path]] = []
     for unit in build.units:
         if unit[0].suffix == ".cpp":
-            units += [unit] if "tests" in unit[0].parts else [[file] for file in unit]
+            units += (
+                [[file] for file in unit] if args.alone and "tests" not in unit[0].parts else [unit]
+            )
 
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
         common = Path(scratch) / "common.h"

@@ -30,7 +30,7 @@ function(edgefuse_precompile target)
 endfunction()
 
 # Code that runs once for a model or a file, and not for each element, builds much sooner so.
-set(EDGEFUSE_COLD $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+set(EDGEFUSE_COLD $<$<CONFIG:Release,RelWithDebInfo>:$<IF:$<BOOL:${EDGEFUSE_SANITIZE}>,-O0,-O1>>)
 
 # The one precompiled header of the libraries. It serves only code that is optimised alike.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")

@@ -1,4 +1,8 @@
-edgefuse_library(compile HOT "dispatch|run|serve" EXCEPT no_cuda jit/cuda_target jit/nvrtc run/capture serve/gpu_queue)
+set(hot "dispatch|run|serve")
+if(EDGEFUSE_SANITIZE)
+  string(APPEND hot "|analysis|emit|fuse|ir|loop") # The tests spend much of their time there.
+endif()
+edgefuse_library(compile HOT ${hot} EXCEPT no_cuda jit/cuda_target jit/nvrtc run/capture serve/gpu_queue)
 target_link_libraries(edgefuse_compile PUBLIC edgefuse::core PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(edgefuse_compile PRIVATE EDGEFUSE_BUILD_COMPILER="${CMAKE_CXX_COMPILER}")
 edgefuse_embed(edgefuse_compile scalar_math kScalarMath ${PROJECT_SOURCE_DIR}/core/kernels/scalar_math.h)

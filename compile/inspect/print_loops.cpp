@@ -9,6 +9,7 @@ namespace {
 
 std::string index_text(const loop::Index& index) {
   std::vector<std::string> terms;
+  terms.reserve(index.terms.size() + 1);
   for (const auto& [id, factor] : index.terms)
     terms.push_back(factor == 1 ? fmt::format("v{}", id) : fmt::format("v{} * {}", id, factor));
   if (index.constant != 0 || terms.empty()) terms.push_back(std::to_string(index.constant));

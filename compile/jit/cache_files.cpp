@@ -91,7 +91,8 @@ void trim_kernel_cache(const fs::path& folder, uintmax_t most_bytes) {
   const auto settled = fs::file_time_type::clock::now() - std::chrono::minutes(1);
   for (const auto& [used, bytes, file] : files) {
     if (total <= most_bytes || used > settled) return;
-    if (file.extension() != ".bin" || read_sealed(file).has_value()) remove_unless_held(file);
+    const bool is_ours = file.extension() != ".bin" || read_sealed(file).has_value();
+    if (is_ours && remove_unless_held(file)) continue;  // It could not be removed.
     total -= bytes;
   }
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <edgefuse/core/creation.h>
@@ -43,8 +44,8 @@ Tensor joined_edges(const Tensor& edges, const Tensor& edge_counts, const Tensor
 }
 
 Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data) {
-  if (!task &&
-      (ne(array, array.to(DType::Int64)) & eq(array, array)).to(DType::Int64).sum().item() > 0)
+  const auto has_a_fraction = [](double label) { return label > std::floor(label); };
+  if (!task && std::ranges::any_of(array.to_vector<double>(), has_a_fraction))
     task = Task::Regression;
   return concerning("its labels", [&] { return as_labels({array}, rows, task, data); });
 }

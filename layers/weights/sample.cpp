@@ -3,6 +3,7 @@
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/safetensors.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/layers/weights/sample.h>

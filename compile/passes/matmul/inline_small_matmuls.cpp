@@ -3,6 +3,7 @@
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/matmul/inline_small_matmuls.h>
 #include <edgefuse/compile/passes/matmul/matmul_sizes.h>
+#include <edgefuse/core/ops.h>
 
 namespace edgefuse::detail {
 namespace {
