@@ -12,7 +12,6 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
@@ -41,7 +40,6 @@ void check_name(const std::string& name) {
 }
 
 Tensor gradient_of(const Backward& backward, size_t input) {
-  const KeepRowsSymbolic users_code(false);
   Tensor gradient =
       custom(backward.op).custom_gradient(backward.in, backward.out, backward.grad, input);
   const Tensor& wanted = backward.op.kind == Kind::Pointwise ? backward.out : backward.in[input];
@@ -78,7 +76,7 @@ TensorType infer_pointwise(const Call& call) {
       fail("{}: needs operands of one floating-point type, not {} and {}", call.op.name,
            to_string(type.dtype), to_string(operand.dtype()));
     }
-    type.shape = broadcast_shapes(call.op.name, type.shape, operand.shape());
+    type.shape = broadcast_shapes(call.op.name, type.shape, dims_of(operand));
   }
   return type;
 }

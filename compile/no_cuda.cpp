@@ -9,8 +9,8 @@ namespace edgefuse::detail {
 
 Target cuda_target() { fail("cannot compile for the GPU: {}", cuda_problem()); }
 
-CapturedGraph capture(const Program& /*program*/,
-                      const std::function<void(const Step&)>& /*launch*/) {
+CapturedGraph capture(size_t /*first*/, size_t /*last*/,
+                      const std::function<void(size_t)>& /*launch*/) {
   fail("cannot capture a CUDA graph: {}", cuda_problem());
 }
 

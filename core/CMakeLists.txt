@@ -31,11 +31,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(EDGEFUSE_HAS_CUDA)
-  edgefuse_sources(edgefuse_core cuda/aggregate.cu cuda/backend.cu cuda/grouped_matmul.cu cuda/sort.cu)
+  edgefuse_sources(edgefuse_core cuda/aggregate.cu cuda/backend.cu cuda/build_csr.cu cuda/graph_building.cu
+                   cuda/grouped_matmul.cu cuda/staging.cu)
   edgefuse_batch(edgefuse_core cuda OFF cuda/matmul.cpp cuda/runtime.cpp)
   # Spelled out, since CMake knows CUDA's C++20 only from 3.25.2 on.
   target_compile_options(edgefuse_core PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false>)
-  target_link_libraries(edgefuse_core PRIVATE CUDA::cudart_static CUDA::cublasLt CUDA::cusparse)
+  target_link_libraries(edgefuse_core PRIVATE CUDA::cudart_static CUDA::cublasLt CUDA::cusparse ${CMAKE_DL_LIBS})
 else()
   edgefuse_sources(edgefuse_core cuda/absent.cpp)
 endif()

@@ -42,11 +42,11 @@ void detail::check_dlpack_major_version(int64_t major) {
 
 ArrayView detail::from_dlpack(const DlpackFields& tensor) {
   const bool on_gpu = tensor.device_type == kCuda || tensor.device_type == kCudaManaged;
-  if (on_gpu ? tensor.device_id != 0
+  if (on_gpu ? tensor.device_id != (Device::cuda_available() ? Device::cuda().index() : 0)
              : tensor.device_type != kCpu && tensor.device_type != kCudaHost) {
     fail(
-        "from_dlpack: the tensor is on device {} of type {}, but only the host and the first CUDA "
-        "GPU can be used",
+        "from_dlpack: the tensor is on device {} of type {}, but only the host and this process's "
+        "CUDA GPU can be used",
         tensor.device_id, tensor.device_type);
   }
   if ((tensor.code != kInt && tensor.code != kFloat) || (tensor.bits != 32 && tensor.bits != 64) ||

@@ -27,6 +27,15 @@ Tensor ones(const Shape& shape, TensorOptions options = {});
 Tensor full_like(const Tensor& tensor, double value);
 /// The same, of zeros, with `width` columns for each row of `tensor`.
 Tensor zero_rows(const Tensor& tensor, int64_t width);
+struct BlobOptions {
+  Shape strides;                ///< In elements. With none, the data is in row-major order.
+  std::shared_ptr<void> owner;  ///< Kept for as long as any tensor has the data.
+};
+/// A tensor over memory of your own, with no copy. You may write to that at any time, so a compiled
+/// function never takes it as constant.
+Tensor from_blob(void* data, const Shape& shape, TensorOptions options = {},
+                 const BlobOptions& blob = {});
+
 /// 0, 1, ..., count - 1, as int64.
 Tensor arange(int64_t count, Device device = {});
 

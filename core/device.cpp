@@ -1,3 +1,4 @@
+#include <bit>
 #include <filesystem>
 #include <mutex>
 
@@ -30,10 +31,18 @@ bool Device::cuda_available() { return detail::cuda_problem().empty(); }
 
 Device Device::cuda() {
   if (!cuda_available()) fail("no GPU can be used: {}", detail::cuda_problem());
+  detail::choose_gpu();
   Device device;
   device.is_cuda_ = true;
   return device;
 }
+
+Device Device::cuda(int index) {
+  if (cuda_available()) detail::choose_gpu(index);
+  return cuda();
+}
+
+int Device::index() const { return is_cuda_ ? detail::choose_gpu() : 0; }
 
 Device Device::best() {
   if (cuda_available()) return cuda();
@@ -49,6 +58,13 @@ std::string Device::description() const { return detail::backend(*this).descript
 void Device::synchronize() const { detail::backend(*this).synchronize(); }
 
 void* Device::stream() const { return detail::backend(*this).stream(); }
+
+// The legacy stream's other name is the handle 1, which leaves null to mean our own.
+StreamGuard::StreamGuard(Device device, void* stream)
+    : device_(device),
+      previous_(detail::backend(device).use_stream(
+          stream != nullptr ? stream : std::bit_cast<void*>(uintptr_t{1}))) {}
+StreamGuard::~StreamGuard() { detail::backend(device_).use_stream(previous_); }
 
 std::string to_string(Device device) { return device.is_cuda() ? "cuda" : "cpu"; }
 

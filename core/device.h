@@ -5,21 +5,26 @@
 
 namespace edgefuse {
 
-/// Where a tensor lives: the CPU, or the first GPU that CUDA_VISIBLE_DEVICES shows.
+/// Where a tensor lives: the CPU, or the process's one GPU.
 class Device {
  public:
   /// The CPU.
   constexpr Device() = default;
 
   static constexpr Device cpu() { return {}; }
-  /// Throws, with the reason, if no GPU can be used.
+  /// Throws, with the reason, if no GPU can be used. The first call takes the GPU that this thread
+  /// has selected, which is number 0 unless the host program chose another.
   static Device cuda();
+  /// The GPU of this number. Throws if the process already runs on another.
+  static Device cuda(int index);
   /// The GPU if one can be used, else the CPU. A GPU left unused is reported on standard error.
   static Device best();
   /// Whether cuda() would succeed.
   static bool cuda_available();
 
   constexpr bool is_cuda() const { return is_cuda_; }
+  /// CUDA's number for the GPU, or 0 for the CPU.
+  int index() const;
   /// The hardware's name, as in "NVIDIA H100 80GB HBM3".
   std::string description() const;
   /// Waits for queued work, and throws any error that it raised.
@@ -35,6 +40,21 @@ class Device {
 
 /// "cpu" or "cuda".
 std::string to_string(Device device);
+
+/// While it lives, this thread's GPU work goes on your cudaStream_t, in order with yours and with
+/// all of ours before and after it. Null is CUDA's legacy default stream. On the CPU it does
+/// nothing.
+class StreamGuard {
+ public:
+  StreamGuard(Device device, void* stream);
+  StreamGuard(const StreamGuard&) = delete;
+  StreamGuard& operator=(const StreamGuard&) = delete;
+  ~StreamGuard();
+
+ private:
+  Device device_;
+  void* previous_;
+};
 
 /// What edgefuse has asked of one device, in this process.
 struct DeviceStats {

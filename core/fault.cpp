@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -8,6 +9,8 @@
 
 namespace edgefuse::detail {
 namespace {
+
+std::atomic<uint64_t> thrown = 0;
 
 struct Messages {
   std::mutex mutex;
@@ -35,8 +38,11 @@ int intern_fault_message(const std::string& message) {
   return number;
 }
 
+uint64_t faults_thrown() { return thrown; }
+
 void throw_if_faulted(Fault& fault) {
   if (fault.message == 0) return;
+  ++thrown;
   const Fault raised = std::exchange(fault, {});
   const std::scoped_lock lock(messages().mutex);
   std::string text = messages().texts[raised.message - 1];

@@ -15,6 +15,9 @@ struct Fault {
 /// A number, never 0, by which a kernel can name `message`.
 int intern_fault_message(const std::string& message);
 
+/// How many have been thrown. Work that was queued before the latest may have been its cause.
+uint64_t faults_thrown();
+
 /// If a fault stands, clears it and throws it as an Error.
 void throw_if_faulted(Fault& fault);
 

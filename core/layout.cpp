@@ -26,21 +26,6 @@ int64_t resolve_dim(std::string_view op, int64_t dim, int64_t rank) {
   return dim < 0 ? dim + rank : dim;
 }
 
-Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b) {
-  const Shape& shorter = a.size() < b.size() ? a : b;
-  Shape result = a.size() < b.size() ? b : a;
-  const size_t skipped = result.size() - shorter.size();
-  for (size_t dim = 0; dim < shorter.size(); ++dim) {
-    int64_t& size = result[skipped + dim];
-    if (size == 1) {
-      size = shorter[dim];
-    } else if (shorter[dim] != 1 && shorter[dim] != size) {
-      fail("{}: the shapes {} and {} do not broadcast", op, to_string(a), to_string(b));
-    }
-  }
-  return result;
-}
-
 Shape broadcast_strides(const Shape& shape, const Shape& strides, const Shape& target) {
   Shape result(target.size(), 0);
   const size_t skipped = target.size() - shape.size();

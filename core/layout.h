@@ -19,9 +19,6 @@ Shape contiguous_strides(const Shape& shape);
 /// `dim` counted from the front. Throws, naming `op`, unless it is one of `rank` dimensions.
 int64_t resolve_dim(std::string_view op, int64_t dim, int64_t rank);
 
-/// The shape that both broadcast to. Throws, naming `op`, if there is none.
-Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b);
-
 /// The strides with which an array of `shape` and `strides` is read as one of shape `target`.
 Shape broadcast_strides(const Shape& shape, const Shape& strides, const Shape& target);
 

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <vector>
 
+#include <edgefuse/core/size.h>
 #include <edgefuse/core/tensor.h>
 
 namespace edgefuse {
@@ -79,8 +80,13 @@ Tensor stack(const std::vector<Tensor>& parts, int64_t dim = 0);
 /// Whether both have rows, and as many. Unlike size(0), it lets a compiled function's counts vary.
 bool same_rows(const Tensor& a, const Tensor& b);
 
-/// size(0), as an operand that lets a compiled function's count vary.
-Operand num_rows(const Tensor& x);
+/// Serves as an operand, and as the size of a Graph, a Membership, a Relation or scatter().
+struct RowCount : Operand {
+  operator Size() const { return size; }  // NOLINT(google-explicit-constructor)
+  Size size;
+};
+/// size(0), in a form that lets a compiled function's count vary.
+RowCount num_rows(const Tensor& x);
 
 /// [..., m, k] times [..., k, n], whose leading sizes must be the same.
 Tensor matmul(const Tensor& a, const Tensor& b);

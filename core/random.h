@@ -16,6 +16,8 @@ Tensor rand(const Shape& shape, TensorOptions options = {});
 Tensor rand_like(const Tensor& tensor);
 /// Standard normal.
 Tensor randn(const Shape& shape, TensorOptions options = {});
+/// The same, of the type of `tensor`. It lets a compiled function's rows vary.
+Tensor randn_like(const Tensor& tensor);
 /// Uniform in [-bound, bound).
 Tensor uniform(const Shape& shape, double bound, TensorOptions options = {});
 /// Uniform within sqrt(6 / (a + b)), where a and b are the last two sizes.

@@ -8,7 +8,6 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/tracing/span.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
@@ -20,7 +19,7 @@ void check_mutable(std::string_view op, const Tensor& tensor) {
   if (impl.storage->read_only)
     fail("{}: what a Graph or Relation keeps is read-only, as are mapped features", op);
   for (size_t dim = 0; dim < impl.strides.size(); ++dim) {
-    if (impl.strides[dim] == 0 && impl.type.shape[dim] > 1 && tensor.numel() > 0) {
+    if (impl.strides[dim] == 0 && impl.shape[dim] > 1 && tensor.numel() > 0) {
       fail("{}: the elements of an expanded view share memory; clone() it first", op);
     }
   }
@@ -62,13 +61,13 @@ detail::TensorImpl& Tensor::impl() const {
 }
 
 const Shape& Tensor::shape() const {
-  const Shape& sizes = impl().type.shape;
-  if (!sizes.empty()) detail::observed(sizes.front());
-  return sizes;
+  const detail::TensorImpl& own = impl();
+  if (own.shape.size() != own.type.shape.size()) own.type.shape.fixed();  // Starts the trace again.
+  return own.shape;
 }
 int64_t Tensor::dim() const { return std::ssize(impl().type.shape); }
 int64_t Tensor::size(int64_t dim) const {
-  return detail::observed(impl().type.shape[detail::resolve_dim("size", dim, this->dim())]);
+  return impl().type.shape[detail::resolve_dim("size", dim, this->dim())].fixed();
 }
 int64_t Tensor::numel() const { return edgefuse::numel(shape()); }
 DType Tensor::dtype() const { return impl().type.dtype; }
@@ -89,19 +88,19 @@ void Tensor::assign(const Tensor& value) const&& {
 }
 
 void Tensor::assign(const Tensor& value) const& {
-  const detail::KeepRowsSymbolic symbolic;
   check_mutable("assign", *this);
   if (value.device() != device()) {
     fail("assign: the target is on {} and the value on {}; move one with to()", to_string(device()),
          to_string(value.device()));
   }
-  if (detail::broadcast_shapes("assign", shape(), value.shape()) != shape()) {
+  const detail::Dims& dims = detail::dims_of(*this);
+  if (detail::broadcast_shapes("assign", dims, detail::dims_of(value)) != dims) {
     fail("assign: the shape {} does not fit in {}", to_string(value.shape()), to_string(shape()));
   }
   check_no_gradient_is_lost(*this, value);
   const NoGrad no_grad;
   if (auto* tracer = detail::active_tracer()) {
-    tracer->assign(*this, value.to(dtype()).expand(shape()));
+    tracer->assign(*this, detail::expanded(value.to(dtype()), dims));
     return;
   }
   detail::Span span;
@@ -114,7 +113,7 @@ void Tensor::assign(const Tensor& value) const& {
   detail::UndoWrites::before_write(*this);
   const bool may_overlap = value.impl().storage == impl().storage;
   detail::copy_into(*this, may_overlap ? value.clone() : value);
-  ++impl().storage->version;
+  impl().storage->note_write();
 }
 
 void Tensor::read(void* destination, int64_t count, DType dtype) const {
@@ -138,7 +137,7 @@ void* Tensor::raw_data(DType dtype, Access access) const {
   void* data = detail::address(*this);
   if (access == Access::Read) return data;
   check_mutable(access == Access::Share ? "mutable_data" : "data_to_fill", *this);
-  ++impl().storage->version;
+  impl().storage->note_write();
   if (access == Access::Share) impl().storage->exposed = true;
   return data;
 }

@@ -8,33 +8,40 @@ std::string to_string(const TensorType& type) {
   return std::string(to_string(type.dtype)) + to_string(type.shape);
 }
 
+void TensorImpl::set_type(TensorType other) {
+  type = std::move(other);
+  shape = type.shape.varies() ? Shape() : type.shape.fixed();
+}
+
 bool is_contiguous(const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl();
   if (!impl.storage) return true;
   int64_t expected = 1;
   for (size_t dim = impl.strides.size(); dim-- > 0;) {
-    if (impl.type.shape[dim] != 1 && impl.strides[dim] != expected) return tensor.numel() == 0;
-    expected *= impl.type.shape[dim];
+    if (impl.shape[dim] != 1 && impl.strides[dim] != expected) return tensor.numel() == 0;
+    expected *= impl.shape[dim];
   }
   return true;
 }
 
 Tensor placeholder(TensorType type) {
   auto impl = std::make_shared<TensorImpl>();
-  impl->type = std::move(type);
+  impl->set_type(std::move(type));
   return Tensor(std::move(impl));
 }
 
 Tensor allocate(TensorType type) {
-  auto storage = Storage::allocate(numel(type.shape) * size_of(type.dtype), type.device);
-  return view_of(std::move(storage), 0, std::move(type));
+  Tensor tensor = view_of(nullptr, 0, std::move(type));
+  tensor.impl().storage =
+      Storage::allocate(tensor.numel() * size_of(tensor.dtype()), tensor.device());
+  return tensor;
 }
 
 Tensor view_of(std::shared_ptr<Storage> storage, int64_t offset, TensorType type) {
   Tensor tensor = placeholder(std::move(type));
   TensorImpl& impl = tensor.impl();
   impl.storage = std::move(storage);
-  impl.strides = contiguous_strides(impl.type.shape);
+  impl.strides = contiguous_strides(impl.shape);
   impl.offset = offset;
   return tensor;
 }

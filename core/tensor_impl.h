@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <edgefuse/core/dims.h>
 #include <edgefuse/core/memory/storage.h>
 #include <edgefuse/core/tensor.h>
 
@@ -11,7 +12,7 @@ struct TapeNode;
 
 /// All that is known of a tensor without its data.
 struct TensorType {
-  Shape shape;
+  Dims shape;
   DType dtype = DType::Float32;
   Device device;
 
@@ -24,7 +25,10 @@ using edgefuse::to_string;  // Which the one above would hide.
 
 /// A tensor has data in a storage, or is a literal number, or stands for a node of a trace.
 struct TensorImpl {
+  void set_type(TensorType other);
+
   TensorType type;
+  Shape shape;  ///< The type's, as numbers. Empty if a size varies.
 
   std::shared_ptr<Storage> storage;
   Shape strides;
@@ -43,6 +47,8 @@ struct TensorImpl {
 };
 
 inline const TensorType& type_of(const Tensor& tensor) { return tensor.impl().type; }
+inline const Dims& dims_of(const Tensor& tensor) { return tensor.impl().type.shape; }
+inline Size rows_of(const Tensor& tensor) { return dims_of(tensor).rows(); }
 inline bool is_traced(const Tensor& tensor) { return tensor.impl().trace != 0; }
 inline bool same_handle(const Tensor& a, const Tensor& b) { return &a.impl() == &b.impl(); }
 bool is_contiguous(const Tensor& tensor);

@@ -6,79 +6,85 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace {
 
+using detail::Dims;
+using detail::dims_of;
+using detail::reshaped;
 using detail::resolve_dim;
 namespace prim = detail::prim;
 
 // Replaces a size of -1 so that the shape holds `count` elements.
-Shape complete(std::string_view op, Shape shape, int64_t count) {
-  const auto open = std::ranges::find(shape, -1);
+Dims complete(std::string_view op, const Shape& asked, const Size& count) {
+  Dims shape = asked;
+  const auto open = std::ranges::find(shape, Size(-1));
   if (open == shape.end()) return shape;
-  const std::string asked = to_string(shape);
   *open = 1;
-  const int64_t known = numel(shape);
-  if (known == 0 || count % known != 0) fail("{}: {} elements cannot fill {}", op, count, asked);
-  *open = count / known;
+  std::optional<Size> rest = count.divided_by(shape.numel());
+  if (!rest) rest = Size(count.fixed()).divided_by(shape.numel());
+  if (!rest) fail("{}: {} elements cannot fill {}", op, to_string(count), to_string(asked));
+  *open = *rest;
   return shape;
 }
 
-// `shape` with dimensions [first, last) replaced.
-Shape splice(const Shape& shape, int64_t first, int64_t last, const Shape& sizes) {
-  Shape result(shape.begin(), shape.begin() + first);
-  for (const int64_t size : sizes) result.push_back(size);
+// `x`, with its dimensions [first, last) replaced.
+Tensor spliced(const Tensor& x, int64_t first, int64_t last, const Dims& sizes) {
+  const Dims& shape = dims_of(x);
+  Dims result(shape.begin(), shape.begin() + first);
+  for (const Size& size : sizes) result.push_back(size);
   for (size_t dim = last; dim < shape.size(); ++dim) result.push_back(shape[dim]);
-  return result;
+  return reshaped(x, std::move(result));
 }
 
 }  // namespace
 
+Tensor detail::reshaped(const Tensor& x, Dims shape) {
+  return shape == dims_of(x) ? x : apply(prim::kReshape, {x}, {.shape = std::move(shape)});
+}
+
+Tensor detail::expanded(const Tensor& x, const Dims& shape) {
+  return shape == dims_of(x) ? x : apply(prim::kExpand, {x}, {.shape = shape});
+}
+
+Tensor detail::sliced(const Tensor& x, int64_t dim, const Size& begin, const Size& length) {
+  return apply(prim::kSlice, {x}, {.dim = dim, .begin = begin, .length = length});
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 Tensor Tensor::reshape(Shape shape) const& {
-  const detail::KeepRowsSymbolic symbolic;
-  shape = complete("reshape", std::move(shape), numel());
-  if (shape == this->shape()) return *this;
-  return detail::apply(prim::kReshape, {*this}, {.shape = std::move(shape)});
+  return reshaped(*this, complete("reshape", shape, dims_of(*this).numel()));
 }
 
 Tensor Tensor::flatten(int64_t first) const& {
-  const detail::KeepRowsSymbolic symbolic;
   if (dim() == 0 && first == 0) return reshape({1});
   first = resolve_dim("flatten", first, dim());
-  return reshape(splice(shape(), first, dim(), {detail::extent(shape(), first, dim())}));
+  return spliced(*this, first, dim(), {dims_of(*this).extent(first, dim())});
 }
 
 Tensor Tensor::unflatten(int64_t dim, const Shape& sizes) const& {
-  const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("unflatten", dim, this->dim());
-  const Shape parts = complete("unflatten", sizes, shape()[dim]);
-  if (edgefuse::numel(parts) != shape()[dim]) {
+  const Dims parts = complete("unflatten", sizes, dims_of(*this)[dim]);
+  if (!detail::same_size(parts.numel(), dims_of(*this)[dim])) {
     fail("unflatten: dimension {} of {} cannot be split into {}", dim, to_string(shape()),
          to_string(sizes));
   }
-  return reshape(splice(shape(), dim, dim + 1, parts));
+  return spliced(*this, dim, dim + 1, parts);
 }
 
 Tensor Tensor::unsqueeze(int64_t dim) const& {
-  const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("unsqueeze", dim, this->dim() + 1);
-  return reshape(splice(shape(), dim, dim, {1}));
+  return spliced(*this, dim, dim, {1});
 }
 
 Tensor Tensor::squeeze(int64_t dim) const& {
-  const detail::KeepRowsSymbolic symbolic;
   dim = resolve_dim("squeeze", dim, this->dim());
-  if (shape()[dim] != 1) fail("squeeze: dimension {} of {} is not 1", dim, to_string(shape()));
-  return reshape(splice(shape(), dim, dim + 1, {}));
+  if (size(dim) != 1) fail("squeeze: dimension {} of {} is not 1", dim, to_string(shape()));
+  return spliced(*this, dim, dim + 1, {});
 }
 
-Tensor Tensor::expand(const Shape& shape) const& {
-  const detail::KeepRowsSymbolic symbolic;
-  if (shape == this->shape()) return *this;
-  return detail::apply(prim::kExpand, {*this}, {.shape = shape});
-}
+Tensor Tensor::expand(const Shape& shape) const& { return detail::expanded(*this, shape); }
 
 Tensor Tensor::transpose(int64_t first, int64_t second) const& {
   return detail::apply(prim::kTranspose, {*this},
@@ -87,9 +93,9 @@ Tensor Tensor::transpose(int64_t first, int64_t second) const& {
 }
 
 Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const& {
-  return detail::apply(
-      prim::kSlice, {*this},
-      {.dim = resolve_dim("slice", dim, this->dim()), .begin = begin, .length = end - begin});
+  dim = resolve_dim("slice", dim, this->dim());
+  size(dim);  // A range of numbers holds only for some counts, so the count is fixed.
+  return detail::sliced(*this, dim, begin, end - begin);
 }
 
 Tensor Tensor::select(int64_t dim, int64_t position) const& {
@@ -97,13 +103,12 @@ Tensor Tensor::select(int64_t dim, int64_t position) const& {
 }
 
 bool same_rows(const Tensor& a, const Tensor& b) {
-  const detail::KeepRowsSymbolic symbolic;
-  return a.dim() > 0 && b.dim() > 0 && a.size(0) == b.size(0);
+  return a.dim() > 0 && b.dim() > 0 && detail::same_size(detail::rows_of(a), detail::rows_of(b));
 }
 
-Operand num_rows(const Tensor& x) {
-  const detail::KeepRowsSymbolic symbolic;
-  return detail::row_count(x.size(0));
+RowCount num_rows(const Tensor& x) {
+  const Size& rows = dims_of(x)[resolve_dim("num_rows", 0, x.dim())];
+  return {detail::row_count(rows), rows};
 }
 
 Tensor stack(const std::vector<Tensor>& parts, int64_t dim) {

@@ -1,5 +1,6 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/embedding.h>
@@ -21,9 +22,9 @@ Embedding::Embedding(int64_t num_embeddings, int64_t embedding_dim, const Embedd
 
 Tensor Embedding::forward(const Tensor& index) {
   if (index.dim() != 1) {
-    Shape shape = index.shape();
-    shape.push_back(weight_.size(1));
-    return forward(index.flatten()).reshape(shape);
+    detail::Dims shape = detail::dims_of(index);
+    shape.emplace_back(weight_.size(1));
+    return detail::reshaped(forward(index.flatten()), shape);
   }
   const Tensor rows = gather(
       weight_, Relation(index, weight_.size(0), "Embedding: the index at position {position}"));

@@ -35,7 +35,7 @@ bool shares_rows(const Dataflow& flow, const Node& node, size_t input) {
          (operand.type.shape.size() == node.type.shape.size() && operand.rows() == node.rows());
 }
 
-Tensor with_fewer_rows(Node node, int64_t rows, const std::function<Tensor(size_t)>& input,
+Tensor with_fewer_rows(Node node, const Size& rows, const std::function<Tensor(size_t)>& input,
                        Builder& builder) {
   node.type.shape.front() = rows;
   if (!node.attributes.shape.empty()) node.attributes.shape = node.type.shape;

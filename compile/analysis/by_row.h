@@ -17,7 +17,7 @@ bool works_by_row(const Dataflow& flow, const Node& node);
 bool shares_rows(const Dataflow& flow, const Node& node, size_t input);
 
 /// Adds such an op, or a formula, with only so many rows. `input` gives each input anew.
-Tensor with_fewer_rows(Node node, int64_t rows, const std::function<Tensor(size_t)>& input,
+Tensor with_fewer_rows(Node node, const Size& rows, const std::function<Tensor(size_t)>& input,
                        Builder& builder);
 
 }  // namespace edgefuse::detail

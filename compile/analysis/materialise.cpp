@@ -2,6 +2,8 @@
 #include <set>
 
 #include <edgefuse/compile/analysis/materialise.h>
+#include <edgefuse/compile/analysis/on_edges.h>
+#include <edgefuse/compile/analysis/stages.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -15,7 +17,15 @@ constexpr size_t kMostOpsInABroadcast = 2;
 // pays.
 bool gathers_columns(const Dataflow& flow, const Node& gather) {
   const Node& x = flow[strip_reshapes(flow, gather.inputs[0])];
-  return x.is(prim::kTranspose) && x.numel() < gather.numel();
+  return x.is(prim::kTranspose) && x.numel().expected() < gather.numel().expected();
+}
+
+// Whether it follows from row numbers and counts alone, as the index of a slice or a join does.
+bool is_positional(const Dataflow& flow, Value value) {
+  const Node& node = flow[value];
+  if (node.is_a_formula() || node.is(prim::kCount)) return true;
+  return (node.kind() == Kind::Pointwise || is_view(node.kind())) &&
+         std::ranges::all_of(node.inputs, [&](Value input) { return is_positional(flow, input); });
 }
 
 void mark_required(const Dataflow& flow, std::vector<bool>& materialised) {
@@ -23,8 +33,8 @@ void mark_required(const Dataflow& flow, std::vector<bool>& materialised) {
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
     const bool over_rows = node.is(prim::kReduce) && node.attributes.dim == 0;
-    if (node.kind() == Kind::Internal || node.kind() == Kind::Library || node.is(prim::kSegment) ||
-        over_rows) {
+    if (node.kind() == Kind::Internal || node.is(prim::kCount) || node.kind() == Kind::Library ||
+        node.is(prim::kSegment) || over_rows) {
       materialised[value] = true;
     }
     if (node.kind() == Kind::Library) {
@@ -35,6 +45,7 @@ void mark_required(const Dataflow& flow, std::vector<bool>& materialised) {
     if (!alone && !node.is(prim::kGather)) continue;
     for (const Value input : node.inputs) {
       const Value root = strip_views(flow, input);
+      if (!alone && input == node.inputs[1] && is_positional(flow, input)) continue;
       // A random number, like a fill, can be computed from its position alone.
       if (!flow[root].is_a_formula() && (alone || flow[root].kind() != Kind::Random))
         materialised[root] = true;
@@ -46,19 +57,30 @@ void mark_required(const Dataflow& flow, std::vector<bool>& materialised) {
 
 struct Usage {
   int users = 0;
+  /// Some of the materialised values that are computed from it, directly or through others.
+  std::set<Value> consumers;
   bool repeated_for_each_row = false;
+  bool by_a_later_stage = false;
 };
 
-std::vector<Usage> usage_of(const Dataflow& flow) {
+std::vector<Usage> usage_of(const Dataflow& flow, const std::vector<bool>& materialised) {
+  constexpr size_t kMostCounted = 4;
+  const std::vector<Stage> stages = stages_of(flow);
   std::vector<Usage> usage(flow.size());
-  for (const Node& node : flow.nodes) {
-    if (is_view(node.kind())) continue;
+  for (Value value = flow.size() - 1; value >= 0; --value) {
+    const Node& node = flow[value];
+    if (is_view(node.kind()) && !materialised[value]) continue;
     for (const Value input : std::set(node.inputs.begin(), node.inputs.end())) {
       const Value root = strip_views(flow, input);
-      ++usage[root].users;
-      usage[root].repeated_for_each_row |= node.kind() == Kind::Pointwise &&
-                                           flow[root].numel() < node.numel() &&
-                                           flow[root].rows() != node.rows();
+      Usage& use = usage[root];
+      if (!is_view(node.kind())) ++use.users;
+      use.by_a_later_stage |= stages[root] < stages[value];
+      use.repeated_for_each_row |= node.kind() == Kind::Pointwise &&
+                                   flow[root].numel().expected() < node.numel().expected() &&
+                                   flow[root].rows() != node.rows();
+      for (const Value consumer : materialised[value] ? std::set{value} : usage[value].consumers) {
+        if (use.consumers.size() < kMostCounted) use.consumers.insert(consumer);
+      }
     }
   }
   return usage;
@@ -70,31 +92,53 @@ bool condenses_features(const Dataflow& flow, const Node& node, const Expression
   constexpr int64_t kLeastRatio = 16;
   int64_t terms = 0;
   for (const Value op : expression.ops) {
-    if (flow[op].is(prim::kReduce))
-      terms = std::max(terms, row_width(flow[flow[op].inputs[0]].type.shape));
+    if (flow[op].is(prim::kReduce)) terms = std::max(terms, flow[flow[op].inputs[0]].width());
   }
-  return !flow.varies(node.rows()) && std::ranges::any_of(expression.reads, [&](Value read) {
-    const int64_t nodes = flow[read].rows();
-    return nodes < node.rows() &&
-           std::min(nodes * terms, flow[read].numel()) >= kLeastRatio * node.numel();
+  return std::ranges::any_of(expression.reads, [&](Value read) {
+    const int64_t nodes = flow[read].rows().expected();
+    return nodes < node.rows().expected() &&
+           std::min(nodes * terms, flow[read].numel().expected()) >=
+               kLeastRatio * node.numel().expected();
   });
 }
 
-}  // namespace
-
-std::set<int64_t> edge_counts(const Dataflow& flow) {
-  std::set<int64_t> elements;
-  std::set<int64_t> nodes;
-  for (const Node& node : flow.nodes) {
-    if (!node.is(prim::kGather) && !node.is(prim::kSegment)) continue;
-    const int64_t from = flow[node.inputs[1]].rows();
-    const int64_t to = node.is(prim::kGather) ? flow[node.inputs[0]].rows() : node.rows();
-    elements.insert(from);
-    if (from > to) nodes.insert(to);
+// The cost model for edges, in elements moved. Each consumer streams all that the value is computed
+// from, or else one kernel does so, writes it, and each consumer reads that. What is gathered comes
+// from the cache, and counts for nothing.
+bool moves_less_if_stored(const Dataflow& flow, const Node& node, const Expression& expression,
+                          const Usage& usage) {
+  int64_t streamed = 0;
+  for (const Value read : expression.reads) {
+    if (flow[read].rows() == node.rows() && is_floating(flow[read].type.dtype))
+      streamed += flow[read].width();
   }
-  std::erase_if(elements, [&](int64_t count) { return nodes.contains(count); });
-  return elements;
+  const auto consumers = std::ssize(usage.consumers);
+  // Along a chain, the place to cut is where it forks or shrinks.
+  return (usage.users > 1 || node.is(prim::kReduce)) && consumers > 1 && streamed > node.width() &&
+         (consumers - 1) * streamed >= (consumers + 1) * node.width();
 }
+
+bool is_worth_storing(const Dataflow& flow, const Node& node, const Expression& expression,
+                      const Usage& usage) {
+  const auto large_reads = std::ranges::count_if(expression.reads, [&](Value read) {
+    return flow[read].numel().expected() >= node.numel().expected();
+  });
+  // Each element of a concatenation computes all its parts.
+  const bool joins_many = node.is(prim::kConcat) && node.inputs.size() > 2 &&
+                          expression.ops.size() > node.inputs.size();
+  return node.is(prim::kReduce) || (usage.users > 1 && (joins_many || large_reads > 1)) ||
+         (usage.repeated_for_each_row && !expression.reads.empty() &&
+          expression.ops.size() > kMostOpsInABroadcast);
+}
+
+// Such as a GCN's edge weights, which are then computed once for each graph.
+bool is_worth_keeping_for_later(const Dataflow& flow, const Expression& expression,
+                                const Usage& usage) {
+  const auto is_a_vector = [&](Value read) { return flow[read].rows() != 1; };
+  return usage.by_a_later_stage && std::ranges::count_if(expression.reads, is_a_vector) > 1;
+}
+
+}  // namespace
 
 Expression expression_of(const Dataflow& flow, const std::vector<bool>& materialised, Value value) {
   Expression expression;
@@ -115,25 +159,18 @@ Expression expression_of(const Dataflow& flow, const std::vector<bool>& material
 std::vector<bool> choose_materialised(const Dataflow& flow) {
   std::vector<bool> materialised(flow.size(), false);
   mark_required(flow, materialised);
-  const std::set<int64_t> edges = edge_counts(flow);
-  const std::vector<Usage> usage = usage_of(flow);
+  const std::vector<bool> edges = on_edges(flow);
+  const std::vector<Usage> usage = usage_of(flow, materialised);
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
     if (materialised[value] || !node.computes()) continue;
     const Expression expression = expression_of(flow, materialised, value);
-    const auto large_reads = std::ranges::count_if(
-        expression.reads, [&](Value read) { return flow[read].numel() >= node.numel(); });
-    // Each element of a concatenation computes all its parts.
-    const bool joins_many = node.is(prim::kConcat) && node.inputs.size() > 2 &&
-                            expression.ops.size() > node.inputs.size();
-    const bool cheaper_to_keep = node.is(prim::kReduce) || (usage[value].users > 1 && joins_many) ||
-                                 (usage[value].users > 1 && large_reads > 1) ||
-                                 (usage[value].repeated_for_each_row && !expression.reads.empty() &&
-                                  expression.ops.size() > kMostOpsInABroadcast);
-    const bool on_edges = !node.type.shape.empty() && edges.contains(node.rows());
-    const bool worth_it = on_edges
-                              ? usage[value].users > 1 && condenses_features(flow, node, expression)
-                              : cheaper_to_keep;
+    const Usage& use = usage[value];
+    const bool worth_it =
+        is_worth_keeping_for_later(flow, expression, use) ||
+        (edges[value] ? moves_less_if_stored(flow, node, expression, use) ||
+                            (use.users > 1 && condenses_features(flow, node, expression))
+                      : is_worth_storing(flow, node, expression, use));
     materialised[value] = worth_it || expression.ops.size() > kMostInlinedOps;
   }
   return materialised;

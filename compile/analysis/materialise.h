@@ -9,13 +9,9 @@ namespace edgefuse::detail {
 /// For each node, whether it is materialised: computed in one place only, and read from memory by
 /// any other kernel that needs it. Every other node is computed again wherever it is used.
 ///
-/// A value with one row an edge is materialised only if it must be: as an output, or as the operand
-/// of a library call or a gather. The exception is a few numbers that sum up very wide features.
+/// A value with one row an edge is materialised if it must be: as an output, or as the operand of a
+/// library call or a gather. Else it is only where that moves fewer bytes than computing it again.
 std::vector<bool> choose_materialised(const Dataflow& flow);
-
-/// The row counts that are taken for edges: a relation has that many elements, and none has that
-/// many segments and more elements.
-std::set<int64_t> edge_counts(const Dataflow& flow);
 
 /// What computing a node on the spot involves.
 struct Expression {

@@ -1,13 +1,11 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include <edgefuse/compile/analysis/materialise.h>
+#include <edgefuse/compile/analysis/on_edges.h>
 #include <edgefuse/compile/codegen/assemble.h>
+#include <edgefuse/compile/codegen/buffers.h>
 #include <edgefuse/compile/codegen/generate_kernels.h>
-#include <edgefuse/compile/emit/emit.h>
 #include <edgefuse/compile/inspect/explain.h>
-#include <edgefuse/compile/program/padding.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -26,165 +24,234 @@ std::string kernel_name(const Dataflow& flow, const Launch& launch) {
   return name;
 }
 
+// Takes out of a buffer's loads the offset that they share, and gives it in elements.
+int64_t take_offset(loop::Body& body, Value buffer) {
+  constexpr int64_t kWidestLoad = 8;
+  int64_t offset = INT64_MAX, step = 1;
+  const std::vector<bool> live = body.live();
+  for (loop::Id id = 0; id < std::ssize(live); ++id) {
+    if (!live[id] || body[id].buffer != buffer) continue;
+    offset = std::min(offset, body[id].index.constant);
+    if ((body.axes[id] & loop::kChannel) != 0) step = kWidestLoad;
+  }
+  offset = offset == INT64_MAX ? 0 : offset / step * step;
+  for (loop::Instruction& load : body.instructions) {
+    if (load.buffer == buffer) load.index.constant -= offset;
+  }
+  return offset;
+}
+
+void add_once(std::vector<Size>& sizes, const Size& size) {
+  if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
+}
+
 class Assembler {
  public:
-  Assembler(const Dataflow& flow, const Launches& launches, const Target& target, Dump& dump)
-      : flow_(flow), launches_(launches), target_(target), dump_(dump) {}
+  Assembler(const Dataflow& flow, const Launches& launches, Device device, const Target& target)
+      : flow_(flow), launches_(launches), program_{.device = device, .target = target} {}
 
-  Program run(Device device) {
-    program_.device = device;
-    program_.for_gpu = target_.gpu;
-    program_.symbols = flow_.symbols;
+  Program run(Dump& dump) {
+    program_.domains = flow_.domains;
+    program_.serves_requests = flow_.serves_requests;
     program_.ops = std::ranges::count_if(flow_.nodes, &Node::computes);
     program_.sources = flow_.sources;
+    note_extents();
     for (const Value result : flow_.results) {
-      const int buffer = buffer_of(result);
+      const int buffer = buffers_.of_value(result);
       program_.buffers[buffer] = {flow_[result].type, Buffer::Place::Result,
                                   std::ssize(program_.results)};
       program_.results.push_back(flow_[result].type);
     }
     for (const TracedFeed& fed : flow_.feeds) add_feed(fed);
-    const std::set<int64_t> edges = edge_counts(flow_);
+    const std::vector<bool> edges = on_edges(flow_);
     for (const Launch& launch : launches_.in_order) {
-      launch.body ? add_kernel(launch)
-                  : add_call(flow_[launch.members[0]], buffer_of(launch.members[0]));
+      const Value first = launch.members[0];
+      if (flow_[first].is(prim::kOtherResult)) continue;
+      launch.body ? add_kernel(launch) : add_call(first);
       annotate(program_.steps.back(), flow_, edges, launch);
     }
     for (const Update& update : flow_.updates) {
       program_.written_sources.push_back(update.source);
       if (launches_.in_place.contains(strip_reshapes(flow_, update.value))) continue;
-      const TensorType& type = flow_[update.value].type;
-      add_call({&prim::pointwise(ScalarFn::Cast), {update.value}, {.dtype = type.dtype}, type},
-               source_buffer(update.source, type));
+      const LibraryCall::Operand contents = operand(update.value);
+      buffers_.add_call({&prim::pointwise(ScalarFn::Cast),
+                         {.dtype = contents.type.dtype},
+                         {contents},
+                         {{buffers_.of_source(update.source, contents.type), contents.type}}},
+                        Stage::Call);
     }
-    generate_kernels(program_, std::move(specs_), launches_.fuses_horizontally, target_, dump_);
+    generate_kernels(program_, std::move(specs_), launches_.fuses_horizontally, dump);
     return std::move(program_);
   }
 
  private:
-  int buffer_of(Value value) {
-    value = strip_reshapes(flow_, value);
-    const Node& node = flow_[value];
-    if (node.is(ir::kInput)) return source_buffer(node.attributes.source, node.type);
-    if (const auto update = launches_.in_place.find(value); update != launches_.in_place.end()) {
-      return source_buffer(update->second, node.type);
+  LibraryCall::Operand operand(Value value) {
+    return {buffers_.of_value(value), flow_[value].type};
+  }
+  LibraryCall::Operand count(const Size& size, Stage stage) {
+    return {buffers_.of_count(size, stage), buffers_.count_type()};
+  }
+
+  void note_extents() {
+    if (flow_.domains.empty()) return;
+    for (const Node& node : flow_.nodes) {
+      add_once(program_.extents, node.numel());
+      if (node.is(prim::kGather) || node.is(prim::kSegment))
+        add_once(program_.indexed_rows, flow_[node.inputs[0]].rows());
     }
-    const auto [entry, is_new] = value_buffers_.try_emplace(value, program_.buffers.size());
-    if (is_new) program_.buffers.push_back({.type = node.type, .bf16 = node.bf16});
-    return entry->second;
-  }
-
-  int source_buffer(int source, const TensorType& type) {
-    const auto [entry, is_new] = source_buffers_.try_emplace(source, program_.buffers.size());
-    if (is_new) program_.buffers.push_back({type, Buffer::Place::Source, source});
-    return entry->second;
-  }
-
-  int count_buffer(int64_t rows) {
-    return source_buffer(find_symbol(flow_.symbols, rows)->source,
-                         {{}, DType::Int64, program_.device});
   }
 
   void add_feed(const TracedFeed& fed) {
-    Step step{.name = fed.feed->name,
-              .op = &ir::kFeed,
-              .attributes = {.feed = static_cast<int>(program_.feeds.size())}};
-    for (const auto& [source, type] : fed.inputs)
-      step.buffers.push_back(source_buffer(source, type));
+    Step step{.name = fed.feed->name, .feed = static_cast<int>(program_.feeds.size())};
+    for (const auto& [source, type] : fed.inputs) {
+      step.buffers.push_back(buffers_.of_source(source, type));
+      if (type.shape.varies())
+        step.buffers.push_back(buffers_.of_count(type.shape.rows(), Stage::Call));
+    }
     if (fed.counter >= 0)
-      step.buffers.push_back(source_buffer(fed.counter, {{}, DType::Int64, program_.device}));
-    for (int i = 0; i < fed.symbols; ++i)
-      step.writes.push_back(count_buffer(flow_.symbols[fed.first_symbol + i].rows));
+      step.buffers.push_back(buffers_.of_source(fed.counter, buffers_.count_type()));
+    for (int i = 0; i < std::ssize(fed.counts); ++i)
+      step.writes.push_back(
+          step.counted.emplace_back(buffers_.counted(fed.counts[i], fed.first_count + i)).buffer);
     for (Value value = 0; value < flow_.size(); ++value) {
       if (flow_[value].is(ir::kInput) && fed.output(flow_[value].attributes.source) != nullptr)
-        step.writes.push_back(buffer_of(value));
+        step.writes.push_back(buffers_.of_value(value));
     }
     step.buffers.insert(step.buffers.end(), step.writes.begin(), step.writes.end());
     program_.steps.push_back(std::move(step));
     program_.feeds.push_back(fed);
   }
 
-  void pad(Value operand, int64_t segments) {
-    if (!target_.gpu || !flow_.varies(flow_[operand].rows())) return;
-    TensorType type = flow_[operand].type;
-    if (flow_[strip_reshapes(flow_, operand)].bf16)
-      type.shape.back() /= 2;  // Two bfloat16 fill a float32.
-    const int count = count_buffer(flow_[operand].rows());
-    const int padded = buffer_of(operand);
-    program_.steps.push_back({.name = std::string(kPadRows.name),
-                              .buffers = {count, padded},
-                              .writes = {padded},
-                              .op = &kPadRows,
-                              .attributes = {.segments = segments},
-                              .types = {program_.buffers[count].type, type}});
+  // A kernel zeroes the padding of what it writes, and a matmul passes zeros on. Only an argument,
+  // or the result of another call, needs a launch for that.
+  void zero_padding(Value value, Stage stage) {
+    value = strip_reshapes(flow_, value);
+    const Node& node = flow_[value];
+    if (!program_.target.gpu || !node.rows().varies() || !zeroed_.insert(value).second) return;
+    if (node.is(prim::kMatmul) && node.inputs.size() == 2)
+      return zero_padding(node.inputs[0], stage);
+    const size_t steps = program_.steps.size();
+    const LibraryCall::Operand rows = count(node.rows(), stage);
+    if (const auto writer = writers_.find(value);
+        writer != writers_.end() && steps == program_.steps.size()) {
+      Step& step = program_.steps[writer->second];
+      KernelSpec& spec = specs_.at(writer->second);
+      spec.tails.push_back(
+          {value, add_count(step, spec, rows.buffer), step.numbers.size(), node.width()});
+      step.numbers.push_back(node.rows());
+      return;
+    }
+    LibraryCall::Operand padded = operand(value);
+    if (node.bf16)
+      padded.type.shape = {node.rows(), node.width() / 2};  // Two bfloat16 fill a float32.
+    buffers_.add_call({&kZeroPadding, {}, {rows}, {padded}}, stage);
   }
 
-  void add_call(const Node& node, int result) {
-    // A matmul that sums over rows must find zeros there, and a sort must leave the padding last.
-    if (node.is(prim::kMatmul) && node.attributes.transpose_a) {
-      for (const Value operand : node.inputs) pad(operand, 0);
-    }
-    if (node.is(prim::kCsrPermutation)) pad(node.inputs[0], node.attributes.segments);
-    Step step{.name = std::string(node.op->name),
-              .writes = {result},
-              .op = node.op,
-              .attributes = node.attributes};
+  void add_call(Value value) {
+    const Node& node = flow_[value];
+    const Stage stage = launches_.stages[value];
+    LibraryCall call{node.op, node.attributes, {}, {operand(value)}};
     for (const Value input : node.inputs) {
-      step.buffers.push_back(buffer_of(input));
-      step.types.push_back(flow_[input].type);
+      if (node.is(prim::kMatmul) && node.attributes.transpose_a) zero_padding(input, stage);
+      call.inputs.push_back(operand(input));
     }
-    step.buffers.push_back(result);
-    step.types.push_back(node.type);
-    program_.steps.push_back(std::move(step));
+    const bool builds_a_graph = node.op->other_results != nullptr || node.op->counts_its_rows;
+    const Size elements = builds_a_graph ? flow_[node.inputs[0]].rows() : 0;
+    if (builds_a_graph && program_.target.gpu &&
+        (elements.varies() || node.attributes.segments.varies()))
+      call.inputs.insert(call.inputs.end(),
+                         {count(elements, stage), count(node.attributes.segments, stage)});
+    for (Value other = value; builds_a_graph && other < flow_.size(); ++other) {
+      if (!flow_[other].is(prim::kOtherResult) || flow_[other].inputs[0] != value) continue;
+      const auto number = static_cast<size_t>(flow_[other].attributes.result);
+      call.results.resize(std::max(call.results.size(), number + 1));
+      call.results[number] = operand(other);
+    }
+    std::vector<Step::Counted> counted;
+    // Only a third result may be left out.
+    if (node.op->other_results != nullptr) {
+      call.results.resize(std::max<size_t>(call.results.size(), 2));
+      if (call.results[1].buffer < 0)
+        call.results[1] = buffers_.unread(node.op->other_results(
+            {*node.op, {placeholder(call.inputs[0].type)}, node.attributes})[0]);
+    }
+    if (node.op->counts_its_rows) {
+      counted.push_back(buffers_.counted(node.attributes.length));
+      call.results.push_back({counted[0].buffer, buffers_.count_type()});
+    }
+    buffers_.add_call(std::move(call), stage).counted = counted;
+  }
+
+  static size_t parameter_for(Step& step, KernelSpec& spec, int buffer,
+                              const Parameter& parameter) {
+    const size_t position = std::ranges::find(step.buffers, buffer) - step.buffers.begin();
+    if (position == step.buffers.size()) {
+      step.buffers.push_back(buffer);
+      step.offsets.push_back(0);
+      spec.parameters.push_back(parameter);
+    }
+    return position;
+  }
+
+  // A kernel that starts early may read a count at once, unless a predictor's upload brings it.
+  size_t add_count(Step& step, KernelSpec& spec, int buffer) const {
+    return parameter_for(step, spec, buffer,
+                         {.dtype = DType::Int64, .constant = !flow_.serves_requests});
   }
 
   void add_kernel(const Launch& launch) {
-    KernelSpec spec{kernel_name(flow_, launch), with_expected_counts(*launch.body, flow_), {}};
-    Step step{.name = spec.name};
+    KernelSpec spec{kernel_name(flow_, launch), *launch.body, {}};
+    Step step{.name = spec.name, .stage = launches_.stages[launch.members[0]]};
     const auto add_parameter = [&](Value value, bool written) {
-      const int buffer = buffer_of(value);
-      const auto position = std::ranges::find(step.buffers, buffer) - step.buffers.begin();
-      if (position == std::ssize(step.buffers)) {
-        step.buffers.push_back(buffer);
-        spec.parameters.push_back({.dtype = flow_[value].type.dtype,
-                                   .bf16 = flow_[value].bf16,
-                                   .constant = flow_.is_constant(value)});
-      }
+      const Node& node = flow_[value];
+      const bool is_settled = flow_.is_constant(value) ||
+                              (node.is(prim::kCount) && !flow_.serves_requests) ||
+                              node.is(prim::kPlanWalks) || launches_.stages[value] < step.stage;
+      const size_t position =
+          parameter_for(step, spec, buffers_.of_value(value),
+                        {.dtype = node.type.dtype, .bf16 = node.bf16, .constant = is_settled});
       spec.parameters[position].holds.push_back(value);
       spec.parameters[position].written = written;
-      if (written) step.writes.push_back(buffer);
+      if (written) step.writes.push_back(step.buffers[position]);
     };
     for (const Value value : launch.reads) add_parameter(value, false);
     for (const Value value : launch.writes) add_parameter(value, true);
-
-    const int64_t rows = launch.body->space.rows;
-    spec.counts_rows = flow_.varies(rows);
-    spec.may_be_large = flow_.may_be_large(rows);
-    if (spec.counts_rows) {
-      step.buffers.push_back(count_buffer(rows));
-      spec.parameters.push_back({.dtype = DType::Int64});
+    for (size_t i = 0; i < spec.parameters.size(); ++i) {
+      const Parameter& read = spec.parameters[i];
+      if (!read.written && read.holds.size() == 1)
+        step.offsets[i] =
+            take_offset(spec.body, read.holds[0]) * (read.bf16 ? 2 : size_of(read.dtype));
     }
-    step.grid.rows = rows;
+    const std::vector<bool> live = spec.body.live();
+    for (loop::Id id = 0; id < std::ssize(live); ++id) {
+      loop::Instruction& key = spec.body.instructions[id];
+      if (live[id] && key.code == loop::Code::RandomKey)
+        step.numbers.emplace_back(std::exchange(key.size, std::ssize(step.numbers)));
+    }
+    if (const Size rows = spec.body.launched_rows(); rows.varies() && program_.target.gpu)
+      spec.count = add_count(step, spec, buffers_.of_count(rows, step.stage));
     spec.fused = !flow_[launch.members[0]].origin.unfused;
+    spec.may_widen = !flow_.domains.empty() && !flow_.serves_requests;
+
+    for (const Value value : launch.writes) writers_[value] = program_.steps.size();
     specs_[program_.steps.size()] = std::move(spec);
     program_.steps.push_back(std::move(step));
   }
 
   const Dataflow& flow_;
   const Launches& launches_;
-  const Target& target_;
-  Dump& dump_;
   Program program_;
-  std::map<Value, int> value_buffers_;
-  std::map<int, int> source_buffers_;
+  Buffers buffers_{flow_, launches_, program_};
   std::map<size_t, KernelSpec> specs_;
+  std::map<Value, size_t> writers_;  ///< The kernel's step, for each value that one writes.
+  std::set<Value> zeroed_;
 };
 
 }  // namespace
 
 Program assemble(const Dataflow& flow, const Launches& launches, Device device,
                  const Target& target, Dump& dump) {
-  return Assembler(flow, launches, target, dump).run(device);
+  return Assembler(flow, launches, device, target).run(dump);
 }
 
 }  // namespace edgefuse::detail

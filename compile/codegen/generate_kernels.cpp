@@ -1,11 +1,10 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include <edgefuse/compile/codegen/generate_kernels.h>
 #include <edgefuse/compile/codegen/horizontal_fusion.h>
 #include <edgefuse/compile/inspect/print_loops.h>
 #include <edgefuse/core/cpu/parallel.h>
+#include <edgefuse/core/fail.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -24,46 +23,62 @@ void build_all(const std::vector<Pending>& kernels, const Target& target,
 }
 
 bool is_small_kernel(const KernelSpec& spec, const Target& target) {
-  return target.gpu && spec.fused && !spec.may_be_large && loop::is_small(spec.body, target);
+  return target.gpu && spec.fused && loop::is_small(spec.body, target);
 }
 
-Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target) {
-  if (!target.gpu) return emit_cpp(parts.front());
+Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target,
+             bool widens) {
   for (KernelSpec& part : parts) {
+    part.wide_indices =
+        part.body.largest_index > loop::kMostNarrowIndex && (widens || !part.may_widen);
     part.starts_early = target.overlaps_launches && is_small_kernel(part, target);
-    part.exceeds_cache = part.body.sweep && !loop::is_small(part.body, target);
+    part.exceeds_cache = target.gpu && part.body.sweep && !loop::is_small(part.body, target);
   }
-  return parts.size() == 1 ? emit_cuda(parts.front()) : emit_cuda_horizontal(name, parts);
+  return target.gpu ? emit_cuda(name, parts) : emit_cpp(parts.front());
 }
 
 }  // namespace
 
 void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool fuses_horizontally,
-                      const Target& target, Dump& dump) {
+                      Dump& dump) {
+  const Target& target = program.target;
+  // A predictor moves some steps to the host and runs others only once, so those stay apart.
   std::vector<bool> small(program.steps.size(), false);
-  for (const auto& [step, spec] : specs)
-    small[step] = fuses_horizontally && !spec.counts_rows && is_small_kernel(spec, target);
-
+  for (size_t number = 0; fuses_horizontally && target.gpu && number < small.size(); ++number) {
+    const std::vector<LibraryCall>& calls = program.steps[number].calls;
+    const auto spec = specs.find(number);
+    small[number] = spec != specs.end() ? !(program.serves_requests && spec->second.count) &&
+                                              is_small_kernel(spec->second, target)
+                                        : !calls.empty() && calls.front().op->run_jobs != nullptr &&
+                                              !program.serves_requests;
+  }
   std::vector<Step> steps;
   std::vector<Pending> pending;
   for (std::vector<int> numbers : fuse_horizontally(program.steps, small)) {
+    const bool is_a_kernel = specs.contains(numbers.front());
     // Blocks start in order, and sweeps take longest.
     std::ranges::stable_partition(
-        numbers, [&](int step) { return small[step] && specs.at(step).body.sweep; });
+        numbers, [&](int step) { return is_a_kernel && specs.at(step).body.sweep; });
     Step& step = steps.emplace_back(merged_step(program.steps, numbers));
-    if (!specs.contains(numbers.front())) continue;
+    if (!is_a_kernel) continue;
+
     std::vector<KernelSpec> parts;
     parts.reserve(numbers.size());
-    for (const int number : numbers) parts.push_back(std::move(specs.at(number)));
-
-    for (const KernelSpec& part : parts) {
+    for (const int number : numbers) {
+      KernelSpec& part = parts.emplace_back(std::move(specs.at(number)));
+      part.numbers = program.steps[number].numbers.size();
       if (dump.wanted())
         dump.write(fmt::format("loops-{}-{}.txt", steps.size(), part.name), to_text(part.body));
     }
-    const bool counts_rows = parts.front().counts_rows;
-    Emitted emitted = emit(step.name, std::move(parts), target);
-    if (counts_rows) emitted.grid.rows = step.grid.rows;
+    Emitted emitted = emit(step.name, parts, target, /*widens=*/false);
     step.grid = emitted.grid;
+    for (const auto& [rows, grid] : emitted.varying) step.varying.push_back({rows, grid});
+    const auto may_widen = [](const KernelSpec& part) {
+      return part.may_widen && part.body.largest_index > loop::kMostNarrowIndex;
+    };
+    if (std::ranges::any_of(parts, may_widen))
+      step.wide_source =
+          std::make_shared<KernelSource>(emit(step.name, parts, target, /*widens=*/true).source);
     if (dump.wanted()) {
       dump.write(fmt::format("kernel-{}-{}.{}", steps.size(), step.name, target.gpu ? "cu" : "cpp"),
                  emitted.source.text);

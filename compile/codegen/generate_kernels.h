@@ -11,6 +11,6 @@ namespace edgefuse::detail {
 /// Gives each step that has a spec its kernel and its grid. If `fuses_horizontally`, small
 /// independent ones become one step.
 void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool fuses_horizontally,
-                      const Target& target, Dump& dump);
+                      Dump& dump);
 
 }  // namespace edgefuse::detail

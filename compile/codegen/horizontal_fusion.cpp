@@ -15,6 +15,14 @@ bool writes_a_buffer_of(const Step& writer, const Step& other) {
   return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
 }
 
+// Both are kernels, or both call one primitive.
+bool are_alike(const Step& a, const Step& b) {
+  return a.stage == b.stage && a.calls.empty() == b.calls.empty() &&
+         (a.calls.empty() || a.calls[0].op == b.calls[0].op);
+}
+
+size_t arguments_of(const Step& step) { return step.buffers.size() + step.numbers.size() + 1; }
+
 template <class T>
 void append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -43,13 +51,13 @@ std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
     still_running =
         !small[previous] && !waits_for(first, previous) ? std::optional(previous) : std::nullopt;
     std::vector<int>& parts = launches.emplace_back(1, first);
-    size_t pointers = steps[first].buffers.size();
+    size_t pointers = arguments_of(steps[first]);
     for (int other = first + 1; small[first] && other < std::ssize(steps); ++other) {
-      if (done[other] || !small[other] || pointers + steps[other].buffers.size() > kMostPointers ||
-          !is_ready(other))
+      if (done[other] || !small[other] || !are_alike(steps[first], steps[other]) ||
+          pointers + arguments_of(steps[other]) > kMostPointers || !is_ready(other))
         continue;
       parts.push_back(other);
-      pointers += steps[other].buffers.size();
+      pointers += arguments_of(steps[other]);
     }
     for (const int part : parts) done[part] = true;
   }
@@ -59,6 +67,7 @@ std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
 Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) {
   if (parts.size() == 1) return steps[parts.front()];
   Step merged{.name = fmt::format("{}_and_{}_more", steps[parts.front()].name, parts.size() - 1),
+              .stage = steps[parts.front()].stage,
               .why_apart = steps[parts.front()].why_apart};
   std::vector<std::string> names;
   for (const int number : parts) {
@@ -66,6 +75,10 @@ Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) 
     names.push_back(part.name);
     append(merged.buffers, part.buffers);
     append(merged.writes, part.writes);
+    append(merged.counted, part.counted);
+    append(merged.offsets, part.offsets);
+    append(merged.numbers, part.numbers);
+    append(merged.calls, part.calls);
     append(merged.ops, part.ops);
     append(merged.notes, part.notes);
     for (const std::string& module : part.modules) {

@@ -7,8 +7,8 @@
 namespace edgefuse::detail {
 
 /// Orders steps into launches, each a list of their numbers. One that is `small` takes along all
-/// other small ones that could run by then. A small graph then needs few launches, and an
-/// optimiser's kernels become one.
+/// other small ones of its kind that could run by then. A small graph then needs few launches, and
+/// an optimiser's kernels become one.
 std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
                                                 const std::vector<bool>& small);
 

@@ -3,6 +3,7 @@
 
 #include <edgefuse/compile/dispatch/compilation.h>
 #include <edgefuse/compile/dispatch/pending_backward.h>
+#include <edgefuse/compile/passes/rows/stored_shape.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/autograd/tape.h>
 #include <edgefuse/core/fail.h>
@@ -68,14 +69,17 @@ std::string Compilation::staleness() const {
                                        : "a tensor that had been taken as constant was changed";
 }
 
-std::vector<Tensor> Compilation::call(const Binding& binding) {
+std::vector<Tensor> Compilation::call(Binding binding) {
   check_aliases(binding);
-  std::vector<Tensor> results = run_forward(binding);
+  const std::vector<Tensor> stored = run_forward(binding);
+  std::vector<Tensor> results = stored;
+  for (int i = 0; i < trace_.returned; ++i)
+    results[i] = from_stored(stored[i], trace_.returned_shapes[i], binding.counts);
   for (const auto& [source, result] : trace_.gradient_effects) {
     if (result >= 0) traced_source(source, binding).impl().grad = results[result];
   }
   for (const auto& [flag, value] : trace_.flags_written) *flag = value;
-  if (!runners_.backward.empty()) record_backward(binding, results);
+  if (!runners_.backward.empty()) record_backward(binding, stored, results);
   // A node with no rule makes a second backward pass the error that it is in eager mode.
   if (!trace_.spent.results.empty()) record_history(trace_.spent, binding, results);
   results.resize(trace_.returned);
@@ -84,7 +88,7 @@ std::vector<Tensor> Compilation::call(const Binding& binding) {
 
 Tensor Compilation::source_tensor(const std::vector<Source>& sources, int source,
                                   const Binding& binding) const {
-  const auto& [role, position, tensor] = sources[source];
+  const auto& [role, position, tensor, shape] = sources[source];
   switch (role) {
     case Role::Passed:
       return std::get<Tensor>(binding.arguments[position]);
@@ -109,8 +113,11 @@ Tensor Compilation::traced_source(int source, const Binding& binding) const {
 
 std::vector<Tensor> Compilation::sources_for(const Runner& runner, const Binding& binding) const {
   std::vector<Tensor> tensors(runner.sources().size());
-  for (const int source : runner.sources_used())
+  for (const int source : runner.sources_used()) {
     tensors[source] = source_tensor(runner.sources(), source, binding);
+    if (tensors[source].defined())
+      tensors[source] = to_stored(tensors[source], runner.sources()[source].shape);
+  }
   return tensors;
 }
 
@@ -144,7 +151,7 @@ void Compilation::check_aliases(const Binding& binding) const {
   }
 }
 
-std::vector<Tensor> Compilation::run_forward(const Binding& binding) {
+std::vector<Tensor> Compilation::run_forward(Binding& binding) {
   std::vector<Tensor> sources = sources_for(*runners_.forward, binding);
   // The last call's gradients go first, so that their memory can take the new ones. One that is
   // added to stays, lest an error lose it.
@@ -176,7 +183,7 @@ std::shared_ptr<TapeNode> Compilation::record_history(const History& history,
   return record_node("a compiled function", inputs, outputs);
 }
 
-void Compilation::record_backward(const Binding& binding,
+void Compilation::record_backward(const Binding& binding, const std::vector<Tensor>& stored,
                                   const std::vector<Tensor>& results) const {
   const auto node = record_history(trace_.backward_passes.front(), binding, results);
   PendingBackward pending{.counts = binding.counts};
@@ -184,8 +191,8 @@ void Compilation::record_backward(const Binding& binding,
     const std::shared_ptr<Runner>& runner = runners_.backward[i];
     std::vector<Tensor> sources = sources_for(*runner, binding);
     for (const int source : runner->sources_used()) {
-      const auto& [role, position, tensor] = runner->sources()[source];
-      if (role == Role::Saved) sources[source] = alias(results[position]);
+      const auto& [role, position, tensor, shape] = runner->sources()[source];
+      if (role == Role::Saved) sources[source] = alias(stored[position]);
       if (role != Role::Seed) node->watch({sources[source]});
     }
     pending.passes.push_back({trace_.backward_passes[i], runner, std::move(sources)});

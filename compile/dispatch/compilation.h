@@ -14,7 +14,7 @@ class Compilation {
   /// Why it can serve no call any more, or "" if it can.
   std::string staleness() const;
 
-  std::vector<Tensor> call(const Binding& binding);
+  std::vector<Tensor> call(Binding binding);
 
   /// Fills in the parts of a report that describe the plan of the latest call.
   void describe(CompileReport& report) const;
@@ -30,10 +30,12 @@ class Compilation {
   std::vector<Tensor> sources_for(const Runner& runner, const Binding& binding) const;
   std::string changed_state(const Binding& binding) const;
   void check_aliases(const Binding& binding) const;
-  std::vector<Tensor> run_forward(const Binding& binding);
+  /// Completes the counts.
+  std::vector<Tensor> run_forward(Binding& binding);
   std::shared_ptr<TapeNode> record_history(const History& history, const Binding& binding,
                                            const std::vector<Tensor>& results) const;
-  void record_backward(const Binding& binding, const std::vector<Tensor>& results) const;
+  void record_backward(const Binding& binding, const std::vector<Tensor>& stored,
+                       const std::vector<Tensor>& results) const;
 
   Trace trace_;
   bool grad_enabled_;

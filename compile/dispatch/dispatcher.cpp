@@ -30,10 +30,10 @@ struct Dispatcher::State {
     for (const bool general : {false, true}) {
       for (auto entry = recent.begin(); entry != recent.end(); ++entry) {
         if (entry->trace().signature.is_general() != general) continue;
-        const auto outcome = entry->match(arguments);
-        if (const auto* binding = std::get_if<Binding>(&outcome)) {
+        auto outcome = entry->match(arguments);
+        if (auto* binding = std::get_if<Binding>(&outcome)) {
           recent.splice(recent.begin(), recent, entry);
-          return entry->call(*binding);
+          return entry->call(std::move(*binding));
         }
         if (!mismatch && entry == recent.begin()) mismatch = std::get<Mismatch>(outcome);
       }
@@ -72,6 +72,10 @@ struct Dispatcher::State {
       mismatch.reason +=
           ", and a row count could not vary because " + next.fixed_counts.at(*mismatch.new_size);
       falls_short("a function is compiled again for each size: " + mismatch.reason);
+    } else if (!mismatch.restriction.empty()) {
+      mismatch.reason += ", and a row count was restricted because " + mismatch.restriction;
+      if (!std::exchange(warned_of_a_restriction, true))
+        warn("a function is compiled once more: " + mismatch.reason);
     }
     if (recent.size() == kMostCompilations) {
       falls_short(fmt::format(
@@ -101,7 +105,7 @@ struct Dispatcher::State {
   std::list<Compilation> recent;  ///< The latest used first.
   std::vector<std::weak_ptr<Storage>> changeable;
   CompileReport history;
-  bool warned = false;
+  bool warned = false, warned_of_a_restriction = false;
 };
 
 Argument to_argument(const Membership& batch) {

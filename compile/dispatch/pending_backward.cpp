@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/compile/dispatch/pending_backward.h>
+#include <edgefuse/compile/passes/rows/stored_shape.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
@@ -24,9 +25,10 @@ std::vector<Tensor> PendingBackward::run(const std::vector<Tensor>& grads) const
     for (const int source : pass.runner->sources_used()) {
       const Source& seed = pass.runner->sources()[source];
       if (seed.role == Source::Role::Seed)
-        sources[source] = grads[place_of(all.results, seed.position)];
+        sources[source] = to_stored(grads[place_of(all.results, seed.position)], seed.shape);
     }
-    const std::vector<Tensor> gradients = pass.runner->run(std::move(sources), counts);
+    Counts own = counts;
+    const std::vector<Tensor> gradients = pass.runner->run(std::move(sources), own);
     for (size_t i = 0; i < gradients.size(); ++i) {
       Tensor& total = totals[place_of(all.sources, pass.history.sources[i])];
       total = total.defined() ? total + gradients[i] : gradients[i];

@@ -3,16 +3,6 @@
 #include <edgefuse/compile/dispatch/variations.h>
 
 namespace edgefuse::detail {
-namespace {
-
-Shape varying_sizes(const Argument& argument) {
-  if (const auto* graph = std::get_if<Graph>(&argument)) return sizes_of(*graph);
-  const auto& tensor = std::get<Tensor>(argument);
-  return tensor.defined() && tensor.dim() > 0 ? Shape{tensor.size(0)} : Shape{};
-}
-
-}  // namespace
-
 std::vector<Variation> VariationPolicy::decide(const std::vector<Argument>& arguments) {
   const bool first = seen_.size() != arguments.size();
   if (first) seen_.assign(arguments.size(), {});

@@ -29,10 +29,10 @@ class CppKernelPrinter final : public CppPrinter {
     text = preamble({&spec, 1}) + kCppSupport + expressions.declarations();
     line("");
     line("static EF_INLINE void run_block(");
-    for (const std::string& declaration : expressions.pointer_declarations())
+    for (const std::string& declaration : expressions.parameter_declarations())
       line("    {}", declaration);
     line("    Long rows, Long row_blocks, Long block) {{");
-    add_line(expressions.read_row_count());
+
     print_block_bounds();
     declare_partial_results();
     if (body.sweep)
@@ -48,15 +48,17 @@ class CppKernelPrinter final : public CppPrinter {
     store_partial_results();
     line("}}");
     print_entry_point();
-    return {{spec.name, std::move(text)}, grid()};
+    Emitted emitted{{spec.name, std::move(text)}, grid()};
+    if (space_.rows.varies()) emitted.varying.emplace_back(space_.rows, grid());
+    return emitted;
   }
 
  private:
   int64_t channel_tiles() const { return ceil_div(space_.channels, tile_channels); }
 
   Grid grid() const {
-    const int64_t visits_a_row = 1 + (body.sweep ? body.sweep->edges / space_.rows : 0);
-    return {.rows = space_.rows,
+    const int64_t visits_a_row = 1 + (body.sweep ? body.sweep->edges / space_.likely_rows() : 0);
+    return {.rows = space_.likely_rows(),
             .rows_a_block = ceil_div(kElementsABlock, visits_a_row * tile_groups * tile_channels),
             .parts = body.parts,
             .column_blocks = ceil_div(space_.groups, tile_groups) * channel_tiles(),
@@ -93,6 +95,8 @@ class CppKernelPrinter final : public CppPrinter {
     for (size_t i = 0; i < spec.parameters.size(); ++i) {
       line("    static_cast<{}>(buffers[{}]),", pointer_type(spec.parameters[i]), i);
     }
+    for (size_t i = 0; i < spec.numbers; ++i)
+      line("    reinterpret_cast<Long>(buffers[{}]),", spec.parameters.size() + i);
     line("    rows, row_blocks, block);");
     line("}}");
   }
@@ -194,9 +198,9 @@ class CppKernelPrinter final : public CppPrinter {
     const int64_t size = size_of(gather.dtype);
     for (const auto& [id, stride] : gather.index.terms) {
       const loop::Instruction& row = body[id];
-      if (row.code != loop::Code::Load || (stride == 1 && row.size == body.sweep->edges) ||
+      if (row.code != loop::Code::Load || (stride == 1 && row.likely() == body.sweep->edges) ||
           row.index.terms.size() != 1 || body[row.index.terms.begin()->first].axis != loop::kEdge ||
-          row.size < kFewRows) {
+          row.likely() < kFewRows) {
         continue;
       }
       const int64_t count = std::min(stride, wide ? tile_groups * tile_channels : tile_groups);

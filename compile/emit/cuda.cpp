@@ -20,11 +20,11 @@ class CudaKernelPrinter final : public CudaPrinter {
     text = expressions.declarations();
     line("");
     line("__device__ __forceinline__ void run(");
-    for (const std::string& declaration : expressions.pointer_declarations())
+    for (const std::string& declaration : expressions.parameter_declarations())
       line("    {}", declaration);
     line("    Long rows, Long row_blocks, Int block) {{");
-    if (spec.counts_rows) wait();  // An earlier kernel may bring the count.
-    add_line(expressions.read_row_count());
+    if (spec.count && !spec.parameters[*spec.count].constant) wait();
+    if (spec.count) line("rows = *{};", expressions.parameter_name(*spec.count));
     print_thread_position();
     declare_partial_results();
     open_rows();
@@ -32,12 +32,13 @@ class CudaKernelPrinter final : public CudaPrinter {
     print(nest(body));
     line("}}");
     store_partial_results();
+    zero_tails();
     line("}}");
     return std::move(text);
   }
 
   Grid grid() const {
-    return {.rows = is_planned() ? body.sweep->planned_sets : body.space.rows,
+    return {.rows = body.launched_rows().expected(),
             .rows_a_block = layout.sets_a_block() / sets_a_row(),
             .parts = body.parts,
             .column_blocks = layout.tiles(),
@@ -50,7 +51,7 @@ class CudaKernelPrinter final : public CudaPrinter {
   // Without a plan, the mean degree decides for every row.
   int64_t sets_a_row() const {
     if (!body.sweep || is_planned()) return 1;
-    const int64_t mean_degree = ceil_div(body.sweep->edges, body.space.rows);
+    const int64_t mean_degree = ceil_div(body.sweep->edges, body.space.likely_rows());
     return layout.sets_for(2 * mean_degree, kWarpThreads / layout.width());
   }
 
@@ -118,7 +119,8 @@ class CudaKernelPrinter final : public CudaPrinter {
     if (layout.tiles() == 1 || columns * layout.tiles() != space.groups * space.channels) return;
     const std::vector<bool> live = body.live();
     for (loop::Id id = 0; id < std::ssize(live); ++id) {
-      if (!live[id] || !body.is_wide_gather(id) || body.gathered_rows(id) != space.rows) continue;
+      if (!live[id] || !body.is_wide_gather(id) || body.gathered_rows(id) != space.likely_rows())
+        continue;
       for (const auto& [term, stride] : body[id].index.terms) {
         if ((body.axes[term] & loop::kEdge) == 0) continue;
         line("if (stores && tile < {}) lanes.prefetch({} + (row * {} + group * {} + {}));",
@@ -130,6 +132,16 @@ class CudaKernelPrinter final : public CudaPrinter {
 
   void wait() {
     if (spec.starts_early) line("ef::wait_for_earlier_kernels();");
+  }
+
+  void zero_tails() {
+    // With no rows it has not waited yet, and the next kernel relies on that.
+    if (spec.count || !spec.tails.empty()) wait();
+    for (const Tail& tail : spec.tails) {
+      line("ef::zero({0}, *{1} * {2}, number{3} * {2}, block, row_blocks * {4});",
+           expressions.buffer(tail.buffer), expressions.parameter_name(tail.count), tail.width,
+           tail.capacity, layout.tiles());
+    }
   }
 
   void store_partial_results() {
@@ -170,10 +182,19 @@ class LaunchSource {
                                       part.may_reorder(parameter) ? " __restrict__" : "",
                                       pointers_.size()));
     }
+    for (size_t i = 0; i < part.numbers; ++i) {
+      call += fmt::format("n{}, ", numbers_.size());
+      numbers_.push_back(fmt::format("n{}", numbers_.size()));
+    }
     return {printer.grid(), call};
   }
 
-  KernelSource finish(const std::string& name, const std::string& statements) const {
+  KernelSource finish(const std::string& name, const std::string& statements,
+                      size_t varying_parts) const {
+    std::vector<std::string> parameters = pointers_;
+    for (const std::string& number : numbers_) parameters.push_back("Long " + number);
+    for (size_t i = 0; i < varying_parts; ++i)
+      parameters.push_back(fmt::format("Long row_blocks{}", i));
     int64_t resident_blocks = 0;
     for (const KernelSpec& part : parts_) {
       const int64_t wanted = part.body.schedule.resident_blocks;
@@ -185,7 +206,7 @@ class LaunchSource {
                         "{},\n    Long rows, Long row_blocks) {{\n{}{}}}\n",
                         preamble(parts_), kCudaSupport, functions_, kBlockThreads,
                         resident_blocks > 0 ? fmt::format(", {}", resident_blocks) : "", name,
-                        fmt::join(pointers_, ",\n    "),
+                        fmt::join(parameters, ",\n    "),
                         parts_.front().starts_early ? "  ef::let_the_next_kernel_start();\n" : "",
                         statements)};
   }
@@ -193,31 +214,30 @@ class LaunchSource {
  private:
   std::span<const KernelSpec> parts_;
   std::string functions_;
-  std::vector<std::string> pointers_;
+  std::vector<std::string> pointers_, numbers_;
 };
 
 }  // namespace
 
-Emitted emit_cuda(const KernelSpec& spec) {
-  LaunchSource source({&spec, 1});
-  const auto [grid, call] = source.add(spec);
-  const std::string counts =
-      spec.counts_rows ? "rows, row_blocks" : fmt::format("{}, {}", grid.rows, grid.row_blocks());
-  return {source.finish(spec.name, fmt::format("  {}{}, blockIdx.x);\n", call, counts)), grid};
-}
-
-Emitted emit_cuda_horizontal(const std::string& name, std::span<const KernelSpec> parts) {
+Emitted emit_cuda(const std::string& name, std::span<const KernelSpec> parts) {
   LaunchSource source(parts);
-  std::string statements;
-  int64_t blocks = 0;
+  Emitted emitted{.grid = {.starts_early = parts.front().starts_early}};
+  std::string statements = "  unsigned block = blockIdx.x;\n";
   for (const KernelSpec& part : parts) {
     const auto [grid, call] = source.add(part);
-    statements += fmt::format("  if (blockIdx.x < {}) return {}{}, {}, blockIdx.x - {});\n",
-                              blocks + grid.blocks(), call, grid.rows, grid.row_blocks(), blocks);
-    blocks += grid.blocks();
+    const std::string row_blocks = part.count ? fmt::format("row_blocks{}", emitted.varying.size())
+                                              : std::to_string(grid.row_blocks());
+    const std::string run =
+        fmt::format("{}{}, {}, block)", call, part.count ? 0 : grid.rows, row_blocks);
+    statements += &part == &parts.back()
+                      ? fmt::format("  {};\n", run)
+                      : fmt::format("  if (block < {0} * {1}) return {2};\n  block -= {0} * {1};\n",
+                                    row_blocks, grid.column_blocks, run);
+    if (part.count) emitted.varying.emplace_back(part.body.launched_rows(), grid);
+    if (!part.count) emitted.grid.rows += grid.blocks();
   }
-  return {source.finish(name, statements),
-          {.rows = blocks, .starts_early = parts.front().starts_early}};
+  emitted.source = source.finish(name, statements, emitted.varying.size());
+  return emitted;
 }
 
 }  // namespace edgefuse::detail

@@ -129,7 +129,8 @@ void CudaPrinter::preload(const Run& run) {
     }
     // Past its end a batch repeats a valid edge. In long rows that is rare, and cheaper than a
     // test.
-    std::string wanted = body.sweep->edges >= 32 * body.space.rows ? "true" : "batch.has(e)";
+    std::string wanted =
+        body.sweep->edges >= 32 * body.space.likely_rows() ? "true" : "batch.has(e)";
     if (!load.arguments.empty()) {
       const Id factor = load.arguments[0];
       line("const auto {}_kept = batch.kept({});", variable(statement->id), variable(factor));

@@ -285,6 +285,13 @@ __device__ __forceinline__ void merge(T* values, int sets) {
   }
 }
 
+/// Zeroes data[begin, end), with the threads of all `blocks`.
+template <class T>
+__device__ void zero(T* data, long long begin, long long end, long long block, long long blocks) {
+  for (long long i = begin + block * kThreads + threadIdx.x; i < end; i += blocks * kThreads)
+    data[i] = T(0.0F);
+}
+
 /// What one set of threads does: its share of the edges of a row that `sets` work on. This is also
 /// the layout of a plan's entries.
 struct alignas(16) Walk {

@@ -16,16 +16,28 @@ struct Parameter {
   bool written = false;
 };
 
+/// Padding that a GPU's kernel zeroes in a buffer that it writes: the rows from the count in one
+/// parameter up to one of its numbers.
+struct Tail {
+  Value buffer = -1;
+  size_t count = 0, capacity = 0;
+  int64_t width = 0;
+};
+
 /// All that an emitter needs to know.
 struct KernelSpec {
   std::string name;
   loop::Body body;
   std::vector<Parameter> parameters;
-  /// Whether its rows vary. The iteration space then has a likely count, and the last parameter the
-  /// true one.
-  bool counts_rows = false;
-  bool may_be_large = false;  ///< Whether that count may be far above the one that is expected.
-  bool fused = true;          ///< False if the user asked for it to stand alone.
+  size_t numbers = 0;  ///< How many it takes after its pointers. A RandomKey's `size` names one.
+  /// On a GPU, if its rows vary: the parameter that has their true count.
+  std::optional<size_t> count;
+  std::vector<Tail> tails;
+  bool wide_indices = false;
+  bool may_widen =
+      false;  ///< Whether 32 bits will do for rows that vary, until they prove too many.
+
+  bool fused = true;  ///< False if the user asked for it to stand alone.
   /// Whether it sweeps more data than the cache holds, so that what passes once should not stay.
   bool exceeds_cache = false;
   /// Whether it may start while earlier kernels still run, and must wait for them itself.
@@ -38,16 +50,15 @@ struct KernelSpec {
 struct Emitted {
   KernelSource source;
   Grid grid;
+  std::vector<std::pair<Size, Grid>> varying;  ///< See Step.
 };
 
-/// Header-free C++. The entry point is (buffers, rows, row_blocks, block), and does one block.
+/// Header-free C++. The entry point is (buffers and numbers, rows, row_blocks, block), and does one
+/// block.
 Emitted emit_cpp(const KernelSpec& spec);
 
-/// Header-free CUDA. The entry point is (each buffer..., rows, row_blocks).
-Emitted emit_cuda(const KernelSpec& spec);
-
-/// One launch of several independent kernels, whose rows do not vary. It takes the buffers of each
-/// in turn.
-Emitted emit_cuda_horizontal(const std::string& name, std::span<const KernelSpec> parts);
+/// Header-free CUDA, for one launch of independent kernels. The entry point takes the buffers of
+/// each in turn, then the numbers of each, then the row_blocks of each whose rows vary.
+Emitted emit_cuda(const std::string& name, std::span<const KernelSpec> parts);
 
 }  // namespace edgefuse::detail

@@ -68,11 +68,10 @@ std::string combined(Reducer reducer, const std::string& a, const std::string& b
   return fmt::format("ef::{}({}, {})", reducer == Reducer::Max ? "maximum" : "minimum", a, b);
 }
 
-// The margin leaves room for a loop's counter to step past its end.
 Expressions::Expressions(const KernelSpec& spec)
     : spec_(spec),
       body_(spec.body),
-      wide_indices_(spec.body.largest_index > INT32_MAX / 2),
+
       names_(spec.body.instructions.size()) {}
 
 std::string preamble(std::span<const KernelSpec> kernels) {
@@ -91,12 +90,7 @@ std::string preamble(std::span<const KernelSpec> kernels) {
 }
 
 std::string Expressions::declarations() const {
-  return fmt::format("using Int = {};\n", wide_indices_ ? "Long" : "int");
-}
-
-std::string Expressions::read_row_count() const {
-  return spec_.counts_rows ? fmt::format("rows = *{};", parameter_name(spec_.parameters.size() - 1))
-                           : "";
+  return fmt::format("using Int = {};\n", spec_.wide_indices ? "Long" : "int");
 }
 
 std::string Expressions::read(Id id) const {
@@ -119,8 +113,9 @@ std::string Expressions::index(const loop::Index& index) const {
   std::string text;
   for (const auto& [id, factor] : terms) {
     if (!text.empty()) text += " + ";
-    text +=
-        wide_indices_ && body_[id].code == Code::Load ? fmt::format("Int({})", read(id)) : read(id);
+    text += spec_.wide_indices && (body_[id].code == Code::Load || body_[id].code == Code::Call)
+                ? fmt::format("Int({})", read(id))
+                : read(id);
     if (factor != 1) text += fmt::format(" * {}", factor);
   }
   if (text.empty()) return std::to_string(index.constant);
@@ -160,7 +155,7 @@ std::string Expressions::definition(Id id) const {
     case Code::Call:
       return call(i);
     case Code::RandomKey:
-      return fmt::format("ef::random_key({} + {})", read(i.arguments[0]), i.size);
+      return fmt::format("ef::random_key({} + number{})", read(i.arguments[0]), i.size);
     case Code::Draw:
       return fmt::format("ef::random_bits<Int>({}, {})", read(i.arguments[0]), at);
     case Code::Uniform:
@@ -199,7 +194,7 @@ std::string pointer_type(const Parameter& parameter) {
                      parameter.bf16 ? "ef::Bf16" : type_name(parameter.dtype));
 }
 
-std::vector<std::string> Expressions::pointer_declarations() const {
+std::vector<std::string> Expressions::parameter_declarations() const {
   std::vector<std::string> declarations;
   declarations.reserve(spec_.parameters.size());
   for (size_t i = 0; i < spec_.parameters.size(); ++i) {
@@ -208,6 +203,8 @@ std::vector<std::string> Expressions::pointer_declarations() const {
                                        spec_.may_reorder(parameter) ? " __restrict__" : "",
                                        parameter_name(i)));
   }
+  for (size_t i = 0; i < spec_.numbers; ++i)
+    declarations.push_back(fmt::format("Long number{},", i));
   return declarations;
 }
 

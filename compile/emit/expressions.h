@@ -21,9 +21,6 @@ class Expressions {
 
   /// What this kernel's expressions rely on, after the preamble.
   std::string declarations() const;
-  /// The statement, if any is needed, that corrects `rows` from the capacity to the true count.
-  std::string read_row_count() const;
-
   /// From now on, reads `id` by this text.
   void bind(loop::Id id, std::string text) { names_[id] = std::move(text); }
   std::string read(loop::Id id) const;
@@ -33,10 +30,11 @@ class Expressions {
   std::string index(const loop::Index& index) const;
 
   std::string buffer(Value value) const;
+  std::string parameter_name(size_t parameter) const;
   /// `value` as the buffer stores it.
   std::string stored(Value buffer, const std::string& value) const;
-  /// The declarations of the kernel's pointers, each followed by a comma.
-  std::vector<std::string> pointer_declarations() const;
+  /// The declarations of the kernel's pointers and numbers, each followed by a comma.
+  std::vector<std::string> parameter_declarations() const;
 
   /// From now on, this dropout factor is known not to be 0.
   void take_as_kept(std::optional<loop::Id> factor) { kept_ = factor; }
@@ -44,12 +42,11 @@ class Expressions {
  private:
   std::string call(const loop::Instruction& instruction) const;
 
-  std::string parameter_name(size_t parameter) const;
   size_t parameter_of(Value value) const;
 
   const KernelSpec& spec_;
   const loop::Body& body_;
-  bool wide_indices_;
+
   std::optional<loop::Id> kept_;
   std::vector<std::string> names_;
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/compile/analysis/materialise.h>
+#include <edgefuse/compile/analysis/stages.h>
 #include <edgefuse/compile/fuse/group.h>
 #include <edgefuse/compile/loop/lower.h>
 #include <edgefuse/core/fail.h>
@@ -23,7 +24,8 @@ class Grouper {
 
   std::vector<Group> run() {
     for (Value value = 0; value < flow_.size(); ++value) {
-      if (materialised_[value] && !flow_[value].is(ir::kInput) && flow_[value].numel() > 0)
+      if (materialised_[value] && !flow_[value].is(ir::kInput) && !flow_[value].is(prim::kCount) &&
+          flow_[value].numel() != 0)
         place(value);
     }
     return std::move(groups_);
@@ -31,8 +33,13 @@ class Grouper {
 
  private:
   void place(Value value) {
-    const std::vector<Value> reads = expression_of(flow_, materialised_, value).reads;
+    const auto [reads, ops] = expression_of(flow_, materialised_, value);
     Group alone{.members = {value}};
+    for (const std::vector<Value>& values : {reads, ops, {value}}) {
+      for (const Value other : values)
+        alone.counters.insert(counters_[other].begin(), counters_[other].end());
+    }
+    for (const Value counter : alone.counters) alone.after.insert(group_of_[counter]);
     for (const Value read : reads) {
       if (group_of_[read] >= 0) alone.after.insert(group_of_[read]);
     }
@@ -57,11 +64,12 @@ class Grouper {
 
   // Its producers, then the kernels with which it could share reads; the latest first.
   std::vector<int> candidates(const Group& alone, const std::vector<Value>& reads) const {
-    const int64_t rows = loop::covered_by(flow_, alone.members[0]).rows();
+    const int64_t rows = loop::covered_by(flow_, alone.members[0]).rows().expected();
     std::vector<int> found(alone.after.rbegin(), alone.after.rend());
     for (auto group = static_cast<int>(groups_.size()) - 1; stitches_ && group >= 0; --group) {
       const auto is_shared = [&](Value read) {
-        return reads_[group].contains(read) && flow_[read].numel() >= std::max<int64_t>(rows, 2);
+        return reads_[group].contains(read) &&
+               flow_[read].numel().expected() >= std::max<int64_t>(rows, 2);
       };
       if (!alone.after.contains(group) && std::ranges::any_of(reads, is_shared))
         found.push_back(group);
@@ -82,7 +90,7 @@ class Grouper {
     std::erase_if(members, [&](Value member) { return loop::is_on_edges(flow_, member, sweep); });
     const Node& first = loop::covered_by(flow_, members.front());
     const Node& last = loop::covered_by(flow_, members.back());
-    return (first.rows() == last.rows() && first.rows() > 1) || first.numel() == last.numel();
+    return (first.rows() == last.rows() && first.rows() != 1) || first.numel() == last.numel();
   }
 
   // Two unrelated wide results would share a kernel only by cutting one into tiny groups.
@@ -98,6 +106,9 @@ class Grouper {
     if (!group.kernel) return "it reads the result of a library call";
     if (flow_[group.members[0]].origin.unfused || flow_[alone.members[0]].origin.unfused) {
       return "fusion is switched off here";
+    }
+    if (stages_[group.members[0]] != stages_[alone.members[0]]) {
+      return "the kernel before it need not run in every call";
     }
     if (!may_share_rows(group.members, alone.members[0])) {
       return "it runs over other rows than the kernel before it";
@@ -134,6 +145,7 @@ class Grouper {
     group.kernel = std::move(together);
     group.after.insert(alone.after.begin(), alone.after.end());
     group.after.erase(number);
+    group.counters.insert(alone.counters.begin(), alone.counters.end());
     return "";
   }
 
@@ -141,6 +153,8 @@ class Grouper {
   const std::vector<bool>& materialised_;
   const Target& target_;
   bool stitches_;
+  std::vector<Stage> stages_ = stages_of(flow_);
+  std::vector<std::vector<Value>> counters_ = counters_of(flow_);
   std::vector<Group> groups_;
   std::vector<std::set<Value>> reads_;
   std::vector<int> group_of_;

@@ -10,8 +10,9 @@ namespace edgefuse::detail {
 struct Group {
   std::vector<Value> members;
   std::optional<Lowered> kernel;
-  std::set<int> after;    ///< The groups whose results it reads.
-  std::string why_apart;  ///< Why it did not join the latest of those, if there is one.
+  std::set<int> after;       ///< The groups whose results it reads.
+  std::set<Value> counters;  ///< See counters_of().
+  std::string why_apart;     ///< Why it did not join the latest of those, if there is one.
 };
 
 /// Gathers materialised values into kernels by traversal. A materialised value joins the latest

@@ -25,11 +25,11 @@ struct Hints {
 void add_reduction_hint(const Node& node, const Shape& shape, const Target& target, Hints& hints) {
   const int64_t length = shape[node.attributes.dim];
   const auto add = [&](int64_t channels) {
-    hints.reduced[channels] = std::max(hints.reduced[channels], row_width(node.type.shape));
+    hints.reduced[channels] = std::max(hints.reduced[channels], node.width());
   };
   if (extent(shape, node.attributes.dim + 1, std::ssize(shape)) == 1) {
     add(length <= loop::kMostReducedChannels ? length : kChannelsOfALongReduction);
-  } else if (target.gpu && length >= 32 && node.numel() <= kFewResults) {
+  } else if (target.gpu && length >= 32 && node.numel().expected() <= kFewResults) {
     add(std::min(length, loop::kMostReducedChannels));
   }
 }
@@ -56,10 +56,10 @@ Hints hints_for(const Dataflow& flow, const std::vector<bool>& materialised,
     const Node& node = flow[pending.back()];
     pending.pop_back();
     for (const Value input : node.inputs) {
-      const Shape& shape = flow[input].type.shape;
+      const Shape shape = loop::bounded(flow[input].type.shape);
       if (node.is(prim::kReduce)) add_reduction_hint(node, shape, target, hints);
       if (node.kind() == Kind::Pointwise || node.is(prim::kExpand)) {
-        add_broadcast_hints(shape, node.type.shape, hints);
+        add_broadcast_hints(shape, loop::bounded(node.type.shape), hints);
       }
       if (!materialised[input] && seen.insert(input).second) pending.push_back(input);
     }
@@ -77,23 +77,27 @@ std::vector<IterationSpace> candidates(const Dataflow& flow, std::vector<Value> 
   const auto fixes_rows = [&](Value member) {
     return flow[member].is(prim::kSegment) || flow[member].is(ir::kPartial);
   };
-  const Value widest = std::ranges::max(members, {}, size);
+  const Value widest =
+      std::ranges::max(members, {}, [&](Value member) { return size(member).expected(); });
   const auto by_row = std::ranges::find_if(members, fixes_rows);
-  const int64_t rows = loop::covered_by(flow, by_row != members.end() ? *by_row : widest).rows();
-  if (size(widest) % rows != 0) return {};
-  const int64_t width = size(widest) / rows;
+  const Size rows = loop::covered_by(flow, by_row != members.end() ? *by_row : widest).rows();
+  // How many of the widest member's elements there are for each of so many, or 0.
+  const auto ratio_to = [&](const Size& count) {
+    const Size ratio = size(widest).divided_by(count).value_or(0);
+    return ratio.varies() ? 0 : ratio.fixed();
+  };
+  const int64_t width = ratio_to(rows);
+  if (width == 0) return {};
 
   std::vector<IterationSpace> spaces{{rows, 1, width}};
-  if (by_row == members.end() && !flow.varies(rows)) spaces.push_back({1, 1, rows * width});
+  if (by_row == members.end() && !rows.varies()) spaces.push_back({1, 1, rows.fixed() * width});
   std::set<int64_t> splits = hints.broadcast;
   for (const auto& [channels, results] : hints.reduced) {
     splits.insert(channels);
     // An edge is stored a group at a time, which is not worth a reduction repeated in each group.
     if (!stores_edges || results >= width) spaces.push_back({rows, width, channels});
   }
-  for (const Value member : members) {
-    if (size(widest) % size(member) == 0) splits.insert(size(widest) / size(member));
-  }
+  for (const Value member : members) splits.insert(ratio_to(size(member)));
   for (const int64_t channels : splits) {
     if (channels > 1 && channels < width && width % channels == 0) {
       spaces.push_back({rows, width / channels, channels});
@@ -115,7 +119,7 @@ Cost cost_of(const loop::Body& body) {
     }
     if (instruction.code == Code::Quotient || instruction.code == Code::Remainder) ++cost.divisions;
     const int64_t copies = (body.axes[id] & loop::kChannel) != 0 ? space.channels : 1;
-    cost.work += static_cast<double>(space.rows * space.groups * copies);
+    cost.work += static_cast<double>(space.likely_rows() * space.groups * copies);
   }
   return cost;
 }

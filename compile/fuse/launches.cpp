@@ -7,6 +7,7 @@
 #include <edgefuse/compile/loop/presort.h>
 #include <edgefuse/compile/loop/skip_dropped.h>
 #include <edgefuse/compile/loop/verify.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -16,7 +17,7 @@ bool contains(const std::vector<Value>& values, Value value) {
 }
 
 Launch launch_of(const Dataflow& flow, const std::vector<bool>& materialised, Group& group) {
-  Launch launch{.members = group.members, .why_apart = group.why_apart};
+  Launch launch{.members = group.members, .counters = group.counters, .why_apart = group.why_apart};
   if (group.kernel) launch.body = std::move(group.kernel->body);
   std::set<Value> ops;
   for (const Value member : group.members) {
@@ -51,6 +52,7 @@ void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
     }
     launch.reads = reads_of(flow, launch);
     needed.insert(launch.reads.begin(), launch.reads.end());
+    needed.insert(launch.counters.begin(), launch.counters.end());
   }
 }
 
@@ -94,7 +96,7 @@ bool write_in_place(const Dataflow& flow, const Update& update, const std::vecto
 std::vector<Update> largest_updates_first(const Dataflow& flow) {
   std::vector<Update> updates = flow.updates;
   std::ranges::stable_sort(updates, std::greater{}, [&](const Update& update) {
-    return numel(flow[update.value].type.shape);
+    return flow[update.value].numel().fixed();
   });
   return updates;
 }
@@ -113,6 +115,31 @@ std::vector<int> order_of(const std::vector<Group>& groups) {
   return order;
 }
 
+// Gives a launch to each node that was added after grouping, just before its first reader, and
+// then puts the stages in order.
+void add_late_launches(const Dataflow& flow, Value first_added, Launches& launches,
+                       const Target& target) {
+  const std::vector<bool> all_stored(flow.size(), true);
+  std::vector<Launch> all;
+  std::set<Value> added;
+  for (Launch& reader : launches.in_order) {
+    for (const Value value : reader.reads) {
+      if (value < first_added || flow[value].is(ir::kInput) || !added.insert(value).second)
+        continue;
+      Launch& launch = all.emplace_back(Launch{
+          .members = {value}, .reads = flow[value].inputs, .writes = {value}, .ops = {value}});
+      if (flow[value].kind() == Kind::Library) continue;
+      launch.body = lower_in_best_space(flow, all_stored, launch.members, target).value().body;
+      launch.body->schedule = default_schedule(*launch.body, target);
+    }
+    all.push_back(std::move(reader));
+  }
+  launches.stages = stages_of(flow);
+  std::ranges::stable_sort(
+      all, {}, [&](const Launch& launch) { return launches.stages[launch.members[0]]; });
+  launches.in_order = std::move(all);
+}
+
 }  // namespace
 
 Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
@@ -124,6 +151,7 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   for (Group& group : groups) launches.push_back(launch_of(flow, materialised, group));
   drop_unread_stores(flow, launches, order_of(groups));
 
+  const Value first_added = flow.size();
   loop::Presorter presorter(flow, assumptions);
 
   for (Launch& launch : launches) {
@@ -132,7 +160,7 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
     presorter.apply_to(*launch.body);
     if (opt_level >= 2) skip_dropped_gathers(*launch.body);
     loop::verify(*launch.body, flow, "presort and skip_dropped_gathers");
-    launch.body->schedule = default_schedule(with_expected_counts(*launch.body, flow), target);
+    launch.body->schedule = default_schedule(*launch.body, target);
     launch.reads = launch.body->reads();
   }
 
@@ -145,25 +173,19 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   for (const int number : order_of(groups)) {
     if (!launches[number].writes.empty()) plan.in_order.push_back(std::move(launches[number]));
   }
+  add_late_launches(flow, first_added, plan, target);
   return plan;
 }
 
 void plan_walks(Dataflow& flow, Launches& launches, const Target& target) {
+  const Value first_added = flow.size();
   loop::WalkPlanner walks(flow);
   for (Launch& launch : launches.in_order) {
     if (!launch.body) continue;
     target.gpu ? walks.apply_to(*launch.body) : walks.measure(*launch.body);
     launch.reads = launch.body->reads();
   }
-}
-
-loop::Body with_expected_counts(loop::Body body, const Dataflow& flow) {
-  body.space.rows = flow.expected(body.space.rows);
-  if (body.sweep) body.sweep->edges = flow.expected(body.sweep->edges);
-  for (loop::Instruction& load : body.instructions) {
-    if (load.code == loop::Code::Load) load.size = flow.expected(load.size);
-  }
-  return body;
+  add_late_launches(flow, first_added, launches, target);
 }
 
 }  // namespace edgefuse::detail

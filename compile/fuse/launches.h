@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <edgefuse/compile/analysis/stages.h>
 #include <edgefuse/compile/fuse/group.h>
 #include <edgefuse/compile/ir/assumptions.h>
 
@@ -13,6 +14,7 @@ struct Launch {
   std::optional<loop::Body> body;
   std::vector<Value> reads;
   std::vector<Value> writes;
+  std::set<Value> counters;  ///< See counters_of().
 
   // For explain().
   std::vector<Value> ops;  ///< Every node that it computes, in order.
@@ -20,22 +22,20 @@ struct Launch {
 };
 
 struct Launches {
-  std::vector<Launch> in_order;
+  std::vector<Launch> in_order;  ///< Stage by stage.
+  std::vector<Stage> stages;     ///< For each node.
   /// For each update that a kernel writes straight into its source: its node, and the source.
   /// The rest must be copied once all launches are done.
   std::map<Value, int> in_place;
   bool fuses_horizontally = false;  ///< Whether small independent kernels may share a launch.
 };
 
-/// Fuses a dataflow, and orders its launches. It may add constants to `flow`.
+/// Fuses a dataflow, and orders its launches. It may add nodes to `flow`.
 Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
                        Assumptions& assumptions);
 
-/// Once their schedules are final, shares out the edges of the launches' constant graphs. It adds
-/// constants to `flow`.
+/// Once their schedules are final, shares out the edges of the launches' graphs. It adds
+/// nodes to `flow`.
 void plan_walks(Dataflow& flow, Launches& launches, const Target& target);
-
-/// The body, with likely counts in place of symbols.
-loop::Body with_expected_counts(loop::Body body, const Dataflow& flow);
 
 }  // namespace edgefuse::detail

@@ -28,7 +28,7 @@ std::string why_stored(const Dataflow& flow, Value value) {
     if (strip_reshapes(flow, root) == value)
       return "the function returns it, writes it or saves it";
   }
-  return "it would take too much work to compute again";
+  return "computing it again would cost more";
 }
 
 std::string bytes_text(int64_t bytes) {
@@ -48,7 +48,7 @@ std::string counted(const std::vector<std::string>& ops) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::string step_text(const Program& plan, const Step& step) {
+std::string step_text(const Program& program, const Step& step, const Counts& counts) {
   std::string text = step.name + (step.kernel ? "\n" : " (library call)\n");
   const auto field = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) text += fmt::format("     {:<7} {}\n", name, value);
@@ -56,17 +56,22 @@ std::string step_text(const Program& plan, const Step& step) {
   int64_t read = 0;
   for (const int buffer : std::set(step.buffers.begin(), step.buffers.end())) {
     if (std::ranges::find(step.writes, buffer) == step.writes.end())
-      read += plan.buffers[buffer].bytes();
+      read += program.buffers[buffer].bytes(counts);
   }
   std::vector<std::string> written;
   written.reserve(step.writes.size());
   for (const int buffer : step.writes) {
-    const Buffer& result = plan.buffers[buffer];
-    written.push_back(to_string(result.type) + (result.bf16 ? " as bfloat16" : ""));
+    const Buffer& result = program.buffers[buffer];
+    written.push_back(to_string(TensorType{result.type.shape.at(counts), result.type.dtype}) +
+                      (result.bf16 ? " as bfloat16" : ""));
   }
   field("from", fmt::format("{}", fmt::join(step.modules, ", ")));
   if (step.kernel) field("ops", counted(step.ops));
   field("memory", fmt::format("reads {}; writes {}", bytes_text(read), counted(written)));
+  if (step.stage != Stage::Call)
+    field("runs", step.stage == Stage::Graph
+                      ? "once for each graph"
+                      : "only when a graph or a tensor of integers has changed");
   field("apart", step.why_apart);
   for (const std::string& note : step.notes) field("note", note);
   return text;
@@ -74,7 +79,7 @@ std::string step_text(const Program& plan, const Step& step) {
 
 }  // namespace
 
-void annotate(Step& step, const Dataflow& flow, const std::set<int64_t>& edge_counts,
+void annotate(Step& step, const Dataflow& flow, const std::vector<bool>& on_edges,
               const Launch& launch) {
   for (const Value op : launch.ops) {
     step.ops.push_back(op_name(flow[op]));
@@ -84,29 +89,28 @@ void annotate(Step& step, const Dataflow& flow, const std::set<int64_t>& edge_co
 
   for (const Value value : launch.writes) {
     const Node& node = flow[value];
-    if (row_width(node.type.shape) > 1 && edge_counts.contains(node.rows()) &&
-        !node.is(ir::kPartial)) {
+    if (node.width() > 1 && on_edges[value] && !node.is(ir::kPartial)) {
       step.notes.push_back(fmt::format("{} is kept for each edge or gathered row, because {}",
-                                       type_text(node.type, flow.symbols),
-                                       why_stored(flow, value)));
+                                       type_text(node.type), why_stored(flow, value)));
     }
   }
 }
 
-std::string explain(const Program& plan) {
+std::string explain(const Program& program, const MemoryPlan& plan) {
+  const Counts& counts = plan.capacities;
   const auto fused =
-      std::ranges::count_if(plan.steps, [](const Step& step) { return step.kernel != nullptr; });
+      std::ranges::count_if(program.steps, [](const Step& step) { return step.kernel != nullptr; });
   std::string text =
-      fmt::format("{} ops in {} fused kernels and {} library calls, on {}\n\n", plan.ops, fused,
-                  std::ssize(plan.steps) - fused, to_string(plan.device));
-  for (size_t number = 0; number < plan.steps.size(); ++number) {
-    text += fmt::format("{:>3}. {}", number + 1, step_text(plan, plan.steps[number]));
+      fmt::format("{} ops in {} fused kernels and {} library calls, on {}\n\n", program.ops, fused,
+                  std::ssize(program.steps) - fused, to_string(program.device));
+  for (size_t number = 0; number < program.steps.size(); ++number) {
+    text += fmt::format("{:>3}. {}", number + 1, step_text(program, program.steps[number], counts));
   }
   int64_t temporaries = 0;
   int64_t results = 0;
-  for (const Buffer& buffer : plan.buffers) {
-    if (buffer.place == Buffer::Place::Arena) temporaries += buffer.bytes();
-    if (buffer.place == Buffer::Place::Result) results += buffer.bytes();
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.place == Buffer::Place::Arena) temporaries += buffer.bytes(counts);
+    if (buffer.place == Buffer::Place::Result) results += buffer.bytes(counts);
   }
   return text +
          fmt::format("\nMemory: {} of temporaries in an arena of {}; {} of results and gradients\n",

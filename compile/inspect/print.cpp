@@ -7,20 +7,18 @@
 namespace edgefuse::detail {
 namespace {
 
-std::string size_text(int64_t size, const std::vector<Symbol>& symbols) {
-  for (const int extra : {0, 1}) {
-    if (const Symbol* symbol = find_symbol(symbols, size - extra)) {
-      return fmt::format("n{}{}", symbol - symbols.data(), extra == 0 ? "" : " + 1");
-    }
-  }
-  return std::to_string(size);
-}
-
 std::string source_text(const Dataflow& flow, int number) {
-  constexpr const char* kRoles[] = {
-      "argument",         "closed over",         "constant",  "gradient", "graph sources",
-      "graph targets",    "derived edge values", "row count", "fed",      "random counter",
-      "saved by forward", "gradient by a result"};
+  constexpr const char* kRoles[] = {"argument",
+                                    "closed over",
+                                    "constant",
+                                    "gradient",
+                                    "graph sources",
+                                    "graph targets",
+                                    "derived edge values",
+                                    "fed",
+                                    "random counter",
+                                    "saved by forward",
+                                    "gradient by a result"};
   static_assert(std::size(kRoles) == static_cast<size_t>(Source::Role::Seed) + 1);
   return fmt::format("source {}: {}", number,
                      kRoles[static_cast<size_t>(flow.sources[number].role)]);
@@ -35,7 +33,11 @@ std::string attribute_text(const Dataflow& flow, const Node& node) {
   if (node.is(prim::kUniform)) return fmt::format("draw {}", a.counter);
   if (node.is(prim::kReduce) || node.is(prim::kConcat)) return fmt::format("dim {}", a.dim);
   if (node.is(prim::kTranspose)) return fmt::format("dims {} and {}", a.dim, a.other_dim);
-  if (node.is(prim::kSlice)) return fmt::format("dim {} from {}", a.dim, a.begin);
+  if (node.is(prim::kSlice)) return fmt::format("dim {} from {}", a.dim, a.begin.name());
+  if (node.is(prim::kCount)) return a.length.name();
+  if (node.is(prim::kOtherResult)) return std::to_string(a.result);
+  if (node.is(prim::kEditLoops))
+    return fmt::format("{}{}", a.drops_loops ? "drop" : "keep", a.adds_loops ? " and add" : "");
   if (node.is(prim::kMatmul))
     return fmt::format("a{} b{}", a.transpose_a ? "'" : "", a.transpose_b ? "'" : "");
   return node.is(ir::kPick) ? std::to_string(a.gradient) : "";
@@ -58,10 +60,10 @@ constexpr std::string_view kDotHeader = "digraph {\n  node [shape=box, fontname=
 
 }  // namespace
 
-std::string type_text(const TensorType& type, const std::vector<Symbol>& symbols) {
+std::string type_text(const TensorType& type) {
   std::vector<std::string> sizes;
   sizes.reserve(type.shape.size());
-  for (const int64_t size : type.shape) sizes.push_back(size_text(size, symbols));
+  for (const Size& size : type.shape) sizes.push_back(size.name());
   return fmt::format("{}[{}]", to_string(type.dtype), fmt::join(sizes, ", "));
 }
 
@@ -79,9 +81,8 @@ std::string to_text(const Dataflow& flow) {
     for (const Value input : node.inputs) operands.push_back(fmt::format("%{}", input));
     if (const std::string rest = attribute_text(flow, node); !rest.empty())
       operands.push_back(rest);
-    const std::string line =
-        fmt::format("%{}: {} = {}({})", value, type_text(node.type, flow.symbols), op_name(node),
-                    fmt::join(operands, ", "));
+    const std::string line = fmt::format("%{}: {} = {}({})", value, type_text(node.type),
+                                         op_name(node), fmt::join(operands, ", "));
     text += node.computes() ? fmt::format("{:<72} # {}\n", line, origin_text(node.origin))
                             : line + '\n';
   }
@@ -100,7 +101,7 @@ std::string to_dot(const Dataflow& flow) {
     const std::string where =
         node.computes() ? origin_text(node.origin) : attribute_text(flow, node);
     text += fmt::format("  v{} [label={}{}];\n", value,
-                        quoted({op_name(node), type_text(node.type, flow.symbols), where}),
+                        quoted({op_name(node), type_text(node.type), where}),
                         node.computes() ? "" : ", shape=plain");
     for (const Value input : node.inputs) {
       const Value root = strip_views(flow, input);
@@ -122,7 +123,7 @@ std::string to_dot(const Program& program) {
     for (const int buffer : step.buffers) {
       if (!writer.contains(buffer)) continue;
       text += fmt::format("  k{} -> k{} [label={}];\n", writer[buffer], number,
-                          quoted({type_text(program.buffers[buffer].type, program.symbols)}));
+                          quoted({type_text(program.buffers[buffer].type)}));
     }
     for (const int buffer : step.writes) writer[buffer] = number;
   }

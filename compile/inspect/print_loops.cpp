@@ -47,7 +47,7 @@ std::string instruction_text(const loop::Instruction& i) {
 }  // namespace
 
 std::string to_text(const loop::Body& body) {
-  std::string text = fmt::format("{} rows x {} groups x {} channels\n", body.space.rows,
+  std::string text = fmt::format("{} rows x {} groups x {} channels\n", body.space.rows.name(),
                                  body.space.groups, body.space.channels);
   const std::vector<bool> live = body.live();
   for (loop::Id id = 0; id < std::ssize(live); ++id) {

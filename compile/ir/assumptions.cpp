@@ -9,7 +9,7 @@ bool Assumptions::could_fix(const Dataflow& flow, Value input) const {
   const Node& node = flow[input];
   if (flow.is_constant(input)) return true;
   return !node.type.shape.empty() &&
-         (!is_floating(node.type.dtype) || (node.rows() > 1 && node.numel() == node.rows()));
+         (!is_floating(node.type.dtype) || (node.rows().expected() > 1 && node.width() == 1));
 }
 
 bool Assumptions::is_unchanging(const Dataflow& flow, Value input) const {

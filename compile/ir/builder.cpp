@@ -5,7 +5,6 @@
 
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -48,7 +47,8 @@ Value Builder::full(TensorType type, double number) {
 
 Tensor Builder::handle(Value value) const {
   const auto held = std::make_shared<std::pair<TensorImpl, std::shared_ptr<const void>>>(
-      TensorImpl{.type = flow[value].type, .trace = trace_, .node = value}, handles_alive_);
+      TensorImpl{.trace = trace_, .node = value}, handles_alive_);
+  held->first.set_type(flow[value].type);
   return Tensor(std::shared_ptr<TensorImpl>(held, &held->first));
 }
 
@@ -72,36 +72,20 @@ Value Builder::value_of(const Tensor& tensor) {
   return constant(tensor);
 }
 
-bool Builder::mixes_varying_rows(const Call& call, const TensorType& result) const {
-  if (flow.symbols.empty() || &call.op == &prim::kCsrRowPointers) return false;
-  for (size_t dim = 0; dim < result.shape.size(); ++dim) {
-    if (result.shape[dim] >= kLeastSymbol && (dim > 0 || !flow.varies(result.shape[0])))
-      return true;
-  }
-  const auto has_them = [&](const Tensor& input) {
-    return input.dim() > 0 && flow.varies(input.size(0));
-  };
-  const bool cuts_rows =
-      (call.op.kind == Kind::Slice || call.op.kind == Kind::Concat) && call.attributes.dim == 0;
-  return (cuts_rows || call.op.opaque) && std::ranges::any_of(call.in, has_them);
+void Builder::read(const Size& /*size*/) {
+  fail("a custom op's gradient depends on a row count that varies: compile with Dynamic::Off");
 }
 
-void Builder::rows_read(int64_t rows) {
-  if (flow.varies(rows))
-    fail("a custom op's gradient depends on a row count that varies: compile with Dynamic::Off");
-}
-
-Tensor Builder::row_count(int64_t rows) {
-  const Symbol* symbol = find_symbol(flow.symbols, rows);
-  if (symbol == nullptr) return {};
-  return handle(
-      add({&ir::kInput, {}, {.source = symbol->source}, {{}, DType::Int64, symbol->device}}));
+Size Builder::counted_rows(const Size& /*bound*/, Device /*device*/) {
+  fail("a custom op's gradient cannot be compiled if it edits a graph");
 }
 
 Tensor Builder::record(const Call& call, const TensorType& result) {
   if (call.op.kind == Kind::Random)
     fail("a custom op's gradient cannot be compiled if it draws random numbers");
-  if (mixes_varying_rows(call, result)) rows_read(flow.symbols.front().rows);
+  for (const Tensor& input : call.in) {
+    if (call.op.opaque) input.shape();  // Its sizes must not vary.
+  }
   Node node{&call.op, {}, call.attributes, result};
   for (const Tensor& input : call.in) node.inputs.push_back(value_of(input));
   return handle(add(std::move(node)));
@@ -111,7 +95,6 @@ Dataflow rewrite(const Dataflow& flow, const RewriteRule& rule) {
   Builder builder;
   builder.flow = flow.without_nodes();
   const TraceScope scope(&builder);
-  const KeepRowsSymbolic symbolic;
   std::vector<Value> renamed;
   for (Node node : flow.nodes) {
     for (Value& input : node.inputs) input = renamed[input];

@@ -31,13 +31,13 @@ class Builder : public Recorder {
   /// The node of a handle, a literal or a read-only tensor.
   Value value_of(const Tensor& tensor);
 
-  /// Whether this op cannot work on the varying rows that it is given.
-  bool mixes_varying_rows(const Call& call, const TensorType& result) const;
-
-  // Only a custom op's gradient can ask a pass for what these refuse.
   Tensor record(const Call& call, const TensorType& result) override;
-  void rows_read(int64_t rows) override;
-  Tensor row_count(int64_t rows) override;
+  // Only a custom op's gradient can ask a pass for what these refuse.
+  void read(const Size& size) override;
+  Size counted_rows(const Size& bound, Device device) override;
+  // The trace has settled these.
+  void equate(const Size& /*a*/, const Size& /*b*/) override {}
+  void assume_not_zero(const Size& /*size*/) override {}
 
  private:
   uint64_t trace_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <edgefuse/compile/ir/dataflow.h>
 #include <edgefuse/core/fail.h>
@@ -10,23 +11,24 @@ const Primitive ir::kVariable{.name = "variable"};
 const Primitive ir::kGradient{.name = "gradient"};
 const Primitive ir::kPick{.name = "pick"};
 const Primitive ir::kPartial{.name = "partial"};
-const Primitive ir::kFeed{.name = "feed"};
 
 const Feed::Output* TracedFeed::output(int64_t source) const {
   const int64_t number = source - first_output;
   return number >= 0 && number < std::ssize(feed->outputs) ? &feed->outputs[number] : nullptr;
 }
 
-bool Node::computes() const { return !is(ir::kInput) && !is_view(kind()) && !is_a_formula(); }
-
-const Symbol* find_symbol(const std::vector<Symbol>& symbols, int64_t rows) {
-  const auto found = std::ranges::find(symbols, rows, &Symbol::rows);
-  return found == symbols.end() ? nullptr : &*found;
+bool Node::computes() const {
+  return !is(ir::kInput) && !is(prim::kCount) && !is_view(kind()) && !is_a_formula();
 }
 
-int64_t Dataflow::expected(int64_t rows) const {
-  const Symbol* symbol = find_symbol(symbols, rows);
-  return symbol != nullptr ? symbol->expected : rows;
+std::vector<Domain> Node::domains() const {
+  return (numel() + attributes.begin + attributes.length + attributes.segments).domains();
+}
+
+Shape TracedFeed::input_rows(std::span<const int64_t> domain_counts) const {
+  Shape rows;
+  for (const auto& [source, type] : inputs) rows.push_back(type.shape.rows().at(domain_counts));
+  return rows;
 }
 
 std::vector<Value> Dataflow::roots() const {
@@ -65,12 +67,33 @@ Value strip_reshapes(const Dataflow& flow, Value value) {
   return value;
 }
 
+std::vector<std::vector<Value>> counters_of(const Dataflow& flow) {
+  std::vector<std::vector<Value>> counters(flow.size());
+  std::map<int, Value> of_domain;
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    const auto note = [&](const Node& sized) {
+      for (const Domain& domain : sized.domains()) {
+        if (of_domain.contains(domain.number)) counters[value].push_back(of_domain[domain.number]);
+      }
+    };
+    if (!of_domain.empty()) {
+      note(node);
+      for (const Value input : node.inputs) note(flow[input]);
+    }
+    if (node.op->counts_its_rows) of_domain[node.attributes.length.domain()->number] = value;
+  }
+  return counters;
+}
+
 std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& roots) {
+  const std::vector<std::vector<Value>> counters = counters_of(flow);
   std::vector<bool> reached(flow.size(), false);
   for (const Value root : roots) reached[root] = true;
   for (Value value = flow.size() - 1; value >= 0; --value) {
     if (!reached[value]) continue;
     for (const Value input : flow[value].inputs) reached[input] = true;
+    for (const Value counter : counters[value]) reached[counter] = true;
   }
   return reached;
 }
@@ -88,7 +111,7 @@ bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node&
   if (!node.is(prim::pointwise(ScalarFn::Add)) || uses[node.inputs[0]] != 1) return false;
   const Node& matmul = flow[node.inputs[0]];
   return matmul.is(prim::kMatmul) && !matmul.type.shape.empty() &&
-         flow[node.inputs[1]].type.shape == Shape{matmul.type.shape.back()};
+         flow[node.inputs[1]].type.shape == Dims{matmul.type.shape.back()};
 }
 
 std::set<Value> variables_of(const Dataflow& flow) {

@@ -36,23 +36,26 @@ struct Node {
   bool is_a_formula() const { return is(prim::kFull) || is(prim::kIota); }
   /// Whether it takes any work: inputs, views and formulas do not.
   bool computes() const;
-  int64_t numel() const { return edgefuse::numel(type.shape); }
+  Size numel() const { return type.shape.numel(); }
   /// A scalar counts as one row.
-  int64_t rows() const { return type.shape.empty() ? 1 : type.shape.front(); }
+  Size rows() const { return type.shape.rows(); }
+  int64_t width() const { return type.shape.width(); }
+  /// Those in its type and its attributes.
+  std::vector<Domain> domains() const;
 };
 
 /// Where a program finds one of its inputs at each call.
 struct Source {
   enum class Role : uint8_t {
-    Passed,         ///< The call's tensor at `position`.
-    Closure,        ///< `tensor`, which the function closes over; it may change between calls.
-    Constant,       ///< `tensor`, which never changes.
-    Gradient,       ///< grad() of the source at `position`.
-    GraphSources,   ///< The sources of the call's graph at `position`: see Signature.
-    GraphTargets,   ///< Its targets.
-    GraphValues,    ///< The edge values that were derived with it.
-    RowCount,       ///< The count that the symbol at `position` stands for.
-    Fed,            ///< An output of a feed.
+    Passed,        ///< The call's tensor at `position`.
+    Closure,       ///< `tensor`, which the function closes over; it may change between calls.
+    Constant,      ///< `tensor`, which never changes.
+    Gradient,      ///< grad() of the source at `position`.
+    GraphSources,  ///< The sources of the call's graph at `position`: see Signature.
+    GraphTargets,  ///< Its targets.
+    GraphValues,   ///< The edge values that were derived with it.
+
+    Fed,            ///< An output or a count of a feed.
     RandomCounter,  ///< The generator's counter.
     Saved,          ///< In a backward program: the forward program's result at `position`.
     Seed,           ///< In a backward program: the gradient by that result.
@@ -61,6 +64,7 @@ struct Source {
   Role role = Role::Passed;
   int position = 0;
   Tensor tensor;
+  Dims shape;  ///< If it is not stored in the shape that it is given in: see put_rows_first().
 };
 
 /// A value that replaces the contents of a source once the program has run.
@@ -69,30 +73,27 @@ struct Update {
   Value value = 0;
 };
 
-/// A row count that varies between calls.
-struct Symbol {
-  int64_t rows = 0;      ///< The number that stands for it in shapes.
-  int64_t expected = 0;  ///< A likely count, to choose schedules by.
-  int source = 0;        ///< Where a program reads the true count.
-  Device device;
-  /// Whether latency at small counts matters more than throughput at large ones.
-  bool is_mostly_small = false;
+/// What a dataflow knows of one domain.
+struct RowDomain {
+  Size size;  ///< Itself, or what has taken its place.
+  /// If an op counts it, it has at most bound / bound_divisor rows.
+  std::optional<Size> bound;
+  int64_t bound_divisor = 1;
+  bool is_of_a_graph = false;  ///< Whether it is the nodes or edges of an argument.
 };
 
-/// The symbol that `rows` stands for, or null if it is a plain count.
-const Symbol* find_symbol(const std::vector<Symbol>& symbols, int64_t rows);
-
-/// One use of a feed. Its counts are neighbouring symbols, and its outputs neighbouring sources.
+/// One use of a feed. Its counts are neighbouring sources, and so are its outputs.
 struct TracedFeed {
   std::shared_ptr<const Feed> feed;
   std::vector<std::pair<int, TensorType>> inputs;  ///< Sources.
-  int first_symbol = 0, symbols = 0;
-  int first_output = 0;
+  std::vector<Size> counts;
+  int first_count = 0, first_output = 0;
   int counter = -1;  ///< The generator's source, if it draws.
   uint64_t ordinal = 0;
 
   /// The output that a source is, or null.
   const Feed::Output* output(int64_t source) const;
+  Shape input_rows(std::span<const int64_t> domain_counts) const;
 };
 
 /// A traced function with no side effects: what it writes is listed beside what it returns.
@@ -104,21 +105,20 @@ struct Dataflow {
   std::vector<Update> updates;
   std::vector<Value> checks;  ///< Run for the errors that they may raise.
 
-  std::vector<Symbol> symbols;
-  std::vector<TracedFeed> feeds;  ///< They run first.
+  std::vector<RowDomain> domains;  ///< By their numbers.
+  std::vector<TracedFeed> feeds;   ///< They run first.
+  /// Whether it is a predictor's, whose graphs are mostly small, and each seen once.
+  bool serves_requests = false;
 
   const Node& operator[](Value value) const { return nodes[value]; }
   Value size() const { return static_cast<Value>(nodes.size()); }
 
-  bool varies(int64_t rows) const { return find_symbol(symbols, rows) != nullptr; }
-  /// Whether it varies, and may well grow large.
-  bool may_be_large(int64_t rows) const {
-    return varies(rows) && !find_symbol(symbols, rows)->is_mostly_small;
-  }
-  /// A plain count, or what is expected of a symbol.
-  int64_t expected(int64_t rows) const;
+  /// Whether work on a varying graph pays: presorting it, planning its walks, and keeping those.
+  bool prepares_graphs() const { return !serves_requests && feeds.empty(); }
   /// All but the nodes, for a pass that builds those anew.
-  Dataflow without_nodes() const { return {{}, sources, results, updates, checks, symbols, feeds}; }
+  Dataflow without_nodes() const {
+    return {{}, sources, results, updates, checks, domains, feeds, serves_requests};
+  }
 
   /// Results, updates and checks.
   std::vector<Value> roots() const;
@@ -141,10 +141,9 @@ extern const Primitive kGradient;
 extern const Primitive kPick;  ///< a gradient node; gradient
 /// x; segments, reducer. Reduces the rows of x to so many, sharing them out as its kernel likes.
 extern const Primitive kPartial;
-/// x; length, which like the rows of x is a symbol.
-extern const Primitive kFirstRows;
-/// The step of a program that runs a feed; feed.
-extern const Primitive kFeed;
+/// a, b; shape (m, n, k), transpose_a, transpose_b, precision. A matmul in which two sizes vary. A
+/// matrix with two such sizes is a vector, so these can have no padding.
+extern const Primitive kFlatMatmul;
 
 }  // namespace ir
 
@@ -156,6 +155,9 @@ Value strip_views(const Dataflow& flow, Value value);
 /// The node whose data `value` is, element for element.
 Value strip_reshapes(const Dataflow& flow, Value value);
 
+/// For each node, the ops that count the rows of it or of its inputs. It must wait for those, and
+/// keeps them alive, even if it reads none of their results.
+std::vector<std::vector<Value>> counters_of(const Dataflow& flow);
 /// For each node, whether one of `roots` is it or depends on it.
 std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& roots);
 

@@ -33,7 +33,7 @@ void bind_context() {
   thread_local bool bound = false;
   if (bound) return;
   cuda::check_selected_gpu();  // A host program's own choice must not be undone.
-  cuda::check(cudaSetDevice(0), "choosing the GPU");
+  cuda::check(cudaSetDevice(choose_gpu()), "choosing the GPU");
   bound = true;
 }
 

@@ -41,6 +41,7 @@ struct KernelSource {
 class Kernel {
  public:
   virtual ~Kernel() = default;
+  /// `buffers` has addresses, and after them the bits of any int64 numbers.
   virtual void launch(std::span<void* const> buffers, const Grid& grid) const = 0;
 };
 

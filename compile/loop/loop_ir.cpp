@@ -43,7 +43,7 @@ bool Body::is_wide_gather(Id id) const {
 int64_t Body::gathered_rows(Id id) const {
   int64_t rows = 1;
   for (const auto& term : instructions[id].index.terms) {
-    if ((axes[term.first] & kEdge) != 0) rows = std::max(rows, instructions[term.first].size);
+    if ((axes[term.first] & kEdge) != 0) rows = std::max(rows, instructions[term.first].likely());
   }
   return rows;
 }

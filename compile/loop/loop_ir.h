@@ -18,10 +18,19 @@ using Id = int;
 /// A kernel covers rows x groups x channels. Rows and groups are independent of one another. The
 /// channels of a group are computed together, so a reduction over them stays in the kernel.
 struct IterationSpace {
-  int64_t rows = 1;
+  /// What schedules go by.
+  int64_t likely_rows() const { return rows.expected(); }
+
+  Size rows = 1;
   int64_t groups = 1;
   int64_t channels = 1;
 };
+
+/// What a size that varies is taken to be, for the range of an index.
+inline constexpr int64_t kMostRows = INT32_MAX;
+inline int64_t bound_of(const Size& size) { return size.varies() ? kMostRows : size.fixed(); }
+/// Up to here indices fit in 32 bits, with room for a loop's counter to step past its end.
+inline constexpr int64_t kMostNarrowIndex = INT32_MAX / 2;
 
 /// A set of axes.
 using Axes = uint32_t;
@@ -72,6 +81,7 @@ struct Instruction {
   std::vector<Id> arguments;
   Index index;
   int64_t size = 0;
+  int64_t likely_size = 0;  ///< If `size` is the bound of one that varies.
   double number = 0;
   Value buffer = -1;
   ScalarFn function = ScalarFn::Cast;
@@ -80,6 +90,7 @@ struct Instruction {
   Axes axis = 0;
   bool bf16 = false;  ///< Whether the buffer holds its floats as bfloat16.
 
+  int64_t likely() const { return likely_size > 0 ? likely_size : size; }
   /// The instructions that it reads, those of its index included.
   std::vector<Id> operands() const;
 };
@@ -103,9 +114,9 @@ struct Sweep {
   Value index = -1;
   Value permutation = -1;
   Value row_pointers = -1;
-  int64_t edges = 0;
-  Value plan = -1;  ///< If there is one, it replaces the row pointers: see WalkPlanner.
-  int64_t planned_sets = 0;
+  int64_t edges = 0;  ///< As expected.
+  Value plan = -1;    ///< If there is one, it replaces the row pointers: see WalkPlanner.
+  Size planned_sets;
   int64_t longest_walk = INT64_MAX;  ///< The most edges that one thread sums, if that is known.
 };
 
@@ -123,6 +134,10 @@ struct Body {
   const Instruction& operator[](Id id) const { return instructions[id]; }
   bool calls(Id id, ScalarFn function) const {
     return instructions[id].code == Code::Call && instructions[id].function == function;
+  }
+  /// Its rows, or the sets of threads in its plan.
+  Size launched_rows() const {
+    return sweep && sweep->plan >= 0 ? sweep->planned_sets : space.rows;
   }
   /// Whether it loads floats that differ for each edge and each channel.
   bool is_wide_gather(Id id) const;

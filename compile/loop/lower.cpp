@@ -10,6 +10,8 @@
 namespace edgefuse::detail::loop {
 namespace {
 
+int64_t most_elements(const Node& node) { return bound_of(node.rows()) * node.width(); }
+
 // Computes each node's element at a symbolic, row-major index.
 class Lowering {
  public:
@@ -18,7 +20,7 @@ class Lowering {
 
   std::optional<Body> run(const std::vector<Value>& members, const IterationSpace& space) {
     body_.space = space;
-    row_ = b_.along(kRow, space.rows);
+    row_ = b_.along(kRow, bound_of(space.rows));
     const Node* sweep = first_segment(flow_, members);
     if (sweep != nullptr) walks(*sweep);
     for (const Value member : members) {
@@ -33,7 +35,7 @@ class Lowering {
     const IterationSpace& space = body_.space;
     const Node& node = flow_[member];
     const Node& covered = covered_by(flow_, member);
-    const int64_t groups = space.rows * space.groups;
+    const Size groups = space.rows * space.groups;
     const bool wide = covered.numel() != groups;
     const bool by_row = node.is(prim::kSegment) || node.is(ir::kPartial);
     if ((wide && covered.numel() != groups * space.channels) ||
@@ -42,12 +44,13 @@ class Lowering {
     }
     Index within_row = b_.along(kGroup, space.groups);
     if (wide) within_row = within_row * space.channels + b_.along(kChannel, space.channels);
-    const Index index = row_ * (covered.numel() / space.rows) + within_row;
-    body_.largest_index = std::max({body_.largest_index, covered.numel(), node.numel()});
+    const Index index = row_ * (space.groups * (wide ? space.channels : 1)) + within_row;
+    body_.largest_index =
+        std::max({body_.largest_index, most_elements(covered), most_elements(node)});
 
     if (node.is(ir::kPartial)) {
-      if (body_.parts != 0 && body_.parts != node.rows()) return false;
-      body_.parts = node.rows();
+      if (body_.parts != 0 && node.rows() != body_.parts) return false;
+      body_.parts = node.rows().fixed();
       body_.stores.push_back(
           {member, within_row, element(node.inputs[0], index), wide, node.attributes.reducer});
     } else {
@@ -59,22 +62,25 @@ class Lowering {
   bool add_edge_store(Value member) {
     const Node& node = flow_[member];
     const int64_t groups = body_.space.groups;
-    if (row_width(node.type.shape) != groups) return false;
+    if (node.width() != groups) return false;
     const Index index = edge_ * groups + b_.along(kGroup, groups);
     const Id value = compute(member, index);
-    body_.largest_index = std::max(body_.largest_index, node.numel());
-    body_.stores.push_back(
-        {member, index, value, false, std::nullopt, b_.axis(kEdge, node.rows())});
+    body_.largest_index = std::max(body_.largest_index, most_elements(node));
+    body_.stores.push_back({member, index, value, false, std::nullopt, along_edges_});
     return !out_of_reach_ && body_.sweeps[value] == 0;
   }
 
   // Adopts the reduction's relation, unless the kernel already walks another.
   bool walks(const Node& node) {
     if (!body_.sweep) {
+      const Size edges = flow_[node.inputs[SegmentIndex]].rows();
       body_.sweep = {node.inputs[SegmentIndex], node.inputs[SegmentPermutation],
-                     node.inputs[SegmentRowPointers], flow_[node.inputs[SegmentIndex]].rows()};
-      const Index place = BodyBuilder::term(b_.axis(kEdge, body_.sweep->edges));
-      edge_ = index_load(body_.sweep->permutation, place, body_.sweep->edges);
+                     node.inputs[SegmentRowPointers], edges.expected()};
+      along_edges_ = b_.add({.code = Code::Axis,
+                             .size = bound_of(edges),
+                             .likely_size = edges.expected(),
+                             .axis = kEdge});
+      edge_ = index_load(body_.sweep->permutation, BodyBuilder::term(along_edges_), edges);
     }
     return body_.sweep->row_pointers == node.inputs[SegmentRowPointers];
   }
@@ -148,10 +154,10 @@ class Lowering {
   }
 
   Id broadcast(Value input, const Node& result, const Index& index) {
-    const Shape& shape = flow_[input].type.shape;
+    const Shape shape = bounded(flow_[input].type.shape), target = bounded(result.type.shape);
     if (flow_[input].is(prim::kFull)) return element(input, {});
-    const Shape strides = broadcast_strides(shape, contiguous_strides(shape), result.type.shape);
-    return element(input, b_.restride(index, result.type.shape, strides));
+    const Shape strides = broadcast_strides(shape, contiguous_strides(shape), target);
+    return element(input, b_.restride(index, target, strides));
   }
 
   Id pointwise(const Node& node, const Index& index) {
@@ -168,15 +174,15 @@ class Lowering {
 
   Id strided(const Node& node, const Index& index) {
     const Attributes& view = node.attributes;
-    Shape strides = contiguous_strides(flow_[node.inputs[0]].type.shape);
+    Shape strides = contiguous_strides(bounded(flow_[node.inputs[0]].type.shape));
     if (node.is(prim::kTranspose)) std::swap(strides[view.dim], strides[view.other_dim]);
-    const Index start{{}, view.begin * strides[view.dim]};
-    return element(node.inputs[0], b_.restride(index, node.type.shape, strides) + start);
+    const Index start{{}, view.begin.fixed() * strides[view.dim]};
+    return element(node.inputs[0], b_.restride(index, bounded(node.type.shape), strides) + start);
   }
 
   // Every part is read, at the nearest place that it has, and the right one is selected.
   Id concat(const Node& node, const Index& index) {
-    const Shape& shape = node.type.shape;
+    const Shape shape = bounded(node.type.shape);
     const int64_t dim = node.attributes.dim;
     const int64_t block = extent(shape, dim, std::ssize(shape));
     const Index outer = dim == 0 ? Index{} : b_.quotient(index, block);
@@ -184,7 +190,7 @@ class Lowering {
     Id result = -1;
     int64_t begin = 0;
     for (const Value part : node.inputs) {
-      const int64_t size = extent(flow_[part].type.shape, dim, std::ssize(shape));
+      const int64_t size = extent(bounded(flow_[part].type.shape), dim, std::ssize(shape));
       const Id value = element(part, outer * size + b_.clamp(place + Index{{}, -begin}, size));
       result = result < 0 ? value : b_.select(is_below(place, begin), result, value);
       begin += size;
@@ -197,33 +203,44 @@ class Lowering {
     return b_.call(ScalarFn::Less, DType::Bool, {b_.position(index), bound});
   }
 
-  Index index_load(Value buffer, const Index& place, int64_t range) {
+  Index index_load(Value buffer, const Index& place, const Size& range) {
     return BodyBuilder::term(b_.add({.code = Code::Load,
                                      .dtype = DType::Int32,
                                      .index = place,
-                                     .size = range,
+                                     .size = bound_of(range),
+                                     .likely_size = range.expected(),
                                      .buffer = buffer}));
+  }
+
+  Index row_named_by(Value relation, const Index& place, const Size& range) {
+    if (materialised_[strip_reshapes(flow_, relation)])
+      return index_load(strip_reshapes(flow_, relation), place, range);
+    const Id row = element(relation, place);
+    return BodyBuilder::term(b_.add({.code = Code::Clamp,
+                                     .index = BodyBuilder::term(row),
+                                     .size = bound_of(range),
+                                     .likely_size = range.expected()}));
   }
 
   Id gather(const Node& node, const Index& index) {
     const Value x = node.inputs[0];
     const Value relation = node.inputs[1];
-    const int64_t width = row_width(node.type.shape);
+    const int64_t width = node.width();
     const Index element_row = b_.quotient(index, width);
     // Along the relation being walked, each of a row's edges leads back to that row.
     const bool own_row = body_.sweep && body_.sweep->index == relation && element_row == edge_ &&
                          flow_[x].rows() == body_.space.rows;
-    out_of_reach_ = out_of_reach_ ||
-                    std::ranges::find(body_.stores, relation, &Store::buffer) != body_.stores.end();
-    const Index row = own_row ? row_ : index_load(relation, element_row, flow_[x].rows());
+    out_of_reach_ = out_of_reach_ || std::ranges::find(body_.stores, strip_views(flow_, relation),
+                                                       &Store::buffer) != body_.stores.end();
+    const Index row = own_row ? row_ : row_named_by(relation, element_row, flow_[x].rows());
     return element(x, row * width + b_.remainder(index, width));
   }
 
   Id segment(const Node& node, const Index& index) {
-    const int64_t width = row_width(node.type.shape);
+    const int64_t width = node.width();
     const Id term = element(node.inputs[SegmentTerms], edge_ * width + b_.remainder(index, width));
     const Reducer reducer = node.attributes.reducer;
-    const Id along = b_.axis(kEdge, body_.sweep->edges);
+    const Id along = along_edges_;
     if (reducer == Reducer::Sum) return sum_over_edges(b_, term, along, /*online=*/target_.gpu);
     const Id result = fold(reducer, term, edge_,
                            [&](Reducer plain, Id terms) { return b_.reduce(plain, terms, along); });
@@ -233,7 +250,7 @@ class Lowering {
 
   // Across the channels if they are free and fit, in a serial loop if not, or both if it is long.
   Id reduce(const Node& node, const Index& index) {
-    const Shape& shape = flow_[node.inputs[0]].type.shape;
+    const Shape shape = bounded(flow_[node.inputs[0]].type.shape);
     const int64_t length = shape[node.attributes.dim];
     const int64_t inner = extent(shape, node.attributes.dim + 1, std::ssize(shape));
     const Axes used = body_.axes_of(index);
@@ -278,6 +295,7 @@ class Lowering {
   BodyBuilder b_;
   Body& body_ = b_.body;
   Index row_;
+  Id along_edges_ = -1;
   Index edge_;  ///< The caller's number for the edge being walked.
   std::map<std::pair<Value, Index>, Id> computed_;
   bool out_of_reach_ = false;
@@ -291,6 +309,12 @@ std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& materia
   return Lowering(flow, materialised, target).run(members, space);
 }
 
+Shape bounded(const Dims& dims) {
+  Shape shape(dims.size());
+  std::ranges::transform(dims, shape.begin(), bound_of);
+  return shape;
+}
+
 const Node* first_segment(const Dataflow& flow, const std::vector<Value>& members) {
   const auto found =
       std::ranges::find_if(members, [&](Value member) { return flow[member].is(prim::kSegment); });
@@ -299,7 +323,7 @@ const Node* first_segment(const Dataflow& flow, const std::vector<Value>& member
 
 bool is_on_edges(const Dataflow& flow, Value member, const Node* segment) {
   const Node& node = flow[member];
-  return segment != nullptr && node.rows() > 1 && node.rows() != segment->rows() &&
+  return segment != nullptr && node.rows() != 1 && node.rows() != segment->rows() &&
          node.rows() == flow[segment->inputs[SegmentIndex]].rows() &&
          (node.kind() == Kind::Pointwise || (node.is(prim::kReduce) && node.attributes.dim > 0));
 }

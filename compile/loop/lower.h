@@ -19,6 +19,8 @@ std::optional<Body> lower(const Dataflow& flow, const std::vector<bool>& materia
                           const std::vector<Value>& members, const IterationSpace& space,
                           const Target& target);
 
+/// With the bound of each size that varies.
+Shape bounded(const Dims& dims);
 /// The node whose elements a kernel goes over to compute `member`.
 const Node& covered_by(const Dataflow& flow, Value member);
 

@@ -3,39 +3,21 @@
 
 #include <edgefuse/compile/loop/plan_walks.h>
 #include <edgefuse/compile/loop/thread_layout.h>
-#include <edgefuse/core/creation.h>
+#include <edgefuse/core/cpu/graph_building.h>
 #include <edgefuse/core/layout.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail::loop {
 namespace {
 
-constexpr int64_t kFields = 4;
+constexpr int64_t kFields = sizeof(Walk) / sizeof(int32_t);
 
-std::pair<Tensor, int64_t> make_plan(const std::vector<int32_t>& row_pointers,
-                                     const ThreadLayout& layout) {
-  const auto degree = [&](int32_t row) { return row_pointers[row + 1] - row_pointers[row]; };
-  std::vector<int32_t> rows(row_pointers.size() - 1);
-  std::iota(rows.begin(), rows.end(), 0);
-  std::ranges::stable_sort(rows, std::greater{}, degree);
-
-  std::vector<int32_t> plan;
-  int32_t sharing = 1;
-  int64_t longest_walk = 0;
-  const auto add = [&](int32_t row, int32_t begin, int32_t end) {
-    for (const int32_t field : {row, begin, end, sharing}) plan.push_back(field);
-  };
-  const auto finish_block = [&] {
-    while (std::ssize(plan) % (kFields * layout.sets_a_block()) != 0) add(-1, 0, 0);
-  };
-  for (const int32_t row : rows) {
-    const auto sets = static_cast<int32_t>(layout.sets_for(degree(row), layout.sets_a_block()));
-    if (sets != sharing) finish_block();
-    sharing = sets;
-    for (int32_t set = 0; set < sets; ++set) add(row, row_pointers[row], row_pointers[row + 1]);
-    longest_walk = std::max(longest_walk, ceil_div(degree(row), sets));
-  }
-  finish_block();
-  return {tensor(plan, {std::ssize(plan) / kFields, kFields}), longest_walk};
+// The most sets that a plan can have, times edges_a_set. Rounding at most doubles a row's, and the
+// rows with as many may each leave part of a block idle.
+Size scaled_bound(const Size& rows, const Size& edges, const ThreadLayout& layout) {
+  const auto kinds =
+      static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(layout.sets_a_block())));
+  return (rows + kinds * layout.sets_a_block()) * layout.edges_a_set + edges * 2;
 }
 
 }  // namespace
@@ -48,19 +30,70 @@ void WalkPlanner::measure(Body& body) const {
   body.sweep->longest_walk = std::ranges::max(degrees);
 }
 
+WalkPlanner::Plan WalkPlanner::plan_now(const Tensor& row_pointers, const ThreadLayout& layout) {
+  const std::vector<int32_t> pointers = row_pointers.to_vector<int32_t>();
+  const auto rows = static_cast<int32_t>(pointers.size() - 1);
+  std::vector<int32_t> ranking(kRankingHeader + rows);
+  cpu_rank_rows(pointers.data(), rows, ranking.data());
+  std::vector<Walk> walks(scaled_bound(rows, pointers.back(), layout).fixed() / layout.edges_a_set);
+  int64_t sets = 0;
+  cpu_plan_walks({.rows = {rows},
+                  .sets_a_block = static_cast<int>(layout.sets_a_block()),
+                  .edges_a_set = static_cast<int>(layout.edges_a_set),
+                  .row_pointers = pointers.data(),
+                  .ranking = ranking.data(),
+                  .walks = walks.data(),
+                  .count = &sets});
+  int64_t longest_walk = 0;
+  for (const Walk& walk : walks)
+    longest_walk = std::max(longest_walk, ceil_div(walk.end - walk.begin, walk.sets));
+  const Tensor plan = copy_from_host(walks.data(), sets * kFields, DType::Int32, {sets, kFields});
+  return {flow_.add_constant(plan.to(row_pointers.device())), longest_walk};
+}
+
+WalkPlanner::Plan WalkPlanner::plan_in_the_program(const Sweep& sweep, const ThreadLayout& layout) {
+  const Node csr = flow_[sweep.permutation];  // A copy, since the nodes grow.
+  const Size& rows = csr.attributes.segments;
+  const Device device = csr.type.device;
+  if (!rankings_.contains(sweep.permutation)) {
+    const Dims shape{rows + kRankingHeader};
+    flow_.nodes.push_back(
+        {&prim::kOtherResult,
+         {sweep.permutation},
+         {.shape = shape, .dtype = DType::Int32, .device = device, .result = CsrRanking},
+         {shape, DType::Int32, device},
+         csr.origin});
+    rankings_[sweep.permutation] = flow_.size() - 1;
+  }
+  const Size sets(Domain{.number = static_cast<int>(flow_.domains.size()),
+                         .expected = rows.expected() + sweep.edges / layout.edges_a_set,
+                         .device = device});
+  flow_.domains.push_back({sets, scaled_bound(rows, csr.rows(), layout), layout.edges_a_set});
+  flow_.nodes.push_back({&prim::kPlanWalks,
+                         {sweep.row_pointers, rankings_[sweep.permutation]},
+                         {.length = sets,
+                          .segments = rows,
+                          .sets_a_block = static_cast<int>(layout.sets_a_block()),
+                          .edges_a_set = static_cast<int>(layout.edges_a_set)},
+                         {{sets, kFields}, DType::Int32, device},
+                         csr.origin});
+  return {flow_.size() - 1, INT64_MAX};
+}
+
 void WalkPlanner::apply_to(Body& body) {
   if (!body.sweep) return;
-  const Source* row_pointers = flow_.source_of(body.sweep->row_pointers);
-  if (row_pointers == nullptr) return;
+  Sweep& sweep = *body.sweep;
+  const Source* constant = flow_.source_of(sweep.row_pointers);
+  if (constant == nullptr && !flow_.prepares_graphs()) return;
   const ThreadLayout layout = thread_layout_of(body, body.schedule);
   const auto [entry, is_new] =
-      plans_.try_emplace({body.sweep->row_pointers, layout.width(), layout.edges_a_set});
-  if (is_new) {
-    const auto [plan, longest_walk] = make_plan(row_pointers->tensor.to_vector<int32_t>(), layout);
-    entry->second = {flow_.add_constant(plan.to(row_pointers->tensor.device())), longest_walk};
-  }
-  std::tie(body.sweep->plan, body.sweep->longest_walk) = entry->second;
-  body.sweep->planned_sets = flow_[body.sweep->plan].rows();
+      plans_.try_emplace({sweep.row_pointers, layout.width(), layout.edges_a_set});
+  if (is_new)
+    entry->second = constant != nullptr ? plan_now(Tensor(constant->tensor), layout)
+                                        : plan_in_the_program(sweep, layout);
+  sweep.plan = entry->second.walks;
+  sweep.longest_walk = entry->second.longest_walk;
+  sweep.planned_sets = flow_[sweep.plan].rows();
 }
 
 }  // namespace edgefuse::detail::loop

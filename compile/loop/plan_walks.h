@@ -2,15 +2,14 @@
 
 #include <edgefuse/compile/jit/target.h>
 #include <edgefuse/compile/loop/loop_ir.h>
+#include <edgefuse/compile/loop/thread_layout.h>
 
 namespace edgefuse::detail::loop {
 
-/// Shares a constant relation's edges out among a GPU's threads ahead of time. Real degrees are
+/// Shares a relation's edges out among a GPU's threads: now if it is constant, and else by adding a
+/// step to the dataflow. Real degrees are
 /// skewed, and a block is as slow as its longest row. So rows go in order of falling degree, and
 /// each gets as many sets of threads as its degree deserves, up to a whole block for a hub.
-///
-/// A plan has four int32 for each set: its row (-1 for none), where the row's edges begin
-/// and end, and how many sets share the row. That last number is the same throughout a block.
 class WalkPlanner {
  public:
   explicit WalkPlanner(Dataflow& flow) : flow_(flow) {}
@@ -20,10 +19,17 @@ class WalkPlanner {
   void measure(Body& body) const;
 
  private:
-  Dataflow& flow_;
+  struct Plan {
+    Value walks = -1;
+    int64_t longest_walk = 0;
+  };
 
-  std::map<std::tuple<Value, int64_t, int64_t>, std::pair<Value, int64_t>>
-      plans_;  ///< With its longest walk.
+  Plan plan_now(const Tensor& row_pointers, const ThreadLayout& layout);
+  Plan plan_in_the_program(const Sweep& sweep, const ThreadLayout& layout);
+
+  Dataflow& flow_;
+  std::map<std::tuple<Value, int64_t, int64_t>, Plan> plans_;
+  std::map<Value, Value> rankings_;  ///< For each CSR.
 };
 
 }  // namespace edgefuse::detail::loop

@@ -33,15 +33,16 @@ Gathers gathers_of(const Body& body) {
 
 int64_t visits(const Body& body) {
   const IterationSpace& space = body.space;
-  return (space.rows + (body.sweep ? body.sweep->edges : 0)) * space.groups * space.channels;
+  return (space.likely_rows() + (body.sweep ? body.sweep->edges : 0)) * space.groups *
+         space.channels;
 }
 
-int64_t mean_degree(const Body& body) { return body.sweep->edges / body.space.rows; }
+int64_t mean_degree(const Body& body) { return body.sweep->edges / body.space.likely_rows(); }
 
 // As in an embedding table's gradient. A warp for each row would leave the GPU idle, waiting for
 // the longest.
 bool has_few_long_rows(const Body& body) {
-  return mean_degree(body) > std::max<int64_t>(body.space.rows, 256);
+  return mean_degree(body) > std::max<int64_t>(body.space.likely_rows(), 256);
 }
 
 Schedule for_the_cpu(const Body& body) {
@@ -52,9 +53,9 @@ Schedule for_the_cpu(const Body& body) {
 // one the GPU is full anyway, and each cut only adds a merge.
 int64_t edges_a_set(const Body& body, const Schedule& schedule, const Target& target) {
   const ThreadLayout layout = thread_layout_of(body, schedule);
-  const int64_t steps = (body.space.rows + body.sweep->edges) * layout.width();
+  const int64_t steps = (body.space.likely_rows() + body.sweep->edges) * layout.width();
   if (steps * layout.tiles() <= 2 * target.resident_threads) return 4;
-  const int64_t row_threads = body.space.rows * layout.width();
+  const int64_t row_threads = body.space.likely_rows() * layout.width();
   int64_t least = 8;
   if (2 * row_threads >= target.resident_threads)
     least = std::max<int64_t>(16, 2 * mean_degree(body));
@@ -117,7 +118,8 @@ int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers&
   int64_t edges = has_few_long_rows(body) || cheap_edges ? 8 : 4;
   // On a sparse graph that fills the GPU, the empty places in a batch cost more than waiting.
   const bool fills_the_gpu =
-      2 * body.space.rows * thread_layout_of(body, schedule).width() >= target.resident_threads;
+      2 * body.space.likely_rows() * thread_layout_of(body, schedule).width() >=
+      target.resident_threads;
   if (fills_the_gpu && mean_degree(body) < 8 && gathers.narrow > 0 && is_small(body, target))
     edges = 2;
   while (edges > 1 && edges * an_edge > registers) edges /= 2;
@@ -184,7 +186,7 @@ std::vector<Schedule> neighbours(const Body& body, const Schedule& centre, const
 bool is_small(const Body& body, const Target& target) {
   // An edge's features come from the cache, and a row's from memory, at several times the price.
   const IterationSpace& space = body.space;
-  return visits(body) + 7 * space.rows * space.groups * space.channels <=
+  return visits(body) + 7 * space.likely_rows() * space.groups * space.channels <=
          512 * target.resident_threads;
 }
 

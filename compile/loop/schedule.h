@@ -33,7 +33,7 @@ struct Schedule {
   auto operator<=>(const Schedule&) const = default;
 };
 
-/// Chosen by rules of thumb. The body's counts must be plain, not symbols.
+/// Chosen by rules of thumb.
 Schedule default_schedule(const Body& body, const Target& target);
 
 /// The settings that differ from `centre` in one choice.

@@ -6,19 +6,20 @@
 namespace edgefuse::detail {
 namespace {
 
-Csr find_csr(Builder& builder, Value index, int64_t segments) {
+Csr find_csr(Builder& builder, Value index, const Size& segments) {
   const Dataflow& flow = builder.flow;
-  return csr_of(flow.is_constant(index) ? flow.source_of(index)->tensor : builder.handle(index),
+  return csr_of(flow.is_constant(index) && !segments.varies() ? flow.source_of(index)->tensor
+                                                              : builder.handle(index),
                 segments);
 }
 
 }  // namespace
 
 Dataflow attach_csr(const Dataflow& flow) {
-  std::map<std::pair<Value, int64_t>, Csr> csrs;
+  std::map<std::pair<Value, std::string>, Csr> csrs;
   return rewrite(flow, [&](Builder& builder, Node node) {
     if (node.is(prim::kSegment)) {
-      Csr& csr = csrs[{node.inputs[SegmentIndex], node.rows()}];
+      Csr& csr = csrs[{node.inputs[SegmentIndex], node.rows().name()}];
       if (!csr.permutation.defined())
         csr = find_csr(builder, node.inputs[SegmentIndex], node.rows());
       node.inputs.push_back(builder.value_of(csr.permutation));

@@ -1,5 +1,6 @@
 #include <set>
 
+#include <edgefuse/compile/analysis/stages.h>
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/own_outputs.h>
 
@@ -10,10 +11,15 @@ Dataflow own_outputs(const Dataflow& flow) {
   builder.flow = flow;
   const TraceScope scope(&builder);
   std::set<Value> taken;
+  // A stage that is skipped writes nothing, so what it could have computed is copied instead.
+  Dataflow without_outputs = flow;
+  without_outputs.results.clear();
+  without_outputs.updates.clear();
+  const std::vector<Stage> stages = stages_of(without_outputs);
   const auto own = [&](Value& output, bool must_be_fused) {
     const Value root = strip_reshapes(flow, output);
-    if (flow[root].is(ir::kInput) || (must_be_fused && flow[root].kind() == Kind::Library) ||
-        !taken.insert(root).second) {
+    if (flow[root].is(ir::kInput) || flow[root].is(prim::kCount) || stages[root] != Stage::Call ||
+        (must_be_fused && flow[root].kind() == Kind::Library) || !taken.insert(root).second) {
       output = builder.value_of(builder.handle(output).clone());
     }
   };

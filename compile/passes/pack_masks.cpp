@@ -56,7 +56,8 @@ class MaskFinder {
     for (const Update& update : flow_.updates) needed[strip_reshapes(flow_, update.value)] = true;
     std::erase_if(masks, [&](Value mask) {
       return std::ranges::none_of(expression_of(flow_, materialised_, mask).reads, [&](Value read) {
-        return !needed[read] && flow_[read].numel() >= flow_[mask].numel() && could_be_freed(read);
+        return !needed[read] && flow_[read].numel().expected() >= flow_[mask].numel().expected() &&
+               could_be_freed(read);
       });
     });
     return masks;
@@ -66,9 +67,8 @@ class MaskFinder {
   bool could_be_packed(Value value) const {
     const Node& node = flow_[value];
     return !late_[value] && is_a_comparison(node) && !materialised_[value] &&
-           !node.type.shape.empty() &&
-           (!flow_.varies(node.rows()) || row_width(node.type.shape) > 1) &&
-           flow_.expected(node.rows()) * row_width(node.type.shape) >= kLeastElements;
+           !node.type.shape.empty() && (!node.rows().varies() || node.width() > 1) &&
+           node.numel().expected() >= kLeastElements;
   }
 
   bool could_be_freed(Value value) const {
@@ -93,18 +93,18 @@ Tensor bit_values(Builder& builder, Device device) {
 // A mask that is read back from its words. Each row has words of its own if that wastes no bits,
 // or if the rows vary.
 Tensor through_words(Builder& builder, const Tensor& mask, const Tensor& bits) {
-  const int64_t all = row_width(mask.shape());
-  const int64_t rows = all % kWordBits == 0 || builder.flow.varies(mask.size(0)) ? mask.size(0) : 1;
-  const int64_t width = rows == mask.size(0) ? all : mask.numel();
+  const Dims& shape = dims_of(mask);
+  const Size rows = shape.width() % kWordBits == 0 || shape.varies() ? shape.rows() : 1;
+  const int64_t width = rows == shape.rows() ? shape.width() : mask.numel();
   const int64_t words = ceil_div(width, kWordBits);
-  Tensor flags = mask.reshape({rows, width});
+  Tensor flags = reshaped(mask, {rows, width});
   if (width % kWordBits != 0)
-    flags = cat({flags, zeros({rows, words * kWordBits - width}, like(mask))}, 1);
-  const Shape by_word = rows > 1 ? Shape{rows, words, kWordBits} : Shape{words, kWordBits};
-  const Tensor packed = where(flags.reshape(by_word), bits, 0).sum(-1);
+    flags = cat({flags, filled({rows, words * kWordBits - width}, 0, like(mask))}, 1);
+  const Dims by_word = rows != 1 ? Dims{rows, words, kWordBits} : Dims{words, kWordBits};
+  const Tensor packed = where(reshaped(flags, by_word), bits, 0).sum(-1);
   builder.flow.nodes[builder.value_of(packed)].stored = true;
   const Tensor kept = apply(prim::pointwise(ScalarFn::BitAnd), {packed.unsqueeze(-1), bits});
-  return ne(kept, 0).reshape({rows, words * kWordBits}).slice(1, 0, width).reshape(mask.shape());
+  return reshaped(reshaped(ne(kept, 0), {rows, words * kWordBits}).slice(1, 0, width), shape);
 }
 
 // Moves the packing to just after what it reads, so that that can be freed.
@@ -117,12 +117,15 @@ Dataflow packed_early(Dataflow flow) {
   std::vector<Value> order(flow.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<Value> place = order;
+  const std::vector<std::vector<Value>> counters = counters_of(flow);
   for (Value value = 0; value < flow.size(); ++value) {
     Node& node = flow.nodes[value];
     if (!packs[value] || (!node.origin.backward && !node.inputs.empty())) continue;
     node.origin.backward = false;
     place[value] = -1;
     for (const Value input : node.inputs) place[value] = std::max(place[value], place[input]);
+    for (const Value counter : counters[value])
+      place[value] = std::max(place[value], place[counter]);
   }
   std::ranges::stable_sort(order, {}, [&](Value value) { return place[value]; });
   return in_order(flow, order);

@@ -65,11 +65,49 @@ class Simplifier {
     return std::nullopt;
   }
 
+  // The parts of a concatenation that are not zeros, by where they begin.
+  void add_parts(const Node& concat, std::multimap<int64_t, Value>& parts) const {
+    int64_t begin = 0;
+    for (const Value part : concat.inputs) {
+      if (!is_filled_with(part, 0)) parts.emplace(begin, part);
+      begin += at(part).type.shape[concat.attributes.dim].fixed();
+    }
+  }
+
+  // The gradients of slices that do not overlap add up to one concatenation.
+  std::optional<Value> join_disjoint(const Node& sum) {
+    const Node first = at(sum.inputs[0]),
+               second = at(sum.inputs[1]);  // Copies, since the nodes grow.
+    if (!first.is(prim::kConcat) || !second.is(prim::kConcat) || first.type != second.type ||
+        first.attributes.dim != second.attributes.dim)
+      return std::nullopt;
+    std::multimap<int64_t, Value> parts;
+    add_parts(first, parts);
+    add_parts(second, parts);
+    const int64_t dim = first.attributes.dim;
+    Node joined{&prim::kConcat, {}, first.attributes, first.type};
+    int64_t end = 0;
+    const auto add_zeros_up_to = [&](int64_t begin) {
+      TensorType gap = first.type;
+      gap.shape[dim] = begin - end;
+      if (begin > end) joined.inputs.push_back(fill(gap, 0));
+    };
+    for (const auto& [begin, part] : parts) {
+      if (begin < end) return std::nullopt;
+      add_zeros_up_to(begin);
+      joined.inputs.push_back(part);
+      end = begin + at(part).type.shape[dim].fixed();
+    }
+    add_zeros_up_to(first.type.shape[dim].fixed());
+    return add(std::move(joined));
+  }
+
   std::optional<Value> simplify_pointwise(const Node& node) {
     const ScalarFn function = node.op->function;
     const Value first = node.inputs.front();
     const Value last = node.inputs.back();
     if (function == ScalarFn::Cast && node.type == at(first).type) return first;
+    if (function == ScalarFn::Add) return join_disjoint(node);
     if (function == ScalarFn::Neg && at(first).op == node.op) return at(first).inputs[0];
     if ((function == ScalarFn::Mul || function == ScalarFn::Div) && is_filled_with(last, 1)) {
       return view(prim::kExpand, first, node.type);

@@ -3,6 +3,7 @@
 
 #include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/passes/split_backward.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -13,13 +14,16 @@ Dataflow backward_part(const Dataflow& joint, std::vector<Value> results,
   Dataflow backward{.nodes = joint.nodes,
                     .sources = joint.sources,
                     .results = std::move(results),
-                    .symbols = joint.symbols};
+                    .domains = joint.domains};
   std::vector<bool> needed(joint.size(), false);
   for (const Value result : backward.results) needed[result] = true;
 
   for (Value value = joint.size() - 1; value >= 0; --value) {
-    if (!needed[value]) continue;
     const Node& node = joint[value];
+    // The forward part reports its counts, so nothing here may wait for it to count them again.
+    if (node.op->counts_its_rows && kept[value])
+      backward.nodes[value] = {&prim::kIota, {}, {}, node.type};
+    if (!needed[value]) continue;
     // An input is read where it is, unless the forward part overwrites it.
     const bool saved = node.is(ir::kInput) ? joint.is_written(node.attributes.source) : kept[value];
     if (!saved) {
@@ -43,8 +47,13 @@ ForwardAndBackward split_backward(const Dataflow& joint, const std::vector<size_
   for (const size_t count : gradients) forward.results.resize(forward.results.size() - count);
   std::vector<bool> kept = ancestors(forward, forward.roots());
   const std::vector<bool> materialised = choose_materialised(joint);
-  for (Value value = 0; value < joint.size(); ++value)
-    kept[value] = (kept[value] && materialised[value]) || joint[value].stored;
+  for (Value value = 0; value < joint.size(); ++value) {
+    const Node& node = joint[value];
+    kept[value] =
+        node.is(prim::kOtherResult)
+            ? kept[node.inputs[0]]
+            : (kept[value] && materialised[value] && !node.is(prim::kCount)) || node.stored;
+  }
 
   std::vector<Dataflow> backward;
   auto next = joint.results.begin() + std::ssize(forward.results);

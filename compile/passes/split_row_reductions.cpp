@@ -19,10 +19,12 @@ int64_t parts_for(int64_t rows, const Target& target) {
 }
 
 // The latest reduction that groups these rows, if they are edges and not nodes.
-const Node* sweep_over(const Dataflow& flow, int64_t rows) {
+const Node* sweep_over(const Dataflow& flow, const Size& rows) {
   const Node* latest = nullptr;
   for (const Node& node : flow.nodes) {
-    if (!node.is(prim::kSegment) || flow[node.inputs[0]].rows() <= node.rows()) continue;
+    if (!node.is(prim::kSegment) ||
+        flow[node.inputs[0]].rows().expected() <= node.rows().expected())
+      continue;
     if (node.rows() == rows) return nullptr;
     if (flow[node.inputs[0]].rows() == rows) latest = &node;
   }
@@ -31,8 +33,8 @@ const Node* sweep_over(const Dataflow& flow, int64_t rows) {
 
 Value in_parts(Builder& builder, Value terms, Reducer reducer, const Target& target) {
   TensorType type = builder.flow[terms].type;
-  if (const int64_t rows = type.shape.front(); rows > kSumChunk) {
-    type.shape.front() = parts_for(builder.flow.expected(rows), target);
+  if (const Size rows = type.shape.front(); rows.varies() || rows.fixed() > kSumChunk) {
+    type.shape.front() = parts_for(rows.expected(), target);
     terms = builder.add(
         {&ir::kPartial, {terms}, {.segments = type.shape.front(), .reducer = reducer}, type});
   }
@@ -58,13 +60,14 @@ Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
     if (!node.is(prim::kReduce) || node.attributes.dim != 0) return builder.add(std::move(node));
     const Reducer reducer = node.attributes.reducer;
     Value terms = node.inputs[0];
-    const int64_t rows = builder.flow[terms].rows();
+    const Size rows = builder.flow[terms].rows();
     if (gives_position(reducer)) {
-      return builder.flow.varies(rows) ? position_in_parts(builder, terms, reducer, target)
-                                       : builder.add(std::move(node));
+      return rows.varies() ? position_in_parts(builder, terms, reducer, target)
+                           : builder.add(std::move(node));
     }
     const Node* sweep = sweep_over(builder.flow, rows);
-    if (sweep != nullptr && reducer == Reducer::Sum && node.numel() > 1 && !node.origin.unfused) {
+    if (sweep != nullptr && reducer == Reducer::Sum && node.numel().fixed() > 1 &&
+        !node.origin.unfused) {
       terms = builder.value_of(apply(prim::kSegment, builder.handles({terms, sweep->inputs[1]}),
                                      {.segments = sweep->rows()}));
     }

@@ -13,9 +13,11 @@ constexpr int64_t kLeastWidth = 128;
 
 // Tensor cores need rows of whole 16 bytes.
 bool takes_bf16(const Dataflow& flow, const Node& node) {
-  const auto is_aligned = [&](Value input) { return flow[input].type.shape.back() % 8 == 0; };
+  const auto is_aligned = [&](Value input) {
+    return flow[input].type.shape.back().fixed() % 8 == 0;
+  };
   return node.is(prim::kMatmul) && node.type.dtype == DType::Float32 &&
-         node.type.shape.back() % 8 == 0 && std::ranges::all_of(node.inputs, is_aligned);
+         node.type.shape.back().fixed() % 8 == 0 && std::ranges::all_of(node.inputs, is_aligned);
 }
 
 std::vector<bool> choose_rounded(const Dataflow& flow) {
@@ -26,13 +28,12 @@ std::vector<bool> choose_rounded(const Dataflow& flow) {
                          ? takes_bf16(flow, node) && !node.attributes.transpose_a
                          : node.computes() && node.kind() != Kind::Random;
     if (can && node.type.dtype == DType::Float32 && !node.type.shape.empty() &&
-        row_width(node.type.shape) >= kLeastWidth)
+        node.width() >= kLeastWidth)
       rounded[value] = true;
   };
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
-    if (node.is(prim::kGather) &&
-        flow.expected(node.rows()) > flow.expected(flow[node.inputs[0]].rows())) {
+    if (node.is(prim::kGather) && node.rows().expected() > flow[node.inputs[0]].rows().expected()) {
       round_if_wide(strip_views(flow, node.inputs[0]));
     }
     if (!takes_bf16(flow, node)) continue;

@@ -5,6 +5,7 @@
 #include <edgefuse/compile/codegen/assemble.h>
 #include <edgefuse/compile/inspect/dump.h>
 #include <edgefuse/compile/inspect/print.h>
+#include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/attach_csr.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
@@ -24,6 +25,7 @@
 #include <edgefuse/compile/passes/prune/prune_rows.h>
 #include <edgefuse/compile/passes/prune/trim_rows.h>
 #include <edgefuse/compile/passes/remove_empties.h>
+#include <edgefuse/compile/passes/rows/put_rows_first.h>
 #include <edgefuse/compile/passes/simplify.h>
 #include <edgefuse/compile/passes/split_backward.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
@@ -81,6 +83,8 @@ class Pipeline {
     runners_.pruned |= PASS(prunes, prune_rows, assumptions_);
     PASS(rewrites, merge_matmuls, Merge::Narrow);
     PASS(true, differentiate, /*recovers_activations=*/rewrites);
+    // Only a custom op's gradient can have moved rows again.
+    PASS(true, put_rows_first, [](const Size& size, const Node&) { Builder().read(size); });
     PASS(true, decompose);
     PASS(generates_, remove_empties);
     PASS(rewrites, simplify);
@@ -110,7 +114,8 @@ class Pipeline {
     plan_walks(flow_, launches, target_);
     Program program = assemble(flow_, launches, trace_.device, target_, dump_);
     if (dump_.wanted()) dump_.write("after-fusion.dot", to_dot(program));
-    return program_runner(std::move(program), options_.mode);
+    return program_runner(std::move(program), options_.mode,
+                          /*reports_counts=*/!runners_.forward && !trace_.backward_passes.empty());
   }
 
   template <class Pass>

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <edgefuse/compile/program/plan_memory.h>
-#include <edgefuse/compile/program/sizes.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -16,92 +15,120 @@ struct Lifetime {
   int buffer = 0;
   int first = INT32_MAX;
   int last = -1;
+  Stage kept_by = Stage::Call;
 };
 
-std::vector<Lifetime> arena_lifetimes(const Program& program) {
-  std::vector<Lifetime> lifetimes(program.buffers.size());
-  for (int step = 0; step < std::ssize(program.steps); ++step) {
-    for (const int buffer : program.steps[step].buffers) {
-      const bool kept =
-          program.device.is_cuda() && program.buffers[buffer].bytes() < kLeastReusedOnAGpu;
-      lifetimes[buffer] = {buffer, kept ? 0 : std::min(lifetimes[buffer].first, step),
-                           kept ? INT32_MAX : step};
-    }
+class MemoryPlanner {
+ public:
+  MemoryPlanner(const Program& program, Counts capacities) : program_(program) {
+    plan_.capacities = std::move(capacities);
+    plan_.offsets.resize(program.buffers.size());
+    for (const Buffer& buffer : program.buffers) bytes_.push_back(buffer.bytes(plan_.capacities));
   }
-  std::erase_if(lifetimes, [&](const Lifetime& lifetime) {
-    return lifetime.last < 0 || program.buffers[lifetime.buffer].place != Buffer::Place::Arena;
-  });
-  return lifetimes;
-}
 
-// Largest first, each at the lowest offset that is free for its whole life.
-void place_buffers(Program& program) {
-  std::vector<Lifetime> lifetimes = arena_lifetimes(program);
-  const auto buffer_of = [&](const Lifetime& lifetime) -> Buffer& {
-    return program.buffers[lifetime.buffer];
-  };
-  std::ranges::stable_sort(lifetimes, std::greater{},
-                           [&](const Lifetime& l) { return buffer_of(l).bytes(); });
-  for (auto next = lifetimes.begin(); next != lifetimes.end(); ++next) {
-    std::vector<const Buffer*> neighbours;
-    for (auto placed = lifetimes.begin(); placed != next; ++placed) {
-      if (placed->first <= next->last && next->first <= placed->last)
-        neighbours.push_back(&buffer_of(*placed));
-    }
-    std::ranges::sort(neighbours, {}, &Buffer::where);
-    Buffer& buffer = buffer_of(*next);
-    for (const Buffer* other : neighbours) {
-      if (buffer.where + buffer.bytes() <= other->where) break;
-      buffer.where = std::max(
-          buffer.where, ceil_div(other->where + other->bytes(), kArenaAlignment) * kArenaAlignment);
-    }
-    program.arena_bytes = std::max(program.arena_bytes, buffer.where + buffer.bytes());
+  MemoryPlan run() {
+    place_buffers();
+    plan_.starts_early.resize(program_.steps.size(), false);
+    if (program_.device.is_cuda()) choose_early_starts();
+    return std::move(plan_);
   }
-}
 
-bool overlap(const Buffer& a, const Buffer& b) {
-  if (a.place != b.place) return false;
-  if (a.place != Buffer::Place::Arena) return a.where == b.where;
-  return a.where < b.where + b.bytes() && b.where < a.where + a.bytes();
-}
-
-bool overwrites_memory_of(const Program& program, const Step& writer, const Step& other) {
-  return std::ranges::any_of(writer.writes, [&](int written) {
-    return std::ranges::any_of(other.buffers, [&](int used) {
-      return overlap(program.buffers[written], program.buffers[used]);
+ private:
+  std::vector<Lifetime> arena_lifetimes() const {
+    const std::vector<Step>& steps = program_.steps;
+    std::vector<Lifetime> lifetimes(program_.buffers.size());
+    for (int step = 0; step < std::ssize(steps); ++step) {
+      for (const int buffer : steps[step].buffers)
+        lifetimes[buffer] = {buffer, std::min(lifetimes[buffer].first, step), step};
+    }
+    // The host may read a count at the end.
+    for (const Step& step : steps) {
+      for (const Step::Counted& counted : step.counted) lifetimes[counted.buffer].last = INT32_MAX;
+    }
+    std::erase_if(lifetimes, [&](const Lifetime& life) {
+      return life.last < 0 || program_.buffers[life.buffer].place != Buffer::Place::Arena;
     });
-  });
-}
-
-bool conflict(const Program& program, const Step& a, const Step& b) {
-  return overwrites_memory_of(program, a, b) || overwrites_memory_of(program, b, a);
-}
-
-// A kernel starts early only where the kernel before it is all that it has to wait for. Letting the
-// others do so too makes some epochs slower.
-void limit_early_starts(Program& program) {
-  std::vector<Step>& steps = program.steps;
-  std::vector<std::vector<bool>> waits(steps.size(), std::vector<bool>(steps.size(), false));
-  for (int later = 0; later < std::ssize(steps); ++later) {
-    std::vector<int> awaited;  // Holds no step that another of them already waits for.
-    for (int earlier = later - 1; earlier >= 0; --earlier) {
-      if (waits[later][earlier] || !conflict(program, steps[earlier], steps[later])) continue;
-      awaited.push_back(earlier);
-      for (int i = 0; i < earlier; ++i) waits[later][i] = waits[later][i] || waits[earlier][i];
+    for (Lifetime& life : lifetimes) {
+      const Stage stage = steps[life.first].stage;
+      if (life.last == INT32_MAX || steps[life.last].stage != stage) life.kept_by = stage;
+      if (life.kept_by != Stage::Call ||
+          (program_.device.is_cuda() && bytes_[life.buffer] < kLeastReusedOnAGpu))
+        life = {life.buffer, 0, INT32_MAX, life.kept_by};
     }
-    const bool follows_a_kernel = awaited == std::vector{later - 1} && steps[later - 1].kernel;
-    steps[later].grid.starts_early = steps[later].grid.starts_early && follows_a_kernel;
+    return lifetimes;
   }
-}
+
+  // Largest first, each at the lowest offset that is free for its whole life.
+  void place_buffers() {
+    std::vector<Lifetime> lifetimes = arena_lifetimes();
+    std::ranges::stable_sort(lifetimes, {}, [&](const Lifetime& life) {
+      return std::pair{life.kept_by, -bytes_[life.buffer]};
+    });
+    std::vector<int64_t>& offsets = plan_.offsets;
+    for (auto next = lifetimes.begin(); next != lifetimes.end(); ++next) {
+      std::vector<int> neighbours;
+      for (auto placed = lifetimes.begin(); placed != next; ++placed) {
+        if (placed->first <= next->last && next->first <= placed->last)
+          neighbours.push_back(placed->buffer);
+      }
+      std::ranges::sort(neighbours, {}, [&](int buffer) { return offsets[buffer]; });
+      int64_t& offset = offsets[next->buffer];
+      for (const int other : neighbours) {
+        if (offset + bytes_[next->buffer] <= offsets[other]) break;
+        offset = std::max(
+            offset, ceil_div(offsets[other] + bytes_[other], kArenaAlignment) * kArenaAlignment);
+      }
+      plan_.arena_bytes = std::max(plan_.arena_bytes, offset + bytes_[next->buffer]);
+      if (next->kept_by == Stage::Graph) plan_.graph_bytes = plan_.arena_bytes;
+    }
+  }
+
+  bool overlap(int a, int b) const {
+    if (a == b) return true;
+    const auto is_in_the_arena = [&](int buffer) {
+      return program_.buffers[buffer].place == Buffer::Place::Arena;
+    };
+    return is_in_the_arena(a) && is_in_the_arena(b) &&
+           plan_.offsets[a] < plan_.offsets[b] + bytes_[b] &&
+           plan_.offsets[b] < plan_.offsets[a] + bytes_[a];
+  }
+
+  bool overwrites_memory_of(const Step& writer, const Step& other) const {
+    return std::ranges::any_of(writer.writes, [&](int written) {
+      return std::ranges::any_of(other.buffers, [&](int used) { return overlap(written, used); });
+    });
+  }
+
+  // A kernel starts early only where the kernel before it is all that it has to wait for. Letting
+  // the others do so too makes some epochs slower. The first of a stage never does, so that all
+  // kernels can read what earlier stages wrote before they wait.
+  void choose_early_starts() {
+    const std::vector<Step>& steps = program_.steps;
+    std::vector<std::vector<bool>> waits(steps.size(), std::vector<bool>(steps.size(), false));
+    for (int later = 0; later < std::ssize(steps); ++later) {
+      std::vector<int> awaited;  // Holds no step that another of them already waits for.
+      for (int earlier = later - 1; earlier >= 0 && steps[earlier].stage == steps[later].stage;
+           --earlier) {
+        if (waits[later][earlier] || !(overwrites_memory_of(steps[earlier], steps[later]) ||
+                                       overwrites_memory_of(steps[later], steps[earlier])))
+          continue;
+        awaited.push_back(earlier);
+        for (int i = 0; i < earlier; ++i) waits[later][i] = waits[later][i] || waits[earlier][i];
+      }
+      plan_.starts_early[later] = steps[later].grid.starts_early &&
+                                  awaited == std::vector{later - 1} && steps[later - 1].kernel;
+    }
+  }
+
+  const Program& program_;
+  MemoryPlan plan_;
+  std::vector<int64_t> bytes_;
+};
 
 }  // namespace
 
-Program plan_memory(Program program, const std::vector<int64_t>& capacities) {
-  const Sizes at_capacity{program.symbols, capacities};
-  for (Buffer& buffer : program.buffers) buffer.type = at_capacity(buffer.type);
-  place_buffers(program);
-  if (program.device.is_cuda()) limit_early_starts(program);
-  return program;
+MemoryPlan plan_memory(const Program& program, Counts capacities) {
+  return MemoryPlanner(program, std::move(capacities)).run();
 }
 
 }  // namespace edgefuse::detail

@@ -4,8 +4,17 @@
 
 namespace edgefuse::detail {
 
-/// The program with each buffer at capacity. Temporary ones are placed in one arena, where those
-/// that are never alive together may overlap. That also settles which kernels start early.
-Program plan_memory(Program program, const std::vector<int64_t>& capacities);
+/// Where a program's temporary buffers lie in one arena, at some capacities. What early stages keep
+/// for later ones comes first, stage by stage. Of the rest, those that are never alive together may
+/// overlap.
+struct MemoryPlan {
+  Counts capacities;
+  std::vector<int64_t> offsets;  ///< For each buffer.
+  int64_t graph_bytes = 0;       ///< What Stage::Graph keeps.
+  int64_t arena_bytes = 0;
+  std::vector<bool> starts_early;  ///< For each step. It depends on what overlaps.
+};
+
+MemoryPlan plan_memory(const Program& program, Counts capacities);
 
 }  // namespace edgefuse::detail

@@ -57,17 +57,17 @@ class Recording {
 
 }  // namespace
 
-CapturedGraph capture(const Program& program, const std::function<void(const Step&)>& launch) {
+CapturedGraph capture(size_t first, size_t last, const std::function<void(size_t)>& launch) {
   Backend& gpu = cuda_backend();
   const int64_t launched_before = gpu.kernels;
   auto scratch = std::make_shared<std::vector<std::shared_ptr<Storage>>>();
   const RetainAllocations retain(*scratch);
   Recording recording;
   std::vector<int> step_of_node;
-  for (int step = 0; step < std::ssize(program.steps); ++step) {
+  for (size_t step = first; step < last; ++step) {
     const cuda::StreamScope scope(recording.stream());
-    launch(program.steps[step]);
-    step_of_node.resize(recording.nodes_so_far(), step);
+    launch(step);
+    step_of_node.resize(recording.nodes_so_far(), static_cast<int>(step));
   }
   const Owned<cudaGraph_t> graph = recording.finish();
   const int64_t kernels = gpu.kernels - launched_before;

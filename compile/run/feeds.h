@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/compile/program/program.h>
+#include <edgefuse/compile/run/call_memory.h>
 
 namespace edgefuse::detail {
 
@@ -8,18 +8,11 @@ namespace edgefuse::detail {
 class RunningFeeds {
  public:
   /// The program must outlive it.
-  RunningFeeds(const Program& program, const std::vector<int64_t>& capacities);
-
-  /// A feed's sizes follow from its inputs', which are therefore not rounded up.
-  static void set_capacities(const Program& program, const std::vector<int64_t>& counts,
-                             std::vector<int64_t>& capacities);
+  RunningFeeds(const Program& program, const Counts& capacities);
 
   /// Puts their outputs and counts among the sources.
   void supply(std::vector<Tensor>& sources) const;
-  void run(int64_t number, const std::vector<Tensor>& sources) const;
-  /// Waits for the device.
-  void read_counts(std::vector<int64_t>& counts) const;
-  bool size_a_result() const;
+  void run(int64_t number, const std::vector<Tensor>& sources, const CallMemory& memory) const;
 
  private:
   const Program& program_;

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <map>
 
 #include <edgefuse/compile/inspect/print.h>
+#include <edgefuse/compile/ir/evaluate.h>
 #include <edgefuse/compile/run/runner.h>
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -21,16 +24,23 @@ class ReplayRunner final : public Runner {
   const std::vector<Source>& sources() const override { return flow_.sources; }
   const std::vector<int>& sources_used() const override { return used_; }
 
-  std::vector<Tensor> run(std::vector<Tensor> sources,
-                          const std::vector<int64_t>& /*counts*/) override {
+  std::vector<Tensor> run(std::vector<Tensor> sources, Counts& counts) override {
     const NoGrad no_grad;
     std::vector<Tensor> values(flow_.size());
+    std::map<Value, Inputs> several;  // The results of ops that have more than one.
     for (Value value = 0; value < flow_.size(); ++value) {
       const Node& node = flow_[value];
       Inputs inputs;
       for (const Value input : node.inputs) inputs.push_back(values[input]);
-      values[value] = node.is(ir::kInput) ? sources[node.attributes.source]
-                                          : apply(*node.op, inputs, node.attributes);
+      if (node.is(ir::kInput)) {
+        values[value] = sources[node.attributes.source];
+      } else if (node.is(prim::kOtherResult)) {
+        values[value] = several.at(node.inputs[0])[node.attributes.result];
+      } else {
+        const Inputs all = evaluate(node, inputs, flow_, counts);
+        values[value] = all.front();
+        if (all.size() > 1) several[value] = all;
+      }
       for (const Value input : node.inputs) {
         if (last_use_[input] == value) values[input] = {};
       }
@@ -50,11 +60,13 @@ class ReplayRunner final : public Runner {
   int64_t captures_made() const override { return 0; }
 
   void describe(CompileReport& report) const override {
+    Counts expected;
+    for (const RowDomain& domain : flow_.domains) expected.push_back(domain.size.expected());
     for (const Node& node : flow_.nodes) {
       if (!node.computes()) continue;
       ++report.ops;
       report.kernels.push_back(op_name(node));
-      report.buffers.push_back(node.type.shape);
+      report.buffers.push_back(node.type.shape.at(expected));
     }
   }
 

@@ -14,10 +14,10 @@ class Runner {
   /// The numbers of those for which run() needs a tensor.
   virtual const std::vector<int>& sources_used() const = 0;
 
-  /// `counts` has one for each symbol. The results own their memory: a later call reuses it only
-  /// once they have been released.
-  virtual std::vector<Tensor> run(std::vector<Tensor> sources,
-                                  const std::vector<int64_t>& counts) = 0;
+  /// `counts` has one for each domain, and gets those that the program counts itself, if it was
+  /// asked to report them or a result needs them. The results own their memory: a later call reuses
+  /// it only once they have been released.
+  virtual std::vector<Tensor> run(std::vector<Tensor> sources, Counts& counts) = 0;
 
   /// Null unless it runs generated kernels.
   virtual const Program* program() const { return nullptr; }
@@ -27,8 +27,8 @@ class Runner {
   virtual std::string explain() const = 0;
 };
 
-/// Keeps a context for each bucket of capacities that the calls have needed.
-std::unique_ptr<Runner> program_runner(Program program, Mode mode);
+/// Keeps a memory plan and captures for each bucket of capacities that the calls have needed.
+std::unique_ptr<Runner> program_runner(Program program, Mode mode, bool reports_counts = false);
 
 /// Calls an eager kernel for each node.
 std::unique_ptr<Runner> replay_runner(Dataflow flow);

@@ -7,17 +7,17 @@
 
 namespace edgefuse::detail {
 
-SpanLabel label_of(const Program& program, const Step& step, const Sizes& sizes) {
+SpanLabel label_of(const Program& program, const Step& step, const Counts& counts) {
   std::vector<std::string> read;
   std::vector<std::string> written;
   int64_t bytes = 0;
   for (const int number : std::set(step.buffers.begin(), step.buffers.end())) {
-    Buffer buffer = program.buffers[number];
-    buffer.type = sizes(buffer.type);
-    bytes += buffer.bytes();
+    const Buffer& buffer = program.buffers[number];
+    bytes += buffer.bytes(counts);
     // A fused kernel may read dozens of tensors, so what it writes tells more.
     const bool writes = std::ranges::count(step.writes, number) > 0;
-    if (writes || !step.kernel) (writes ? written : read).push_back(to_string(buffer.type.shape));
+    if (writes || !step.kernel)
+      (writes ? written : read).push_back(to_string(buffer.type.shape.at(counts)));
   }
   read.emplace_back("->");
   return {.kind = EventKind::Op,

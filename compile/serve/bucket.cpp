@@ -5,7 +5,7 @@
 #endif
 
 #include <edgefuse/compile/program/plan_memory.h>
-#include <edgefuse/compile/program/sizes.h>
+#include <edgefuse/compile/program/program.h>
 #include <edgefuse/compile/serve/bucket.h>
 #include <edgefuse/compile/serve/upload.h>
 #include <edgefuse/core/layout.h>
@@ -14,9 +14,8 @@ namespace edgefuse::detail {
 namespace {
 
 constexpr int64_t kSlotAlignment = 256;
-constexpr int64_t kMostUploadBlocks = 128;
 
-// With some to spare, for the sort's last count and the upload's last unit.
+// With some to spare, for the upload's last unit.
 int64_t room_for(int64_t bytes) {
   return ceil_div(bytes + kUploadUnit, kSlotAlignment) * kSlotAlignment;
 }
@@ -41,39 +40,38 @@ void copy_past_the_cache(std::byte* to, std::span<const std::byte> from) {
 
 }  // namespace
 
-Bucket::Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies, GpuQueue* queue)
-    : capacities(std::move(room)),
-      holds_copies(copies),
-      plan(plan_memory(served.program, capacities)),
-      arena_(Storage::allocate(plan.arena_bytes, plan.device)) {
-  const Sizes at_capacity{plan.symbols, capacities};
+Bucket::Bucket(const ServedModel& served, Counts capacities, bool copies, GpuQueue* queue)
+    : holds_copies(copies),
+      plan(plan_memory(served.program, std::move(capacities))),
+      arena_(Storage::allocate(plan.arena_bytes, served.program.device)) {
+  const Program& program = served.program;
   int64_t bytes = room_for(std::ssize(served.slots) * kUploadUnit);
   for (const Slot& slot : served.slots) {
     const bool needs_room = copies || std::ssize(offsets_) >= kCallersSlots;
     offsets_.push_back(bytes);
-    if (needs_room)
-      bytes += room_for(numel(at_capacity(slot.type).shape) * size_of(slot.type.dtype));
+    if (needs_room) bytes += room_for(Buffer{slot.type}.bytes(plan.capacities));
   }
   host_ = host_block(bytes);
-  if (plan.for_gpu) {
+  if (program.target.gpu) {
     pinned_ = queue != nullptr ? queue->allocate_pinned(bytes) : host_block(bytes);
-    mirror_ = Storage::allocate(bytes, plan.device);
+    mirror_ = Storage::allocate(bytes, served.program.device);
   }
   // The allocator may have handed out memory that the shared stream is still working on.
-  plan.device.synchronize();
+  served.program.device.synchronize();
 
-  for (size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
+  for (size_t buffer = 0; buffer < program.buffers.size(); ++buffer) {
     void*& place = addresses.emplace_back();
-    if (plan.buffers[buffer].place == Buffer::Place::Arena)
-      place = arena_->data() + plan.buffers[buffer].where;
+    if (program.buffers[buffer].place == Buffer::Place::Arena)
+      place = arena_->data() + plan.offsets[buffer];
     if (served.fixed[buffer].defined()) place = address(served.fixed[buffer]);
     if (served.slot_of[buffer] >= 0) place = on_device(served.slot_of[buffer]);
+    host_addresses.push_back(served.slot_of[buffer] >= 0 ? on_host(served.slot_of[buffer])
+                                                         : nullptr);
   }
   if (!mirror_) return;
-  Step& upload = plan.steps.front();
+  const Step& upload = program.steps.front();
   addresses[upload.buffers[0]] = pinned_.get();
   addresses[upload.buffers[1]] = mirror_->data();
-  upload.grid.parts = std::min(ceil_div(bytes, 4 * kBlockThreads * kUploadUnit), kMostUploadBlocks);
 }
 
 void Bucket::send(const std::vector<std::span<const std::byte>>& contents) const {

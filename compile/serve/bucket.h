@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <edgefuse/compile/program/plan_memory.h>
 #include <edgefuse/compile/serve/gpu_queue.h>
 #include <edgefuse/compile/serve/served_model.h>
 
@@ -13,7 +14,7 @@ namespace edgefuse::detail {
 /// For a GPU there are two more like it: one that is pinned, and one on the device.
 struct Bucket {
   /// `queue` is null on the CPU. Without `copies`, the caller's own arrays get no room.
-  Bucket(const ServedModel& served, std::vector<int64_t> room, bool copies, GpuQueue* queue);
+  Bucket(const ServedModel& served, Counts capacities, bool copies, GpuQueue* queue);
 
   template <class T = std::byte>
   T* on_host(int slot) const {
@@ -31,11 +32,10 @@ struct Bucket {
   /// that.
   void send(const std::vector<std::span<const std::byte>>& contents) const;
 
-  std::vector<int64_t> capacities;
   bool holds_copies;
-  /// The program at capacity, with its steps in one chain.
-  Program plan;
-  std::vector<void*> addresses;  ///< For each buffer.
+  MemoryPlan plan;
+  // For each buffer: where kernels find it, and where the steps on the host do.
+  std::vector<void*> addresses, host_addresses;
   std::function<void()> replay;  ///< Once captured.
 
  private:

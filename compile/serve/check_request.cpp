@@ -47,7 +47,7 @@ void check_request(const ServedModel& served, const Request& request, const Call
   for (int slot = 0; slot < kCallersSlots; ++slot) {
     const ArrayView& view = *arrays[slot];
     const TensorType& type = served.slots[slot].type;
-    const int64_t columns = row_width(type.shape);
+    const int64_t columns = type.shape.width();
     if (columns == 0 && view.rows != 0)
       fail("{} is given, but PredictorOptions did not announce it", kNames[slot]);
     const int64_t rows = slot == kFeaturesSlot || slot == kResultSlot ? nodes

@@ -1,8 +1,9 @@
 #include <edgefuse/compile/inspect/explain.h>
 #include <edgefuse/compile/jit/shipped_kernels.h>
 #include <edgefuse/compile/predictor.h>
+#include <edgefuse/compile/program/capacities.h>
 #include <edgefuse/compile/program/plan_memory.h>
-#include <edgefuse/compile/program/sizes.h>
+#include <edgefuse/compile/program/program.h>
 #include <edgefuse/compile/serve/request_runner.h>
 #include <edgefuse/core/fail.h>
 
@@ -11,15 +12,17 @@ namespace edgefuse {
 Predictor::Predictor(Module& model, int64_t features, const PredictorOptions& options)
     : served_(std::make_shared<detail::ServedModel>(model, features, options)) {}
 
-int64_t Predictor::outputs() const { return served_->slots[detail::kResultSlot].type.shape.back(); }
+int64_t Predictor::outputs() const {
+  return served_->slots[detail::kResultSlot].type.shape.width();
+}
 
 std::string Predictor::explain() const {
   const detail::Program& program = served_->program;
-  return detail::explain(detail::plan_memory(program, detail::expected_counts(program.symbols)));
+  return detail::explain(program, detail::plan_memory(program, detail::expected_counts(program)));
 }
 
 void Predictor::save_kernels(const std::filesystem::path& folder) const {
-  if (served_->program.for_gpu) {
+  if (served_->program.target.gpu) {
     fail(
         "save_kernels: this predictor is on the GPU, whose kernels NVRTC compiles with no C++ "
         "compiler");

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include <edgefuse/compile/program/sizes.h>
+#include <edgefuse/compile/program/program.h>
 #include <edgefuse/compile/serve/request_graphs.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
@@ -40,64 +40,33 @@ void read_endpoints(const ArrayView& view, const char* end_name, int64_t nodes, 
   (view.dtype == DType::Int32 ? read_as<int32_t> : read_as<int64_t>)(view, end_name, nodes, to);
 }
 
-// Calls use(i, values[i]) in order, loading several values ahead. A load that follows a store
-// to an unknown address may have to wait for it.
-template <class Use>
-void for_each_value(const int32_t* values, int32_t count, const Use& use) {
-  constexpr int32_t kAhead = 8;
-  int32_t i = 0;
-  for (; i <= count - kAhead; i += kAhead) {
-    [&]<int32_t... kNext>(std::integer_sequence<int32_t, kNext...>) {
-      const std::array loaded{values[i + kNext]...};
-      (use(i + kNext, loaded[kNext]), ...);
-    }(std::make_integer_sequence<int32_t, kAhead>());
-  }
-  for (; i < count; ++i) use(i, values[i]);
-}
-
-// A counting sort, which is stable. `row_pointers` needs room for segments + 2 entries.
-void build_csr(const int32_t* index, int32_t elements, int64_t segments, int32_t* permutation,
-               int32_t* row_pointers) {
-  std::fill_n(row_pointers, segments + 2, 0);
-  for_each_value(index, elements,
-                 [&](int32_t /*i*/, int32_t segment) { ++row_pointers[segment + 2]; });
-  std::partial_sum(row_pointers, row_pointers + segments + 2, row_pointers);
-  std::array<int32_t, 256> places{};
-  for (int32_t first = 0, count = 0; first < elements; first += count) {
-    count = std::min<int32_t>(places.size(), elements - first);
-    for_each_value(index + first, count,
-                   [&](int32_t i, int32_t segment) { places[i] = row_pointers[segment + 1]++; });
-    for_each_value(places.data(), count,
-                   [&](int32_t i, int32_t place) { permutation[place] = first + i; });
-  }
-}
-
 }  // namespace
 
-RequestGraphs::RequestGraphs(const ServedModel& served)
-    : served_(served),
-      only_edits_loops_(std::ranges::all_of(
-          served.graphs,
-          [](const ServedGraph& graph) { return !graph.kind.parent || graph.edit != nullptr; })),
-      counts_(served.program.symbols.size()) {}
+void RequestGraphs::take_counts(const ServedGraph& graph, const std::array<int64_t, 3>& sizes) {
+  const Signature::GraphKind& kind = graph.kind;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (kind.reasons[i].empty()) counts_[kind.sizes[i].domain()->number] = sizes[i];
+    if (kind.sizes[i].at(counts_) != sizes[i]) {
+      fail("the graph '{}' has the sizes {} here, which the model was not compiled for", kind.key,
+           to_string(Shape(sizes.begin(), sizes.end())));
+    }
+  }
+}
 
-const std::vector<int64_t>& RequestGraphs::begin(int64_t nodes, const ArrayView& sources,
-                                                 const ArrayView& targets) {
+const Counts& RequestGraphs::begin(int64_t nodes, const ArrayView& sources,
+                                   const ArrayView& targets) {
   nodes_ = nodes;
   sources_ = sources;
   targets_ = targets;
-  if (!only_edits_loops_) {
-    derive_all();
-    return counts_;
-  }
-  std::ranges::fill(counts_, nodes);
-  for (const ServedGraph& graph : served_.graphs) {
-    edges_of(graph) = graph.kind.parent ? edges_of(served_.graphs[*graph.kind.parent]) +
-                                              (graph.edit->adds ? nodes : 0)
-                                        : sources.rows;
-    if (edges_of(graph) >= INT32_MAX)
-      fail("with its self loops the graph has {} edges; the limit is {}", edges_of(graph),
-           INT32_MAX - 1);
+  take_counts(served_.graphs.front(), {nodes, nodes, sources.rows});
+  if (served_.graphs.size() == 1) return counts_;
+  derived_ = {{graph(), {}}};
+  for (const ServedGraph& next : std::span(served_.graphs).subspan(1)) {
+    const Signature::GraphKind& kind = next.kind;
+    derived_.push_back(
+        Unchecked::derive(derived_[kind.parent.value_or(0)].graph, kind.key, kind.derivation));
+    const Graph& made = derived_.back().graph;
+    take_counts(next, {made.num_sources(), made.num_targets(), made.num_edges()});
   }
   return counts_;
 }
@@ -109,36 +78,17 @@ Graph RequestGraphs::graph() const {
   return {edge_index, nodes_};
 }
 
-void RequestGraphs::derive_all() {
-  derived_.clear();
-  std::ranges::fill(counts_, -1);
-  for (const auto& [kind, edit, sources, targets, values] : served_.graphs) {
-    derived_.push_back(
-        kind.parent ? Unchecked::derive(derived_[*kind.parent].graph, kind.key, kind.derivation)
-                    : Edges{graph(), {}});
-    const Shape sizes = sizes_of(derived_.back().graph);
-    for (size_t i = 0; i < sizes.size(); ++i) {
-      const int symbol = served_.symbol_of(kind.sizes[i]);
-      if (symbol >= 0 && counts_[symbol] < 0) counts_[symbol] = sizes[i];
-      if (sizes[i] != Sizes{served_.program.symbols, counts_}(kind.sizes[i])) {
-        fail("the graph '{}' has the sizes {} here, which the model was not compiled for", kind.key,
-             to_string(sizes));
-      }
-    }
-  }
-}
-
 void RequestGraphs::copy_derived(const Bucket& bucket) const {
-  const Sizes exact{served_.program.symbols, counts_};
   for (size_t number = 0; number < derived_.size(); ++number) {
     const ServedGraph& slots = served_.graphs[number];
     const auto& [graph, values] = derived_[number];
     for (const auto& [slot, array] : {std::pair{slots.sources, graph.sources().index()},
                                       {slots.targets, graph.targets().index()},
                                       {slots.values, values}}) {
-      const TensorType wanted = exact(served_.slots[slot].type);
-      if (numel(wanted.shape) == 0) continue;
-      if (!array.defined() || array.shape() != wanted.shape || array.dtype() != wanted.dtype) {
+      TensorType wanted = served_.slots[slot].type;
+      wanted.shape = wanted.shape.at(counts_);
+      if (wanted.shape.numel() == 0) continue;
+      if (!array.defined() || dims_of(array) != wanted.shape || array.dtype() != wanted.dtype) {
         fail("the values of '{}' are not {}, as the model was compiled for", slots.kind.key,
              to_string(wanted));
       }
@@ -148,36 +98,11 @@ void RequestGraphs::copy_derived(const Bucket& bucket) const {
   }
 }
 
-void RequestGraphs::edit_all(const Bucket& bucket) {
-  const auto arrays_of = [&](const ServedGraph& graph) {
-    return EdgeArrays{bucket.on_host<int32_t>(graph.sources),
-                      bucket.on_host<int32_t>(graph.targets), bucket.on_host<int32_t>(graph.values),
-                      edges_of(graph)};
-  };
-  for (const ServedGraph& graph : served_.graphs) {
-    EdgeArrays arrays = arrays_of(graph);
-    if (graph.kind.parent) {
-      edit_loops(*graph.edit, arrays_of(served_.graphs[*graph.kind.parent]), nodes_, arrays);
-      edges_of(graph) = arrays.count;
-    } else {
-      read_endpoints(sources_, "source", nodes_, arrays.sources);
-      read_endpoints(targets_, "target", nodes_, arrays.targets);
-    }
-  }
-}
-
-const std::vector<int64_t>& RequestGraphs::fill(const Bucket& bucket) {
-  only_edits_loops_ ? edit_all(bucket) : copy_derived(bucket);
-  const Sizes exact{served_.program.symbols, counts_};
-  const auto rows_of = [&](int slot) { return exact(served_.slots[slot].type.shape.front()); };
-  for (const auto& [index, permutation, row_pointers] : served_.sorts) {
-    build_csr(bucket.on_host<int32_t>(index), static_cast<int32_t>(rows_of(index)),
-              rows_of(row_pointers) - 1, bucket.on_host<int32_t>(permutation),
-              bucket.on_host<int32_t>(row_pointers));
-  }
-  for (size_t symbol = 0; symbol < counts_.size(); ++symbol)
-    *bucket.on_host<int64_t>(served_.count_slots[symbol]) = counts_[symbol];
-  return counts_;
+void RequestGraphs::fill(const Bucket& bucket) const {
+  if (!derived_.empty()) return copy_derived(bucket);
+  const ServedGraph& slots = served_.graphs.front();
+  read_endpoints(sources_, "source", nodes_, bucket.on_host<int32_t>(slots.sources));
+  read_endpoints(targets_, "target", nodes_, bucket.on_host<int32_t>(slots.targets));
 }
 
 }  // namespace edgefuse::detail

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <edgefuse/compile/program/padding.h>
+#include <edgefuse/compile/program/capacities.h>
 #include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/serve/request_runner.h>
 #include <edgefuse/core/autograd/autograd.h>
@@ -50,7 +50,8 @@ RequestRunner::RequestRunner(std::shared_ptr<const ServedModel> served,
       options_(options),
       queue_(served_->program.device.is_cuda() ? GpuQueue::make(options.stream) : nullptr),
       fault_(queue_ ? queue_->allocate_pinned(sizeof(Fault)) : nullptr),
-      launcher_(served_->program, reinterpret_cast<Fault*>(fault_.get())),
+      executor_(served_->program, reinterpret_cast<Fault*>(fault_.get())),
+      host_executor_(served_->on_the_host),
       graphs_(*served_),
       contents_(served_->slots.size()) {
   if (options.threads < 1)
@@ -83,28 +84,25 @@ void RequestRunner::run(const Request& request, const ArrayView& out) {
   const auto is_copied = [&](const ArrayView* view) {
     return view->rows > 0 && !is_used_in_place(*view);
   };
-  Bucket& bucket = bucket_for(
-      graphs_.begin(request.x.rows, fetched(request.sources, 0), fetched(request.targets, 1)),
-      std::ranges::any_of(arrays, is_copied));
-  const std::vector<int64_t>& counts = graphs_.fill(bucket);
-  for (size_t symbol = 0; symbol < counts.size(); ++symbol) {
-    // Kernels take each count to be positive, and a layer may have a branch for no edges.
-    if (counts[symbol] > 0 || !served_->matters[symbol]) continue;
-    run_eagerly(arrays);
-    return;
-  }
+  counts_ = graphs_.begin(request.x.rows, fetched(request.sources, 0), fetched(request.targets, 1));
+  // The caller's arrays for no edges may be null, and kernels may read a first row.
+  const bool lacks_arrays = request.sources.rows == 0 && (served_->slots[kEdgeWeightSlot].is_read ||
+                                                          served_->slots[kEdgeAttrSlot].is_read);
+  if (lacks_arrays || !served_->holds_for(counts_)) return run_eagerly(arrays);
+  Bucket& bucket = bucket_for(std::ranges::any_of(arrays, is_copied));
+  build_graphs(bucket);
 
   const auto scope = entered(queue_.get());
   in_flight_ = queue_ != nullptr;
-  const Sizes exact{served_->program.symbols, counts};
-  place_arrays(bucket, arrays, exact);
+
+  place_arrays(bucket, arrays);
   const auto is_on_the_gpu = [](const ArrayView* view) {
     return view->rows > 0 && view->device.is_cuda();
   };
-  if (served_->program.for_gpu && std::ranges::none_of(arrays, is_on_the_gpu)) {
+  if (served_->program.target.gpu && std::ranges::none_of(arrays, is_on_the_gpu)) {
     replay(bucket);
   } else {
-    launch(bucket, exact, /*padded=*/false);
+    launch(bucket, counts_, /*padded=*/false);
   }
   deliver(bucket, out);
 }
@@ -122,43 +120,46 @@ ArrayView RequestRunner::fetched(const ArrayView& endpoints, size_t which) {
 }
 
 bool RequestRunner::is_used_in_place(const ArrayView& view) const {
-  return view.device.is_cuda() == served_->program.for_gpu && is_aligned_for_kernels(view.data);
+  return view.device.is_cuda() == served_->program.target.gpu && is_aligned_for_kernels(view.data);
 }
 
-Bucket& RequestRunner::bucket_for(const std::vector<int64_t>& most, bool copies) {
-  // All graphs get the room of the largest, so that their counts do not multiply the buckets.
-  capacities_ = most;
-  int64_t edges = 0;
-  for (const ServedGraph& graph : served_->graphs)
-    edges = std::max(edges, Sizes{served_->program.symbols, most}(graph.kind.sizes[2]));
-  for (const ServedGraph& graph : served_->graphs) {
-    if (const int symbol = served_->symbol_of(graph.kind.sizes[2]); symbol >= 0)
-      capacities_[symbol] = edges;
-  }
-  for (int64_t& capacity : capacities_) capacity = capacity_for(capacity);
+void RequestRunner::build_graphs(const Bucket& bucket) {
+  graphs_.fill(bucket);
+  const Program& program = served_->program;
+  for (size_t count = 0; count < program.counts.size(); ++count)
+    *bucket.on_host<int64_t>(served_->count_slots[count]) = program.counts[count].at(counts_);
+  set_bounds(program.target.gpu ? served_->on_the_host : program, counts_);
+  host_executor_.run({.addresses = bucket.host_addresses, .counts = counts_});
+}
 
+Bucket& RequestRunner::bucket_for(bool copies) {
+  capacities_ = counts_;
+  for (int64_t& capacity : capacities_) capacity = capacity_for(capacity);
+  set_bounds(served_->program.target.gpu ? served_->on_the_host : served_->program, capacities_);
+  if (std::ranges::max(capacities_) >= INT32_MAX)
+    fail("with its self loops and padding the graph has {} edges; the limit is {}",
+         std::ranges::max(capacities_), INT32_MAX - 1);
   // The CPU launches exact sizes, so there one bucket grows to serve all.
-  if (!served_->program.for_gpu && !recent_.empty()) {
-    std::ranges::transform(capacities_, recent_.front().capacities, capacities_.begin(),
+  if (!served_->program.target.gpu && !recent_.empty()) {
+    std::ranges::transform(capacities_, recent_.front().plan.capacities, capacities_.begin(),
                            std::ranges::max);
     copies = copies || recent_.front().holds_copies;
   }
   const auto found = std::ranges::find_if(recent_, [&](const Bucket& bucket) {
-    return bucket.capacities == capacities_ && bucket.holds_copies == copies;
+    return bucket.plan.capacities == capacities_ && bucket.holds_copies == copies;
   });
   if (found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
     return recent_.front();
   }
-  if (recent_.size() == (served_->program.for_gpu ? kMostBuckets : 1)) recent_.pop_back();
+  if (recent_.size() == (served_->program.target.gpu ? kMostBuckets : 1)) recent_.pop_back();
   return recent_.emplace_front(*served_, capacities_, copies, queue_.get());
 }
 
-void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays, const Sizes& exact) {
+void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays) {
   for (int slot = kCallersSlots; slot < std::ssize(contents_); ++slot) {
     const auto& [type, is_read] = served_->slots[slot];
-    const int64_t elements =
-        type.shape.empty() ? 1 : exact(type.shape.front()) * row_width(type.shape);
+    const int64_t elements = type.shape.rows().at(counts_) * type.shape.width();
     contents_[slot] = std::span(bucket.on_host(slot), is_read ? elements * size_of(type.dtype) : 0);
   }
   for (size_t buffer = 0; buffer < bucket.addresses.size(); ++buffer) {
@@ -170,7 +171,8 @@ void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays, co
     contents_[slot] = {};
     if (place == view.data) continue;
     if (slot == kResultSlot) {
-      const bool is_small = bucket.plan.buffers[buffer].bytes() <= kMostBytesWrittenToTheHost;
+      const bool is_small = served_->program.buffers[buffer].bytes(bucket.plan.capacities) <=
+                            kMostBytesWrittenToTheHost;
       if (!view.device.is_cuda() && (is_small || !queue_)) place = bucket.reachable(slot);
     } else if (view.device.is_cuda()) {
       queue_->copy(place, view.data, bytes_of(view));
@@ -181,29 +183,22 @@ void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays, co
   bucket.send(contents_);
 }
 
-void RequestRunner::launch(Bucket& bucket, const Sizes& sizes, bool padded) {
+void RequestRunner::launch(Bucket& bucket, Counts& counts, bool padded) {
   std::optional<RetainAllocations> retain;
   if (queue_) retain.emplace(scratch_);
-  for (size_t number = 0; number < bucket.plan.steps.size(); ++number) {
-    const Step& step = bucket.plan.steps[number];
-    if (padded || step.op != &kPadRows)
-      launcher_.launch(number, step.grid, bucket.addresses, sizes);
-  }
+  executor_.run(
+      {.addresses = bucket.addresses, .counts = counts, .plan = &bucket.plan, .is_padded = padded});
 }
 
 void RequestRunner::replay(Bucket& bucket) {
-  if (bucket.replay) {
-    bucket.replay();
-    return;
-  }
+  if (bucket.replay) return bucket.replay();
   // The first run is never captured: it lets libraries start up, which a capture may not allow.
-  const Sizes at_capacity{served_->program.symbols, bucket.capacities};
-  launch(bucket, at_capacity, /*padded=*/true);
-  if (!queue_) return;
-  bucket.replay = capture(bucket.plan, [&](const Step& step) {
-                    launcher_.launch(&step - bucket.plan.steps.data(), step.grid, bucket.addresses,
-                                     at_capacity);
-                  }).replay;
+  launch(bucket, capacities_, /*padded=*/true);
+  if (queue_)
+    bucket.replay = executor_.capture({.addresses = bucket.addresses,
+                                       .counts = capacities_,
+                                       .plan = &bucket.plan,
+                                       .is_padded = true});
 }
 
 void RequestRunner::deliver(const Bucket& bucket, const ArrayView& out) {
@@ -212,9 +207,11 @@ void RequestRunner::deliver(const Bucket& bucket, const ArrayView& out) {
   const bool lies_in_a_slot_on_the_host = result == bucket.reachable(kResultSlot);
   if (result != out.data && !lies_in_a_slot_on_the_host)
     queue_->copy(memory_of(out), result, bytes_of(out));
-  const auto is_a_check = [](const Step& step) { return step.op == &prim::kCheck; };
+  const auto is_a_check = [](const Step& step) {
+    return !step.calls.empty() && step.calls[0].op == &prim::kCheck;
+  };
   if (!out.device.is_cuda() || !options_.stream ||
-      std::ranges::any_of(bucket.plan.steps, is_a_check))
+      std::ranges::any_of(served_->program.steps, is_a_check))
     wait();
   if (lies_in_a_slot_on_the_host) std::memcpy(memory_of(out), result, bytes_of(out));
 }
@@ -224,7 +221,7 @@ void RequestRunner::run_eagerly(const CallersArrays& arrays) {
   const Device device = served_->program.device;
   const auto borrowed = [&](int slot) {
     TensorType type = served_->slots[slot].type;
-    if (row_width(type.shape) == 0) return Tensor();
+    if (type.shape.width() == 0) return Tensor();
     type.shape.front() = arrays[slot]->rows;
     type.device = arrays[slot]->device;
     const auto storage = std::make_shared<Storage>();

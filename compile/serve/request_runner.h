@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <edgefuse/compile/run/executor.h>
 #include <edgefuse/compile/serve/check_request.h>
-#include <edgefuse/compile/serve/launcher.h>
 #include <edgefuse/compile/serve/request_graphs.h>
 
 namespace edgefuse::detail {
@@ -27,9 +27,10 @@ class RequestRunner {
  private:
   ArrayView fetched(const ArrayView& endpoints, size_t which);
   bool is_used_in_place(const ArrayView& view) const;
-  Bucket& bucket_for(const std::vector<int64_t>& most, bool copies);
-  void place_arrays(Bucket& bucket, const CallersArrays& arrays, const Sizes& exact);
-  void launch(Bucket& bucket, const Sizes& sizes, bool padded);
+  Bucket& bucket_for(bool copies);
+  void build_graphs(const Bucket& bucket);
+  void place_arrays(Bucket& bucket, const CallersArrays& arrays);
+  void launch(Bucket& bucket, Counts& counts, bool padded);
   void replay(Bucket& bucket);
   void deliver(const Bucket& bucket, const ArrayView& out);
   void run_eagerly(const CallersArrays& arrays);
@@ -39,14 +40,14 @@ class RequestRunner {
   ContextOptions options_;
   std::unique_ptr<GpuQueue> queue_;  ///< Null on the CPU.
   std::shared_ptr<std::byte> fault_;
-  Launcher launcher_;
+  Executor executor_, host_executor_;
   RequestGraphs graphs_;
   std::list<Bucket> recent_;  ///< The latest used first.
   bool in_flight_ = false;
   /// The scratch memory of library calls that are in flight, which no other stream may get yet.
   std::vector<std::shared_ptr<Storage>> scratch_;
   // Kept from request to request for their memory alone.
-  std::vector<int64_t> capacities_;
+  Counts counts_, capacities_;
   std::vector<std::span<const std::byte>> contents_;
   std::array<std::vector<std::byte>, 2> fetched_;
 };

@@ -3,8 +3,7 @@
 
 #include <edgefuse/compile/jit/shipped_kernels.h>
 #include <edgefuse/compile/pipeline/pipeline.h>
-#include <edgefuse/compile/program/padding.h>
-#include <edgefuse/compile/serve/launcher.h>
+#include <edgefuse/compile/run/executor.h>
 #include <edgefuse/compile/serve/served_model.h>
 #include <edgefuse/compile/serve/upload.h>
 #include <edgefuse/core/autograd/autograd.h>
@@ -44,7 +43,7 @@ void check_servable(const Trace& trace) {
         "Predictor: in evaluation mode this model draws random numbers or writes to a tensor, so "
         "threads cannot share it");
   }
-  const Shape& result = trace.flow[trace.flow.results.front()].type.shape;
+  const Dims& result = trace.flow[trace.flow.results.front()].type.shape;
   if (result.empty() || result.size() > 2 ||
       result.front() != trace.signature.graphs.front().sizes[1]) {
     fail("Predictor: the model must give a row for each node, as a vector or a matrix");
@@ -62,22 +61,15 @@ ServedModel::ServedModel(Module& module, int64_t features, const PredictorOption
   model.eval();
   compile(features, options);
   find_slots();
-  sort_on_the_host();
+  build_graphs_on_the_host();
   run_fixed_steps();
-  matters.resize(program.symbols.size());
-  const auto note = [&](int64_t rows) {
-    if (symbol_of(rows) >= 0) matters[symbol_of(rows)] = true;
-  };
   for (const Step& step : program.steps) {
-    note(step.grid.rows);
     for (const int buffer : step.buffers) {
       if (slot_of[buffer] >= 0 && slot_of[buffer] != kResultSlot)
         slots[slot_of[buffer]].is_read = true;
-      if (const Shape& shape = program.buffers[buffer].type.shape; !shape.empty())
-        note(shape.front());
     }
   }
-  if (program.for_gpu) add_upload();
+  if (program.target.gpu) add_upload();
   for (const Closure& closure : trace_.closures)
     versions_.push_back(closure.snapshot.impl().storage->version);
   program.device.synchronize();
@@ -90,13 +82,19 @@ void ServedModel::compile(int64_t features, const PredictorOptions& options) {
       features, options, parameters.empty() ? TensorOptions() : like(parameters.front()));
   const Body body = [&](const std::vector<Argument>& given) {
     const auto tensor = [&](int slot) { return std::get<Tensor>(given[slot]); };
-    return std::vector{model(tensor(kFeaturesSlot), std::get<Graph>(given.back()),
-                             tensor(kEdgeWeightSlot), tensor(kEdgeAttrSlot))};
+    // Requests are checked for these, so the trace may rely on them even if the model never asks.
+    const auto& graph = std::get<Graph>(given.back());
+    graph.targets().has_a_row_for_each_segment(tensor(kFeaturesSlot));
+    for (const int slot : {kEdgeWeightSlot, kEdgeAttrSlot}) {
+      if (tensor(slot).defined()) same_rows(tensor(slot), graph.targets().index());
+    }
+    return std::vector{
+        model(tensor(kFeaturesSlot), graph, tensor(kEdgeWeightSlot), tensor(kEdgeAttrSlot))};
   };
   const CompileOptions how{.mode = Mode::Fused, .dynamic = Dynamic::On};
   trace_ = trace(body, sample, std::vector(sample.size(), Variation::Size), how);
   check_servable(trace_);
-  for (Symbol& symbol : trace_.flow.symbols) symbol.is_mostly_small = true;
+  trace_.flow.serves_requests = true;
 
   Target target = target_for(Device::cpu());
   const auto build = options.kernels.empty() ? target.build : shipped_kernels(options.kernels);
@@ -110,6 +108,7 @@ void ServedModel::compile(int64_t features, const PredictorOptions& options) {
   const TargetOverride recording(target);
   Assumptions assumptions;
   program = *compile_trace(trace_, how, assumptions).forward->program();
+  program.target.build = nullptr;  // It may refer to the mutex.
 }
 
 int ServedModel::add_slot(TensorType type) {
@@ -127,49 +126,63 @@ void ServedModel::find_slots() {
   add_slot(result);
   for (const Signature::GraphKind& kind : trace_.signature.graphs) {
     const TensorType index{{kind.sizes[2]}, DType::Int32};
-    graphs.push_back({kind, loop_edit_of(kind.key), add_slot(index), add_slot(index),
+    graphs.push_back({kind, add_slot(index), add_slot(index),
                       add_slot(kind.values.defined ? kind.values.type : TensorType{{0}})});
   }
-  while (count_slots.size() < program.symbols.size())
+  while (count_slots.size() < program.counts.size())
     count_slots.push_back(add_slot({{}, DType::Int64}));
 
   for (const Buffer& buffer : program.buffers) {
     int& slot = slot_of.emplace_back(buffer.place == Buffer::Place::Result ? kResultSlot : -1);
     Tensor& data = fixed.emplace_back();
+    if (buffer.place == Buffer::Place::Count) slot = count_slots[buffer.where];
     if (buffer.place != Buffer::Place::Source) continue;
-    const auto& [role, position, tensor] = program.sources[buffer.where];
+    const auto& [role, position, tensor, shape] = program.sources[buffer.where];
     if (role == Role::Passed) slot = position;
     if (role == Role::GraphSources) slot = graphs[position].sources;
     if (role == Role::GraphTargets) slot = graphs[position].targets;
     if (role == Role::GraphValues) slot = graphs[position].values;
-    if (role == Role::RowCount) slot = count_slots[position];
+
     if (slot < 0) data = is_readable_in_place(tensor) ? tensor : tensor.clone();
   }
 }
 
-void ServedModel::sort_on_the_host() {
+void ServedModel::build_graphs_on_the_host() {
+  if (!program.target.gpu) return;
+  on_the_host.domains = program.domains;
+  const auto is_on_the_host = [&](const LibraryCall::Operand& input) {
+    return slot_of[input.buffer] >= kCallersSlots;
+  };
   std::vector<Step> kept;
   for (Step& step : program.steps) {
-    const bool sorts_an_index =
-        step.op == &prim::kCsrPermutation || step.op == &prim::kCsrRowPointers;
-    if (!sorts_an_index || slot_of[step.buffers.front()] < 0) {
+    const bool builds_graphs = !step.calls.empty() && step.calls[0].op->other_results != nullptr;
+    if (!builds_graphs || !std::ranges::all_of(step.calls[0].inputs, is_on_the_host)) {
+      if (!step.counted.empty())
+        fail(
+            "Predictor: on a GPU, a model cannot edit the self loops of a graph that it builds "
+            "itself");
       kept.push_back(std::move(step));
       continue;
     }
-    const int index = step.buffers.front();
-    const int made = step.buffers.back();
-    program.buffers[made].place = Buffer::Place::Source;
-    slot_of[made] = add_slot(program.buffers[made].type);
-    if (step.op == &prim::kCsrRowPointers)
-      sorts.push_back({slot_of[index], slot_of[step.buffers[1]], slot_of[made]});
-    std::erase_if(
-        kept, [&](const Step& pad) { return pad.op == &kPadRows && pad.buffers.back() == index; });
+    LibraryCall& call = step.calls[0];
+    call.inputs.resize(call.op == &prim::kCsr ? 1
+                                              : 2);  // The host needs no padding, and so no counts.
+    for (auto* operands : {&call.inputs, &call.results}) {
+      for (LibraryCall::Operand& operand : *operands) operand.type.device = Device::cpu();
+    }
+    for (const int made : step.writes) {
+      program.buffers[made].place = Buffer::Place::Source;
+      slot_of[made] = add_slot(program.buffers[made].type);
+    }
+    on_the_host.steps.push_back(std::move(step));
   }
   program.steps = std::move(kept);
+  on_the_host.buffers = program.buffers;
 }
 
 void ServedModel::run_fixed_steps() {
-  Launcher launcher(program, nullptr);
+  Executor executor(program);
+  Counts counts(program.domains.size());
   std::vector<void*> addresses(program.buffers.size());
   std::vector<Step> kept;
   for (size_t number = 0; number < program.steps.size(); ++number) {
@@ -178,9 +191,9 @@ void ServedModel::run_fixed_steps() {
       const Buffer& made = program.buffers[buffer];
       return (fixed[buffer].defined() && !fixed[buffer].impl().storage->exposed) ||
              (made.place == Buffer::Place::Arena && std::ranges::count(step.writes, buffer) > 0 &&
-              (made.type.shape.empty() || symbol_of(made.type.shape.front()) < 0));
+              !made.type.shape.varies());
     };
-    if ((step.op != nullptr && step.op->opaque) ||
+    if ((!step.calls.empty() && step.calls[0].op->opaque) || !step.varying.empty() ||
         !std::ranges::all_of(step.buffers, can_be_fixed)) {
       kept.push_back(step);
       continue;
@@ -190,7 +203,7 @@ void ServedModel::run_fixed_steps() {
       program.buffers[buffer].place = Buffer::Place::Source;
       addresses[buffer] = address(fixed[buffer]);
     }
-    launcher.launch(number, step.grid, addresses, {{}, {}});
+    executor.run({.addresses = addresses, .counts = counts, .first = number, .last = number + 1});
   }
   program.steps = std::move(kept);
 }
@@ -200,8 +213,12 @@ void ServedModel::add_upload() {
   program.buffers.resize(from + 2, {.place = Buffer::Place::Source});
   slot_of.resize(from + 2, -1);
   fixed.resize(from + 2);
-  program.steps.insert(program.steps.begin(),
-                       upload_step(target_for(program.device), std::ssize(slots), from, from + 1));
+  Size bytes;
+  for (const auto& [type, is_read] : slots)
+    bytes = bytes + type.shape.numel() * (is_read ? size_of(type.dtype) : 0);
+  program.steps.insert(
+      program.steps.begin(),
+      upload_step(target_for(program.device), std::ssize(slots), bytes, from, from + 1));
 }
 
 void ServedModel::check_unchanged() const {
@@ -218,10 +235,9 @@ void ServedModel::check_unchanged() const {
         "another");
 }
 
-int ServedModel::symbol_of(int64_t rows) const {
-  const Symbol* symbol = find_symbol(program.symbols, rows);
-  if (symbol == nullptr) symbol = find_symbol(program.symbols, rows - 1);
-  return symbol != nullptr ? static_cast<int>(symbol - program.symbols.data()) : -1;
+bool ServedModel::holds_for(const Counts& counts) const {
+  return std::ranges::none_of(trace_.signature.not_zero,
+                              [&](const TracedSize& guard) { return guard.size.at(counts) == 0; });
 }
 
 }  // namespace edgefuse::detail

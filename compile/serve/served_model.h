@@ -5,7 +5,6 @@
 #include <edgefuse/compile/predictor.h>
 #include <edgefuse/compile/program/program.h>
 #include <edgefuse/compile/trace/trace.h>
-#include <edgefuse/core/graph/loop_edit.h>
 
 namespace edgefuse::detail {
 
@@ -19,48 +18,44 @@ struct Slot {
 inline constexpr int kFeaturesSlot = 0, kEdgeWeightSlot = 1, kEdgeAttrSlot = 2, kResultSlot = 3;
 inline constexpr int kCallersSlots = 4;
 
-/// The request's graph, or one that the model derives from an earlier one.
+/// The request's graph, or one that a user's derivation makes of an earlier one.
 struct ServedGraph {
   Signature::GraphKind kind;
-  const LoopEdit* edit = nullptr;            ///< If that is all that the derivation does.
   int sources = 0, targets = 0, values = 0;  ///< Slots.
 };
 
-/// The slots of an index, and of its CSR.
-struct HostSort {
-  int index = 0, permutation = 0, row_pointers = 0;
-};
-
 /// A model's program, with what is better done elsewhere taken out. What depends on the weights
-/// alone has been computed. Edges are sorted on the host, where a small graph takes less than one
+/// alone has been computed. Graphs are built on the host, where a small one takes less than one
 /// launch.
 struct ServedModel {
   ServedModel(Module& module, int64_t features, const PredictorOptions& options);
 
   /// Throws if the model is no longer the one that was compiled.
   void check_unchanged() const;
-  /// The number of the symbol that `rows` is, or is one more than; else -1.
-  int symbol_of(int64_t rows) const;
+  /// Whether the program holds for these counts. If not, the model must run eagerly.
+  bool holds_for(const Counts& counts) const;
 
   Module& model;
   /// For a GPU, its first step copies the slots there, from the last buffer but one to the last.
   Program program;
+  /// For a GPU: the steps that build graphs, which the host runs first. It has the same buffers.
+  Program on_the_host;
   std::vector<Slot> slots;
   std::vector<ServedGraph> graphs;
-  std::vector<HostSort> sorts;
-  std::vector<int> count_slots;  ///< For each symbol.
+
+  std::vector<int> count_slots;  ///< For each of the program's counts.
+
   // For each of the program's buffers.
   std::vector<int> slot_of;   ///< Or -1.
   std::vector<Tensor> fixed;  ///< Its data, if that is the same for all requests.
-  /// For each symbol, whether it sizes anything that the program touches.
-  std::vector<bool> matters;
+
   std::vector<KernelSource> kernel_sources;
 
  private:
   void compile(int64_t features, const PredictorOptions& options);
   int add_slot(TensorType type);
   void find_slots();
-  void sort_on_the_host();
+  void build_graphs_on_the_host();
   void run_fixed_steps();
   void add_upload();
 

@@ -9,7 +9,7 @@ constexpr const char* kSource = R"(
 typedef long long Long;
 struct alignas(16) Unit { Long end, shift; };
 
-extern "C" __global__ void upload_request(const Unit* from, Unit* to, Long arrays, Long blocks) {
+extern "C" __global__ void upload_request(const Unit* from, Unit* to, Long arrays, Long blocks, Long, Long) {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
@@ -40,7 +40,8 @@ static_assert(sizeof(UploadEntry) == kUploadUnit && kBlockThreads == 256);
 
 }  // namespace
 
-Step upload_step(const Target& target, int64_t arrays, int from_buffer, int to_buffer) {
+Step upload_step(const Target& target, int64_t arrays, const Size& bytes, int from_buffer,
+                 int to_buffer) {
   if (arrays > kBlockThreads)
     fail("Predictor: the model derives too many graphs: they have {} arrays, and the limit is {}",
          arrays, kBlockThreads);
@@ -49,7 +50,9 @@ Step upload_step(const Target& target, int64_t arrays, int from_buffer, int to_b
           .buffers = {from_buffer, to_buffer},
           .writes = {to_buffer},
           .kernel = target.build({name, kSource}),
-          .grid = {.rows = arrays, .parts = 1}};
+          .offsets = {0, 0},
+          .numbers = {arrays},
+          .varying = {{bytes, {.rows_a_block = 4 * kBlockThreads * kUploadUnit}}}};
 }
 
 }  // namespace edgefuse::detail

@@ -15,7 +15,8 @@ struct UploadEntry {
   int64_t shift = 0;  ///< Where it begins, on both sides, less the length of those before.
 };
 
-/// Its grid's `parts` may be any number.
-Step upload_step(const Target& target, int64_t arrays, int from_buffer, int to_buffer);
+/// `bytes` is the most that it may have to copy.
+Step upload_step(const Target& target, int64_t arrays, const Size& bytes, int from_buffer,
+                 int to_buffer);
 
 }  // namespace edgefuse::detail

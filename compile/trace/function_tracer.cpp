@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <utility>
 
+#include <edgefuse/compile/passes/rows/put_rows_first.h>
 #include <edgefuse/compile/trace/function_tracer.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -24,16 +24,14 @@ bool mentions(const std::vector<FlagValue>& flags, const std::shared_ptr<bool>& 
 
 }  // namespace
 
-FunctionTracer::FunctionTracer(const CompileOptions& options,
-                               const std::map<int64_t, std::string>& fixed_counts)
-    : options_(options), placeholders_(builder_, fixed_counts) {
+FunctionTracer::FunctionTracer(const CompileOptions& options, Restrictions& restrictions)
+    : options_(options), domains_(builder_, restrictions) {
   builder_.origin.unfused = options.opt_level == 0;
 }
 
 Trace FunctionTracer::run(const Body& body, const std::vector<Argument>& arguments,
                           const std::vector<Variation>& variations) {
   const TraceScope scope(this);
-  const KeepRowsSymbolic users_code(false);
   const std::vector<Argument> placeholders = placeholders_.for_arguments(arguments, variations);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* handle = std::get_if<Tensor>(&placeholders[i]);
@@ -50,7 +48,6 @@ FunctionTracer::~FunctionTracer() {
 }
 
 Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
-  const KeepRowsSymbolic symbolic;
   for (const std::string& name : options_.unfused) {
     if (!unfused_seen_.contains(name)) {
       fail("unfused: the function calls no submodule '{}'; names are as in named_parameters()",
@@ -74,13 +71,25 @@ Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
   finish_updates();
   for (FlagValue& written : trace_.flags_written) written.value = *written.flag;
   trace_.signature = placeholders_.signature();
+  trace_.fixed_counts = placeholders_.fixed_counts();
+  for (const Tensor& tensor : returned) trace_.returned_shapes.push_back(dims_of(tensor));
   trace_.flow = without_dead_code(flow_);
+  auto stored = put_rows_first(trace_.flow, [&](const Size& size, const Node& node) {
+    domains_.fix(size, op_name(node) + " cannot work on them in that dimension",
+                 node.origin.module);
+  });
+  if (stored) trace_.flow = std::move(*stored);
   return std::exchange(trace_, {});
 }
 
 Tensor FunctionTracer::record(const Call& call, const TensorType& result) {
   note_device(result.device);
-  placeholders_.check(call, result);
+  for (const Tensor& input : call.in) {
+    if (call.op.opaque && dims_of(input).varies())
+      domains_.fix(dims_of(input).numel(),
+                   fmt::format("the opaque op {} is given those rows", call.op.name),
+                   builder_.origin.module);
+  }
   const bool differentiable =
       grad_enabled() && call.op.gradient != nullptr && is_floating(result.dtype);
   Node node{&call.op, {}, call.attributes, result};
@@ -218,13 +227,16 @@ std::string FunctionTracer::enter_module(const std::string& name) {
   return std::exchange(builder_.origin.module, name);
 }
 
-void FunctionTracer::rows_read(int64_t rows) {
-  placeholders_.fix(
-      rows,
-      "the function reads it as a number, through shape(), size(), numel() or a graph's counts");
+void FunctionTracer::read(const Size& size) {
+  domains_.fix(size,
+               "the function reads it as a number, through shape(), size(), numel(), slice() or a "
+               "graph's counts",
+               builder_.origin.module);
 }
 
-Tensor FunctionTracer::row_count(int64_t rows) { return builder_.row_count(rows); }
+bool FunctionTracer::derives_outside(const Graph& graph) const {
+  return domains_.derives_outside() && placeholders_.made(graph);
+}
 
 Edges FunctionTracer::derive(const Graph& graph, const std::string& key,
                              const Derivation& derivation) {

@@ -14,18 +14,17 @@ namespace edgefuse::detail {
 /// function_tracer.cpp, and all that concerns gradients is in traced_gradients.cpp.
 class FunctionTracer final : public Tracer {
  public:
-  FunctionTracer(const CompileOptions& options, const std::map<int64_t, std::string>& fixed_counts);
+  FunctionTracer(const CompileOptions& options, Restrictions& restrictions);
   FunctionTracer(const FunctionTracer&) = delete;
   FunctionTracer& operator=(const FunctionTracer&) = delete;
   /// Puts back the training flags, unless run() has handed its trace over.
   ~FunctionTracer() override;
 
-  /// May throw RowsMustBeFixed.
+  /// May throw TraceAgain.
   Trace run(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations);
-  const Placeholders& placeholders() const { return placeholders_; }
+
   std::weak_ptr<const void> handles_alive() const { return builder_.handles_alive(); }
-  const std::vector<Symbol>& symbols() const { return flow_.symbols; }
 
   Tensor record(const Call& call, const TensorType& result) override;
   void assign(const Tensor& target, const Tensor& value) override;
@@ -33,8 +32,13 @@ class FunctionTracer final : public Tracer {
   void flag_written(const std::shared_ptr<bool>& flag) override;
   std::string enter_module(const std::string& name) override;
   Tensor recomputed(const std::function<Tensor()>& function) override;
-  void rows_read(int64_t rows) override;
-  Tensor row_count(int64_t rows) override;
+  void read(const Size& size) override;
+  void equate(const Size& a, const Size& b) override { domains_.equate(a, b); }
+  void assume_not_zero(const Size& size) override { domains_.assume_not_zero(size); }
+  Size counted_rows(const Size& bound, Device device) override {
+    return domains_.counted(bound, device);
+  }
+  bool derives_outside(const Graph& graph) const override;
   Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation) override;
   std::vector<Tensor> feed(const std::shared_ptr<const Feed>& feed, const Inputs& inputs,
                            bool draws) override;
@@ -85,7 +89,8 @@ class FunctionTracer final : public Tracer {
   const CompileOptions& options_;
   std::set<std::string> unfused_seen_;
   Builder builder_;
-  Placeholders placeholders_;
+  RowDomains domains_;
+  Placeholders placeholders_{builder_, domains_};
   Dataflow& flow_ = builder_.flow;
   Trace trace_;
   bool device_known_ = false;

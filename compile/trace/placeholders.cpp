@@ -2,57 +2,38 @@
 
 #include <edgefuse/compile/trace/placeholders.h>
 #include <edgefuse/core/fail.h>
-#include <edgefuse/core/layout.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
 
 using Role = Source::Role;
 
-// No sum or multiple of symbols is a symbol, so a size made from them is seen for what it is. Edges
-// get the larger ones, as the compiler tells edges from nodes by their being more.
-constexpr int64_t kFirstNodeSymbol = kLeastSymbol + 3;
-constexpr int64_t kFirstEdgeSymbol = 700'000'001;
-constexpr int64_t kSymbolSpacing = 1000;
-
-// A schedule for a tiny first graph would suit no later one.
-constexpr int64_t kLeastExpectedRows = 2048;
+// Nodes if there is a graph, since its edges are many even if it is small.
+int64_t most_rows(const std::vector<Argument>& arguments) {
+  int64_t nodes = 0, rows = 0;
+  for (const Argument& argument : arguments) {
+    const Shape sizes = varying_sizes(argument);
+    if (sizes.size() == 1) rows = std::max(rows, sizes[0]);
+    if (sizes.size() > 1) nodes = std::max({nodes, sizes[0], sizes[1]});
+  }
+  return nodes > 0 ? nodes : rows;
+}
 
 }  // namespace
 
-int64_t Placeholders::new_symbol(Counts counts, int64_t expected, Device device) {
-  std::vector<Symbol>& symbols = builder_.flow.symbols;
-  const int64_t rows = (counts == Counts::Edges ? kFirstEdgeSymbol : kFirstNodeSymbol) +
-                       kSymbolSpacing * std::ssize(symbols);
-  std::vector<Source>& sources = builder_.flow.sources;
-  sources.push_back({Role::RowCount, static_cast<int>(symbols.size())});
-  symbols.push_back({rows, expected, static_cast<int>(sources.size()) - 1, device});
-  return rows;
-}
-
-int64_t Placeholders::new_size(Counts counts, int64_t now, bool varies, Device device) {
-  Size& size = sizes_.emplace_back(Size{counts, now, now});
-  if (!varies || now == 0 || fixed_counts_.contains(now)) return now;
-  // Edges are expected to grow with the first graph's nodes.
-  const int64_t nodes = std::max<int64_t>(1, counts == Counts::Edges ? sizes_.front().now : now);
-  return size.traced = new_symbol(counts, now * ceil_div(kLeastExpectedRows, nodes), device);
-}
-
-int64_t Placeholders::shared_size(Counts counts, int64_t now, bool varies, Device device) {
-  const auto is_the_same = [&](const Size& known) {
-    if (known.now != now) return false;
-    if (counts == Counts::Nodes) return known.counts == Counts::Nodes;
-    return known.counts != Counts::Rows || (varies && known.traced != now);
-  };
-  const auto known = std::ranges::find_if(sizes_, is_the_same);
-  return known != sizes_.end() ? known->traced : new_size(counts, now, varies, device);
+TracedSize Placeholders::size_for(int64_t now, bool varies, Device device, bool is_of_a_graph) {
+  if (!varies) return {now, ""};
+  TracedSize traced = domains_.given(now, device, is_of_a_graph);
+  if (!traced.size.varies()) fixed_counts_.try_emplace(now, traced.reason);
+  return traced;
 }
 
 std::vector<Argument> Placeholders::for_arguments(const std::vector<Argument>& arguments,
                                                   const std::vector<Variation>& variations) {
+  domains_.set_scale(most_rows(arguments));
   std::vector<Argument> placeholders = arguments;
   signature_.arguments.resize(arguments.size());
+  // Graphs go first, so that their domains are the ones that tensors come to share.
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* graph = std::get_if<Graph>(&arguments[i]);
     if (graph == nullptr) continue;
@@ -75,9 +56,13 @@ std::vector<Argument> Placeholders::for_arguments(const std::vector<Argument>& a
 Tensor Placeholders::add_tensor(const Tensor& now, size_t position, bool size_varies) {
   address(now);  // Rejects a tensor of another trace.
   auto kind = Signature::TensorKind::of(now);
-  Shape& shape = kind.type.shape;
-  if (!shape.empty())
-    shape.front() = shared_size(Counts::Rows, shape.front(), size_varies, now.device());
+  if (now.dim() > 0) {
+    const int64_t dim = dim_that_may_vary(now);
+    const auto [size, reason] = size_for(now.size(dim), size_varies, now.device(), false);
+    kind.type.shape[dim] = size;
+    kind.reasons.resize(now.dim());
+    kind.reasons[dim] = reason;
+  }
   signature_.arguments[position] = kind;
   return builder_.handle(
       builder_.add_source({Role::Passed, static_cast<int>(position)}, kind.type));
@@ -86,29 +71,24 @@ Tensor Placeholders::add_tensor(const Tensor& now, size_t position, bool size_va
 Edges Placeholders::add_graph(Signature::GraphKind kind, const Edges& now, bool size_varies) {
   kind.device = now.graph.device();
   kind.bipartite = now.graph.bipartite();
-  const int64_t sources =
-      shared_size(Counts::Nodes, now.graph.num_sources(), size_varies, kind.device);
-  const int64_t targets =
-      shared_size(Counts::Nodes, now.graph.num_targets(), size_varies, kind.device);
-  // If edges are as many as nodes, a tensor's rows could be either, so this trace takes them for
-  // one.
-  const int64_t count = now.graph.num_edges();
-  const bool ambiguous =
-      !kind.parent && (count == now.graph.num_sources() || count == now.graph.num_targets());
-  const int64_t edges = ambiguous ? shared_size(Counts::Nodes, count, size_varies, kind.device)
-                                  : new_size(Counts::Edges, count, size_varies, kind.device);
-  kind.sizes = {sources, targets, edges};
+  TracedSize traced_size;
+  for (const int64_t count : sizes_of(now.graph)) {
+    if (kind.bipartite || kind.sizes.size() != 1)
+      traced_size = size_for(count, size_varies, kind.device, true);
+    kind.sizes.push_back(traced_size.size);
+    kind.reasons.push_back(traced_size.reason);
+  }
   const auto input = [&](Role role, const TensorType& type) {
     return builder_.handle(builder_.add_source({role, static_cast<int>(graphs_.size())}, type));
   };
-  const TensorType index{{edges}, DType::Int32, kind.device};
+  const TensorType index{{kind.sizes[2]}, DType::Int32, kind.device};
   const Tensor from = input(Role::GraphSources, index);
-  Edges traced{
-      Unchecked::graph(from, sources, input(Role::GraphTargets, index), targets, kind.bipartite),
-      {}};
+  Edges traced{Unchecked::graph(from, kind.sizes[0], input(Role::GraphTargets, index),
+                                kind.sizes[1], kind.bipartite),
+               {}};
   kind.values = Signature::TensorKind::of(now.values);
   if (kind.values.defined) {
-    kind.values.type.shape.front() = edges;
+    kind.values.type.shape.front() = kind.sizes[2];
     traced.values = input(Role::GraphValues, kind.values.type);
   }
   signature_.graphs.push_back(std::move(kind));
@@ -116,38 +96,41 @@ Edges Placeholders::add_graph(Signature::GraphKind kind, const Edges& now, bool 
   return traced;
 }
 
+bool Placeholders::made(const Graph& graph) const {
+  return std::ranges::any_of(
+      graphs_, [&](const TracedGraph& own) { return own.placeholder_graph.is(graph); });
+}
+
 Edges Placeholders::for_derived(const Graph& placeholder_graph, const std::string& key,
                                 const Derivation& derivation) {
-  const auto parent = std::ranges::find_if(graphs_, [&](const TracedGraph& graph) {
-    return graph.placeholder_graph.is(placeholder_graph);
-  });
-  if (parent == graphs_.end()) {
+  if (!made(placeholder_graph)) {
+    domains_.try_deriving_outside();
     fail(
         "'{}' cannot be derived from a graph built inside a compiled function: build the graph "
         "outside, and pass it in",
         key);
   }
-  const size_t number = parent - graphs_.begin();
-  return add_graph({signature_.graphs[number].argument, number, key, derivation},
-                   Unchecked::derive(parent->now, key, derivation), parent->size_varies);
+  size_t parent = 0;
+  while (!graphs_[parent].placeholder_graph.is(placeholder_graph)) ++parent;
+  return add_graph({signature_.graphs[parent].argument, parent, key, derivation},
+                   Unchecked::derive(graphs_[parent].now, key, derivation),
+                   graphs_[parent].size_varies);
 }
 
 std::vector<Tensor> Placeholders::for_feed(TracedFeed fed) {
   Dataflow& flow = builder_.flow;
   const TensorType first_input = fed.inputs.front().second;
   Shape input_rows;
-  for (const auto& [source, type] : fed.inputs) input_rows.push_back(flow.expected(type.shape[0]));
-  const std::vector<int>& of_nodes = fed.feed->nestings.front().levels;
-  fed.first_symbol = static_cast<int>(flow.symbols.size());
+  for (const auto& [source, type] : fed.inputs) input_rows.push_back(type.shape.rows().expected());
+  fed.first_count = static_cast<int>(flow.sources.size());
   for (const int64_t capacity : fed.feed->capacities(input_rows)) {
-    const bool counts_nodes = std::ranges::count(of_nodes, fed.symbols++) > 0;
-    new_symbol(counts_nodes ? Counts::Nodes : Counts::Edges, capacity, first_input.device);
+    fed.counts.push_back(domains_.fed(capacity, first_input.device));
+    flow.sources.push_back({Role::Fed});
   }
   fed.first_output = static_cast<int>(flow.sources.size());
   std::vector<Tensor> outputs;
   for (const Feed::Output& output : fed.feed->outputs) {
-    const int64_t rows =
-        output.rows < 0 ? first_input.shape[0] : flow.symbols[fed.first_symbol + output.rows].rows;
+    const Size rows = output.rows < 0 ? first_input.shape.rows() : fed.counts[output.rows];
     outputs.push_back(builder_.handle(
         builder_.add_source({Role::Fed}, {{rows}, DType::Int32, first_input.device})));
   }
@@ -157,45 +140,9 @@ std::vector<Tensor> Placeholders::for_feed(TracedFeed fed) {
 
 Signature Placeholders::signature() const {
   Signature complete = signature_;
-  complete.symbols = builder_.flow.symbols;
+  complete.domains = builder_.flow.domains.size();
+  complete.not_zero = domains_.not_zero();
   return complete;
-}
-
-void Placeholders::fix(int64_t rows, const std::string& reason) const {
-  if (!builder_.flow.varies(rows)) return;
-  const auto size = std::ranges::find(sizes_, rows, &Size::traced);
-  if (size != sizes_.end()) throw RowsMustBeFixed{size->now, reason};
-  fail("the size of what {} gives must vary in a compiled function, but {}",
-       builder_.flow.feeds.back().feed->name, reason);
-}
-
-void Placeholders::check(const Call& call, const TensorType& result) const {
-  if (!builder_.mixes_varying_rows(call, result)) return;
-  const std::string reason =
-      fmt::format("{} mixes those rows with one another or with features", call.op.name);
-  for (size_t dim = 1; dim < result.shape.size(); ++dim) fix(result.shape[dim], reason);
-  for (const Tensor& input : call.in) {
-    if (input.dim() > 0) fix(input.size(0), reason);
-  }
-}
-
-bool Placeholders::is_a_feature_size(int64_t count) const {
-  return std::ranges::any_of(signature_.arguments, [&](const auto& argument) {
-    const auto* kind = std::get_if<Signature::TensorKind>(&argument);
-    return kind != nullptr && kind->type.shape.size() > 1 && kind->type.shape.back() == count;
-  });
-}
-
-std::optional<int64_t> Placeholders::least_likely_to_vary() const {
-  const auto likelihood = [&](const Size& size) {
-    return std::pair{size.counts, !is_a_feature_size(size.now)};
-  };
-  const Size* least = nullptr;
-  for (const Size& size : sizes_) {
-    if (size.traced != size.now && (least == nullptr || likelihood(size) <= likelihood(*least)))
-      least = &size;
-  }
-  return least != nullptr ? std::optional(least->now) : std::nullopt;
 }
 
 }  // namespace edgefuse::detail

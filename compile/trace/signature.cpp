@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <edgefuse/compile/trace/signature.h>
 #include <edgefuse/core/fail.h>
 
@@ -6,11 +8,17 @@ namespace {
 
 using Outcome = std::optional<Mismatch>;
 
+std::string text_of(const Dims& traced) {
+  std::string text;
+  for (const Size& size : traced)
+    text += (text.empty() ? "" : ", ") + (size.varies() ? "n" : size.name());
+  return "[" + text + "]";
+}
+
 class Binder {
  public:
   Binder(const Signature& signature, const std::vector<Argument>& given)
-      : signature_(signature),
-        binding_{given, {}, std::vector<int64_t>(signature.symbols.size(), 0)} {}
+      : signature_(signature), binding_{given, {}, std::vector<int64_t>(signature.domains, 0)} {}
 
   std::variant<Binding, Mismatch> run() {
     if (binding_.arguments.size() != signature_.arguments.size()) {
@@ -23,6 +31,8 @@ class Binder {
       if (const Outcome mismatch = match_graph(kind))
         return about(kind.argument, kind.key, *mismatch);
     }
+    // Only now has each domain its count.
+    if (const Outcome mismatch = match_sizes()) return *mismatch;
     return std::move(binding_);
   }
 
@@ -33,46 +43,66 @@ class Binder {
     return mismatch;
   }
 
-  // A symbol takes the first count that it meets, and all its other places must agree.
-  std::optional<int64_t> first_misfit(const Shape& traced, const Shape& given) {
-    if (traced.size() != given.size()) return -1;
-    for (size_t i = 0; i < traced.size(); ++i) {
-      int64_t wanted = traced[i];
-      if (const Symbol* symbol = find_symbol(signature_.symbols, wanted)) {
-        int64_t& count = binding_.counts[symbol - signature_.symbols.data()];
-        if (count == 0) count = given[i];
-        wanted = count > 0 ? count : -1;
-      }
-      if (given[i] != wanted) return given[i];
+  // A size with a reason to be what it is only follows others.
+  void take_counts(const Dims& traced, const std::vector<std::string>& reasons,
+                   const Shape& given) {
+    for (size_t i = 0; i < std::min(reasons.size(), given.size()); ++i) {
+      if (traced[i].varies() && reasons[i].empty())
+        binding_.counts[traced[i].domain()->number] = given[i];
+    }
+  }
+
+  Outcome misfit(const char* what, const Dims& traced, const std::vector<std::string>& reasons,
+                 const Shape& given) const {
+    size_t i = 0;
+    if (traced.size() == given.size()) {
+      while (i < given.size() && traced[i].at(binding_.counts) == given[i]) ++i;
+      if (i == given.size()) return std::nullopt;
+    }
+    Mismatch mismatch{
+        fmt::format("changed {}from {} to {}", what, text_of(traced), to_string(given))};
+    if (traced.size() == given.size()) mismatch.new_size = given[i];
+    if (mismatch.new_size && i < reasons.size()) mismatch.restriction = reasons[i];
+    return mismatch;
+  }
+
+  Outcome match_sizes() const {
+    for (size_t i = 0; i < binding_.arguments.size(); ++i) {
+      const auto* kind = std::get_if<Signature::TensorKind>(&signature_.arguments[i]);
+      if (kind == nullptr || !kind->defined) continue;
+      const Shape& shape = std::get<Tensor>(binding_.arguments[i]).shape();
+      if (const Outcome mismatch = misfit("", kind->type.shape, kind->reasons, shape))
+        return about(i, "", *mismatch);
+    }
+    for (size_t i = 0; i < signature_.graphs.size(); ++i) {
+      const Signature::GraphKind& kind = signature_.graphs[i];
+      const auto& [graph, values] = binding_.graphs[i];
+      Outcome mismatch =
+          misfit("its sources, targets and edges ", kind.sizes, kind.reasons, sizes_of(graph));
+      if (!mismatch && values.defined())
+        mismatch = misfit("", kind.values.type.shape, {}, values.shape());
+      if (mismatch) return about(kind.argument, kind.key, *mismatch);
+    }
+    for (const auto& [size, reason] : signature_.not_zero) {
+      if (size.at(binding_.counts) == 0) return Mismatch{"a row count is now 0", 0, reason};
     }
     return std::nullopt;
   }
 
-  std::string text_of(const Shape& traced) const {
-    std::string text;
-    for (const int64_t size : traced) {
-      text += text.empty() ? "" : ", ";
-      text += find_symbol(signature_.symbols, size) != nullptr ? "n" : std::to_string(size);
-    }
-    return "[" + text + "]";
-  }
-
   Outcome match_tensor(const Signature::TensorKind& traced, const Tensor& tensor) {
-    const auto given = Signature::TensorKind::of(tensor);
-    if (given.defined != traced.defined)
-      return Mismatch{given.defined ? "is now given" : "is now undefined"};
-    if (given.type.device != traced.type.device)
-      return Mismatch{"is now on " + to_string(given.type.device)};
-    if (given.type.dtype != traced.type.dtype)
-      return Mismatch{fmt::format("is now {}", to_string(given.type.dtype))};
-    if (given.requires_grad != traced.requires_grad || given.has_history != traced.has_history) {
+    if (tensor.defined() != traced.defined)
+      return Mismatch{tensor.defined() ? "is now given" : "is now undefined"};
+    if (!tensor.defined()) return std::nullopt;
+    if (tensor.device() != traced.type.device)
+      return Mismatch{"is now on " + to_string(tensor.device())};
+    if (tensor.dtype() != traced.type.dtype)
+      return Mismatch{fmt::format("is now {}", to_string(tensor.dtype()))};
+    if (tensor.requires_grad() != traced.requires_grad ||
+        (tensor.impl().producer != nullptr) != traced.has_history) {
       return Mismatch{"changed in whether it needs a gradient or has a history"};
     }
-    const auto misfit = first_misfit(traced.type.shape, given.type.shape);
-    if (!misfit) return std::nullopt;
-    return Mismatch{fmt::format("changed from {} to {}", text_of(traced.type.shape),
-                                to_string(given.type.shape)),
-                    misfit};
+    take_counts(traced.type.shape, traced.reasons, tensor.shape());
+    return std::nullopt;
   }
 
   Outcome match_argument(size_t position) {
@@ -96,11 +126,8 @@ class Binder {
       return Mismatch{"is now on " + to_string(edges.graph.device())};
     if (edges.graph.bipartite() != kind.bipartite)
       return Mismatch{"changed in whether it is bipartite"};
-    const auto misfit = first_misfit(kind.sizes, sizes_of(edges.graph));
-    if (!misfit) return match_tensor(kind.values, edges.values);
-    return Mismatch{fmt::format("changed its sources, targets and edges from {} to {}",
-                                text_of(kind.sizes), to_string(sizes_of(edges.graph))),
-                    misfit};
+    take_counts(kind.sizes, kind.reasons, sizes_of(edges.graph));
+    return match_tensor(kind.values, edges.values);
   }
 
   const Signature& signature_;
@@ -118,8 +145,26 @@ std::variant<Binding, Mismatch> Signature::bind(const std::vector<Argument>& giv
   return Binder(*this, given).run();
 }
 
+bool Signature::is_general() const {
+  return !graphs.empty() || std::ranges::any_of(arguments, [](const auto& argument) {
+    const auto* kind = std::get_if<TensorKind>(&argument);
+    return kind != nullptr && kind->type.shape.varies();
+  });
+}
+
 Shape sizes_of(const Graph& graph) {
   return {graph.num_sources(), graph.num_targets(), graph.num_edges()};
+}
+
+int64_t dim_that_may_vary(const Tensor& tensor) {
+  return tensor.dim() == 2 && tensor.size(0) == 2 && is_integer(tensor.dtype()) ? 1 : 0;
+}
+
+Shape varying_sizes(const Argument& argument) {
+  if (const auto* graph = std::get_if<Graph>(&argument)) return sizes_of(*graph);
+  const auto& tensor = std::get<Tensor>(argument);
+  return tensor.defined() && tensor.dim() > 0 ? Shape{tensor.size(dim_that_may_vary(tensor))}
+                                              : Shape{};
 }
 
 }  // namespace edgefuse::detail

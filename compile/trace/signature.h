@@ -4,6 +4,7 @@
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/compile/trace/row_domains.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse::detail {
@@ -12,20 +13,21 @@ namespace edgefuse::detail {
 enum class Variation : uint8_t {
   None,   ///< A graph is then a constant, which the compiler lays out ahead of time.
   Edges,  ///< A graph may be any of the same size.
-  Size,   ///< Its rows, or its nodes and edges, may be any number above 0.
+  Size,   ///< Its rows, or its nodes and edges, may be any number.
 };
 
 /// Why a compilation cannot serve a call.
 struct Mismatch {
   std::string reason;
   std::optional<int64_t> new_size;  ///< If it is a size that differs.
+  std::string restriction;          ///< If that size was to vary freely: why it could not.
 };
 
 /// One call's arguments, matched to a signature.
 struct Binding {
   std::vector<Argument> arguments;
   std::vector<Edges> graphs;    ///< For each of the signature's.
-  std::vector<int64_t> counts;  ///< For each symbol.
+  std::vector<int64_t> counts;  ///< For each domain.
 };
 
 /// The arguments that a trace can serve. It never looks at a tensor's values.
@@ -35,6 +37,7 @@ struct Signature {
     TensorType type;
     bool requires_grad = false;
     bool has_history = false;
+    std::vector<std::string> reasons;  ///< For each size: see TracedSize.
 
     static TensorKind of(const Tensor& tensor);
   };
@@ -47,7 +50,8 @@ struct Signature {
     std::string key;
     Derivation derivation;
 
-    Shape sizes;  ///< Sources, targets and edges.
+    Dims sizes;  ///< Sources, targets and edges.
+    std::vector<std::string> reasons;
     bool bipartite = false;
     Device device;
     TensorKind values;
@@ -56,14 +60,19 @@ struct Signature {
   /// A graph argument is either one constant graph, or the number of one in `graphs`.
   std::vector<std::variant<TensorKind, Graph, size_t>> arguments;
   std::vector<GraphKind> graphs;
-  std::vector<Symbol> symbols;
+  size_t domains = 0;
+  std::vector<TracedSize> not_zero;
 
   std::variant<Binding, Mismatch> bind(const std::vector<Argument>& given) const;
   /// Whether any of its arguments varies.
-  bool is_general() const { return !graphs.empty() || !symbols.empty(); }
+  bool is_general() const;
 };
 
 /// Sources, targets and edges.
 Shape sizes_of(const Graph& graph);
+/// Its rows; or its columns, if it is [2, n] of integers, as an edge_index is.
+int64_t dim_that_may_vary(const Tensor& tensor);
+/// Those that Variation::Size lets vary.
+Shape varying_sizes(const Argument& argument);
 
 }  // namespace edgefuse::detail

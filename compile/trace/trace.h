@@ -38,6 +38,7 @@ struct Trace {
   /// then, for a function that stays differentiable, those of each of `backward_passes`.
   Dataflow flow;
   int returned = 0;
+  std::vector<Dims> returned_shapes;  ///< As the caller must get them: see put_rows_first().
   Device device;
   uint64_t draws = 0;
 
@@ -63,8 +64,8 @@ struct Trace {
 };
 
 /// Runs `body` on placeholders for `arguments`. No tensor is computed or changed. If the function
-/// turns out to depend on a row count that was to vary, it is run again with that count fixed.
-/// It is also run again if it keeps a traced tensor, and throws if it then reads that.
+/// turns out to need a varying row count to be fixed, or to equal another, it is run again with
+/// that so. It is also run again if it keeps a traced tensor, and throws if it then reads that.
 Trace trace(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations, const CompileOptions& options);
 

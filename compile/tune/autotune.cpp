@@ -40,13 +40,14 @@ std::string choices_text(const std::vector<Choice>& choices) {
 }
 
 bool is_tunable(const Dataflow& flow, const Launch& launch) {
-  const auto varies = [&](Value value) { return flow.varies(flow[value].rows()); };
+  const auto varies = [&](Value value) {
+    return flow[value].rows().varies() || flow[value].is(prim::kCount);
+  };
   if (std::ranges::any_of(launch.reads, varies) || std::ranges::any_of(launch.writes, varies))
     return false;
   if (!launch.body) return flow[launch.members[0]].is(prim::kMatmul);
   const loop::Body& body = *launch.body;
-  return !flow.varies(body.space.rows) &&
-         (!body.sweep || flow.is_constant(body.sweep->row_pointers)) &&
+  return !body.space.rows.varies() && (!body.sweep || flow.is_constant(body.sweep->row_pointers)) &&
          std::ranges::all_of(body.instructions, [&](const loop::Instruction& load) {
            return load.code != loop::Code::Load || load.size == 0 || flow.is_constant(load.buffer);
          });
@@ -107,6 +108,7 @@ class Search {
     // Either would add steps, and each trial must be the step of its own number.
     flow.updates.clear();
     flow.feeds.clear();
+    flow.serves_requests = true;  // So that there is one stage.
     Launches candidates{.fuses_horizontally = false};
     for (const auto& [number, choice] : trials) {
       Launch& launch = candidates.in_order.emplace_back(launches_.in_order[number]);
@@ -118,7 +120,7 @@ class Search {
     for (size_t i = 0; i < trials.size(); ++i) {
       const auto& [number, choice] = trials[i];
       Step step = program.steps[i];
-      step.attributes.plan.algorithm = choice.algorithm;
+      if (!step.calls.empty()) step.calls[0].attributes.plan.algorithm = choice.algorithm;
       const double seconds = tried_[number][choice] = time_step(program, step);
       log_ += fmt::format("{} {} {}: {} {:.2f} us\n", number + 1, step.name,
                           to_string(program.buffers[step.writes.front()].type), fields_of(choice),

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <chrono>
+#include <map>
 
-#include <edgefuse/compile/run/context.h>
+#include <edgefuse/compile/run/runner.h>
 #include <edgefuse/compile/tune/time_step.h>
 #include <edgefuse/core/creation.h>
 
@@ -14,17 +15,25 @@ constexpr double kLeastSeconds = 2e-4;
 constexpr int kRepeatsOfAShortStep = 32;
 
 Program with_only(const Program& program, const Step& step) {
-  Program alone{.device = program.device, .for_gpu = program.for_gpu};
+  Program alone{.device = program.device, .target = program.target};
   Step& copy = alone.steps.emplace_back(step);
+  std::map<int, int> renumbered;
   for (int& number : copy.buffers) {
     const Buffer& buffer = program.buffers[number];
     const bool constant = buffer.place == Buffer::Place::Source &&
                           program.sources[buffer.where].role == Source::Role::Constant;
-    const Tensor data = constant ? program.sources[buffer.where].tensor
-                                 : ones(buffer.type.shape, {buffer.type.dtype, program.device});
-    number = static_cast<int>(alone.buffers.size());
+    const Tensor data = constant
+                            ? program.sources[buffer.where].tensor
+                            : ones(buffer.type.shape.fixed(), {buffer.type.dtype, program.device});
+    number = renumbered[number] = static_cast<int>(alone.buffers.size());
     alone.buffers.push_back({buffer.type, Buffer::Place::Source, number});
     alone.sources.push_back({.role = Source::Role::Constant, .tensor = data});
+  }
+  for (LibraryCall& call : copy.calls) {
+    for (auto* operands : {&call.inputs, &call.results}) {
+      for (LibraryCall::Operand& operand : *operands)
+        operand.buffer = renumbered.at(operand.buffer);
+    }
   }
   copy.writes = copy.buffers;  // So that each repeat waits for the last.
   return alone;
@@ -34,12 +43,14 @@ double least_seconds(const Program& program) {
   std::vector<Tensor> sources;
   sources.reserve(program.sources.size());
   for (const Source& source : program.sources) sources.push_back(source.tensor);
-  Context context(program, {}, program.steps.size() > 1 ? Mode::Captured : Mode::Fused);
+  const auto runner =
+      program_runner(program, program.steps.size() > 1 ? Mode::Captured : Mode::Fused);
+  Counts none;
   double least = 1e9;
   for (int run = 0; run <= kTimings; ++run) {
     program.device.synchronize();
     const auto start = std::chrono::steady_clock::now();
-    context.run(sources, {});
+    runner->run(sources, none);
     program.device.synchronize();
     least = std::min(
         least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());

@@ -6,7 +6,6 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
@@ -55,7 +54,6 @@ GradMode::~GradMode() { records_history = previous_; }
 
 std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
                          GradOptions options) {
-  const detail::KeepRowsSymbolic symbolic;
   check_differentiable("grad", output);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].requires_grad()) {
@@ -66,13 +64,12 @@ std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs
   }
   std::vector<Tensor> results = gradients(output, inputs, options.create_graph);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!results[i].defined()) results[i] = zeros(inputs[i].shape(), like(inputs[i]));
+    if (!results[i].defined()) results[i] = full_like(inputs[i], 0);
   }
   return results;
 }
 
 void Tensor::backward() const {
-  const detail::KeepRowsSymbolic symbolic;
   check_differentiable("backward", *this);
   const std::vector<Tensor> leaves = detail::leaves_of(*this);
   const std::vector<Tensor> results = gradients(*this, leaves, false);

@@ -8,6 +8,7 @@
 
 #include <sys/mman.h>
 
+#include <edgefuse/core/cpu/graph_building.h>
 #include <edgefuse/core/cpu/matmul.h>
 #include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/kernels/shared_backend.h>
@@ -125,20 +126,36 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
     cpu_grouped_outer(args);
   }
 
-  // A counting sort. Padding, which belongs to one segment past the last, goes to the end.
-  void csr_permutation(const RelationView& relation, int32_t* permutation) override {
+  void edit_loops(const LoopArgs& args) override {
     ++kernels;
-    std::vector<int32_t> next(relation.segments + 2, 0);
-    for (int32_t i = 0; i < relation.elements; ++i) ++next[relation.index[i] + 1];
-    std::partial_sum(next.begin(), next.end(), next.begin());
-    for (int32_t i = 0; i < relation.elements; ++i) permutation[next[relation.index[i]]++] = i;
+    cpu_edit_loops(args);
   }
 
-  void check(const CheckArgs& args) override {
-    if (*args.position >= args.count) return;
+  void build_csr(std::span<const CsrArgs> jobs) override {
+    ++kernels;
+    for (const CsrArgs& job : jobs) cpu_build_csr(job);
+  }
+
+  void plan_walks(std::span<const WalkArgs> jobs) override {
+    ++kernels;
+    for (const WalkArgs& job : jobs) cpu_plan_walks(job);
+  }
+
+  void check(std::span<const CheckArgs> jobs) override {
     Fault fault;
-    raise_if_failed(args, &fault);
+    for (const CheckArgs& job : jobs) maps::raise_if_failed(job, fault);
     throw_if_faulted(fault);
+  }
+
+  void zero_padding(std::span<const PadArgs> jobs) override {
+    ++kernels;
+    for (const auto& [capacity, row_bytes, count, out] : jobs)
+      std::memset(static_cast<char*>(out) + *count * row_bytes, 0, (capacity - *count) * row_bytes);
+  }
+
+  void copy(std::span<const CopyArgs> jobs) override {
+    for (const auto& [to, from, bytes, number] : jobs)
+      from != nullptr ? download(to, from, bytes) : download(to, &number, sizeof number);
   }
 };
 

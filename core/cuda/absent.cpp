@@ -12,6 +12,8 @@ const std::string& cuda_problem() {
 
 Backend& cuda_backend() { fail("no GPU can be used: {}", cuda_problem()); }
 
+int choose_gpu(std::optional<int> /*wanted*/) { fail("no GPU can be used: {}", cuda_problem()); }
+
 std::shared_ptr<void> pinned_memory(size_t /*bytes*/) {
   fail("no GPU can be used: {}", cuda_problem());
 }

@@ -1,7 +1,7 @@
 #include <cstring>
 #include <mutex>
 
-#include <edgefuse/core/cuda/runtime.h>
+#include <edgefuse/core/cuda/jobs.cuh>
 #include <edgefuse/core/kernels/shared_backend.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/tracing/profile_scope.h>
@@ -62,6 +62,14 @@ __global__ void fold_kernel(Fold fold, int64_t results, int64_t columns, int tea
 
 __global__ void copy_kernel(std::byte* to, const std::byte* from, size_t bytes) {
   if (threadIdx.x < bytes) to[threadIdx.x] = from[threadIdx.x];
+}
+
+// A lane looks at each check, and the first that failed reports.
+__global__ void check_kernel(const __grid_constant__ cuda::Jobs<CheckArgs> jobs, Fault* fault) {
+  const CheckArgs& job = jobs.list[min(threadIdx.x, jobs.count - 1)];
+  const unsigned failed = __ballot_sync(~0U, *job.position < job.count);
+  if (static_cast<int>(threadIdx.x) == __ffs(static_cast<int>(failed)) - 1)
+    maps::raise_if_failed(job, *fault);
 }
 
 unsigned blocks_for(int64_t threads) { return static_cast<unsigned>(ceil_div(threads, kBlock)); }
@@ -140,6 +148,11 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   }
 
   void* stream() override { return cuda::stream(); }
+  void* use_stream(void* stream) override {
+    return cuda::use_callers_stream(static_cast<cudaStream_t>(stream));
+  }
+  void before_reuse() override { cuda::order_callers_stream(/*after_ours=*/true); }
+  void after_last_use() override { cuda::order_callers_stream(/*after_ours=*/false); }
 
   void aggregate(const EdgeArgs& args) override {
     if (!cuda::fits_a_sparse_matrix(args)) {
@@ -165,13 +178,37 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::grouped_outer(args);
   }
 
-  void csr_permutation(const RelationView& relation, int32_t* permutation) override {
-    kernels += 2;
-    cuda::csr_permutation(relation, permutation);
+  void edit_loops(const LoopArgs& args) override {
+    ++kernels;
+    cuda::edit_loops(args);
   }
 
-  void check(const CheckArgs& args) override {
-    raise_if_failed(args, args.fault != nullptr ? args.fault : fault_);
+  void build_csr(std::span<const CsrArgs> jobs) override {
+    ++kernels;
+    cuda::build_csr(jobs);
+  }
+
+  void plan_walks(std::span<const WalkArgs> jobs) override {
+    ++kernels;
+    cuda::plan_walks(jobs);
+  }
+
+  void check(std::span<const CheckArgs> all) override {
+    ++kernels;
+    cuda::launch_jobs(all, [&](const cuda::Jobs<CheckArgs>& jobs) {
+      check_kernel<<<1, 32, 0, cuda::stream()>>>(jobs,
+                                                 all[0].fault != nullptr ? all[0].fault : fault_);
+    });
+  }
+
+  void zero_padding(std::span<const PadArgs> jobs) override {
+    ++kernels;
+    cuda::zero_padding(jobs);
+  }
+
+  void copy(std::span<const CopyArgs> jobs) override {
+    kernels += jobs.empty() ? 0 : 1;
+    cuda::copy(jobs);
   }
 
  private:

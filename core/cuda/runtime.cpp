@@ -1,5 +1,7 @@
 #include <utility>
 
+#include <dlfcn.h>
+
 #include <edgefuse/core/cuda/runtime.h>
 #include <edgefuse/core/fail.h>
 
@@ -7,6 +9,47 @@ namespace edgefuse::detail {
 namespace {
 
 thread_local cudaStream_t chosen_stream = nullptr;
+thread_local cudaStream_t callers_stream = nullptr;
+
+int selected_gpu() {
+  int selected = 0;
+  cuda::check(cudaGetDevice(&selected), "asking which GPU is selected");
+  return selected;
+}
+
+cudaDeviceProp properties_of(int gpu) {
+  cudaDeviceProp card{};
+  cuda::check(cudaGetDeviceProperties(&card, gpu), "reading the GPU's properties");
+  return card;
+}
+
+// The runtime says GPU 0 for a thread that has selected none. Only the driver can tell the two
+// apart.
+bool has_selected_a_gpu() {
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  void* const get_context = driver != nullptr ? dlsym(driver, "cuCtxGetCurrent") : nullptr;
+  void* context = nullptr;
+  if (get_context != nullptr) reinterpret_cast<int (*)(void**)>(get_context)(&context);
+  return context != nullptr;
+}
+
+cudaStream_t shared_stream() {
+  static cudaStream_t shared = [] {
+    cudaStream_t created = nullptr;
+    cuda::check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");
+    return created;
+  }();
+  return shared;
+}
+
+// Destructors call it, so a failure is left for the next launch to report.
+void wait_for(cudaStream_t earlier, cudaStream_t later) {
+  cudaEvent_t done = nullptr;
+  if (cudaEventCreateWithFlags(&done, cudaEventDisableTiming) != cudaSuccess) return;
+  cudaEventRecord(done, earlier);
+  cudaStreamWaitEvent(later, done);
+  cudaEventDestroy(done);
+}
 
 std::string find_problem() {
   int count = 0;
@@ -15,13 +58,28 @@ std::string find_problem() {
     return fmt::format("CUDA says \"{}\"", cudaGetErrorString(status));
   }
   if (count == 0) return "CUDA finds no device";
-  const cudaDeviceProp& card = cuda::properties();
+  const cudaDeviceProp card = properties_of(selected_gpu());
   if (card.major * 10 + card.minor >= 75) return "";
   return fmt::format("{} is sm_{}{}, and sm_75 or later is needed", card.name, card.major,
                      card.minor);
 }
 
 }  // namespace
+
+int choose_gpu(std::optional<int> wanted) {
+  static const int gpu = [&] {
+    if (!wanted) return selected_gpu();
+    int count = 0;
+    cuda::check(cudaGetDeviceCount(&count), "counting the GPUs");
+    if (*wanted < 0 || *wanted >= count) fail("there is no GPU {}: CUDA finds {}", *wanted, count);
+    cuda::check(cudaSetDevice(*wanted), "selecting the GPU");
+    return *wanted;
+  }();
+  if (wanted.value_or(gpu) != gpu)
+    fail("this process runs on GPU {}, so it cannot use GPU {} too: start a process for each", gpu,
+         *wanted);
+  return gpu;
+}
 
 const std::string& cuda_problem() {
   static const std::string problem = find_problem();
@@ -47,13 +105,15 @@ void check(cudaError_t status, const char* action) {
 }
 
 void check_selected_gpu() {
-  int selected = 0;
-  check(cudaGetDevice(&selected), "asking which GPU is selected");
-  if (selected == 0) return;
+  const int selected = selected_gpu(), ours = choose_gpu();
+  if (selected == ours) return;
+  if (selected == 0 && !has_selected_a_gpu())
+    return check(cudaSetDevice(ours), "selecting the GPU");
   fail(
-      "this thread has selected GPU {0}, but edgefuse runs on GPU 0. Call cudaSetDevice(0) first, "
-      "or put GPU {0} first in CUDA_VISIBLE_DEVICES",
-      selected);
+      "this thread has selected GPU {0}, but edgefuse runs on GPU {1}. Call cudaSetDevice({1}) "
+      "first, "
+      "or begin with Device::cuda({0})",
+      selected, ours);
 }
 
 void check_supports(Precision precision) {
@@ -64,11 +124,7 @@ void check_supports(Precision precision) {
 }
 
 const cudaDeviceProp& properties() {
-  static const cudaDeviceProp card = [] {
-    cudaDeviceProp result{};
-    check(cudaGetDeviceProperties(&result, 0), "reading the GPU's properties");
-    return result;
-  }();
+  static const cudaDeviceProp card = properties_of(choose_gpu());
   return card;
 }
 
@@ -78,12 +134,20 @@ cudaStream_t stream() {
 }
 
 cudaStream_t unchecked_stream() {
-  static cudaStream_t shared = [] {
-    cudaStream_t created = nullptr;
-    check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");
-    return created;
-  }();
-  return chosen_stream != nullptr ? chosen_stream : shared;
+  return chosen_stream != nullptr ? chosen_stream : shared_stream();
+}
+
+cudaStream_t use_callers_stream(cudaStream_t stream) {
+  cudaStream_t before = unchecked_stream();
+  chosen_stream = stream;
+  wait_for(before, unchecked_stream());
+  return std::exchange(callers_stream, stream);
+}
+
+void order_callers_stream(bool after_ours) {
+  if (callers_stream == nullptr || chosen_stream != callers_stream) return;
+  after_ours ? wait_for(shared_stream(), callers_stream)
+             : wait_for(callers_stream, shared_stream());
 }
 
 StreamScope::StreamScope(cudaStream_t stream) : previous_(std::exchange(chosen_stream, stream)) {}

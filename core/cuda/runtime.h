@@ -11,8 +11,8 @@ void check(cudaError_t status, const char* action);
 
 const cudaDeviceProp& properties();
 
-/// Throws if the host program has selected a GPU other than the first on this thread. What is
-/// allocated or launched then would be on that one, and all else on the first.
+/// Throws if the host program has selected a GPU other than the process's on this thread. What is
+/// allocated or launched then would be on that one, and all else on ours.
 void check_selected_gpu();
 
 /// Throws if the GPU has no hardware for it.
@@ -36,6 +36,15 @@ class StreamScope {
   cudaStream_t previous_;
 };
 
+/// See Backend::use_stream().
+cudaStream_t use_callers_stream(cudaStream_t stream);
+/// If this thread is on a caller's stream: has that wait for our own, or our own for that.
+void order_callers_stream(bool after_ours);
+
+void edit_loops(const LoopArgs& args);
+void plan_walks(std::span<const WalkArgs> all);
+void copy(std::span<const CopyArgs> all);
+void zero_padding(std::span<const PadArgs> all);
 void grouped_matmul(const GroupedArgs& args);
 void grouped_outer(const GroupedArgs& args);
 
@@ -44,6 +53,6 @@ void matmul(const MatmulArgs& args);
 void aggregate(const EdgeArgs& args);
 /// cuSPARSE refuses more entries than a matrix has places, which duplicate edges can make.
 bool fits_a_sparse_matrix(const EdgeArgs& args);
-void csr_permutation(const RelationView& relation, int32_t* permutation);
+void build_csr(std::span<const CsrArgs> all);
 
 }  // namespace edgefuse::detail::cuda

@@ -9,17 +9,16 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace {
 
 Edges run_derivation(const Graph& graph, const std::string& key,
-                     const detail::Derivation& derivation) {
+                     const detail::Derivation& derivation, bool fusible) {
   auto* tracer = detail::active_tracer();
   if (tracer != nullptr && detail::is_traced(graph.targets().index())) {
-    return tracer->derive(graph, key, derivation);
+    return fusible ? derivation(graph) : tracer->derive(graph, key, derivation);
   }
   const detail::TraceScope eagerly(nullptr);
   const NoGrad no_grad;
@@ -55,14 +54,15 @@ struct Graph::State {
 
 Graph::Graph() : Graph(edgefuse::empty({2, 0}, {.dtype = DType::Int64}), 0) {}
 
-Graph::Graph(const Tensor& edge_index, int64_t num_nodes)
+Graph::Graph(const Tensor& edge_index, const Size& num_nodes)
     : Graph(edge_index, num_nodes, num_nodes, false) {}
 
-Graph::Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets)
+Graph::Graph(const Tensor& edge_index, const Size& num_sources, const Size& num_targets)
     : Graph(edge_index, num_sources, num_targets, true) {}
 
-Graph::Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets, bool bipartite) {
-  if (edge_index.dim() != 2 || edge_index.shape()[0] != 2 || !is_integer(edge_index.dtype())) {
+Graph::Graph(const Tensor& edge_index, const Size& num_sources, const Size& num_targets,
+             bool bipartite) {
+  if (edge_index.dim() != 2 || edge_index.size(0) != 2 || !is_integer(edge_index.dtype())) {
     fail("Graph: edge_index must be [2, edges] of integers, not {}",
          to_string(detail::type_of(edge_index)));
   }
@@ -76,9 +76,9 @@ Graph::Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets,
 Graph::Graph(Relation sources, Relation targets, bool bipartite)
     : state_(std::make_shared<State>(std::move(sources), std::move(targets), bipartite)) {}
 
-Graph detail::Unchecked::graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
-                               int64_t num_targets, bool bipartite) {
-  const auto unchecked = [](const Tensor& index, int64_t segments) {
+Graph detail::Unchecked::graph(const Tensor& sources, const Size& num_sources,
+                               const Tensor& targets, const Size& num_targets, bool bipartite) {
+  const auto unchecked = [](const Tensor& index, const Size& segments) {
     Relation relation;
     relation.index_ = index;
     relation.segments_ = segments;
@@ -89,7 +89,7 @@ Graph detail::Unchecked::graph(const Tensor& sources, int64_t num_sources, const
 
 Edges detail::Unchecked::derive(const Graph& graph, const std::string& key,
                                 const Derivation& derivation) {
-  return graph.derived(key, derivation);
+  return graph.derived(key, derivation, false);
 }
 
 void detail::Unchecked::remember(const Graph& graph, const std::string& key, const Edges& derived) {
@@ -108,7 +108,7 @@ int64_t Graph::num_nodes() const {
 int64_t Graph::num_sources() const { return sources().segments(); }
 int64_t Graph::num_targets() const { return targets().segments(); }
 int64_t Graph::num_edges() const { return targets().elements(); }
-bool Graph::empty() const { return detail::type_of(targets().index()).shape[0] == 0; }
+bool Graph::empty() const { return detail::is_zero(detail::rows_of(targets().index())); }
 bool Graph::bipartite() const { return state_->bipartite; }
 Device Graph::device() const { return targets().index().device(); }
 const Relation& Graph::sources() const { return state_->sources; }
@@ -137,35 +137,36 @@ Tensor Graph::reduce(const Tensor& messages, Aggregation aggregation) const {
 }
 
 Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
-  const detail::KeepRowsSymbolic symbolic;
-  if (x.dim() == 0 || x.shape()[0] != num_sources() || !is_floating(x.dtype())) {
+  if (x.dim() == 0 || !sources().has_a_row_for_each_segment(x) || !is_floating(x.dtype())) {
     fail("aggregate: needs floating-point values for {} source nodes, not {}", num_sources(),
          to_string(detail::type_of(x)));
   }
-  const Tensor weights = weight.defined() ? weight : ones({num_edges()}, like(x));
+  const Size edges = detail::rows_of(targets().index());
+  const Tensor weights = weight.defined() ? weight : detail::filled({edges}, 1, like(x));
   const bool by_head = weights.dim() == 2 && x.dim() == 3;
-  const int64_t heads = by_head ? x.shape()[1] : 1;
-  if (weights.shape() != (by_head ? Shape{num_edges(), heads} : Shape{num_edges()})) {
-    fail("aggregate: for {} edges and values of shape {}, the weights cannot be {}", num_edges(),
-         to_string(x.shape()), to_string(weights.shape()));
+  const int64_t heads = by_head ? x.size(1) : 1;
+  const detail::Dims& shape = detail::dims_of(x);
+  if (!detail::same_shape(detail::dims_of(weights),
+                          by_head ? detail::Dims{edges, heads} : detail::Dims{edges})) {
+    fail("aggregate: for {} edges and values of shape {}, the weights cannot be {}",
+         to_string(edges), to_string(shape), to_string(detail::dims_of(weights)));
   }
   const DType dtype = std::max(x.dtype(), weights.dtype());
-  const int64_t channels = by_head ? x.shape()[2] : detail::row_width(x.shape());
-  const detail::Inputs inputs{x.to(dtype).reshape({num_sources(), heads, channels}),
-                              weights.to(dtype).reshape({num_edges(), heads}), sources().index(),
-                              targets().index()};
-  return detail::apply(detail::prim::kAggregate, inputs, {.segments = num_targets()})
-      .reshape(detail::with_rows(x.shape(), num_targets()));
+  const int64_t channels = by_head ? x.size(2) : shape.width();
+  const detail::Inputs inputs{detail::reshaped(x.to(dtype), {shape.rows(), heads, channels}),
+                              detail::reshaped(weights.to(dtype), {edges, heads}),
+                              sources().index(), targets().index()};
+  const Size& rows = targets().segment_rows();
+  return detail::reshaped(detail::apply(detail::prim::kAggregate, inputs, {.segments = rows}),
+                          shape.with_rows(rows));
 }
 
-bool Graph::is_traced() const { return detail::is_traced(targets().index()); }
-
-Edges Graph::derived(const std::string& key,
-                     const std::function<Edges(const Graph&)>& derivation) const {
+Edges Graph::derived(const std::string& key, const std::function<Edges(const Graph&)>& derivation,
+                     bool fusible) const {
   const std::scoped_lock lock(state_->derived_mutex);
   auto entry = state_->derived.find(key);
   if (entry == state_->derived.end()) {
-    detail::Unchecked::remember(*this, key, run_derivation(*this, key, derivation));
+    detail::Unchecked::remember(*this, key, run_derivation(*this, key, derivation, fusible));
     entry = state_->derived.find(key);
   }
   return {entry->second.graph.value_or(*this), entry->second.values};

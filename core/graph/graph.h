@@ -17,9 +17,9 @@ class Graph {
   /// No nodes and no edges.
   Graph();
   /// `edge_index` is [2, edges] of integers: sources, then targets.
-  Graph(const Tensor& edge_index, int64_t num_nodes);
+  Graph(const Tensor& edge_index, const Size& num_nodes);
   /// A bipartite graph: sources and targets are different sets of nodes.
-  Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets);
+  Graph(const Tensor& edge_index, const Size& num_sources, const Size& num_targets);
 
   /// Throws for a bipartite graph.
   int64_t num_nodes() const;
@@ -27,7 +27,8 @@ class Graph {
   int64_t num_sources() const;
   int64_t num_targets() const;
   int64_t num_edges() const;
-  /// Whether there are no edges. Unlike num_edges(), it lets a compiled function's count vary.
+  /// Whether there are no edges. Unlike num_edges(), it lets a compiled function's count vary above
+  /// 0.
   bool empty() const;
   /// Whether it was built with two node counts, even equal ones.
   bool bipartite() const;
@@ -77,10 +78,11 @@ class Graph {
  private:
   friend struct detail::Unchecked;
   struct State;
-  Graph(const Tensor& edge_index, int64_t num_sources, int64_t num_targets, bool bipartite);
+  Graph(const Tensor& edge_index, const Size& num_sources, const Size& num_targets, bool bipartite);
   Graph(Relation sources, Relation targets, bool bipartite);
-  bool is_traced() const;
-  Edges derived(const std::string& key, const std::function<Edges(const Graph&)>& derivation) const;
+
+  Edges derived(const std::string& key, const std::function<Edges(const Graph&)>& derivation,
+                bool fusible) const;
 
   std::shared_ptr<State> state_;
 };
@@ -95,13 +97,13 @@ template <class Derivation, class... Values>
 Edges Graph::derive(const std::string& key, Derivation derivation, Values... settings) const {
   static_assert(std::is_pointer_v<Derivation> || std::is_empty_v<Derivation>,
                 "a derivation is kept for later graphs, so it must capture nothing: pass settings");
-  return derived(key, [=](const Graph& graph) { return derivation(graph, settings...); });
+  return derived(key, [=](const Graph& graph) { return derivation(graph, settings...); }, false);
 }
 
 template <class Derivation, class... Values>
 Edges Graph::derive_fusible(const std::string& key, Derivation derivation,
                             Values... settings) const {
-  return is_traced() ? derivation(*this, settings...) : derive(key, derivation, settings...);
+  return derived(key, [=](const Graph& graph) { return derivation(graph, settings...); }, true);
 }
 
 }  // namespace edgefuse

@@ -1,65 +1,56 @@
-#include <algorithm>
-#include <numeric>
-
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/graph/loop_edit.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
+#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse::detail {
-
 namespace {
 
-int32_t count_loops(const EdgeArrays& edges, int64_t first, int64_t end) {
-  int32_t count = 0;
-  for (int64_t edge = first; edge < end; ++edge)
-    count += edges.sources[edge] == edges.targets[edge] ? 1 : 0;
-  return count;
+Edges with_origins(const Graph& graph, const LoopEdit& edit) {
+  const Size nodes = graph.targets().segment_rows(), edges = rows_of(graph.targets().index());
+  const Size most = edit.adds ? edges + nodes : edges;
+  if (most.now() >= INT32_MAX)
+    fail("with its self loops the graph has {} edges; the limit is {}", to_string(most),
+         INT32_MAX - 1);
+  const Inputs made = apply_all(
+      prim::kEditLoops, {graph.sources().index(), graph.targets().index()},
+      {.length = most, .segments = nodes, .drops_loops = edit.drops, .adds_loops = edit.adds});
+  if (!edit.adds && rows_of(made[0]) == edges) return {graph, made[2]};
+  for (const Tensor& index : made) {
+    if (const auto& storage = index.impl().storage) storage->read_only = true;
+  }
+  return {Unchecked::graph(made[0], nodes, made[1], nodes, false), made[2]};
 }
 
-/// The first loop from `edge` on, or the number of edges. Counting a block at a time vectorises.
-int32_t next_loop(const EdgeArrays& edges, int32_t edge) {
-  constexpr int32_t kBlock = 32;
-  while (edge < edges.count - kBlock && count_loops(edges, edge, edge + kBlock) == 0)
-    edge += kBlock;
-  while (edge < edges.count && edges.sources[edge] != edges.targets[edge]) ++edge;
-  return edge;
+// Few layers read the origins. In a trace those that go unread cost nothing.
+Edges with_traced_origins(const Graph& graph, const LoopEdit& edit) {
+  const Edges made = with_origins(graph, edit);
+  return {made.graph, is_traced(made.values) ? made.values : Tensor()};
+}
+
+Edges edited(const Graph& graph, const LoopEdit& edit) {
+  const Tracer* tracer = active_tracer();
+  return tracer != nullptr && tracer->derives_outside(graph)
+             ? graph.derive(edit.key, with_traced_origins, edit)
+             : graph.derive_fusible(edit.key, with_traced_origins, edit);
+}
+
+Edges only_origins(const Graph& graph, const LoopEdit& edit) {
+  return {edited(graph, edit).graph, with_origins(graph, edit).values};
 }
 
 }  // namespace
 
+Graph edit_loops(const Graph& graph, const LoopEdit& edit) { return edited(graph, edit).graph; }
+
+Tensor loop_origins(const Graph& graph, const LoopEdit& edit) {
+  if (Tensor traced = edited(graph, edit).values; traced.defined()) return traced;
+  return graph.derive(std::string("origins ") + edit.key, only_origins, edit).values;
+}
+
 Tensor rows_at_origins(const Tensor& values, const Tensor& origins) {
   return apply(prim::kGather, {values, maximum(origins, 0)});
-}
-
-const LoopEdit* loop_edit_of(std::string_view key) {
-  for (const LoopEdit* edit : {&kWithLoops, &kWithoutLoops, &kOriginsWithLoops,
-                               &kOriginsWithoutLoops, &kOriginsWithOneLoopEach}) {
-    if (edit->key == key) return edit;
-  }
-  return nullptr;
-}
-
-void edit_loops(const LoopEdit& edit, const EdgeArrays& from, int64_t nodes, EdgeArrays& to) {
-  const auto edges = static_cast<int32_t>(from.count);
-  int32_t* loop_origins = nullptr;
-  if (edit.gives_origins && edit.adds) {
-    loop_origins = to.origins + edges - (edit.drops ? count_loops(from, 0, edges) : 0);
-    std::fill_n(loop_origins, nodes, kNewEdge);
-  }
-  // Loops are few, so whole runs between them are copied.
-  int32_t kept = 0;
-  for (int32_t first = 0; first < edges;) {
-    const int32_t end = edit.drops ? next_loop(from, first) : edges;
-    std::copy(from.sources + first, from.sources + end, to.sources + kept);
-    std::copy(from.targets + first, from.targets + end, to.targets + kept);
-    if (edit.gives_origins) std::iota(to.origins + kept, to.origins + kept + end - first, first);
-    if (loop_origins != nullptr && end < edges) loop_origins[from.sources[end]] = end;
-    kept += end - first;
-    first = end + 1;
-  }
-  to.count = kept + (edit.adds ? nodes : 0);
-  std::iota(to.sources + kept, to.sources + to.count, 0);
-  std::iota(to.targets + kept, to.targets + to.count, 0);
 }
 
 }  // namespace edgefuse::detail

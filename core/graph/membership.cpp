@@ -2,20 +2,20 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/graph/membership.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 
-Membership::Membership(const Tensor& index, int64_t num_graphs) {
-  const detail::KeepRowsSymbolic symbolic;
+Membership::Membership(const Tensor& index, const Size& num_graphs) {
   const Relation graphs(index, num_graphs, "Membership: the graph of node {position}");
-  const Tensor nodes = arange(index.size(0), index.device()).to(DType::Int32);
+  const Tensor nodes = detail::positions_along(index, 0).to(DType::Int32);
   if (detail::active_tracer() == nullptr) {
     nodes.impl().storage->read_only = true;
     index.device().synchronize();  // A masked index must not outlive its error.
   }
-  graph_ = detail::Unchecked::graph(nodes, index.size(0), graphs.index(), num_graphs, true);
+  graph_ =
+      detail::Unchecked::graph(nodes, detail::rows_of(index), graphs.index(), num_graphs, true);
 }
 
 Membership detail::Unchecked::membership(const Graph& nodes_to_graphs) {
@@ -43,8 +43,8 @@ const Graph& Membership::for_nodes(const Tensor& x) const {
 
 Tensor Membership::reduce(const Tensor& x, Aggregation aggregation) const {
   if (graph_) return for_nodes(x).reduce(x, aggregation);
-  const bool has_no_nodes = x.dim() > 0 && detail::type_of(x).shape[0] == 0;
-  if (aggregation == Aggregation::Sum || has_no_nodes) return x.sum(0).unsqueeze(0);
+  if (aggregation == Aggregation::Sum || detail::is_zero(detail::rows_of(x)))
+    return x.sum(0).unsqueeze(0);
   if (aggregation == Aggregation::Mean) return x.mean(0).unsqueeze(0);
   return (aggregation == Aggregation::Max ? x.max(0) : x.min(0)).unsqueeze(0);
 }

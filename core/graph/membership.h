@@ -13,7 +13,7 @@ class Membership {
   /// All nodes are in one graph.
   Membership() = default;
   /// Node i is in the graph index[i]. The index need not be sorted, and a graph may be empty.
-  Membership(const Tensor& index, int64_t num_graphs);
+  Membership(const Tensor& index, const Size& num_graphs);
 
   /// False for the default.
   bool defined() const { return graph_.has_value(); }

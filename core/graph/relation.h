@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include <edgefuse/core/size.h>
 #include <edgefuse/core/tensor.h>
 
 namespace edgefuse {
@@ -16,22 +17,23 @@ class Relation {
  public:
   /// Element i belongs to segment index[i], in [0, segments). Errors begin with `subject`, in which
   /// "{position}" stands for the element at fault.
-  Relation(const Tensor& index, int64_t segments,
+  Relation(const Tensor& index, Size segments,
            std::string_view subject = "Relation: the index at position {position}");
 
   /// Read-only, int32.
   const Tensor& index() const { return index_; }
   // The rows of a tensor with one for each element, or for each segment.
   int64_t elements() const { return index_.size(0); }
-  int64_t segments() const;
-  /// Unlike segments(), it lets a compiled function's count vary.
+  int64_t segments() const { return segments_.fixed(); }
+  // Unlike segments(), these let a compiled function's count vary.
+  const Size& segment_rows() const { return segments_; }
   bool has_a_row_for_each_segment(const Tensor& x) const;
 
  private:
   friend struct detail::Unchecked;
   Relation() = default;
   Tensor index_;
-  int64_t segments_ = 0;
+  Size segments_;
 };
 
 /// For each element, its segment's row of x: [segments, ...] to [elements, ...].
@@ -54,7 +56,7 @@ Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& r
 enum class Aggregation : uint8_t { Sum, Mean, Max, Min };
 
 /// Reduces row i of x into row index[i] of `size` rows. To use an index twice, keep a Relation.
-Tensor scatter(const Tensor& x, const Tensor& index, int64_t size,
+Tensor scatter(const Tensor& x, const Tensor& index, const Size& size,
                Aggregation aggregation = Aggregation::Sum);
 
 }  // namespace edgefuse

@@ -2,11 +2,14 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 
 #include <edgefuse/core/device.h>
 #include <edgefuse/core/dtype.h>
 #include <edgefuse/core/fault.h>
+#include <edgefuse/core/kernels/graph_building.h>
 #include <edgefuse/core/primitives/matmul_plan.h>
 #include <edgefuse/core/primitives/scalar_functions.h>
 
@@ -112,12 +115,18 @@ struct GroupedArgs {
 
 inline constexpr int64_t kMatmulWorkspace = int64_t{32} << 20;
 
-/// Fills the rows of out [capacity, width] from *count on.
+/// Zeroes the rows of `out` from *count on. A row is a whole number of 4 bytes.
 struct PadArgs {
-  DType dtype{};
-  int64_t capacity = 0, width = 0, value = 0;
+  int64_t capacity = 0, row_bytes = 0;
   const int64_t* count = nullptr;
   void* out = nullptr;
+};
+
+/// Copies within one device, between addresses on 16 bytes. With no `from`, it stores `number`.
+struct CopyArgs {
+  void* to = nullptr;
+  const void* from = nullptr;
+  int64_t bytes = 0, number = 0;
 };
 
 /// Raises a fault if *position is one of the `count` positions of `values`.
@@ -145,10 +154,17 @@ class Backend {
   virtual void download(void* to, const void* from, size_t bytes) = 0;
   virtual void synchronize() = 0;
   virtual void* stream() = 0;
+  /// From now on, queues this thread's work on a caller's stream, or with null on our own, after
+  /// all its work so far. Returns the caller's stream until now.
+  virtual void* use_stream(void* /*stream*/) { return nullptr; }
+  /// The allocator reuses blocks in the order of our own stream. Around a caller's, it says so
+  /// here.
+  virtual void before_reuse() {}
+  virtual void after_last_use() {}
 
   virtual void pointwise(const PointwiseArgs& args) = 0;
   virtual void iota(int64_t* out, int64_t count) = 0;
-  virtual void pad_rows(const PadArgs& args) = 0;
+
   virtual void random(const RandomArgs& args) = 0;
   virtual void reduce(const ReduceArgs& args) = 0;
   virtual void gather(const RowArgs& args) = 0;
@@ -163,10 +179,14 @@ class Backend {
   /// out [segments, slabs, k, n] = the sum, over a slab of a segment's rows i, of the outer product
   /// of x[i] and other[i], where other is [elements, n].
   virtual void grouped_outer(const GroupedArgs& args) = 0;
-  /// Elements by segment; those of one segment keep their order.
-  virtual void csr_permutation(const RelationView& relation, int32_t* permutation) = 0;
-  virtual void csr_row_pointers(const RelationView& relation, int32_t* row_pointers) = 0;
-  virtual void check(const CheckArgs& args) = 0;
+  virtual void edit_loops(const LoopArgs& args) = 0;
+
+  // On a GPU, small jobs of one kind share a launch.
+  virtual void build_csr(std::span<const CsrArgs> jobs) = 0;
+  virtual void plan_walks(std::span<const WalkArgs> jobs) = 0;
+  virtual void check(std::span<const CheckArgs> jobs) = 0;
+  virtual void zero_padding(std::span<const PadArgs> jobs) = 0;
+  virtual void copy(std::span<const CopyArgs> jobs) = 0;
 
   std::atomic<int64_t> kernels = 0;
   std::atomic<int64_t> graph_launches = 0;
@@ -176,10 +196,13 @@ Backend& backend(Device device);
 
 Backend& cpu_backend();
 
-// The linker takes these three from cuda/backend.cu or from cuda/absent.cpp.
+// The linker takes these from cuda/backend.cu or from cuda/absent.cpp.
 Backend& cuda_backend();
 /// Why no GPU can be used, or "" if one can.
 const std::string& cuda_problem();
+/// The number of the process's GPU. The first call settles it: as `wanted`, or else as the one that
+/// this thread has selected.
+int choose_gpu(std::optional<int> wanted = {});
 /// Host memory that the GPU reaches at the same address.
 std::shared_ptr<void> pinned_memory(size_t bytes);
 

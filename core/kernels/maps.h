@@ -123,54 +123,20 @@ struct Gather {
   RowArgs args;
 };
 
-/// Finds, by bisection, where each segment begins in the sorted order.
-struct Offsets {
-  EF_INLINE auto row(int64_t /*r*/) const {
-    return row_at(out, 1, [sorted = relation](int64_t segment) {
-      int64_t low = 0;
-      int64_t high = sorted.elements;
-      while (low < high) {
-        const int64_t middle = (low + high) / 2;
-        const bool before = sorted.index[sorted.permutation[middle]] < segment;
-        low = before ? middle + 1 : low;
-        high = before ? high : middle;
-      }
-      return static_cast<int32_t>(low);
-    });
-  }
-
-  RelationView relation;
-  int32_t* out;
-};
-
-template <class T>
-struct Pad {
-  EF_INLINE Pad row(int64_t r) const {
-    return {args, r < *args.count ? nullptr : static_cast<T*>(args.out) + r * args.width};
-  }
-  EF_INLINE T value(int64_t /*column*/) const { return static_cast<T>(args.value); }
-  EF_INLINE void store(int64_t column, T padding) const {
-    if (padding_row != nullptr) padding_row[column] = padding;
-  }
-
-  PadArgs args;
-  T* padding_row = nullptr;
-};
-
-/// A map of one element, which writes only if there is a fault to report.
-template <class T>
-struct Check {
-  EF_INLINE Check row(int64_t /*r*/) const { return *this; }
-  EF_INLINE int64_t value(int64_t /*column*/) const { return *args.position; }
-  EF_INLINE void store(int64_t /*column*/, int64_t position) const {
-    if (position >= args.count || fault->message != 0) return;
-    fault->position = position;
-    fault->value = static_cast<double>(static_cast<const T*>(args.values)[position]);
-    fault->message = args.message;
-  }
-
-  CheckArgs args;
-  Fault* fault;
-};
+/// Records the failure of a check, unless an earlier one stands.
+EF_INLINE void raise_if_failed(const CheckArgs& args, Fault& fault) {
+  const int64_t position = *args.position;
+  if (position >= args.count || fault.message != 0) return;
+  const auto read = [&]<class T>(T) {
+    return static_cast<double>(static_cast<const T*>(args.values)[position]);
+  };
+  fault.position = position;
+  fault.value = args.dtype == DType::Bool      ? read(false)
+                : args.dtype == DType::Int32   ? read(int32_t{})
+                : args.dtype == DType::Int64   ? read(int64_t{})
+                : args.dtype == DType::Float32 ? read(float{})
+                                               : read(double{});
+  fault.message = args.message;
+}
 
 }  // namespace edgefuse::detail::maps

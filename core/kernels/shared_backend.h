@@ -31,11 +31,6 @@ class SharedBackend : public Backend {
 
   void iota(int64_t* out, int64_t count) override { map(maps::Iota{out}, 1, count); }
 
-  void pad_rows(const PadArgs& args) override {
-    visit<TypeFamily::Numbers>(
-        args.dtype, [&]<class T>(T) { map(maps::Pad<T>{args}, args.capacity, args.width); });
-  }
-
   void random(const RandomArgs& args) override {
     visit<TypeFamily::Floats>(args.dtype,
                               [&]<class T>(T) { map(maps::Random<T>{args}, 1, args.count); });
@@ -45,10 +40,6 @@ class SharedBackend : public Backend {
     visit<TypeFamily::Any>(args.dtype, [&]<class T>(T) {
       map(maps::Gather<T>{args}, args.relation.elements, args.width);
     });
-  }
-
-  void csr_row_pointers(const RelationView& relation, int32_t* row_pointers) override {
-    map(maps::Offsets{relation, row_pointers}, 1, relation.segments + 1);
   }
 
   void reduce(const ReduceArgs& args) override {
@@ -72,11 +63,6 @@ class SharedBackend : public Backend {
     visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
       fold(folds::EdgeDot<T>{args}, args.targets.elements * args.heads, 1, args.channels);
     });
-  }
-
- protected:
-  void raise_if_failed(const CheckArgs& args, Fault* fault) {
-    visit<TypeFamily::Any>(args.dtype, [&]<class T>(T) { map(maps::Check<T>{args, fault}, 1, 1); });
   }
 
  private:

@@ -43,6 +43,7 @@ void* CachingAllocator::obtain(int64_t block_bytes) {
     void* data = blocks.back();
     blocks.pop_back();
     cached_ -= block_bytes;
+    backend(device_).before_reuse();
     return data;
   }
   // Sizes that never recur must not pile up: the host would kill us before it refused.
@@ -60,6 +61,7 @@ void* CachingAllocator::obtain(int64_t block_bytes) {
 void CachingAllocator::release(void* data, int64_t bytes) {
   const int64_t size = block_size(bytes);
   const std::scoped_lock lock(mutex_);
+  backend(device_).after_last_use();
   free_blocks_[size].push_back(data);
   cached_ += size;
   live_ -= size;

@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include <edgefuse/core/memory/allocator.h>
 #include <edgefuse/core/memory/storage.h>
 
@@ -18,6 +20,11 @@ Storage::Storage(int64_t bytes, Device device)
     : data_(static_cast<std::byte*>(CachingAllocator::of(device).allocate(bytes))),
       owned_bytes_(bytes),
       device_(device) {}
+
+uint64_t Storage::new_version() {
+  static std::atomic<uint64_t> latest = 0;
+  return latest.fetch_add(1, std::memory_order_relaxed) + 1;
+}
 
 Storage::~Storage() {
   if (owned_bytes_) CachingAllocator::of(device_).release(data_, *owned_bytes_);

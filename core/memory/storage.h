@@ -19,7 +19,7 @@ struct Csr {
 /// A block of one device's memory, shared by a tensor and its views.
 class Storage {
  public:
-  enum class Kind : uint8_t { Plain, Pinned, Mapped };
+  enum class Kind : uint8_t { Plain, Pinned, Mapped, Borrowed };
 
   static std::shared_ptr<Storage> allocate(int64_t bytes, Device device);
 
@@ -38,8 +38,10 @@ class Storage {
   /// For a storage that owns none.
   void point_at(void* data) { data_ = static_cast<std::byte*>(data); }
 
-  /// Grows with each write, so that whatever was derived from the data can tell that it is stale.
-  uint64_t version = 0;
+  void note_write() { version = new_version(); }
+
+  /// Names the present contents: no other storage ever has the same, and each write changes it.
+  uint64_t version = new_version();
   /// Set for a relation's index, which kernels trust to be in range, and for a mapped file.
   bool read_only = false;
   /// Set once mutable_data() has given out a pointer, through which it may change unnoticed.
@@ -50,6 +52,8 @@ class Storage {
   std::mutex csr_mutex;
 
  private:
+  static uint64_t new_version();
+
   std::byte* data_ = nullptr;
   std::optional<int64_t> owned_bytes_;
   Device device_;

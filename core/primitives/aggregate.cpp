@@ -11,7 +11,7 @@ enum AggregateInput : uint8_t { X, Other, Sources, Targets };
 
 Tensor weighted_sum(const Tensor& x, const Tensor& weight, const Tensor& from, const Tensor& to,
                     const Tensor& shaped_like) {
-  return apply(prim::kAggregate, {x, weight, from, to}, {.segments = shaped_like.shape()[0]});
+  return apply(prim::kAggregate, {x, weight, from, to}, {.segments = rows_of(shaped_like)});
 }
 
 EdgeArgs edge_args(const Call& call, const Inputs& values, const RelationView& targets,
@@ -40,7 +40,7 @@ void run_aggregate(const Call& call, const Tensor& out) {
     return;
   }
   const Inputs values = packed_values(call);
-  const RelationView targets = csr_view(call.in[Targets], call.attributes.segments);
+  const RelationView targets = csr_view(call.in[Targets], out.size(0));
   backend(out.device()).aggregate(edge_args(call, values, targets, out));
 }
 

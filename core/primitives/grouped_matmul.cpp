@@ -7,7 +7,6 @@
 #include <edgefuse/core/graph/relation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/relation_view.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
@@ -92,15 +91,14 @@ const Primitive prim::kGroupedOuter{.name = "grouped_outer",
 }  // namespace detail
 
 Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& relation) {
-  const detail::KeepRowsSymbolic symbolic;
   if (!is_floating(x.dtype()) || x.dtype() != matrices.dtype() || x.dim() != 2 ||
-      matrices.dim() != 3 || x.size(0) != relation.elements() ||
+      matrices.dim() != 3 || !same_rows(x, relation.index()) ||
       matrices.size(0) != relation.segments() || x.size(1) != matrices.size(1)) {
     fail("grouped_matmul: needs [{}, k] and [{}, k, n] of one floating-point type, not {} and {}",
          relation.elements(), relation.segments(), to_string(detail::type_of(x)),
          to_string(detail::type_of(matrices)));
   }
-  if (x.numel() == 0 || matrices.numel() == 0) return matmul(x, matrices.sum(0));
+  if (detail::dims_of(x).numel() == 0 || matrices.numel() == 0) return matmul(x, matrices.sum(0));
   const auto [permutation, row_pointers] = detail::csr_of(relation.index(), relation.segments());
   return detail::apply(detail::prim::kGroupedMatmul,
                        {x, matrices, relation.index(), permutation, row_pointers});

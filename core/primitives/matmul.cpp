@@ -5,7 +5,6 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
@@ -13,22 +12,22 @@ namespace {
 
 // An operand is a matrix whose columns are its last dimension. Keeping the others apart, rather
 // than reshaping, lets the number of its rows vary.
-int64_t side(const Tensor& operand, bool columns) {
-  return columns ? operand.shape().back() : extent(operand.shape(), 0, operand.dim() - 1);
+Size side(const Tensor& operand, bool columns) {
+  return columns ? dims_of(operand).back() : dims_of(operand).extent(0, operand.dim() - 1);
 }
 
-int64_t inner_size(const Call& call) { return side(call.in[0], !call.attributes.transpose_a); }
+Size inner_size(const Call& call) { return side(call.in[0], !call.attributes.transpose_a); }
 
 TensorType infer_matmul(const Call& call) {
   const Tensor &a = call.in[0], &b = call.in[1];
   const Attributes& flags = call.attributes;
   if (!is_floating(a.dtype()) || a.dtype() != b.dtype() ||
-      inner_size(call) != side(b, flags.transpose_b)) {
+      !same_size(inner_size(call), side(b, flags.transpose_b))) {
     fail("matmul: needs [m, k] and [k, n] of one floating-point type, not {} and {}{}",
          to_string(type_of(a)), flags.transpose_b ? "the transpose of " : "",
          to_string(type_of(b)));
   }
-  Shape shape = flags.transpose_a ? Shape{side(a, true), 0} : a.shape();
+  Dims shape = flags.transpose_a ? Dims{side(a, true), 0} : dims_of(a);
   shape.back() = side(b, !flags.transpose_b);
   return {shape, a.dtype(), a.device()};
 }
@@ -57,16 +56,16 @@ Tensor matmul_gradient(const Backward& b, size_t input) {
 }
 
 // A size of each matrix in a batch.
-int64_t batched_side(const Tensor& operand, bool columns) {
-  return operand.size(columns ? -1 : -2);
+Size batched_side(const Tensor& operand, bool columns) {
+  return dims_of(operand)[operand.dim() - (columns ? 1 : 2)];
 }
 
 TensorType infer_batched(const Call& call) {
   const Tensor &a = call.in[0], &b = call.in[1];
   const Attributes& flags = call.attributes;
   if (!is_floating(a.dtype()) || a.dtype() != b.dtype() ||
-      !std::equal(a.shape().begin(), a.shape().end() - 2, b.shape().begin()) ||
-      batched_side(a, !flags.transpose_a) != batched_side(b, flags.transpose_b)) {
+      !std::equal(dims_of(a).begin(), dims_of(a).end() - 2, dims_of(b).begin(), same_size) ||
+      !same_size(batched_side(a, !flags.transpose_a), batched_side(b, flags.transpose_b))) {
     fail("matmul: needs [..., m, k] and [..., k, n] of one floating-point type, not {} and {}",
          to_string(type_of(a)), to_string(type_of(b)));
   }
@@ -83,8 +82,8 @@ void run_batched(const Call& call, const Tensor& out) {
     return;
   }
   MatmulArgs args = matmul_args({call.op, {a, b}, call.attributes}, out);
-  args.m = batched_side(out, false);
-  args.k = batched_side(a, !args.transpose_a);
+  args.m = out.size(-2);
+  args.k = batched_side(a, !args.transpose_a).fixed();
   args.batches = extent(out.shape(), 0, out.dim() - 2);
   backend(out.device()).matmul(args);
 }
@@ -94,9 +93,9 @@ void run_batched(const Call& call, const Tensor& out) {
 MatmulArgs matmul_args(const Call& call, const Tensor& out) {
   return {.dtype = out.dtype(),
           .precision = call.attributes.precision,
-          .m = side(out, false),
-          .n = side(out, true),
-          .k = inner_size(call),
+          .m = side(out, false).fixed(),
+          .n = out.size(-1),
+          .k = inner_size(call).fixed(),
           .transpose_a = call.attributes.transpose_a,
           .transpose_b = call.attributes.transpose_b,
           .a = address(call.in[0]),
@@ -131,8 +130,8 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  const detail::KeepRowsSymbolic symbolic;
-  if (x.dim() == 0 || weight.dim() != 2 || x.shape().back() != weight.shape()[1]) {
+  if (x.dim() == 0 || weight.dim() != 2 ||
+      !detail::same_size(detail::dims_of(x).back(), detail::dims_of(weight)[1])) {
     fail("linear: the last size of the input {} must be the second of the weight {}",
          to_string(x.shape()), to_string(weight.shape()));
   }

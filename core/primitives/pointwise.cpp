@@ -14,7 +14,7 @@ namespace {
 TensorType infer_pointwise(const Call& call) {
   TensorType type = type_of(call.in.back());
   for (size_t i = call.in.size() - 1; i-- > 0;) {
-    type.shape = broadcast_shapes(call.op.name, call.in[i].shape(), type.shape);
+    type.shape = broadcast_shapes(call.op.name, dims_of(call.in[i]), type.shape);
   }
   const ScalarFn function = call.op.function;
   if (function == ScalarFn::Cast) type.dtype = call.attributes.dtype;

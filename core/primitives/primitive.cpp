@@ -3,9 +3,9 @@
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/autograd/tape.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/primitives/invocation.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/tracing/span.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse::detail {
@@ -26,14 +26,14 @@ int64_t bytes_in_memory(const Tensor& tensor) {
   const TensorImpl& impl = tensor.impl();
   int64_t bytes = impl.storage ? size_of(impl.type.dtype) : 0;
   for (size_t dim = 0; dim < impl.strides.size(); ++dim)
-    bytes *= impl.strides[dim] == 0 ? 1 : impl.type.shape[dim];
+    bytes *= impl.strides[dim] == 0 ? 1 : impl.shape[dim];
   return bytes;
 }
 
 SpanLabel label_of(const Call& call, const TensorType& result) {
   SpanLabel label{.kind = EventKind::Op,
                   .name = op_name(call.op, call.attributes),
-                  .bytes = numel(result.shape) * size_of(result.dtype)};
+                  .bytes = result.shape.numel().fixed() * size_of(result.dtype)};
   for (const Tensor& input : call.in) {
     if (!input.impl().storage) continue;
     label.shapes += to_string(input.shape()) + ' ';
@@ -52,7 +52,8 @@ Tensor execute(const Call& call, TensorType type) {
   Span span;
   if (profiling()) span.begin(label_of(call, type));
   Tensor out = allocate(std::move(type));
-  if (out.numel() > 0) call.op.run(call, out);
+  if (call.op.run_jobs != nullptr) call.op.run_jobs(std::array{Invocation{call, {&out, 1}}});
+  if (call.op.run != nullptr && out.numel() > 0) call.op.run(call, out);
   return out;
 }
 
@@ -99,7 +100,6 @@ std::string op_name(const Primitive& op, const Attributes& attributes) {
 }
 
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
-  const KeepRowsSymbolic symbolic;
   if (&op == &prim::kMatmul || &op == &prim::kBatchedMatmul) attributes.precision = precision();
   const Call call{op, inputs, attributes};
   check_inputs(call);
@@ -115,8 +115,38 @@ Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
   return out;
 }
 
+std::vector<Tensor> apply_all(const Primitive& op, const Inputs& inputs, Attributes attributes) {
+  const Call call{op, inputs, attributes};
+  check_inputs(call);
+  const Device device = inputs.front().device();
+  Recorder* recorder = active_recorder();
+  if (recorder != nullptr && op.counts_its_rows)
+    attributes.length = recorder->counted_rows(attributes.length, device);
+  const TensorType first = op.infer(call);
+  Inputs results{recorder != nullptr ? recorder->record(call, first) : allocate(first)};
+  for (const TensorType& type : op.other_results(call)) {
+    const Attributes other{.shape = type.shape,
+                           .dtype = type.dtype,
+                           .device = device,
+                           .result = static_cast<int>(results.size())};
+    results.push_back(recorder != nullptr ? apply(prim::kOtherResult, {results.front()}, other)
+                                          : allocate(type));
+  }
+  if (recorder != nullptr) return results;
+
+  Span span;
+  if (profiling()) span.begin(label_of(call, first));
+  if (op.counts_its_rows) results.push_back(allocate({{}, DType::Int64, device}));
+  op.run_jobs(std::array{Invocation{call, results}});
+  if (!op.counts_its_rows) return results;
+  const auto count = results.back().item<int64_t>();
+  results.pop_back();
+  for (Tensor& result : results) result = result.slice(0, 0, count);
+  return results;
+}
+
 Tensor input_gradient(const Backward& backward, size_t input) {
-  return sum_to(backward.op.gradient(backward, input), backward.in[input].shape());
+  return sum_to(backward.op.gradient(backward, input), dims_of(backward.in[input]));
 }
 
 }  // namespace edgefuse::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ namespace edgefuse::detail {
 enum class Kind : uint8_t {
   Full,
   Iota,
+  Count,
   Random,
   Pointwise,
   // Views.
@@ -38,14 +40,14 @@ constexpr bool is_view(Kind kind) { return kind >= Kind::Detach && kind <= Kind:
 /// A primitive's arguments other than tensors. Each field means one thing, and each primitive says
 /// which it reads.
 struct Attributes {
-  Shape shape;
+  Dims shape;
   DType dtype = DType::Float32;
   Device device;
   int64_t dim = 0;
   int64_t other_dim = 0;
-  int64_t begin = 0, length = 0;  ///< The positions that a slice keeps.
-  int64_t segments = 0;           ///< How many groups the input's rows fall into.
-  double value = 0;               ///< What to fill with.
+  Size begin, length;  ///< The positions that a slice keeps.
+  Size segments;       ///< How many groups the input's rows fall into.
+  double value = 0;    ///< What to fill with.
   double probability = 0;
   uint64_t counter = 0;  ///< Numbers a random op.
   Reducer reducer = Reducer::Sum;
@@ -53,19 +55,22 @@ struct Attributes {
   bool transpose_b = false;
   Precision precision = Precision::Fp32;
   MatmulPlan plan;
+  bool drops_loops = false, adds_loops = false;
+  int sets_a_block = 0, edges_a_set = 0;  ///< How a GPU's threads share rows.
+  int result = 0;                         ///< Which of an op's several.
   std::string message;
   // For the compiler's own primitives.
   int source = 0;    ///< Which of a program's sources.
   int outputs = 0;   ///< How many values a gradient is taken of.
   int gradient = 0;  ///< Which of a gradient node's results.
   int variable = 0;  ///< Tells a variable from the others, through renumbering.
-  int feed = 0;      ///< Which of a program's feeds.
 
   bool operator==(const Attributes&) const = default;
 };
 
 using Inputs = std::vector<Tensor>;
 struct Primitive;
+struct Invocation;
 
 /// One use of a primitive.
 struct Call {
@@ -97,6 +102,14 @@ struct Primitive {
   TensorType (*infer)(const Call&) = nullptr;
   /// The eager kernel, which fills the contiguous `out`. Views and composites have none.
   void (*run)(const Call&, const Tensor& out) = nullptr;
+  /// The types of any results after the first.
+  std::vector<TensorType> (*other_results)(const Call&) = nullptr;
+  /// The eager kernel in the place of `run`, if there are several results or uses can share a
+  /// launch.
+  void (*run_jobs)(std::span<const Invocation>) = nullptr;
+  /// Whether its data decides how many rows its results have, up to `length`. Its kernel writes the
+  /// count after them. In a trace they are a new domain.
+  bool counts_its_rows = false;
   /// The result, in other primitives.
   Tensor (*decompose)(const Call&) = nullptr;
   /// The gradient by one input, in public ops. Null if there is none.
@@ -115,6 +128,10 @@ std::string op_name(const Primitive& op, const Attributes& attributes);
 /// Every op goes through here. It validates, then appends to this thread's trace, or runs and
 /// records the tape.
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes = {});
+
+/// The same, for a primitive with several results. Those have no gradient.
+std::vector<Tensor> apply_all(const Primitive& op, const Inputs& inputs,
+                              Attributes attributes = {});
 
 /// The gradient by one input, summed over any dimensions along which it was broadcast.
 Tensor input_gradient(const Backward& backward, size_t input);

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/graph/relation.h>
+#include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitive.h>
 
 /// Every primitive, with its inputs and then the attributes that it reads.
 namespace edgefuse::detail::prim {
 
-extern const Primitive kFull;           ///< ; shape, dtype, device, value
-extern const Primitive kIota;           ///< ; shape, dtype, device
-extern const Primitive kUniform;        ///< [counter base]; shape, dtype, device, counter
+extern const Primitive kFull;     ///< ; shape, dtype, device, value
+extern const Primitive kIota;     ///< ; shape, dtype, device
+extern const Primitive kCount;    ///< ; length, device. A size that varies, as an int64 scalar.
+extern const Primitive kUniform;  ///< [counter base]; shape, dtype, device, counter
 extern const Primitive kDropoutFactor;  ///< The same, and probability.
 
 /// Operands of one dtype, which broadcast. Cast reads dtype.
@@ -29,8 +32,14 @@ extern const Primitive kSegment;         ///< x, index; segments, reducer
 extern const Primitive kSegmentSoftmax;  ///< x, index; segments
 extern const Primitive kAggregate;       ///< x, weight, sources, targets; segments
 extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
-extern const Primitive kCsrPermutation;  ///< index; segments
-extern const Primitive kCsrRowPointers;  ///< index, permutation; segments
+
+/// sources, targets; segments (the nodes), length, drops_loops, adds_loops. See LoopArgs.
+extern const Primitive kEditLoops;
+extern const Primitive kCsr;  ///< index; segments. See CsrArgs.
+/// row pointers, ranking; segments, length, sets_a_block, edges_a_set. See WalkArgs.
+extern const Primitive kPlanWalks;
+/// In a trace: an op's first result; result, shape, dtype, device. Another result of that op.
+extern const Primitive kOtherResult;
 
 extern const Primitive kMatmul;         ///< a, b, [bias]; transpose_a, transpose_b, precision, plan
 extern const Primitive kBatchedMatmul;  ///< a, b; transpose_a, transpose_b, precision
@@ -58,15 +67,23 @@ Tensor packed(const Tensor& tensor);
 
 // What the back end needs for these calls, whose operands must be contiguous.
 struct MatmulArgs;
-struct CheckArgs;
+
 MatmulArgs matmul_args(const Call& call, const Tensor& out);
-CheckArgs check_args(const Call& call);
 
 /// The result of a view primitive, sharing its input's data where it can.
 Tensor make_view(const Call& call, TensorType type);
 
 /// Sums `gradient` over the dimensions along which a tensor of `shape` was broadcast.
-Tensor sum_to(Tensor gradient, const Shape& shape);
+Tensor sum_to(Tensor gradient, const Dims& shape);
+
+// As their public namesakes, for sizes that may vary.
+Tensor reshaped(const Tensor& x, Dims shape);
+Tensor expanded(const Tensor& x, const Dims& shape);
+Tensor sliced(const Tensor& x, int64_t dim, const Size& begin, const Size& length);
+Tensor filled(const Dims& shape, double value, TensorOptions options);
+Tensor positions(const Size& count, Device device);
+/// A number, or for a size that varies an int64 scalar that is read at run time.
+Operand row_count(const Size& rows);
 
 /// 0, 1, ... along one dimension of `x`, shaped to broadcast against it.
 Tensor positions_along(const Tensor& x, int64_t dim);
@@ -75,7 +92,8 @@ Tensor positions_along(const Tensor& x, int64_t dim);
 Tensor segment_aggregate(const Tensor& x, const Relation& relation, Aggregation aggregation);
 
 /// The CSR of a relation's index. It is sorted once and kept with the index, unless traced.
-Csr csr_of(const Tensor& index, int64_t segments);
+Csr csr_of(const Tensor& index, const Size& segments);
+enum CsrResult : uint8_t { CsrPermutation, CsrRowPointers, CsrRanking };
 
 /// This thread's generator. Each random op takes the counter's value and adds one.
 uint64_t& random_counter();

@@ -7,7 +7,6 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
@@ -29,7 +28,7 @@ void run_random(const Call& call, const Tensor& out) {
                .out = address(out)});
 }
 
-Tensor draw(const Primitive& op, const Shape& shape, TensorOptions options, double p = 0) {
+Tensor draw(const Primitive& op, const Dims& shape, TensorOptions options, double p = 0) {
   if (!is_floating(options.dtype)) {
     fail("{}: needs a floating-point type, not {}", op.name, to_string(options.dtype));
   }
@@ -41,6 +40,12 @@ Tensor draw(const Primitive& op, const Shape& shape, TensorOptions options, doub
                 .device = options.device,
                 .probability = p,
                 .counter = counter});
+}
+
+// Box and Muller's transform.
+Tensor draw_normal(const Dims& shape, TensorOptions options) {
+  const Tensor radius = sqrt(-2 * log(1 - draw(prim::kUniform, shape, options)));
+  return radius * cos(2 * std::numbers::pi * draw(prim::kUniform, shape, options));
 }
 
 }  // namespace
@@ -68,14 +73,14 @@ Tensor rand(const Shape& shape, TensorOptions options) {
 }
 
 Tensor rand_like(const Tensor& tensor) {
-  const detail::KeepRowsSymbolic symbolic;
-  return rand(tensor.shape(), like(tensor));
+  return detail::draw(detail::prim::kUniform, detail::dims_of(tensor), like(tensor));
 }
 
-// Box and Muller's transform.
 Tensor randn(const Shape& shape, TensorOptions options) {
-  const Tensor radius = sqrt(-2 * log(1 - rand(shape, options)));
-  return radius * cos(2 * std::numbers::pi * rand(shape, options));
+  return detail::draw_normal(shape, options);
+}
+Tensor randn_like(const Tensor& tensor) {
+  return detail::draw_normal(detail::dims_of(tensor), like(tensor));
 }
 
 Tensor uniform(const Shape& shape, double bound, TensorOptions options) {
@@ -99,12 +104,11 @@ Tensor randperm(int64_t count, Device device) {
 }
 
 Tensor dropout(const Tensor& x, double p, bool training) {
-  const detail::KeepRowsSymbolic symbolic;
   if (std::isnan(p) || p < 0 || p > 1) {
     fail("dropout: the probability {} is outside the valid range [0, 1]", p);
   }
   if (!training || p == 0) return x;
-  return x * detail::draw(detail::prim::kDropoutFactor, x.shape(), like(x), p);
+  return x * detail::draw(detail::prim::kDropoutFactor, detail::dims_of(x), like(x), p);
 }
 
 }  // namespace edgefuse

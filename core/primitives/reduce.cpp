@@ -5,16 +5,14 @@
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse {
 namespace detail {
 namespace {
 
 Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer) {
-  const KeepRowsSymbolic symbolic;
   dim = resolve_dim(op, dim, x.dim());
-  if (reducer != Reducer::Sum && x.shape()[dim] == 0) {
+  if (reducer != Reducer::Sum && is_zero(dims_of(x)[dim])) {
     fail("{}: dimension {} of {} is empty", op, dim, to_string(x.shape()));
   }
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
@@ -58,7 +56,7 @@ Tensor reduce_gradient(const Backward& b, size_t /*input*/) {
   const int64_t dim = b.attributes.dim;
   const Tensor& x = b.in[0];
   if (b.attributes.reducer == Reducer::Sum) {
-    return b.grad.unsqueeze(dim).expand(x.shape());
+    return expanded(b.grad.unsqueeze(dim), dims_of(x));
   }
   const Tensor winner = b.attributes.reducer == Reducer::Max ? x.argmax(dim) : x.argmin(dim);
   return where(eq(positions_along(x, dim), winner.unsqueeze(dim)), b.grad.unsqueeze(dim), 0);
@@ -79,14 +77,14 @@ const Primitive prim::kReduce{.name = "reduce",
                               .saves = Saves::OperandsOfExtremes};
 
 // Features first and rows last, so that the work within a row can fuse.
-Tensor sum_to(Tensor gradient, const Shape& shape) {
-  if (gradient.shape() == shape) return gradient;
+Tensor sum_to(Tensor gradient, const Dims& shape) {
+  if (dims_of(gradient) == shape) return gradient;
   const int64_t added = gradient.dim() - std::ssize(shape);
   for (int64_t dim = gradient.dim() - 1; dim >= 0; --dim) {
     const bool broadcast = dim < added || shape[dim - added] == 1;
-    if (broadcast && gradient.shape()[dim] != 1) gradient = gradient.sum(dim);
+    if (broadcast && dims_of(gradient)[dim] != 1) gradient = gradient.sum(dim);
   }
-  return gradient.reshape(shape);
+  return reshaped(gradient, shape);
 }
 
 }  // namespace detail
@@ -110,8 +108,8 @@ Tensor Tensor::sum() const { return (dim() > 1 ? flatten(1).sum(1) : flatten()).
 Tensor Tensor::mean() const { return (dim() > 1 ? flatten(1).mean(1) : flatten()).mean(0); }
 
 Tensor Tensor::mean(int64_t dim) const {
-  const detail::KeepRowsSymbolic symbolic;
-  return sum(dim) / detail::row_count(size(dim));
+  return sum(dim) /
+         detail::row_count(detail::dims_of(*this)[detail::resolve_dim("mean", dim, this->dim())]);
 }
 
 Tensor softmax(const Tensor& x, int64_t dim) {

@@ -8,20 +8,19 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/primitives/relation_view.h>
-#include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse::detail {
 namespace {
 
 Tensor gather_by(const Tensor& x, const Tensor& index) { return apply(prim::kGather, {x, index}); }
 
-Tensor reduce_by(const Tensor& x, const Tensor& index, int64_t segments, Reducer reducer) {
+Tensor reduce_by(const Tensor& x, const Tensor& index, const Size& segments, Reducer reducer) {
   return apply(prim::kSegment, {x, index}, {.segments = segments, .reducer = reducer});
 }
 
 TensorType infer_gather(const Call& call) {
   TensorType type = type_of(call.in[0]);
-  type.shape.front() = call.in[1].numel();
+  type.shape.front() = rows_of(call.in[1]);
   return type;
 }
 
@@ -47,7 +46,7 @@ void run_gather(const Call& call, const Tensor& out) {
 
 void run_segment(const Call& call, const Tensor& out) {
   const Tensor x = packed(call.in[0]);
-  RowArgs args = row_args(x, out, csr_view(call.in[1], call.attributes.segments));
+  RowArgs args = row_args(x, out, csr_view(call.in[1], out.size(0)));
   args.reducer = call.attributes.reducer;
   backend(out.device()).segment_reduce(args);
 }
@@ -77,21 +76,6 @@ Tensor softmax_gradient(const Backward& b, size_t /*input*/) {
   return b.out * (b.grad - gather_by(expected, b.in[1]));
 }
 
-TensorType index_type(int64_t count, const Call& call) {
-  return {{count}, DType::Int32, call.in[0].device()};
-}
-
-void run_row_pointers(const Call& call, const Tensor& out) {
-  RelationView relation = index_view(call.in[0], call.attributes.segments);
-  relation.permutation = address_as<int32_t>(call.in[1]);
-  backend(out.device()).csr_row_pointers(relation, address_as<int32_t>(out));
-}
-
-Csr sort_by_segment(const Tensor& index, int64_t segments) {
-  const Tensor permutation = apply(prim::kCsrPermutation, {index}, {.segments = segments});
-  return {permutation, apply(prim::kCsrRowPointers, {index, permutation}, {.segments = segments})};
-}
-
 }  // namespace
 
 const Primitive prim::kGather{.name = "gather",
@@ -99,7 +83,7 @@ const Primitive prim::kGather{.name = "gather",
                               .infer = infer_gather,
                               .run = run_gather,
                               .gradient = [](const Backward& b, size_t) {
-                                return reduce_by(b.grad, b.in[1], b.in[0].shape()[0], Reducer::Sum);
+                                return reduce_by(b.grad, b.in[1], rows_of(b.in[0]), Reducer::Sum);
                               }};
 
 const Primitive prim::kSegment{.name = "segment",
@@ -115,35 +99,5 @@ const Primitive prim::kSegmentSoftmax{.name = "segment_softmax",
                                       .decompose = decompose_softmax,
                                       .gradient = softmax_gradient,
                                       .saves = Saves::Result};
-
-const Primitive prim::kCsrPermutation{
-    .name = "csr_permutation",
-    .kind = Kind::Library,
-    .infer = [](const Call& call) { return index_type(call.in[0].numel(), call); },
-    .run =
-        [](const Call& call, const Tensor& out) {
-          backend(out.device())
-              .csr_permutation(index_view(call.in[0], call.attributes.segments),
-                               address_as<int32_t>(out));
-        }};
-
-const Primitive prim::kCsrRowPointers{
-    .name = "csr_row_pointers",
-    .kind = Kind::Library,
-    .infer = [](const Call& call) { return index_type(call.attributes.segments + 1, call); },
-    .run = run_row_pointers};
-
-Csr csr_of(const Tensor& index, int64_t segments) {
-  if (is_traced(index)) return sort_by_segment(index, segments);
-  const TraceScope eagerly(nullptr);
-  Storage& storage = *index.impl().storage;
-  const std::scoped_lock lock(storage.csr_mutex);
-  if (!storage.csr.permutation.defined() || storage.csr.row_pointers.numel() != segments + 1) {
-    storage.csr = sort_by_segment(index, segments);
-    storage.csr.permutation.impl().storage->read_only = true;
-    storage.csr.row_pointers.impl().storage->read_only = true;
-  }
-  return storage.csr;
-}
 
 }  // namespace edgefuse::detail

@@ -1,17 +1,18 @@
 // Primitives that make a tensor from nothing, and the functions that create tensors.
 
+#include <algorithm>
+
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
 namespace detail {
 
 TensorType declared_type(const Call& call) {
-  numel(call.attributes.shape);  // Rejects negative and absurd sizes.
+  call.attributes.shape.numel();  // Rejects negative and absurd sizes.
   return {call.attributes.shape, call.attributes.dtype, call.attributes.device};
 }
 
@@ -30,10 +31,33 @@ const Primitive prim::kIota{.name = "iota",
                               backend(out.device()).iota(address_as<int64_t>(out), out.numel());
                             }};
 
+const Primitive prim::kCount{.name = "count",
+                             .kind = Kind::Count,
+                             .infer = declared_type,
+                             .run = [](const Call& call, const Tensor& out) {
+                               copy_into(
+                                   out, literal(static_cast<double>(call.attributes.length.fixed()),
+                                                out.dtype(), out.device()));
+                             }};
+
 Tensor positions_along(const Tensor& x, int64_t dim) {
-  Shape shape(x.dim() - dim, 1);
-  shape.front() = x.shape()[dim];
-  return arange(shape.front(), x.device()).reshape(shape);
+  const Size& count = dims_of(x)[dim];
+  return reshaped(positions(count, x.device()), Dims(x.dim() - dim, 1).with_rows(count));
+}
+
+Tensor filled(const Dims& shape, double value, TensorOptions options) {
+  return apply(prim::kFull, {},
+               {.shape = shape, .dtype = options.dtype, .device = options.device, .value = value});
+}
+
+Tensor positions(const Size& count, Device device) {
+  return apply(prim::kIota, {}, {.shape = {count}, .dtype = DType::Int64, .device = device});
+}
+
+Operand row_count(const Size& rows) {
+  if (!rows.varies()) return rows.fixed();
+  return apply(prim::kCount, {},
+               {.dtype = DType::Int64, .device = rows.domains().front().device, .length = rows});
 }
 
 }  // namespace detail
@@ -46,28 +70,40 @@ Tensor empty(const Shape& shape, TensorOptions options) {
 }
 
 Tensor full(const Shape& shape, double value, TensorOptions options) {
-  return detail::apply(
-      detail::prim::kFull, {},
-      {.shape = shape, .dtype = options.dtype, .device = options.device, .value = value});
+  return detail::filled(shape, value, options);
 }
 
 Tensor full_like(const Tensor& tensor, double value) {
-  const detail::KeepRowsSymbolic symbolic;
-  return full(tensor.shape(), value, like(tensor));
+  return detail::filled(detail::dims_of(tensor), value, like(tensor));
 }
 
 Tensor zero_rows(const Tensor& tensor, int64_t width) {
-  const detail::KeepRowsSymbolic symbolic;
-  return zeros({tensor.size(0), width}, like(tensor));
+  return detail::filled({num_rows(tensor), width}, 0, like(tensor));
 }
 
 Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, options); }
 
 Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }
 
-Tensor arange(int64_t count, Device device) {
-  return detail::apply(detail::prim::kIota, {},
-                       {.shape = {count}, .dtype = DType::Int64, .device = device});
+Tensor arange(int64_t count, Device device) { return detail::positions(count, device); }
+
+Tensor from_blob(void* data, const Shape& shape, TensorOptions options, const BlobOptions& blob) {
+  detail::refuse_while_tracing("from_blob", "call it outside, and pass its result in");
+  const auto address = reinterpret_cast<uintptr_t>(data);
+  if ((address == 0 && numel(shape) > 0) || address % size_of(options.dtype) != 0)
+    fail("from_blob: the address {} is null, or is not aligned for {}", data,
+         to_string(options.dtype));
+  if (!blob.strides.empty() &&
+      (blob.strides.size() != shape.size() || std::ranges::min(blob.strides) < 0)) {
+    fail("from_blob: the shape {} needs a stride of 0 or more for each size, not {}",
+         to_string(shape), to_string(blob.strides));
+  }
+  const auto storage = std::make_shared<detail::Storage>(std::shared_ptr<void>(blob.owner, data),
+                                                         detail::Storage::Kind::Borrowed);
+  storage->exposed = true;
+  Tensor borrowed = detail::view_of(storage, 0, {shape, options.dtype, options.device});
+  if (!blob.strides.empty()) borrowed.impl().strides = blob.strides;
+  return borrowed;
 }
 
 Tensor detail::copy_from_host(const void* values, int64_t count, DType dtype, const Shape& shape) {

@@ -5,8 +5,8 @@
 #include <edgefuse/core/fault.h>
 #include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives/invocation.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 
 namespace edgefuse {
@@ -23,28 +23,24 @@ void run_transfer(const Call& call, const Tensor& out) {
   }
 }
 
-void run_check(const Call& call, const Tensor& out) {
-  backend(out.device())
-      .check(check_args({call.op, {call.in[0], packed(call.in[1])}, call.attributes}));
+CheckArgs check_args(const Invocation& job) {
+  const Tensor& values = job.call.in[1];
+  return {.message = intern_fault_message(job.call.attributes.message),
+          .dtype = values.dtype(),
+          .count = values.numel(),
+          .position = job.input<int64_t>(0),
+          .values = address(values),
+          .fault = job.fault};
 }
 
 }  // namespace
-
-CheckArgs check_args(const Call& call) {
-  const Tensor& values = call.in[1];
-  return {.message = intern_fault_message(call.attributes.message),
-          .dtype = values.dtype(),
-          .count = values.numel(),
-          .position = address_as<int64_t>(call.in[0]),
-          .values = address(values)};
-}
 
 const Primitive prim::kTransfer{
     .name = "to",
     .kind = Kind::Library,
     .infer =
         [](const Call& call) {
-          return TensorType{call.in[0].shape(), call.in[0].dtype(), call.attributes.device};
+          return TensorType{dims_of(call.in[0]), call.in[0].dtype(), call.attributes.device};
         },
     .run = run_transfer,
     .gradient = [](const Backward& b, size_t) { return b.grad.to(b.in[0].device()); }};
@@ -53,7 +49,7 @@ const Primitive prim::kTransfer{
 const Primitive prim::kCheck{.name = "require",
                              .kind = Kind::Library,
                              .infer = [](const Call& call) { return type_of(call.in[0]); },
-                             .run = run_check};
+                             .run_jobs = run_together<check_args, &Backend::check>};
 
 }  // namespace detail
 
@@ -64,16 +60,19 @@ Tensor Tensor::to(Device device) const {
 }
 
 void require(const Tensor& holds, const Tensor& values, const std::string& message) {
-  const detail::KeepRowsSymbolic symbolic;
-  if (holds.dtype() != DType::Bool || holds.dim() != 1 || values.shape() != holds.shape()) {
+  if (holds.dtype() != DType::Bool || holds.dim() != 1 || values.dim() != 1 ||
+      !same_rows(values, holds)) {
     fail("require: needs a bool vector and a value for each position, not {} and {}",
          to_string(detail::type_of(holds)), to_string(detail::type_of(values)));
   }
-  if (holds.numel() == 0) return;
+  if (detail::rows_of(holds) == 0) return;
   constexpr int64_t kNowhere = int64_t{1} << 52;
   const NoGrad no_grad;
-  const Tensor first_false = where(holds, kNowhere, detail::positions_along(holds, 0)).min(0);
-  detail::apply(detail::prim::kCheck, {first_false, values}, {.message = message});
+  // Unlike min(), the primitive does not ask whether rows that vary are there.
+  const Tensor first_false = detail::apply(
+      detail::prim::kReduce, {where(holds, kNowhere, detail::positions_along(holds, 0))},
+      {.reducer = detail::Reducer::Min});
+  detail::apply(detail::prim::kCheck, {first_false, values.contiguous()}, {.message = message});
 }
 
 }  // namespace edgefuse

@@ -11,8 +11,8 @@ using Derivation = std::function<Edges(const Graph&)>;
 /// Builds graphs and memberships past their public checks, for tracers and samplers.
 struct Unchecked {
   /// The endpoints must be known to be valid, or be placeholders for valid ones.
-  static Graph graph(const Tensor& sources, int64_t num_sources, const Tensor& targets,
-                     int64_t num_targets, bool bipartite);
+  static Graph graph(const Tensor& sources, const Size& num_sources, const Tensor& targets,
+                     const Size& num_targets, bool bipartite);
   static Membership membership(const Graph& nodes_to_graphs);
   /// Repeats, for a true graph, what a trace derived from a placeholder.
   static Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation);
@@ -26,9 +26,15 @@ class Recorder {
   virtual ~Recorder() = default;
   virtual Tensor record(const Call& call, const TensorType& result) = 0;
 
-  // See symbolic_rows.h. If `rows` is no symbol, these do nothing and give nothing.
-  virtual void rows_read(int64_t rows) = 0;
-  virtual Tensor row_count(int64_t rows) = 0;
+  // Of sizes that vary. Where the trace so far took too much freedom, they throw to start it again.
+  /// It is about to become a number, so this never returns.
+  virtual void read(const Size& size) = 0;
+  /// An op needs them to be equal. It returns only if they are not.
+  virtual void equate(const Size& a, const Size& b) = 0;
+  /// It returns only if the size is not 0.
+  virtual void assume_not_zero(const Size& size) = 0;
+  /// A new domain, which an op counts, and which has at most `bound` rows.
+  virtual Size counted_rows(const Size& bound, Device device) = 0;
 };
 
 /// The recorder of a user's function, which takes its side effects too.
@@ -58,7 +64,9 @@ class Tracer : public Recorder {
   virtual Edges derive(const Graph& graph, const std::string& key,
                        const Derivation& derivation) = 0;
 
-  /// The outputs of `feed`, whose rows are new symbols. With `draws`, it counts as a random op.
+  /// Whether all that is derived from this graph must go that way, and not become ops of the trace.
+  virtual bool derives_outside(const Graph& graph) const = 0;
+  /// The outputs of `feed`, whose rows are new domains. With `draws`, it counts as a random op.
   virtual std::vector<Tensor> feed(const std::shared_ptr<const Feed>& feed, const Inputs& inputs,
                                    bool draws) = 0;
 };

@@ -28,8 +28,7 @@ GATConv::GATConv(InChannels in_channels, int64_t out_channels, const GATConvOpti
 
 Attention GATConv::compute(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr) {
   Edges edges{graph, edge_attr};
-  if (options_.add_self_loops)
-    edges = add_self_loops(remove_self_loops(edges), options_.fill_value);
+  if (options_.add_self_loops) edges = detail::with_new_self_loops(edges, options_.fill_value);
 
   const Tensor h_src = split_heads((*lin_src_)(x.source));
   Tensor score = edges.graph.src((h_src * att_src_).sum(-1));

@@ -31,8 +31,7 @@ GATv2Conv::GATv2Conv(InChannels in_channels, int64_t out_channels, const GATv2Co
 
 Attention GATv2Conv::compute(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr) {
   Edges edges{graph, edge_attr};
-  if (options_.add_self_loops)
-    edges = add_self_loops(remove_self_loops(edges), options_.fill_value);
+  if (options_.add_self_loops) edges = detail::with_new_self_loops(edges, options_.fill_value);
 
   const Tensor h_src = split_heads((*lin_l_)(x.source));
   const bool same_projection = !x.is_pair && options_.share_weights;

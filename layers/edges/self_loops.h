@@ -24,4 +24,9 @@ Edges remove_self_loops(const Edges& edges);
 /// value of the node's last existing loop, or `fill` if there was none.
 Edges add_remaining_self_loops(const Edges& edges, double fill = 1.0);
 
+namespace detail {
+/// add_self_loops(remove_self_loops(edges), fill), in one step where there are no values.
+Edges with_new_self_loops(const Edges& edges, const LoopFill& fill);
+}  // namespace detail
+
 }  // namespace edgefuse

@@ -6,7 +6,6 @@
 #include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/core/tracing/tracer.h>
 #include <edgefuse/sampling/neighbors/neighborhoods.h>
 
@@ -16,7 +15,7 @@ namespace {
 using Set = NeighborFeed::Set;
 
 Graph graph_of(const std::vector<Tensor>& outputs, Set set) {
-  const int64_t nodes = outputs[NeighborFeed::kNodes].size(0);
+  const Size nodes = rows_of(outputs[NeighborFeed::kNodes]);
   return Unchecked::graph(outputs[NeighborFeed::sources(set)], nodes,
                           outputs[NeighborFeed::targets(set)], nodes, false);
 }
@@ -28,26 +27,25 @@ NeighborBatch batch_of(const std::vector<Tensor>& outputs) {
 }
 
 Tensor edge_numbers(const Graph& graph) {
-  return arange(graph.num_edges(), graph.device()).to(DType::Int32);
+  return positions_along(graph.targets().index(), 0).to(DType::Int32);
 }
 
 // Returns the origins of the edges of `looped`.
 Tensor remember_loops(const Graph& graph, const Graph& looped) {
   const Tensor places = edge_numbers(looped);
-  Tensor origins = where(places < row_count(graph.num_edges()), places, kNewEdge);
-  Unchecked::remember(graph, kWithLoops.key, {looped, {}});
-  Unchecked::remember(graph, kOriginsWithLoops.key, {looped, origins});
+  Tensor origins = where(places < num_rows(graph.targets().index()), places, kNewEdge);
+
+  Unchecked::remember(graph, kWithLoops.key, {looped, origins});
   return origins;
 }
 
 void remember_no_loops(const Graph& graph, const Graph& looped) {
-  Unchecked::remember(graph, kWithoutLoops.key, {graph, {}});
-  Unchecked::remember(graph, kOriginsWithoutLoops.key, {graph, edge_numbers(graph)});
-  Unchecked::remember(graph, kOriginsWithOneLoopEach.key, {looped, remember_loops(graph, looped)});
+  Unchecked::remember(graph, kWithoutLoops.key, {graph, edge_numbers(graph)});
+  Unchecked::remember(graph, kWithOneLoopEach.key, {looped, remember_loops(graph, looped)});
 }
 
-// Derivations read sizes, so a traced sample comes with those that layers ask for. What goes unused
-// is never computed.
+// A traced sample comes with its loop edits, since only the sampler can order their edges by hop,
+// as trim_rows needs. What goes unused is never computed.
 void remember_derived(const Graph& graph, const std::vector<Tensor>& outputs, bool has_loops) {
   if (!has_loops) {
     remember_no_loops(graph, graph_of(outputs, Set::WithLoops));
@@ -58,15 +56,15 @@ void remember_derived(const Graph& graph, const std::vector<Tensor>& outputs, bo
   const Tensor& kept = outputs[NeighborFeed::numbers(Set::WithoutLoops)];
   remember_loops(graph, graph_of(outputs, Set::WithLoops));
   remember_no_loops(plain, looped);
-  Unchecked::remember(graph, kWithoutLoops.key, {plain, {}});
-  Unchecked::remember(graph, kOriginsWithoutLoops.key, {plain, kept});
+
+  Unchecked::remember(graph, kWithoutLoops.key, {plain, kept});
 
   const Tensor is_loop = eq(graph.sources().index(), graph.targets().index());
   const Tensor last_loops = graph.max(where(is_loop, edge_numbers(graph) + 1, 0)) - 1;
   const Tensor among_kept = remember_loops(plain, looped);
   const Tensor origins =
       where(eq(among_kept, kNewEdge), looped.dst(last_loops), rows_at_origins(kept, among_kept));
-  Unchecked::remember(graph, kOriginsWithOneLoopEach.key, {looped, origins});
+  Unchecked::remember(graph, kWithOneLoopEach.key, {looped, origins});
 }
 
 }  // namespace
@@ -76,11 +74,10 @@ Neighborhoods::Neighborhoods(const SamplePlan& plan, uint64_t seed)
 
 NeighborBatch Neighborhoods::sample(const Tensor& seeds, std::optional<uint64_t> number,
                                     const Tensor& all_seeds) const {
-  const KeepRowsSymbolic symbolic;
   std::vector<Tensor> inputs{seeds.to(whole().device())};
   if (all_seeds.defined()) inputs.push_back(all_seeds.to(whole().device()));
   const Relation checked(inputs.front(), whole().nodes(), "NeighborSampler: seed {position}");
-  if (seeds.size(0) == 0) fail("NeighborSampler: there are no seeds");
+  if (is_zero(rows_of(seeds))) fail("NeighborSampler: there are no seeds");
   if (active_tracer() != nullptr) return trace(inputs, number);
   return sample_now(inputs, number ? *number : random_counter()++);
 }

@@ -75,8 +75,9 @@ SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights)
   }
   const int64_t count = graph.num_nodes();
   has_loops = any_loops(sources, targets_);
-  const Tensor order = apply(prim::kCsrPermutation, {targets_}, {.segments = count});
-  starts = apply(prim::kCsrRowPointers, {targets_, order}, {.segments = count});
+  const Inputs csr = apply_all(prim::kCsr, {targets_}, {.segments = count});
+  const Tensor& order = csr[CsrPermutation];
+  starts = csr[CsrRowPointers];
   sources = pick(sources, order);
   if (count > 0)
     largest_degree =
@@ -90,7 +91,7 @@ SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights)
 Tensor SortedEdges::numbers() const {
   const std::scoped_lock lock(numbers_mutex_);
   if (!numbers_.defined())
-    numbers_ = apply(prim::kCsrPermutation, {targets_}, {.segments = nodes()});
+    numbers_ = apply_all(prim::kCsr, {targets_}, {.segments = nodes()})[CsrPermutation];
   return numbers_;
 }
 

@@ -127,8 +127,10 @@ class Block {
 std::string with_shim(const detail::KernelSource& source) {
   const size_t entry = source.text.find("__global__");
   const std::string signature = source.text.substr(entry, source.text.find('{', entry) - entry);
+  const std::string list = signature.substr(signature.rfind('('));
+  const auto parameters = std::ranges::count(list, ',') - 1;
   std::string arguments;
-  for (int64_t i = 0; i < std::ranges::count(signature, '*'); ++i) {
+  for (int64_t i = 0; i < parameters; ++i) {
     arguments += fmt::format("AnyPointer{{buffers[{}]}}, ", i);
   }
   return fmt::format(R"(#define EDGEFUSE_SHIM_KERNEL
@@ -137,6 +139,7 @@ std::string with_shim(const detail::KernelSource& source) {
 struct AnyPointer {{
   void* address;
   template <class T> operator T*() const {{ return static_cast<T*>(address); }}
+  operator Long() const {{ return reinterpret_cast<Long>(address); }}
 }};
 extern "C" void run_thread(const ShimThread* thread, void* const* buffers, Long rows, Long row_blocks) {{
   shim = thread;

@@ -70,7 +70,7 @@ TEST_F(MockGpus, AreNotMixedWhenTheHostProgramSelectsTheSecond) {
       [&] { x_.to(Device::cpu()); },
       [] { detail::GpuQueue::make(std::nullopt); }};
   for (const auto& use : uses)
-    EXPECT_TRUE(fails_with(use, {"selected GPU 1", "cudaSetDevice(0)", "CUDA_VISIBLE_DEVICES"}));
+    EXPECT_TRUE(fails_with(use, {"selected GPU 1", "cudaSetDevice(0)", "Device::cuda(1)"}));
   EXPECT_EQ(selected_gpu, 1);
 
   cudaSetDevice(0);

@@ -3,7 +3,6 @@
 #include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 #include <edgefuse/layers/edges/self_loops.h>
 #include <edgefuse/layers/models/layer_options.h>
 #include <edgefuse/layers/models/model_traits.h>
@@ -80,12 +79,11 @@ void Batches::prepare(const Tensor& seeds, const Tensor& all_seeds) const {
   const Tensor rows = pick(data_.x, nodes.to(data_.x.device()));
   backend(data_.device())
       .upload(address(brought_), address(rows), rows.numel() * size_of(rows.dtype()));
-  ++brought_.impl().storage->version;
+  brought_.impl().storage->note_write();
 }
 
 Batch Batches::around(const Tensor& seeds, const Tensor& all_seeds) const {
   const NeighborBatch batch = sampler_.sample(seeds, number_, all_seeds);
-  const KeepRowsSymbolic symbolic;
   const Tensor weights = pick(data_.edge_weight, batch.edges);
   return {.x = brought_.defined() ? pick(brought_, positions_along(batch.nodes, 0).to(DType::Int32))
                                   : pick(data_.x, batch.nodes),

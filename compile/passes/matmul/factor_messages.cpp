@@ -29,7 +29,7 @@ class Factorer {
       return apply(prim::kSegment, {terms, now(sum.inputs[1])}, sum.attributes).flatten(1);
     };
     const Tensor x = now(form->x).squeeze(2), h = now(form->linear->inputs[0]);
-    const int64_t inputs = x.size(1), outputs = sum.type.shape[1];
+    const int64_t inputs = x.size(1), outputs = sum.width();
     const Tensor weight =
         now(form->linear->inputs[1]).transpose().reshape({h.size(1) * inputs, outputs});
     Attributes plain = form->linear->attributes;
@@ -54,7 +54,7 @@ class Factorer {
     const Node* product = only_use(reduction->inputs[0], prim::pointwise(ScalarFn::Mul));
     if (product == nullptr || product->type.shape.size() != 3 || product->numel() == 0)
       return std::nullopt;
-    const Shape column{product->rows(), product->type.shape[1], 1};
+    const Dims column{product->rows(), product->type.shape[1], 1};
     const size_t vector = flow_[product->inputs[0]].type.shape == column ? 0 : 1;
     const Node* matrices = only_use(product->inputs[1 - vector], prim::kReshape);
     if (flow_[product->inputs[vector]].type.shape != column || matrices == nullptr ||
@@ -63,7 +63,7 @@ class Factorer {
 
     Bilinear form{.x = product->inputs[vector]};
     Value mapped = matrices->inputs[0];
-    const Shape flat{product->rows(), product->numel() / product->rows()};
+    const Dims flat{product->rows(), product->width()};
     if (const Node& biased = flow_[mapped];
         uses_[mapped] == 1 && adds_a_bias(flow_, uses_, biased)) {
       form.bias = biased.inputs[1];
@@ -79,9 +79,8 @@ class Factorer {
   // Whether the linear layer then has fewer rows, and the outer products take no more memory than
   // the matrices.
   bool gains(const Node& sum, const Bilinear& form) const {
-    const int64_t nodes = flow_.expected(sum.rows()), edges = flow_.expected(form.linear->rows());
-    return nodes < edges &&
-           nodes * flow_[form.linear->inputs[0]].type.shape[1] <= edges * sum.type.shape[1];
+    const int64_t nodes = sum.rows().expected(), edges = form.linear->rows().expected();
+    return nodes < edges && nodes * flow_[form.linear->inputs[0]].width() <= edges * sum.width();
   }
 
   const Dataflow& flow_;

@@ -26,20 +26,20 @@ class ProjectionFolder {
       const Node* linear = widening_linear(terms.inputs[side], terms);
       const Value direction = terms.inputs[1 - side];
       if (linear == nullptr || !is_one_row_of(flow_[direction], terms)) continue;
-      const int64_t channels = terms.type.shape.back();
+      const int64_t channels = terms.type.shape.back().fixed();
       const Tensor weight =
-          now(linear->inputs[1]).unflatten(0, {linear->type.shape[1] / channels, channels});
+          now(linear->inputs[1]).unflatten(0, {linear->width() / channels, channels});
       const Tensor folded = (weight * now(direction).reshape({weight.size(0), channels, 1})).sum(1);
-      return apply(prim::kMatmul, {now(linear->inputs[0]), folded}, linear->attributes)
-          .reshape(sum.type.shape);
+      return reshaped(apply(prim::kMatmul, {now(linear->inputs[0]), folded}, linear->attributes),
+                      sum.type.shape);
     }
     return {};
   }
 
  private:
   static bool is_one_row_of(const Node& row, const Node& all) {
-    const Shape features(all.type.shape.begin() + 1, all.type.shape.end());
-    return row.type.shape == features || row.type.shape == with_rows(all.type.shape, 1);
+    const Dims features(all.type.shape.begin() + 1, all.type.shape.end());
+    return row.type.shape == features || row.type.shape == all.type.shape.with_rows(1);
   }
 
   const Node* widening_linear(Value value, const Node& terms) const {
@@ -52,9 +52,9 @@ class ProjectionFolder {
         linear.rows() != terms.rows()) {
       return nullptr;
     }
-    const Shape& weight = flow_[linear.inputs[1]].type.shape;
+    const Shape weight = flow_[linear.inputs[1]].type.shape.fixed();
     return weight.size() == 2 && weight[0] >= kLeastWidening * weight[1] &&
-                   flow_.expected(linear.rows()) > weight[1]
+                   linear.rows().expected() > weight[1]
                ? &linear
                : nullptr;
   }

@@ -20,9 +20,7 @@ class Hoister {
     const Node& node = builder_.flow[rows];
     if (kept_.contains(rows)) return false;
     if (node.is(prim::kGather)) {
-      const Dataflow& flow = builder_.flow;
-      const int64_t from = flow[node.inputs[0]].rows();
-      return from < (flow.varies(from) ? node.rows() : flow.expected(node.rows()));
+      return builder_.flow[node.inputs[0]].rows().expected() < node.rows().expected();
     }
     if (node.is(prim::kConcat)) {
       return node.attributes.dim == std::ssize(node.type.shape) - 1 &&
@@ -84,7 +82,7 @@ class Hoister {
     int64_t begin = 0;
     for (const Value part : concat.inputs) {
       const Node node = builder_.flow[part];
-      const int64_t end = begin + node.type.shape.back();
+      const int64_t end = begin + node.type.shape.back().fixed();
       const Tensor columns = weight.slice(transposed_ ? 1 : 0, begin, end);
       const Tensor term = both_terms_gain(part) && stands_beside_a_term(node, concat)
                               ? matmul_of_terms(node, columns)

@@ -9,20 +9,15 @@ namespace edgefuse::detail {
 namespace {
 
 // A library's fixed costs then outweigh its better use of registers.
-bool is_small_matmul(const Dataflow& flow, const Node& node, const MatmulSizes& sizes,
-                     const Target& target) {
+bool is_small_matmul(const Node& node, const MatmulSizes& sizes, const Target& target) {
   constexpr int64_t kLargestWeight = 4096;
   constexpr int64_t kMostTermsOnAGpu = int64_t{1} << 23;
   const bool sums_rows = node.attributes.transpose_a;
-  const int64_t rows = sums_rows ? sizes.k : sizes.m;
-  const int64_t width = sums_rows ? sizes.m : sizes.k;
-  if (flow.may_be_large(rows) ||
-      (sums_rows && (flow.varies(rows) || node.attributes.transpose_b)) ||
-      width * sizes.n > kLargestWeight)
-    return false;
-  const int64_t narrower = std::min(width, sizes.n);
-  return target.gpu ? narrower <= 32 && flow.expected(rows) * width * sizes.n <= kMostTermsOnAGpu
-                    : narrower <= 8;
+  const int64_t rows = (sums_rows ? sizes.k : sizes.m).expected();
+  const int64_t width = (sums_rows ? sizes.m : sizes.k).fixed(), outputs = sizes.n.fixed();
+  if ((sums_rows && node.attributes.transpose_b) || width * outputs > kLargestWeight) return false;
+  const int64_t narrower = std::min(width, outputs);
+  return target.gpu ? narrower <= 32 && rows * width * outputs <= kMostTermsOnAGpu : narrower <= 8;
 }
 
 // Operands and result stay in memory, as for the library, since each element has many uses.
@@ -45,7 +40,7 @@ Tensor as_multiply_and_sum(const Node& node, const Rebuilt& now) {
 Dataflow inline_small_matmuls(const Dataflow& flow, const Target& target) {
   return replace(flow, [&](Value value, const Rebuilt& now) {
     const std::optional<MatmulSizes> sizes = matmul_sizes(flow, flow[value]);
-    return sizes && is_small_matmul(flow, flow[value], *sizes, target)
+    return sizes && is_small_matmul(flow[value], *sizes, target)
                ? as_multiply_and_sum(flow[value], now)
                : Tensor();
   });

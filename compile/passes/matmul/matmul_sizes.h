@@ -8,7 +8,7 @@ namespace edgefuse::detail {
 
 /// [m, k] times [k, n].
 struct MatmulSizes {
-  int64_t m, n, k;
+  Size m, n, k;
 };
 
 /// Nothing unless the node is a matmul of two matrices that a pass may rewrite.

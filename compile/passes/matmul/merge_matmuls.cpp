@@ -39,10 +39,10 @@ std::map<Value, LinearLayer> linear_layers(const Dataflow& flow) {
     const Node& node = flow[value];
     if (node.origin.unfused || node.type.shape.size() != 2) continue;
     if (node.is(prim::kMatmul) && !node.attributes.transpose_a && node.attributes.transpose_b) {
-      const Shape& weight = flow[node.inputs[1]].type.shape;
+      const Shape weight = flow[node.inputs[1]].type.shape.fixed();
       // Each part must start on a whole vector.
       if (weight.size() == 2 && weight[0] % 8 == 0 &&
-          flow.expected(node.rows()) >= kLeastRowsAFeature * weight[1]) {
+          node.rows().expected() >= kLeastRowsAFeature * weight[1]) {
         linears[value] = {value, value, node.inputs[1], std::nullopt};
       }
     } else if (adds_a_bias(flow, uses, node) && linears.contains(node.inputs[0])) {
@@ -70,8 +70,8 @@ std::map<Value, Siblings> find_siblings(const Dataflow& flow, Merge which) {
   }
   std::erase_if(groups, [&](const auto& entry) {
     int64_t width = 0;
-    for (const LinearLayer& linear : entry.second) width += flow[linear.matmul].type.shape[1];
-    const int64_t input_width = flow[entry.second.front().weight].type.shape[1];
+    for (const LinearLayer& linear : entry.second) width += flow[linear.matmul].width();
+    const int64_t input_width = flow[entry.second.front().weight].width();
     return entry.second.size() < 2 || (which == Merge::Narrow && width > input_width);
   });
   return groups;

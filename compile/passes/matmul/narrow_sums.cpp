@@ -26,10 +26,10 @@ class Narrower {
  private:
   bool is_linear(const Node& node) const {
     return node.is(prim::kMatmul) && !node.attributes.transpose_a && !node.origin.unfused &&
-           node.type.shape.size() == 2 && node.numel() > 0 && flow_[node.inputs[0]].numel() > 0;
+           node.type.shape.size() == 2 && node.numel() != 0 && flow_[node.inputs[0]].numel() != 0;
   }
 
-  int64_t width(Value value) const { return row_width(flow_[value].type.shape); }
+  int64_t width(Value value) const { return flow_[value].width(); }
 
   // Looks through the reshapes that keep rows, and that nothing else uses.
   Value behind(Value value) const {
@@ -49,8 +49,7 @@ class Narrower {
   bool scales_rows(const Node& result, size_t operand) const {
     const Node& scale = flow_[result.inputs[operand]];
     return scale.type.shape.size() == result.type.shape.size() && scale.rows() == result.rows() &&
-           row_width(scale.type.shape) == 1 &&
-           flow_[result.inputs[1 - operand]].type == result.type;
+           scale.width() == 1 && flow_[result.inputs[1 - operand]].type == result.type;
   }
 
   std::optional<NeighbourSum> match(Value value) const {
@@ -74,22 +73,19 @@ class Narrower {
   // With other counts, the linear layer would have more rows to work on, or the sum too few to
   // matter.
   bool keeps_its_rows(const NeighbourSum& pattern) const {
-    const int64_t nodes = flow_.expected(flow_[pattern.x].rows());
-    return nodes == flow_.expected(pattern.sum->rows()) &&
-           nodes < flow_.expected(pattern.gather->rows());
+    const int64_t nodes = flow_[pattern.x].rows().expected();
+    return nodes == pattern.sum->rows().expected() && nodes < pattern.gather->rows().expected();
   }
 
   // As in a sampled graph: most sources have one edge, so even a wider sum costs less than the
   // linear layer.
   bool condenses_its_rows(const NeighbourSum& pattern) const {
-    const int64_t sources = flow_.expected(flow_[pattern.x].rows());
-    return 2 * flow_.expected(pattern.sum->rows()) <= sources &&
-           flow_.expected(pattern.gather->rows()) <= 2 * sources;
+    const int64_t sources = flow_[pattern.x].rows().expected();
+    return 2 * pattern.sum->rows().expected() <= sources &&
+           pattern.gather->rows().expected() <= 2 * sources;
   }
 
-  static Tensor as_matrix(const Tensor& x) {
-    return x.reshape({x.shape().front(), row_width(x.shape())});
-  }
+  static Tensor as_matrix(const Tensor& x) { return reshaped(x, {rows_of(x), dims_of(x).width()}); }
 
   static Tensor sum_of(const Tensor& x, const NeighbourSum& pattern, const Rebuilt& now) {
     Tensor messages = apply(prim::kGather, {x, now(pattern.gather->inputs[1])});
@@ -105,8 +101,8 @@ class Narrower {
     const bool narrows = width(linear.inputs[0]) < width(pattern->x) && keeps_its_rows(*pattern);
     if (!narrows && !condenses_its_rows(*pattern)) return {};
     const Tensor sum = sum_of(now(linear.inputs[0]), *pattern, now);
-    return apply(prim::kMatmul, {sum, now(linear.inputs[1])}, linear.attributes)
-        .reshape(flow_[value].type.shape);
+    return reshaped(apply(prim::kMatmul, {sum, now(linear.inputs[1])}, linear.attributes),
+                    flow_[value].type.shape);
   }
 
   Tensor linear_first(const Node& linear, const Rebuilt& now) const {
@@ -116,8 +112,7 @@ class Narrower {
       count = flow_[sum].inputs[1];
       sum = behind(flow_[sum].inputs[0]);
     }
-    if (!is_only_for_this(sum, prim::kSegment) || row_width(linear.type.shape) >= width(sum))
-      return {};
+    if (!is_only_for_this(sum, prim::kSegment) || linear.width() >= width(sum)) return {};
     const std::optional<NeighbourSum> pattern = match(sum);
     if (!pattern || !keeps_its_rows(*pattern)) return {};
     const Tensor mapped = apply(prim::kMatmul, {as_matrix(now(pattern->x)), now(linear.inputs[1])},

@@ -24,8 +24,10 @@ std::set<Value> worth_padding(const Dataflow& flow) {
     const std::optional<MatmulSizes> sizes = matmul_sizes(flow, node);
     if (!sizes || node.attributes.precision == Precision::Fp32 || node.type.dtype != DType::Float32)
       continue;
-    const auto offer = [&](Value operand, int64_t width, int64_t other, int64_t third) {
-      if (std::min(flow.expected(other), flow.expected(third)) >= kLong &&
+    const auto offer = [&](Value operand, const Size& columns, const Size& other,
+                           const Size& third) {
+      const int64_t width = columns.fixed();
+      if (std::min(other.expected(), third.expected()) >= kLong &&
           (aligned(width) - width) * 8 <= width)
         operands.insert(operand);
     };
@@ -35,7 +37,7 @@ std::set<Value> worth_padding(const Dataflow& flow) {
   return operands;
 }
 
-Tensor with_zeros(const Tensor& x, int64_t dim, int64_t size, Builder& builder) {
+Tensor with_zeros(const Tensor& x, int64_t dim, const Size& size, Builder& builder) {
   TensorType zeros = type_of(x);
   zeros.shape[dim] = size - zeros.shape[dim];
   return zeros.shape[dim] == 0 ? x : cat({x, builder.handle(builder.full(zeros, 0))}, dim);
@@ -50,8 +52,10 @@ Dataflow pad_matmuls(const Dataflow& flow) {
     const Attributes& flags = node.attributes;
     const std::optional<MatmulSizes> sizes = matmul_sizes(flow, node);
     if (!sizes) return {};
-    const auto [m, n, k] = *sizes;
-    const int64_t new_k = !flags.transpose_a && padded.contains(node.inputs[0]) ? aligned(k) : k;
+    const int64_t n = sizes->n.fixed();
+    const Size& k = sizes->k;
+    const Size new_k =
+        !flags.transpose_a && padded.contains(node.inputs[0]) ? aligned(k.fixed()) : k;
     const int64_t new_n =
         !flags.transpose_b && padded.contains(node.inputs[1]) && node.inputs.size() == 2
             ? aligned(n)

@@ -51,7 +51,7 @@ double break_even_density(const Node& matmul, const Target& target) {
   const double dense_terms =
       target.gpu ? kDenseTermsOnAGpu[static_cast<size_t>(matmul.attributes.precision)]
                  : kDenseTermsOnACpu;
-  const auto outputs = static_cast<double>(matmul.type.shape.back());
+  const auto outputs = static_cast<double>(matmul.type.shape.back().fixed());
   return (outputs / dense_terms + kReadingAnElement) / (outputs + kFindingANonZero);
 }
 
@@ -108,9 +108,9 @@ class Sparsifier {
 
   const NonZeros* non_zeros_for(const Node& matmul) {
     Value matrix = matmul.inputs[0];
-    const Shape& shape = flow_[matrix].type.shape;
+    const Dims& shape = flow_[matrix].type.shape;
     while (const std::optional<Value> earlier = zeros_from(flow_[matrix])) matrix = *earlier;
-    const int64_t elements = flow_[matrix].numel();
+    const int64_t elements = flow_[matrix].numel().expected();
     if (shape.size() != 2 || flow_[matrix].type.shape != shape || elements == 0 ||
         elements >= INT32_MAX || !assumptions_.is_unchanging(flow_, matrix)) {
       return nullptr;

@@ -32,21 +32,21 @@ class Pruner {
 
   bool is_prunable(Value value) const {
     const Node& node = flow_[value];
-    if ((node.rows() < 2 && !node.is(prim::kGather)) || flow_.varies(node.rows())) return false;
+    if (node.rows().varies() || (node.rows().fixed() < 2 && !node.is(prim::kGather))) return false;
     if (!follows_a_relation(node)) return works_by_row(flow_, node);
-    return flow_[node.inputs[1]].rows() > 0 && assumptions_.could_fix(flow_, node.inputs[1]) &&
-           !flow_.varies(flow_[node.inputs[0]].rows()) && !flow_.varies(node.attributes.segments);
+    return flow_[node.inputs[1]].rows() != 0 && assumptions_.could_fix(flow_, node.inputs[1]) &&
+           !flow_[node.inputs[0]].rows().varies() && !node.attributes.segments.varies();
   }
 
   void demand(Value value, RowSet rows) {
     if (!is_prunable(value)) rows = nullptr;
-    rows_[value] = sets_.unite(rows_[value].value_or(rows), rows, flow_[value].rows());
+    rows_[value] = sets_.unite(rows_[value].value_or(rows), rows, flow_[value].rows().expected());
   }
 
   RowSet gathered_by(const Node& gather, RowSet rows) {
     const Value index = gather.inputs[1];
-    const int64_t count = flow_[gather.inputs[0]].rows();
-    if (rows == nullptr && gather.rows() >= count) return nullptr;
+    const int64_t count = flow_[gather.inputs[0]].rows().fixed();
+    if (rows == nullptr && gather.rows().fixed() >= count) return nullptr;
     if (const std::optional<RowSet> origin = sets_.origin_of(index, rows)) return *origin;
     const RowSet read = sets_.segments_of(index, rows, count);
     return read == nullptr ||
@@ -58,7 +58,7 @@ class Pruner {
   RowSet segments_of(const Node& softmax, RowSet rows) {
     return rows == nullptr
                ? nullptr
-               : sets_.segments_of(softmax.inputs[1], rows, softmax.attributes.segments);
+               : sets_.segments_of(softmax.inputs[1], rows, softmax.attributes.segments.fixed());
   }
 
   void pass_demand_on(Value value) {

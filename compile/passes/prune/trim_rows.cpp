@@ -6,7 +6,6 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
-#include <edgefuse/core/tracing/symbolic_rows.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -15,16 +14,8 @@ using Leads = Feed::Leads;
 
 constexpr int kAll = INT32_MAX - 1;
 
-Tensor first_rows(const Tensor& x, int64_t rows) {
-  return rows == x.size(0) ? x : apply(ir::kFirstRows, {x}, {.length = rows});
-}
-
-// A gather's own gradient would sort the positions, and be a sweep that joins no other.
-Tensor followed_by_zeros(const Backward& b, size_t /*input*/) {
-  const Operand count = row_count(b.attributes.length);
-  const Tensor places = arange(b.in[0].size(0), b.grad.device());
-  const Tensor nearest = where(places < count, places, 0).to(DType::Int32);
-  return where(positions_along(b.in[0], 0) < count, apply(prim::kGather, {b.grad, nearest}), 0);
+Tensor first_rows(const Tensor& x, const Size& rows) {
+  return rows == rows_of(x) ? x : sliced(x, 0, 0, rows);
 }
 
 class Trimmer {
@@ -33,9 +24,8 @@ class Trimmer {
     for (const TracedFeed& fed : flow.feeds) {
       for (const Feed::Nesting& nesting : fed.feed->nestings) {
         Nest nest{&fed, {}, nesting.order};
-        for (const int count : nesting.levels)
-          nest.rows.push_back(flow.symbols[fed.first_symbol + count].rows);
-        nests_[nest.rows.back()] = nest;
+        for (const int count : nesting.levels) nest.rows.push_back(fed.counts[count]);
+        nests_[nest.rows.back().name()] = nest;
       }
     }
   }
@@ -45,7 +35,7 @@ class Trimmer {
     bool trims = false;
     for (Value value = flow_.size() - 1; value >= 0; --value) {
       pass_demand_on(value);
-      trims = trims || rows_at(value, levels_[value]) != flow_[value].rows();
+      trims = trims || rows_of_value(value, levels_[value]) != flow_[value].rows();
     }
     if (!trims) return std::nullopt;
     return replace(flow_, [&](Value value, const Rebuilt& now) { return rebuild(value, now); });
@@ -54,26 +44,26 @@ class Trimmer {
  private:
   struct Nest {
     const TracedFeed* fed = nullptr;
-    std::vector<int64_t> rows;  ///< Of each level.
+    std::vector<Size> rows;  ///< Of each level.
     int order = -1;
 
-    int64_t at(int level) const { return rows[std::min<size_t>(level, rows.size() - 1)]; }
+    Size at(int level) const { return rows[std::min<size_t>(level, rows.size() - 1)]; }
   };
 
-  int64_t rows_at(int64_t all, int level) const {
-    const auto nest = nests_.find(all);
+  Size rows_at(const Size& all, int level) const {
+    const auto nest = nests_.find(all.name());
     return nest == nests_.end() ? all : nest->second.at(level);
   }
-  int64_t rows_at(Value value, int level) const { return rows_at(flow_[value].rows(), level); }
+  Size rows_of_value(Value value, int level) const { return rows_at(flow_[value].rows(), level); }
 
   // What the entries of an index say about a set of so many rows.
-  Leads leads(Value index, int64_t rows) const {
-    const auto nest = nests_.find(rows);
+  Leads leads(Value index, const Size& rows) const {
+    const auto nest = nests_.find(rows.name());
     if (nest == nests_.end()) return Leads::Elsewhere;
     const TracedFeed& fed = *nest->second.fed;
-    const int nodes = fed.first_symbol + fed.feed->nestings.front().levels.back();
+
     const Node& node = flow_[index];
-    if (rows != flow_.symbols[nodes].rows) return Leads::Elsewhere;
+    if (rows != fed.counts[fed.feed->nestings.front().levels.back()]) return Leads::Elsewhere;
     if (node.is(ir::kInput)) {
       const Feed::Output* output = fed.output(node.attributes.source);
       return output != nullptr ? output->leads : Leads::Elsewhere;
@@ -98,7 +88,7 @@ class Trimmer {
 
   bool is_trimmable(Value value) const {
     const Node& node = flow_[value];
-    if (!nests_.contains(node.rows())) return false;
+    if (!nests_.contains(node.rows().name())) return false;
     if (!follows_a_relation(node)) return works_by_row(flow_, node);
     return node.is(prim::kGather) || leads(node) == Leads::ToSameLevel;
   }
@@ -129,16 +119,16 @@ class Trimmer {
   // The rows of one level of a value, which must have them.
   Tensor take(Value value, int level, const Rebuilt& now) {
     const Node& node = flow_[value];
-    const int64_t rows = rows_at(value, level);
-    if (rows == rows_at(value, levels_[value])) return now(value);
-    Tensor& taken = taken_[{value, rows}];
+    const Size rows = rows_of_value(value, level);
+    if (rows == rows_of_value(value, levels_[value])) return now(value);
+    Tensor& taken = taken_[{value, rows.name()}];
     if (taken.defined()) return taken;
-    const Nest& nest = nests_.at(node.rows());
+    const Nest& nest = nests_.at(node.rows().name());
     if (node.is(prim::kFull) || (node.kind() == Kind::Random && nest.order < 0)) {
       const auto input = [&](size_t i) { return now(node.inputs[i]); };
       return taken = with_fewer_rows(node, rows, input, now.builder);
     }
-    if (nest.order < 0 || now(value).size(0) != node.rows())
+    if (nest.order < 0 || rows_of(now(value)) != node.rows())
       return taken = first_rows(now(value), rows);
     const Value order = now.builder.add({&ir::kInput,
                                          {},
@@ -160,35 +150,20 @@ class Trimmer {
     }
     if (!is_trimmable(value)) return {};
     if (!follows_a_relation(node))
-      return with_fewer_rows(node, rows_at(value, levels_[value]), input, now.builder);
+      return with_fewer_rows(node, rows_of_value(value, levels_[value]), input, now.builder);
     Attributes attributes = node.attributes;
     attributes.segments = rows_at(attributes.segments, levels_[value]);
     return apply(*node.op, {input(0), input(1)}, attributes);
   }
 
   const Dataflow& flow_;
-  std::map<int64_t, Nest> nests_;  ///< By the count of all their rows.
+  std::map<std::string, Nest> nests_;  ///< By the name of all their rows.
   /// What is demanded of each value, and so what is computed.
   std::vector<int> levels_;
-  std::map<std::pair<Value, int64_t>, Tensor> taken_;
+  std::map<std::pair<Value, std::string>, Tensor> taken_;
 };
 
 }  // namespace
-
-const Primitive ir::kFirstRows{
-    .name = "first_rows",
-    .kind = Kind::Composite,
-    .infer =
-        [](const Call& call) {
-          const Tensor& x = call.in[0];
-          return TensorType{with_rows(x.shape(), call.attributes.length), x.dtype(), x.device()};
-        },
-    .decompose =
-        [](const Call& call) {
-          const Tensor places = arange(call.attributes.length, call.in[0].device());
-          return apply(prim::kGather, {call.in[0], places.to(DType::Int32)});
-        },
-    .gradient = followed_by_zeros};
 
 std::optional<Dataflow> trim_rows(const Dataflow& flow) { return Trimmer(flow).run(); }
 
