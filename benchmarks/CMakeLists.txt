@@ -2,11 +2,12 @@ add_library(edgefuse_benchmark_support STATIC support.cpp)
 edgefuse_configure(edgefuse_benchmark_support)
 target_link_libraries(edgefuse_benchmark_support PUBLIC edgefuse::edgefuse fmt::fmt)
 
-foreach(name convolutions layer_overhead loss_parity profiler_cost sampled_epoch scaling)
+foreach(name convolutions layer_overhead loss_parity profiler_cost sampled_epoch scaling steps)
   add_executable(${name} ${name}.cpp)
   edgefuse_configure(${name})
   target_link_libraries(${name} PRIVATE edgefuse_benchmark_support)
 endforeach()
+target_sources(steps PRIVATE step_models.cpp)
 target_include_directories(layer_overhead PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
 # The others judge times, which a busy machine would fail.

@@ -68,7 +68,8 @@ struct Dispatcher::State {
   }
 
   void prepare_to_recompile(Mismatch mismatch, const Trace& next) {
-    if (mismatch.new_size && next.fixed_counts.contains(*mismatch.new_size)) {
+    // A count that is fixed for being 0 or 1 says nothing of other counts.
+    if (mismatch.new_size > 1 && next.fixed_counts.contains(*mismatch.new_size)) {
       mismatch.reason +=
           ", and a row count could not vary because " + next.fixed_counts.at(*mismatch.new_size);
       falls_short("a function is compiled again for each size: " + mismatch.reason);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include <edgefuse/compile/fuse/iteration_spaces.h>
@@ -20,6 +21,7 @@ struct Hints {
   std::map<int64_t, int64_t>
       reduced;  ///< With the most results that a row has of such a reduction.
   std::set<int64_t> broadcast;
+  std::set<int64_t> joined;  ///< The widths that divide all parts of a concatenation.
 };
 
 void add_reduction_hint(const Node& node, const Shape& shape, const Target& target, Hints& hints) {
@@ -48,6 +50,15 @@ void add_broadcast_hints(const Shape& operand, const Shape& result, Hints& hints
   }
 }
 
+void add_concat_hint(const Dataflow& flow, const Node& concat, Hints& hints) {
+  constexpr int64_t kLeastPart = 16;
+  const int64_t dim = concat.attributes.dim;
+  if (dim == 0 || concat.type.shape.extent(1, dim) != 1) return;
+  int64_t width = 0;
+  for (const Value part : concat.inputs) width = std::gcd(width, flow[part].width());
+  if (width >= kLeastPart) hints.joined.insert(width);
+}
+
 Hints hints_for(const Dataflow& flow, const std::vector<bool>& materialised,
                 const std::vector<Value>& members, const Target& target) {
   Hints hints;
@@ -55,6 +66,7 @@ Hints hints_for(const Dataflow& flow, const std::vector<bool>& materialised,
   for (std::vector<Value> pending = members; !pending.empty();) {
     const Node& node = flow[pending.back()];
     pending.pop_back();
+    if (node.is(prim::kConcat)) add_concat_hint(flow, node, hints);
     for (const Value input : node.inputs) {
       const Shape shape = loop::bounded(flow[input].type.shape);
       if (node.is(prim::kReduce)) add_reduction_hint(node, shape, target, hints);
@@ -103,6 +115,14 @@ std::vector<IterationSpace> candidates(const Dataflow& flow, std::vector<Value> 
       spaces.push_back({rows, width / channels, channels});
     }
   }
+  for (const int64_t part : hints.joined) {
+    if (part >= width || width % part != 0) continue;
+    spaces.push_back({rows, 1, part, true});
+    for (const int64_t channels : splits) {
+      if (channels > 1 && channels < part && part % channels == 0)
+        spaces.push_back({rows, part / channels, channels, true});
+    }
+  }
   return spaces;
 }
 
@@ -117,7 +137,11 @@ Cost cost_of(const loop::Body& body) {
     if (instruction.code == Code::Reduce && body.reduced_axis(id) >= loop::kFirstLoop) {
       cost.serial_steps += body[instruction.arguments[1]].size;
     }
-    if (instruction.code == Code::Quotient || instruction.code == Code::Remainder) ++cost.divisions;
+    const bool picks_a_part = instruction.code == Code::Clamp &&
+                              (body.axes[id] & loop::kRow) == 0 &&
+                              (body.axes[id] & (loop::kGroup | loop::kChannel)) != 0;
+    if (instruction.code == Code::Quotient || instruction.code == Code::Remainder || picks_a_part)
+      ++cost.divisions;
     const int64_t copies = (body.axes[id] & loop::kChannel) != 0 ? space.channels : 1;
     cost.work += static_cast<double>(space.likely_rows() * space.groups * copies);
   }

@@ -58,6 +58,7 @@ void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
 
 // Whether each element of `old` is read only by the thread that then overwrites it.
 bool may_overwrite(const loop::Body& body, Value old, Value update) {
+  if (body.space.by_parts) return false;
   const loop::Store& store = *std::ranges::find(body.stores, update, &loop::Store::buffer);
   const auto reads_it = [&](const loop::Instruction& load) { return load.buffer == old; };
   const auto reads_elsewhere = [&](const loop::Instruction& load) {

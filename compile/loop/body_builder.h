@@ -25,6 +25,7 @@ class BodyBuilder {
   /// An axis as an index. One of size 1 is simply 0.
   Index along(Axes which, int64_t size);
   static Index term(Id id) { return {{{id, 1}}, 0}; }
+  int64_t largest(const Index& index) const;
   Index quotient(const Index& index, int64_t divisor);
   Index remainder(const Index& index, int64_t divisor);
   Index clamp(const Index& index, int64_t size);
@@ -35,7 +36,6 @@ class BodyBuilder {
   using Key = std::tuple<Code, DType, std::vector<Id>, Index, int64_t, uint64_t, Value, ScalarFn,
                          const Primitive*, Reducer, Axes>;
 
-  int64_t largest(const Index& index) const;
   /// A divisor of `divisor` at which `index` splits with no carry, or 1.
   int64_t clean_cut(const Index& index, int64_t divisor) const;
 

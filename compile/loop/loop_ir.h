@@ -24,7 +24,12 @@ struct IterationSpace {
   Size rows = 1;
   int64_t groups = 1;
   int64_t channels = 1;
+  /// Whether a result may be some times wider, and is then stored part by part. Each part of a
+  /// concatenation is so computed once, and not for every element.
+  bool by_parts = false;
 };
+
+inline constexpr int64_t kMostParts = 8;
 
 /// What a size that varies is taken to be, for the range of an index.
 inline constexpr int64_t kMostRows = INT32_MAX;

@@ -38,13 +38,17 @@ class Lowering {
     const Size groups = space.rows * space.groups;
     const bool wide = covered.numel() != groups;
     const bool by_row = node.is(prim::kSegment) || node.is(ir::kPartial);
-    if ((wide && covered.numel() != groups * space.channels) ||
-        (by_row && covered.rows() != space.rows) || (node.is(prim::kSegment) && !walks(node))) {
+    const Size ratio = covered.numel().divided_by(groups * space.channels).value_or(0);
+    const int64_t parts = !wide ? 1 : ratio.varies() ? 0 : ratio.fixed();
+    const int64_t most_parts = space.by_parts && !node.is(ir::kPartial) ? kMostParts : 1;
+    if (parts < 1 || parts > most_parts || (by_row && covered.rows() != space.rows) ||
+        (node.is(prim::kSegment) && !walks(node))) {
       return false;
     }
     Index within_row = b_.along(kGroup, space.groups);
     if (wide) within_row = within_row * space.channels + b_.along(kChannel, space.channels);
-    const Index index = row_ * (space.groups * (wide ? space.channels : 1)) + within_row;
+    const int64_t part_width = space.groups * (wide ? space.channels : 1);
+    const Index index = row_ * (parts * part_width) + within_row;
     body_.largest_index =
         std::max({body_.largest_index, most_elements(covered), most_elements(node)});
 
@@ -54,7 +58,10 @@ class Lowering {
       body_.stores.push_back(
           {member, within_row, element(node.inputs[0], index), wide, node.attributes.reducer});
     } else {
-      body_.stores.push_back({member, index, compute(member, index), wide, std::nullopt});
+      for (int64_t part = 0; part < parts; ++part) {
+        const Index place = index + Index{{}, part * part_width};
+        body_.stores.push_back({member, place, compute(member, place), wide, std::nullopt});
+      }
     }
     return !out_of_reach_;
   }
@@ -88,8 +95,11 @@ class Lowering {
   Id element(Value value, const Index& index) {
     if (const auto store = std::ranges::find(body_.stores, value, &Store::buffer);
         store != body_.stores.end()) {
-      out_of_reach_ = out_of_reach_ || store->partial || store->index != index;
-      return store->value;
+      const auto same = std::find_if(store, body_.stores.end(), [&](const Store& part) {
+        return part.buffer == value && part.index == index;
+      });
+      out_of_reach_ = out_of_reach_ || store->partial || same == body_.stores.end();
+      return (same == body_.stores.end() ? store : same)->value;
     }
     if (materialised_[value]) {
       return b_.add({.code = Code::Load,
@@ -180,7 +190,8 @@ class Lowering {
     return element(node.inputs[0], b_.restride(index, bounded(node.type.shape), strides) + start);
   }
 
-  // Every part is read, at the nearest place that it has, and the right one is selected.
+  // Every part that the index can reach is read, at the nearest place that it has, and the right
+  // one is selected.
   Id concat(const Node& node, const Index& index) {
     const Shape shape = bounded(node.type.shape);
     const int64_t dim = node.attributes.dim;
@@ -191,8 +202,10 @@ class Lowering {
     int64_t begin = 0;
     for (const Value part : node.inputs) {
       const int64_t size = extent(bounded(flow_[part].type.shape), dim, std::ssize(shape));
-      const Id value = element(part, outer * size + b_.clamp(place + Index{{}, -begin}, size));
-      result = result < 0 ? value : b_.select(is_below(place, begin), result, value);
+      if (place.constant < begin + size && b_.largest(place) >= begin) {
+        const Id value = element(part, outer * size + b_.clamp(place + Index{{}, -begin}, size));
+        result = result < 0 ? value : b_.select(is_below(place, begin), result, value);
+      }
       begin += size;
     }
     return result;

@@ -60,8 +60,10 @@ void Executor::run(const Frame& frame) {
       launch(number, frame);
     }
     if (program_.target.gpu) continue;
-    for (const auto& [domain, buffer] : step.counted)
-      frame.counts[domain] = *static_cast<const int64_t*>(frame.addresses[buffer]);
+    for (const auto& [domain, buffer] : step.counted) {
+      if (const auto* count = static_cast<const int64_t*>(frame.addresses[buffer]))
+        frame.counts[domain] = *count;
+    }
   }
 }
 

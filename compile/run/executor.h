@@ -8,7 +8,7 @@ namespace edgefuse::detail {
 
 /// What one run of a program is given.
 struct Frame {
-  std::span<void* const> addresses;  ///< For each buffer.
+  std::span<void* const> addresses;  ///< For each buffer. One that is not used may be null.
   /// The rows that launches cover, which for a GPU may include padding. On the CPU, a step that
   /// counts a domain corrects them.
   std::span<int64_t> counts;

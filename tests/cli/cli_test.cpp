@@ -31,8 +31,8 @@ TEST(Cli, ExplainShowsWhatTheControlsDo) {
   EXPECT_GT(kernels("--unfused convs.0"), usual);
   EXPECT_GT(kernels("--backend replay"), usual);
   EXPECT_EQ(kernels("--disable"), 0);
-  EXPECT_FALSE(contains(outcome.out, "csr_permutation"));
-  EXPECT_TRUE(contains(run_edgefuse(command + "--dynamic on").out, "csr_permutation"));
+  EXPECT_FALSE(contains(outcome.out, "csr (library call)"));
+  EXPECT_TRUE(contains(run_edgefuse(command + "--dynamic on").out, "csr (library call)"));
 }
 
 TEST(Cli, HelpNamesTheCommandsAndTheirFlags) {

@@ -102,7 +102,7 @@ TEST(DynamicOption, DecidesHowOftenToCompile) {
   EXPECT_EQ(compilations_for(Dynamic::On, sizes), 1);
   // The first graph is a constant, and the second makes a compilation for all of its size.
   EXPECT_EQ(compilations_for(Dynamic::Off, {{5, 9}, {5, 9}, {5, 9}, {5, 9}}), 2);
-  EXPECT_EQ(compilations_for(Dynamic::On, {{5, 9}, {5, 0}, {6, 0}, {6, 4}}), 2);
+  EXPECT_EQ(compilations_for(Dynamic::On, {{5, 9}, {5, 0}, {6, 0}, {6, 4}}), 1);
 }
 
 TEST(DynamicOption, EdgesMayBeAsManyAsNodesAndMapsMayBeByHead) {
@@ -116,7 +116,7 @@ TEST(DynamicOption, EdgesMayBeAsManyAsNodesAndMapsMayBeByHead) {
     const Tensor on_edges = rand({edges, 2, 3});
     EXPECT_TRUE(agree(fast(on_edges, graph), layer(on_edges, graph)));
   }
-  EXPECT_EQ(fast.report().compilations, 2);
+  EXPECT_EQ(fast.report().compilations, 1);
 }
 
 TEST(DynamicOption, WeightsMayBeArguments) {
@@ -149,14 +149,12 @@ TEST(DynamicOption, ACountThatIsReadAsANumberIsGuarded) {
   EXPECT_TRUE(fails_with([&] { strict(ones({4})); }, {"fullgraph", "reads it as a number"}));
 }
 
-TEST(DynamicOption, OpsThatMixRowsFixThem) {
+TEST(DynamicOption, OpsThatNeedACountFixIt) {
   using Unary = std::function<Tensor(const Tensor&)>;
   const Tensor table = rand({4, 3});
   const std::vector<Unary> functions{
-      [](const Tensor& x) { return x.flatten(); },
-      [](const Tensor& x) { return matmul(x, x.transpose()); },
-      [](const Tensor& x) { return cat({x, x}); }, [](const Tensor& x) { return x.slice(0, 1, 3); },
-      [](const Tensor& x) { return x.sum(1) * x.sum(1).unsqueeze(1); }};
+      [](const Tensor& x) { return x.slice(0, 1, 3); },
+      [](const Tensor& x) { return x.transpose().rows(tensor({0, 2})); }};
   for (const Unary& function : functions) {
     auto fast = compile(function, {.dynamic = Dynamic::On});
     for (const Tensor& x : {table, rand({5, 3})}) EXPECT_TRUE(agree(fast(x), function(x)));

@@ -98,6 +98,17 @@ return %2
 )");
 }
 
+TEST_F(Passes, SimplifyJoinsTheGradientsOfSlices) {
+  const auto flow = traced({{5, 2}, {5, 3}}, [](auto in) {
+    return cat({in[0], zeros({5, 4})}, 1) + cat({zeros({5, 3}), in[1]}, 1);
+  });
+  EXPECT_EQ(printed(simplify(flow)), R"(
+%2: float32[5, 1] = full(0)
+%3: float32[5, 6] = cat(%0, %2, %1, dim 1)
+return %3
+)");
+}
+
 TEST_F(Passes, RemoveEmptiesLeavesAFill) {
   const auto flow = traced({{0, 3}}, [](auto in) { return exp(in[0]).sum(0); });
   EXPECT_EQ(printed(remove_empties(flow)), R"(

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <atomic>
 #include <set>
 
 #include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/jit/target.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
@@ -109,6 +111,86 @@ TEST_P(Plan, AnEdgeMlpKeepsOnlyItsMatmulsOperandsAndResults) {
   // A matmul this small is fused, which spares one of them.
   const Case narrow{"narrow", {{kPlanNodes, 5}, {7, 10}, {3, 7}, {3}}, mlp};
   EXPECT_EQ(edge_buffers(narrow, device()), (std::multiset<int64_t>{3, 7, 7}));
+}
+
+TEST_P(Plan, ALinearMapStaysOnEdgesThatAreFewerThanTheirSources) {
+  const Tensor weight = rand({40, 40}, {.device = device()});
+  auto fast =
+      compile([&](const Tensor& x,
+                  const Graph& graph) { return graph.sum(relu(linear(graph.src(x), weight))); },
+              {.dynamic = Dynamic::On});
+  const Tensor ends = stack({random_integers({501}, 50000), random_integers({501}, 100)});
+  fast(rand({50000, 40}, like(weight)), Graph(ends.to(device()), 50000, 100));
+  for (const Shape& shape : fast.report().buffers)
+    EXPECT_LT(numel(shape), 50000 * 40) << to_string(shape);
+}
+
+TEST_P(Plan, AResidualStreamOnEdgesCostsInStepWithItsDepth) {
+  const Graph graph = plan_graph(device());
+  const auto ops_a_block = [&](int blocks) {
+    const Tensors x = make_inputs({{kPlanEdges, 40}, {40, 40}}, DType::Float32, device());
+    auto step = compile([&] {
+      Tensor edges = x[0], nodes = graph.sum(edges);
+      for (int block = 0; block < blocks; ++block) {
+        const Tensor change = tanh(linear(edges, x[1]) + graph.src(nodes));
+        edges = edges + change;
+        nodes = graph.mean(change);
+      }
+      return grad(nodes.sum(), x);
+    });
+    step();
+    // Each kernel lists its additions, those that it computes again too.
+    const std::string plan = step.explain();
+    int additions = 0;
+    for (size_t at = 0; (at = plan.find("add x", at + 1)) != std::string::npos;)
+      additions += std::stoi(plan.substr(at + 5));
+    return static_cast<double>(additions) / blocks;
+  };
+  EXPECT_LT(ops_a_block(16), 1.5 * ops_a_block(6));
+}
+
+TEST_P(Plan, AttentionInRowsAndScatterFusesAsWellWithPruning) {
+  const Tensor ends = random_integers({2, 900}, kPlanNodes).to(device());
+  const Tensor from = ends.select(0, 0).clone(), to = ends.select(0, 1).clone(),
+               picked = tensor({4, 9, 77}).to(device());
+  const Tensor features = rand({kPlanNodes, 40}, {.device = device()}),
+               weight = rand({40, 40}, like(features)) / 40;
+  const auto attend = [&] {
+    const Tensor x = linear(features, weight);
+    const Tensor scores = (x.rows(from) * x.rows(to)).sum(1).unsqueeze(1);
+    const Tensor weights = exp(scores - scatter(scores, to, kPlanNodes, Aggregation::Max).rows(to));
+    const Tensor shares = weights / scatter(weights, to, kPlanNodes).rows(to);
+    return scatter(shares * x.rows(from), to, kPlanNodes).rows(picked);
+  };
+  const NoGrad no_grad;
+  auto pruned = compile(attend), whole = compile(attend, {.prune = false});
+  EXPECT_TRUE(agree(pruned(), attend()));
+  whole();
+  EXPECT_TRUE(pruned.report().pruned);
+  EXPECT_EQ(sweeps_in(pruned.report()), 1) << pruned.explain();
+  EXPECT_LE(pruned.report().kernels.size(), whole.report().kernels.size());
+}
+
+TEST(Sharing, KernelsThatDifferInADrawOrAColumnAreOne) {
+  std::atomic<int> built = 0;
+  detail::Target counting = detail::cpu_target();
+  counting.build = [&, build = counting.build](const detail::KernelSource& source) {
+    return ++built, build(source);
+  };
+  const detail::TargetOverride counted(counting);
+  const Graph graph = plan_graph({});
+  const Tensor wide = rand({kPlanNodes, 6 * 8}), start = rand({kPlanNodes, 8});
+  const auto layers = [&] {
+    Tensor h = start;
+    for (int64_t layer = 0; layer < 6; ++layer)
+      h = dropout(graph.aggregate(h) + wide.slice(1, 8 * layer, 8 * layer + 8), 0.5);
+    return h;
+  };
+  manual_seed(0);
+  const Tensor expected = layers();
+  manual_seed(0);
+  EXPECT_TRUE(agree(compile(layers)(), expected));
+  EXPECT_LE(built, 2) << "all but the last are one";
 }
 
 TEST_P(Plan, TemporariesShareMemory) {

@@ -24,6 +24,8 @@ class Author {
     const Value first = input({source_rows(), dice_.pick(kFeatures)});
     Value x = layer(first);
     if (dice_.percent(12)) x = layer(x);
+    if (dice_.percent(program_.passing == Passing::Dynamic ? 45 : 10))
+      x = attempt(dice_.percent(55) ? &Author::rebuild : &Author::across_rows, x);
     if (dice_.percent(6)) x = attempt(&Author::message, x);
     if (dice_.percent(15)) x = attempt(&Author::read_out, x);
     if (dice_.percent(7) && !program_.steps[first].constant)
@@ -49,6 +51,12 @@ class Author {
 
  private:
   Value pick(Value x) { return add(Family::Pick, {x}); }
+
+  Value rebuild(Value x) { return add(Family::Rebuild, {x}); }
+  Value across_rows(Value x) {
+    const Rows rows = dice_.pick<Rows>({Rows::Targets, source_rows(), Rows::Edges});
+    return add(Family::AcrossRows, {x, some({rows, type(x).features})});
+  }
 
   Value layer(Value x) {
     if (dice_.percent(20)) x = attempt(&Author::transform, x);

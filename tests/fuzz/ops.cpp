@@ -5,10 +5,26 @@
 #include <stdexcept>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/graph/loop_edit.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 
 namespace edgefuse::fuzz {
+
+using detail::edit_loops;
+using detail::kWithLoops;
+using detail::kWithOneLoopEach;
+using detail::kWithoutLoops;
+
+Tensor attend(const Graph& graph, const Tensor& x) {
+  return graph.sum(graph.softmax(graph.src(x) * graph.dst(x)) * graph.src(x));
+}
+
+// With the reverse of each edge.
+Graph doubled(const Graph& graph, const Tensor& nodes) {
+  const Tensor reversed = stack({graph.targets().index(), graph.sources().index()});
+  return {cat({graph.edge_index(), reversed}, 1), num_rows(nodes)};
+}
 
 // One expression is both what runs and what is printed.
 #define EDGEFUSE_OP(family, ...)                                               \
@@ -94,6 +110,17 @@ const std::vector<Op>& all_ops() {
       EDGEFUSE_OP(Aggregate, g.aggregate(a)),
       EDGEFUSE_OP(Aggregate, g.aggregate(a, b)),
 
+      EDGEFUSE_OP(Rebuild, Graph(g.edge_index(), num_rows(a)).mean(g.src(a))),
+      EDGEFUSE_OP(Rebuild, edit_loops(g, kWithLoops).aggregate(a)),
+      EDGEFUSE_OP(Rebuild, edit_loops(g, kWithoutLoops).aggregate(tanh(a))),
+      EDGEFUSE_OP(Rebuild, attend(edit_loops(g, kWithOneLoopEach), a)),
+      EDGEFUSE_OP(Rebuild, attend(doubled(edit_loops(g, kWithoutLoops), a), a)),
+      EDGEFUSE_OP(Rebuild, scatter(sin(a.rows(picked)), picked, num_rows(a))),
+      EDGEFUSE_OP(AcrossRows, a + sin(cat({a, b, a})).sum(0)),
+      EDGEFUSE_OP(AcrossRows, tanh(stack({a, a * a})).sum(0) + b.flatten().sum()),
+      EDGEFUSE_OP(AcrossRows, matmul(a, tanh(matmul(b.transpose(), b)))),
+      EDGEFUSE_OP(AcrossRows, matmul(tanh(matmul(a, b.transpose())), b)),
+      EDGEFUSE_OP(AcrossRows, sin(a.unsqueeze(1) - b.unsqueeze(0)).sum(1)),
       EDGEFUSE_OP(Pick, a.rows(picked)),
 
       EDGEFUSE_OP(Derivative, grad(sin(a).sum(), {b}, {.create_graph = true})[0]),

@@ -23,6 +23,8 @@ enum class Family : uint8_t {
   ToSources,
   Softmax,
   Aggregate,
+  Rebuild,     ///< Nodes to nodes, along a graph that it builds.
+  AcrossRows,  ///< Of two operands with any rows, and it gives those of the first.
   Pick,
   Derivative,
 };

@@ -67,7 +67,10 @@ std::vector<Tensor*> passed_tensors(const Program& program, Data& data) {
   };
   const std::vector<Step> inputs = inputs_of(program);
   for (size_t i = 0; i < inputs.size(); ++i) offer(data.inputs[i], inputs[i].type);
-  if (program.uses(op_named("a.rows(picked)"))) passed.push_back(&data.picked);
+  const auto picks = [](const Step& step) {
+    return step.op != nullptr && step.op->text.find("picked") != std::string_view::npos;
+  };
+  if (std::ranges::any_of(program.steps, picks)) passed.push_back(&data.picked);
   for (size_t i = 0; program.whole_step && i < data.weights.size(); ++i) {
     offer(data.weights[i], program.steps[program.outputs[i]].type);
   }

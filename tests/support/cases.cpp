@@ -84,6 +84,10 @@ std::vector<Case> composed_cases() {
       const Tensor gate = sigmoid(g.src(x[0]) + g.dst(x[1]));
       return g.sum(gate * g.src(x[1])) / (g.sum(gate) + 1);
     }},
+    {"split filter", {{kN, 48}, {kE, 48}}, [](X x, G g) {
+      const Tensor m = g.src(x[0]) * x[1];
+      return g.sum(m.slice(1, 0, 16) * tanh(m.slice(1, 16, 32))) + g.mean(m.slice(1, 32, 48));
+    }},
     {"several_reductions", {{kN, 3}, {kE, 1}}, [](X x, G g) {
       const Tensor m = g.src(x[0]) * x[1];
       return cat({g.mean(m), g.max(m), g.min(m), g.mean(pow(m - g.dst(g.mean(m)), 2))}, 1);

@@ -81,6 +81,53 @@ TEST_P(DynamicGraphs, EveryModelTrainsAsItDoesEagerly) {
   }
 }
 
+TEST_P(DynamicGraphs, MayBeBuiltLoopedAndNormalisedInside) {
+  GCNConv gcn(3, 4);
+  GATConv gat(4, 2, {.heads = 2, .edge_dim = 1});
+  gcn.to(device());
+  gat.to(device());
+  const auto step = [&](const Tensor& x, const Tensor& edge_index, const Tensor& weights) {
+    const Graph graph(edge_index, num_rows(x));
+    const Tensor out = gat(gcn(x, graph) + gcn(x, graph, weights), graph, weights.unsqueeze(1));
+    return Tensors{out, grad(sin(out).sum(), {weights})[0],
+                   add_self_loops(remove_self_loops(graph)).edge_index()};
+  };
+  auto fast = compile(step, {.dynamic = Dynamic::On, .fullgraph = true});
+  // One node has only loops.
+  for (const auto& [nodes, edges] : {std::pair{9, 9}, {50, 400}, {1, 3}, {7, 0}, {45, 380}}) {
+    const Tensor x = rand({nodes, 3}, {DType::Float32, device()});
+    const Tensor edge_index = random_integers({2, edges}, nodes).to(device());
+    const Tensor weights = (rand({edges}, like(x)) + 1).set_requires_grad();
+    const Tensors expected = step(x, edge_index, weights), actual = fast(x, edge_index, weights);
+    EXPECT_TRUE(agree({actual[0], actual[1]}, {expected[0], expected[1]})) << nodes << " nodes";
+    EXPECT_TRUE(identical(actual[2], expected[2]));
+    // A constant graph that is built inside is folded.
+    auto constant = compile([&] { return step(x, edge_index, weights); });
+    if (nodes != 50) continue;
+    EXPECT_TRUE(identical(constant()[2], expected[2]));
+    EXPECT_TRUE(agree(constant()[0], expected[0]));
+    EXPECT_FALSE(contains(constant.explain(), "edit_loops"));
+  }
+  EXPECT_EQ(fast.report().compilations, 1);
+}
+
+TEST_P(DynamicGraphs, TheHostGetsALoopedGraphIfItAsksForIt) {
+  const auto per_edge = [](const Tensor& x, const Graph& given) {
+    const Graph graph = remove_self_loops(given);
+    return graph.empty() ? -x : graph.aggregate(x) / graph.num_edges();
+  };
+  auto fast = compile(per_edge, {.dynamic = Dynamic::On});
+  for (const int nodes : {5, 1, 6}) {
+    const Graph graph = random_graph(nodes, 30, device());
+    const Tensor x = rand({nodes}, {.device = device()});
+    EXPECT_TRUE(agree(fast(x, graph), per_edge(x, graph)));
+  }
+  auto inside =
+      compile([&](const Tensor& x, const Tensor& ends) { return per_edge(x, Graph(ends, 5)); });
+  EXPECT_TRUE(fails_with([&] { inside(rand({5}), random_integers({2, 9}, 5)); },
+                         {"only the device knows", "num_rows()"}));
+}
+
 TEST_P(DynamicGraphs, EdgeWeightsAndFeaturesFollowTheirEdges) {
   GCNConv gcn(3, 4);
   GATConv gat(4, 2, {.heads = 2, .edge_dim = 2});

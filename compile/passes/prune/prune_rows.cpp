@@ -33,6 +33,8 @@ class Pruner {
   bool is_prunable(Value value) const {
     const Node& node = flow_[value];
     if (node.rows().varies() || (node.rows().fixed() < 2 && !node.is(prim::kGather))) return false;
+    // Fewer rows of an input would only be a copy.
+    if (node.is(prim::kDetach)) return is_prunable(node.inputs[0]);
     if (!follows_a_relation(node)) return works_by_row(flow_, node);
     return flow_[node.inputs[1]].rows() != 0 && assumptions_.could_fix(flow_, node.inputs[1]) &&
            !flow_[node.inputs[0]].rows().varies() && !node.attributes.segments.varies();
