@@ -3,6 +3,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/functional.h>
 
 namespace edgefuse {
@@ -38,8 +39,8 @@ Tensor rrelu(const Tensor& x, double lower, double upper, bool training) {
 Tensor prelu(const Tensor& x, const Tensor& weight) {
   if (weight.numel() == 1) return where(x > 0, x, weight.reshape({}) * x);
   if (weight.dim() != 1 || x.dim() < 2 || x.size(1) != weight.numel())
-    fail("prelu: slopes of shape {} do not suit dimension 1 of {}", to_string(weight.shape()),
-         to_string(x.shape()));
+    fail("prelu: slopes of shape {} do not suit dimension 1 of {}",
+         to_string(detail::dims_of(weight)), to_string(detail::dims_of(x)));
   Shape by_channel(x.dim() - 1, 1);
   by_channel.front() = weight.numel();
   return where(x > 0, x, weight.reshape(by_channel) * x);
@@ -75,7 +76,7 @@ Tensor softmin(const Tensor& x, int64_t dim) { return softmax(-x, dim); }
 
 Tensor softmax2d(const Tensor& x) {
   if (x.dim() != 3 && x.dim() != 4)
-    fail("softmax2d: needs three or four dimensions, not {}", to_string(x.shape()));
+    fail("softmax2d: needs three or four dimensions, not {}", to_string(detail::dims_of(x)));
   return softmax(x, -3);
 }
 

@@ -1,6 +1,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/loss.h>
 #include <edgefuse/layers/norms/row_mean.h>
 
@@ -14,7 +15,7 @@ void detail::check_logits_and_labels(const char* function, const Tensor& logits,
   // Broadcasting would accept one label for many rows, so the row counts are compared here.
   if (logits.dim() != 2 || labels.dim() != 1 || !same_rows(logits, labels)) {
     fail("{}: expected logits of [rows, classes] and labels of [rows], got {} and {}", function,
-         to_string(logits.shape()), to_string(labels.shape()));
+         to_string(detail::dims_of(logits)), to_string(detail::dims_of(labels)));
   }
 }
 
@@ -26,7 +27,7 @@ Tensor detail::mean_where_known(const char* function, const Tensor& values, cons
     same = values.size(dim) == targets.size(dim);
   if (!same) {
     fail("{}: expected targets of the outputs' shape {}, got {}", function,
-         to_string(values.shape()), to_string(targets.shape()));
+         to_string(detail::dims_of(values)), to_string(detail::dims_of(targets)));
   }
   const Tensor wanted = targets.to(values.dtype());
   const Tensor known = eq(wanted, wanted);
@@ -57,7 +58,7 @@ Tensor weighted_cross_entropy(const Tensor& logits, const Tensor& labels, const 
   const Tensor is_label = label_mask(logits, labels);
   if (weight.shape() != Shape{logits.size(1)}) {
     fail("weighted_cross_entropy: expected a weight for each of {} classes, got {}", logits.size(1),
-         to_string(weight.shape()));
+         to_string(detail::dims_of(weight)));
   }
   const Tensor weights = where(is_label, weight.to(logits.dtype()), 0);
   const Tensor total = weights.sum(1).sum();

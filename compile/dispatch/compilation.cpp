@@ -13,12 +13,17 @@ namespace edgefuse::detail {
 
 using Role = Source::Role;
 
-Compilation::Compilation(Trace trace, const CompileOptions& options, Assumptions assumptions)
+Compilation::Compilation(Trace trace, const CompileOptions& options, Assumptions assumptions,
+                         const std::vector<Argument>& arguments)
     : trace_(std::move(trace)),
       grad_enabled_(grad_enabled()),
       precision_(precision()),
-      assumptions_(std::move(assumptions)),
-      runners_(compile_trace(trace_, options, assumptions_)) {
+      assumptions_(std::move(assumptions)) {
+  const auto binding = std::get<Binding>(trace_.signature.bind(arguments));
+  const auto source = [&](int number) {
+    return number < std::ssize(trace_.flow.sources) ? traced_source(number, binding) : Tensor();
+  };
+  runners_ = compile_trace(trace_, options, assumptions_, {source, binding.counts});
   if (trace_.draws > 0) random_counter_ = allocate({{}, DType::Int64, trace_.device});
 }
 

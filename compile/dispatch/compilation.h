@@ -7,7 +7,8 @@ namespace edgefuse::detail {
 /// A function, compiled for one kind of call. Calling it has the effects that the function has.
 class Compilation {
  public:
-  Compilation(Trace trace, const CompileOptions& options, Assumptions assumptions);
+  Compilation(Trace trace, const CompileOptions& options, Assumptions assumptions,
+              const std::vector<Argument>& arguments);
 
   /// Checks all that the compilation took for granted about a call.
   std::variant<Binding, Mismatch> match(const std::vector<Argument>& arguments) const;

@@ -49,7 +49,7 @@ struct Dispatcher::State {
     const auto start = std::chrono::steady_clock::now();
     Trace traced = trace(body, arguments, policy.decide(arguments), options);
     if (mismatch) prepare_to_recompile(*mismatch, traced);
-    recent.emplace_front(std::move(traced), options, Assumptions(changeable));
+    recent.emplace_front(std::move(traced), options, Assumptions(changeable), arguments);
     history.compile_seconds +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     ++history.compilations;

@@ -116,8 +116,7 @@ std::vector<int> order_of(const std::vector<Group>& groups) {
   return order;
 }
 
-// Gives a launch to each node that was added after grouping, just before its first reader, and
-// then puts the stages in order.
+// Gives a launch to each node that was added after grouping, just before its first reader.
 void add_late_launches(const Dataflow& flow, Value first_added, Launches& launches,
                        const Target& target) {
   const std::vector<bool> all_stored(flow.size(), true);
@@ -136,8 +135,6 @@ void add_late_launches(const Dataflow& flow, Value first_added, Launches& launch
     all.push_back(std::move(reader));
   }
   launches.stages = stages_of(flow);
-  std::ranges::stable_sort(
-      all, {}, [&](const Launch& launch) { return launches.stages[launch.members[0]]; });
   launches.in_order = std::move(all);
 }
 
@@ -176,6 +173,12 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   }
   add_late_launches(flow, first_added, plan, target);
   return plan;
+}
+
+void sort_by_stage(Launches& launches) {
+  std::ranges::stable_sort(launches.in_order, {}, [&](const Launch& launch) {
+    return launches.stages[launch.members[0]];
+  });
 }
 
 void plan_walks(Dataflow& flow, Launches& launches, const Target& target) {

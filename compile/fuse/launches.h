@@ -22,8 +22,8 @@ struct Launch {
 };
 
 struct Launches {
-  std::vector<Launch> in_order;  ///< Stage by stage.
-  std::vector<Stage> stages;     ///< For each node.
+  std::vector<Launch> in_order;
+  std::vector<Stage> stages;  ///< For each node.
   /// For each update that a kernel writes straight into its source: its node, and the source.
   /// The rest must be copied once all launches are done.
   std::map<Value, int> in_place;
@@ -33,6 +33,9 @@ struct Launches {
 /// Fuses a dataflow, and orders its launches. It may add nodes to `flow`.
 Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
                        Assumptions& assumptions);
+
+/// Lets the early stages run first.
+void sort_by_stage(Launches& launches);
 
 /// Once their schedules are final, shares out the edges of the launches' graphs. It adds
 /// nodes to `flow`.

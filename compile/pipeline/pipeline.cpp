@@ -43,8 +43,13 @@ namespace {
 
 class Pipeline {
  public:
-  Pipeline(const Trace& trace, const CompileOptions& options, Assumptions& assumptions)
-      : trace_(trace), options_(options), assumptions_(assumptions), dump_(options.dump) {}
+  Pipeline(const Trace& trace, const CompileOptions& options, Assumptions& assumptions,
+           const ExampleCall& example)
+      : trace_(trace),
+        options_(options),
+        assumptions_(assumptions),
+        example_(example),
+        dump_(options.dump) {}
 
   Runners run() {
     take("trace", trace_.flow);
@@ -110,8 +115,9 @@ class Pipeline {
     PASS(target_.gpu && precision() == Precision::Bf16, store_as_bf16);
 
     Launches launches = plan_launches(flow_, target_, options_.opt_level, assumptions_);
-    if (tunes(options_.mode)) autotune(flow_, launches, trace_.device, target_, dump_);
+    if (tunes(options_.mode)) autotune(flow_, launches, trace_.device, target_, example_, dump_);
     plan_walks(flow_, launches, target_);
+    sort_by_stage(launches);
     Program program = assemble(flow_, launches, trace_.device, target_, dump_);
     if (dump_.wanted()) dump_.write("after-fusion.dot", to_dot(program));
     return program_runner(std::move(program), options_.mode,
@@ -134,6 +140,7 @@ class Pipeline {
   const Trace& trace_;
   const CompileOptions& options_;
   Assumptions& assumptions_;
+  const ExampleCall& example_;
   Dump dump_;
   bool generates_ = options_.backend != CompileBackend::Replay;
   Target target_ = generates_ ? target_for(trace_.device) : Target();
@@ -145,8 +152,9 @@ class Pipeline {
 
 }  // namespace
 
-Runners compile_trace(const Trace& trace, const CompileOptions& options, Assumptions& assumptions) {
-  return Pipeline(trace, options, assumptions).run();
+Runners compile_trace(const Trace& trace, const CompileOptions& options, Assumptions& assumptions,
+                      const ExampleCall& example) {
+  return Pipeline(trace, options, assumptions, example).run();
 }
 
 }  // namespace edgefuse::detail

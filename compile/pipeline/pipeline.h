@@ -3,6 +3,7 @@
 #include <edgefuse/compile/ir/assumptions.h>
 #include <edgefuse/compile/run/runner.h>
 #include <edgefuse/compile/trace/trace.h>
+#include <edgefuse/compile/tune/specialise.h>
 
 namespace edgefuse::detail {
 
@@ -13,7 +14,9 @@ struct Runners {
   bool sparse_features = false;
 };
 
-/// Runs every pass, in order. What they take as constant is added to `assumptions`.
-Runners compile_trace(const Trace& trace, const CompileOptions& options, Assumptions& assumptions);
+/// Runs every pass, in order. What they take as constant is added to `assumptions`. Autotuning
+/// needs the example.
+Runners compile_trace(const Trace& trace, const CompileOptions& options, Assumptions& assumptions,
+                      const ExampleCall& example = {});
 
 }  // namespace edgefuse::detail

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <edgefuse/compile/passes/rows/put_rows_first.h>
@@ -232,6 +233,18 @@ void FunctionTracer::read(const Size& size) {
                "the function reads it as a number, through shape(), size(), numel(), slice() or a "
                "graph's counts",
                builder_.origin.module);
+}
+
+void FunctionTracer::explain_domains_in(const Error& error) const {
+  for (const RowDomain& domain : flow_.domains | std::views::reverse) {
+    if (domain.size.now() ||
+        std::string_view(error.what()).find(domain.size.name()) == std::string_view::npos)
+      continue;
+    fail(
+        "{}. Here {} stands for a count that varies from batch to batch, which no fixed size can "
+        "match",
+        error.what(), domain.size.name());
+  }
 }
 
 bool FunctionTracer::derives_outside(const Graph& graph) const {

@@ -7,6 +7,7 @@
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/trace/placeholders.h>
 #include <edgefuse/compile/trace/trace.h>
+#include <edgefuse/core/error.h>
 
 namespace edgefuse::detail {
 
@@ -24,6 +25,8 @@ class FunctionTracer final : public Tracer {
   Trace run(const Body& body, const std::vector<Argument>& arguments,
             const std::vector<Variation>& variations);
 
+  /// Throws a longer error, if this one names a size that has no count to print.
+  void explain_domains_in(const Error& error) const;
   std::weak_ptr<const void> handles_alive() const { return builder_.handles_alive(); }
 
   Tensor record(const Call& call, const TensorType& result) override;

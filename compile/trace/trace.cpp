@@ -10,11 +10,14 @@ Trace trace(const Body& body, const std::vector<Argument>& arguments,
   std::weak_ptr<const void> handles;
   std::optional<Trace> result;
   while (!result) {
+    FunctionTracer tracer(options, restrictions);
     try {
-      FunctionTracer tracer(options, restrictions);
       result = tracer.run(body, arguments, variations);
       handles = tracer.handles_alive();
     } catch (const TraceAgain&) {  // NOLINT(bugprone-empty-catch): the restrictions have grown.
+    } catch (const Error& error) {
+      tracer.explain_domains_in(error);
+      throw;
     }
   }
   // The function has left one of its tensors in a variable outside. If its next call would read

@@ -43,7 +43,8 @@ bool is_tunable(const Dataflow& flow, const Launch& launch) {
   const auto varies = [&](Value value) {
     return flow[value].rows().varies() || flow[value].is(prim::kCount);
   };
-  if (std::ranges::any_of(launch.reads, varies) || std::ranges::any_of(launch.writes, varies))
+  if (launch.members.empty() || std::ranges::any_of(launch.reads, varies) ||
+      std::ranges::any_of(launch.writes, varies))
     return false;
   if (!launch.body) return flow[launch.members[0]].is(prim::kMatmul);
   const loop::Body& body = *launch.body;
@@ -108,13 +109,14 @@ class Search {
     // Either would add steps, and each trial must be the step of its own number.
     flow.updates.clear();
     flow.feeds.clear();
-    flow.serves_requests = true;  // So that there is one stage.
+
     Launches candidates{.fuses_horizontally = false};
     for (const auto& [number, choice] : trials) {
       Launch& launch = candidates.in_order.emplace_back(launches_.in_order[number]);
       if (launch.body) launch.body->schedule = choice.schedule;
     }
     plan_walks(flow, candidates, target_);
+    candidates.stages.assign(flow.size(), Stage::Call);
     Dump no_dump("");
     const Program program = assemble(flow, candidates, device_, target_, no_dump);
     for (size_t i = 0; i < trials.size(); ++i) {
@@ -138,14 +140,24 @@ class Search {
 
 }  // namespace
 
-void autotune(Dataflow& flow, Launches& launches, Device device, const Target& target, Dump& dump) {
+void autotune(Dataflow& flow, Launches& launches, Device device, const Target& target,
+              const ExampleCall& example, Dump& dump) {
   std::vector<Choice> choices;
   choices.reserve(launches.in_order.size());
   for (const Launch& launch : launches.in_order)
     choices.push_back({launch.body ? launch.body->schedule : loop::Schedule{}});
 
   const auto search = [&](const std::filesystem::path& /*question*/) {
-    Search searcher(flow, launches, device, target);
+    Dataflow one_call = flow;
+    Launches its_launches = launches;
+    specialise(one_call, its_launches, example);
+    for (Launch& launch : its_launches.in_order) {
+      // Early stages seldom run, and an algorithm's number means another at each size.
+      if (launches.stages[launch.members[0]] != Stage::Call ||
+          (!launch.body && !is_tunable(flow, launch)))
+        launch.members.clear();
+    }
+    Search searcher(one_call, its_launches, device, target);
     const std::string found = choices_text(searcher.run(choices));
     if (dump.wanted()) dump.write("tuning.txt", searcher.log());
     return found + '\n';

@@ -18,7 +18,7 @@ thread_local bool records_history = true;
 void check_differentiable(std::string_view op, const Tensor& output) {
   if (output.numel() != 1) {
     fail("{}: needs one element, not the shape {}; take a sum() or a mean() first", op,
-         to_string(output.shape()));
+         to_string(detail::dims_of(output)));
   }
   if (!output.requires_grad()) {
     fail("{}: this tensor has no history: no input required a gradient, or NoGrad was on", op);

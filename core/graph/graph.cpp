@@ -25,7 +25,7 @@ Edges run_derivation(const Graph& graph, const std::string& key,
   Edges made = derivation(graph);
   if (made.values.defined() && !same_rows(made.values, made.graph.targets().index())) {
     fail("derive: '{}' gave {} edges, but values of shape {}", key, made.graph.num_edges(),
-         to_string(made.values.shape()));
+         to_string(detail::dims_of(made.values)));
   }
   // Every later call shares them. They are copied, as they may be a tensor that was passed in.
   if (made.values.defined()) {
@@ -138,8 +138,8 @@ Tensor Graph::reduce(const Tensor& messages, Aggregation aggregation) const {
 
 Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
   if (x.dim() == 0 || !sources().has_a_row_for_each_segment(x) || !is_floating(x.dtype())) {
-    fail("aggregate: needs floating-point values for {} source nodes, not {}", num_sources(),
-         to_string(detail::type_of(x)));
+    fail("aggregate: needs floating-point values for {} source nodes, not {}",
+         to_string(sources().segment_rows()), to_string(detail::type_of(x)));
   }
   const Size edges = detail::rows_of(targets().index());
   const Tensor weights = weight.defined() ? weight : detail::filled({edges}, 1, like(x));

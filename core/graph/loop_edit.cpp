@@ -30,6 +30,12 @@ Edges with_traced_origins(const Graph& graph, const LoopEdit& edit) {
 }
 
 Edges edited(const Graph& graph, const LoopEdit& edit) {
+  if (graph.bipartite()) {
+    fail(
+        "a bipartite graph cannot have self loops, as its {} sources and {} targets are different "
+        "nodes: give the layer add_self_loops = false",
+        graph.num_sources(), graph.num_targets());
+  }
   const Tracer* tracer = active_tracer();
   return tracer != nullptr && tracer->derives_outside(graph)
              ? graph.derive(edit.key, with_traced_origins, edit)

@@ -36,7 +36,7 @@ Membership Membership::to(Device device) const {
 const Graph& Membership::for_nodes(const Tensor& x) const {
   if (!same_rows(x, index())) {
     fail("the batch has {} nodes, but their values are of shape {}", graph().num_sources(),
-         to_string(x.shape()));
+         to_string(detail::dims_of(x)));
   }
   return graph();
 }

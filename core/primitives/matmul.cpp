@@ -123,8 +123,8 @@ const Primitive prim::kBatchedMatmul{.name = "batched_matmul",
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
   if (a.dim() < 2 || b.dim() != a.dim()) {
-    fail("matmul: needs two matrices, or two batches of them, not {} and {}", to_string(a.shape()),
-         to_string(b.shape()));
+    fail("matmul: needs two matrices, or two batches of them, not {} and {}",
+         to_string(detail::dims_of(a)), to_string(detail::dims_of(b)));
   }
   return detail::apply(a.dim() == 2 ? detail::prim::kMatmul : detail::prim::kBatchedMatmul, {a, b});
 }
@@ -133,7 +133,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   if (x.dim() == 0 || weight.dim() != 2 ||
       !detail::same_size(detail::dims_of(x).back(), detail::dims_of(weight)[1])) {
     fail("linear: the last size of the input {} must be the second of the weight {}",
-         to_string(x.shape()), to_string(weight.shape()));
+         to_string(detail::dims_of(x)), to_string(detail::dims_of(weight)));
   }
   if (x.dim() == 1) return linear(x.unsqueeze(0), weight, bias).squeeze(0);
   const Tensor result = detail::apply(detail::prim::kMatmul, {x, weight}, {.transpose_b = true});

@@ -13,7 +13,7 @@ namespace {
 Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer) {
   dim = resolve_dim(op, dim, x.dim());
   if (reducer != Reducer::Sum && is_zero(dims_of(x)[dim])) {
-    fail("{}: dimension {} of {} is empty", op, dim, to_string(x.shape()));
+    fail("{}: dimension {} of {} is empty", op, dim, to_string(dims_of(x)));
   }
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
   return apply(prim::kReduce, {numbers}, {.dim = dim, .reducer = reducer});

@@ -2,6 +2,7 @@
 #include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/attention/attention_conv.h>
 #include <edgefuse/layers/checks.h>
 
@@ -32,8 +33,9 @@ Attention AttentionConv::attend(const NodeFeatures& x, const Graph& graph,
   // The rows are compared too, since a single one would broadcast over all edges.
   if (matrix.dim() != 2 || matrix.size(1) != layout_.edge_dim ||
       !same_rows(matrix, graph.targets().index())) {
-    fail("{}: expected features of [{}, {}] for the edges, got {}", layout_.name, graph.num_edges(),
-         layout_.edge_dim, to_string(edge_attr.shape()));
+    fail("{}: expected features of [{}, {}] for the edges, got {}", layout_.name,
+         to_string(detail::rows_of(graph.targets().index())), layout_.edge_dim,
+         to_string(detail::dims_of(edge_attr)));
   }
   return finish(compute(x, graph, matrix));
 }

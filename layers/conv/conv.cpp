@@ -1,6 +1,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/conv/conv.h>
 
 namespace edgefuse {
@@ -15,7 +16,7 @@ void check_nodes(const ConvInputs& inputs, const NodeFeatures& x, const Graph& g
   // A single row would broadcast.
   if (x.target.defined() && !graph.targets().has_a_row_for_each_segment(x.target)) {
     fail("{}: the graph has {} targets, but their features are {}", inputs.layer,
-         graph.num_targets(), to_string(x.target.shape()));
+         graph.num_targets(), to_string(detail::dims_of(x.target)));
   }
 }
 
@@ -36,8 +37,9 @@ Tensor ConvInputs::check(const NodeFeatures& x, const Graph& graph,
   if (values.dim() != (are_features ? 2 : 1) || !same_rows(values, graph.targets().index()) ||
       (edge_dim > 0 && values.size(1) != edge_dim)) {
     const std::string width = edge_dim > 0 ? std::to_string(edge_dim) : "features";
-    fail("{}: expected edge values of [{}{}], got {}", layer, graph.num_edges(),
-         are_features ? fmt::format(", {}", width) : "", to_string(edge_values.shape()));
+    fail("{}: expected edge values of [{}{}], got {}", layer,
+         to_string(detail::rows_of(graph.targets().index())),
+         are_features ? fmt::format(", {}", width) : "", to_string(detail::dims_of(edge_values)));
   }
   return edges == EdgeInput::Type ? values : values.to(x.source.dtype());
 }

@@ -2,6 +2,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/conv/node_features.h>
 
@@ -72,8 +73,9 @@ Tensor GCNConv::forward(const Tensor& x, const Graph& graph, const Tensor& edge_
   if (graph.bipartite()) fail("GCNConv: the graph is bipartite; GATConv and SAGEConv accept that");
   if (edge_weight.defined() &&
       (edge_weight.dim() != 1 || !same_rows(edge_weight, graph.targets().index()))) {
-    fail("GCNConv: expected a weight for each of {} edges, got {}", graph.num_edges(),
-         to_string(edge_weight.shape()));
+    fail("GCNConv: expected a weight for each of {} edges, got {}",
+         to_string(detail::rows_of(graph.targets().index())),
+         to_string(detail::dims_of(edge_weight)));
   }
   const Tensor h = lin_(x);
   const Tensor weight = edge_weight.defined() ? edge_weight.to(h.dtype()) : Tensor();

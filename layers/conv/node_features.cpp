@@ -1,4 +1,5 @@
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/conv/node_features.h>
 
 namespace edgefuse::detail {
@@ -10,7 +11,7 @@ void check_features(const char* layer, const NodeFeatures& x, const InChannels& 
       return;
     fail("{}: expected features of [{}, {}], got {}", layer, x.is_pair ? nodes : "nodes",
          channels > 0 ? std::to_string(channels) : "channels",
-         features.defined() ? to_string(features.shape()) : "an undefined tensor");
+         features.defined() ? to_string(detail::dims_of(features)) : "an undefined tensor");
   };
   check(x.source, expected.source, "sources");
   if (x.target.defined()) check(x.target, expected.target, "targets");

@@ -6,6 +6,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/edges/edge_dropout.h>
 
@@ -22,8 +23,9 @@ Edges dropout_edge(const Edges& edges, double p, const DropoutEdgeOptions& optio
   if (options.force_undirected && graph.bipartite())
     fail("dropout_edge: a bipartite graph cannot be undirected");
   if (edges.values.defined() && !same_rows(edges.values, graph.targets().index()))
-    fail("dropout_edge: there are {} edges, but values of shape {}", graph.num_edges(),
-         to_string(edges.values.shape()));
+    fail("dropout_edge: there are {} edges, but values of shape {}",
+         to_string(detail::rows_of(graph.targets().index())),
+         to_string(detail::dims_of(edges.values)));
   const std::vector<bool> drawn = kept_edges(graph, p).to_vector<bool>();
   const Tensor ends = graph.edge_index();
   const std::vector<int64_t> nodes = ends.to_vector<int64_t>();

@@ -25,27 +25,16 @@ Tensor carry(const Edges& edges, const Tensor& origins, const Operand& fill) {
 // Unlike Graph::empty(), it guards nothing: carry() holds for edges that turn out to be none.
 bool never_has_edges(const Graph& graph) { return detail::rows_of(graph.targets().index()) == 0; }
 
-void refuse_bipartite(const Graph& graph) {
-  if (!graph.bipartite()) return;
-  fail(
-      "a bipartite graph cannot have self loops, as its {} sources and {} targets are different "
-      "nodes: give the layer add_self_loops = false",
-      graph.num_sources(), graph.num_targets());
-}
-
 void check_loopable(const Edges& edges) {
-  refuse_bipartite(edges.graph);
   if (!edges.values.defined() || same_rows(edges.values, edges.graph.targets().index())) return;
   fail("self loops: the values need {} rows, one for each edge, not the shape {}",
-       edges.graph.num_edges(), to_string(edges.values.shape()));
+       to_string(detail::rows_of(edges.graph.targets().index())),
+       to_string(detail::dims_of(edges.values)));
 }
 
 }  // namespace
 
-Graph add_self_loops(const Graph& graph) {
-  refuse_bipartite(graph);
-  return edit_loops(graph, detail::kWithLoops);
-}
+Graph add_self_loops(const Graph& graph) { return edit_loops(graph, detail::kWithLoops); }
 
 Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
   check_loopable(edges);
@@ -64,10 +53,7 @@ Edges add_self_loops(const Edges& edges, const LoopFill& fill) {
   return {looped, carry(edges, origins, looped.dst(of_nodes))};
 }
 
-Graph remove_self_loops(const Graph& graph) {
-  refuse_bipartite(graph);
-  return edit_loops(graph, detail::kWithoutLoops);
-}
+Graph remove_self_loops(const Graph& graph) { return edit_loops(graph, detail::kWithoutLoops); }
 
 Edges remove_self_loops(const Edges& edges) {
   check_loopable(edges);

@@ -8,6 +8,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/conv/node_features.h>
 #include <edgefuse/layers/sequences/multihead_attention.h>
@@ -63,14 +64,14 @@ void add_masks(std::vector<Tensor>& parts, const AttendOptions& options) {
     if (mask.dim() == 1) mask = mask.unsqueeze(0);
     if (mask.dim() != 2 || !same_rows(mask, parts[Keys]) || mask.size(1) != keys)
       fail("MultiheadAttention: expected a key_padding_mask of [{}, {}], got {}",
-           parts[Keys].size(0), keys, to_string(mask.shape()));
+           parts[Keys].size(0), keys, to_string(detail::dims_of(mask)));
     parts.push_back(mask.unsqueeze(1).unsqueeze(1));
   }
   if (const Tensor& mask = options.attn_mask; mask.defined()) {
     const bool is_shared = mask.shape() == Shape{queries, keys};
     if (!is_shared && mask.shape() != Shape{parts[Keys].size(0) * heads, queries, keys}) {
       fail("MultiheadAttention: expected an attn_mask of [{0}, {1}] or [{2}, {0}, {1}], got {3}",
-           queries, keys, parts[Keys].size(0) * heads, to_string(mask.shape()));
+           queries, keys, parts[Keys].size(0) * heads, to_string(detail::dims_of(mask)));
     }
     parts.push_back(mask.reshape({-1, is_shared ? 1 : heads, queries, keys}));
   }
@@ -118,7 +119,8 @@ MultiheadAttention::Output MultiheadAttention::attend(const Tensor& query, const
   const int64_t rank = query.dim();
   if ((rank != 2 && rank != 3) || key.dim() != rank || value.dim() != rank) {
     fail("MultiheadAttention: expected three matrices or three batches of them, got {}, {} and {}",
-         to_string(query.shape()), to_string(key.shape()), to_string(value.shape()));
+         to_string(detail::dims_of(query)), to_string(detail::dims_of(key)),
+         to_string(detail::dims_of(value)));
   }
   if (options.need_weights && options_.low_memory)
     fail("MultiheadAttention: in low-memory mode it keeps no weights to give");

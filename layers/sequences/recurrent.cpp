@@ -5,6 +5,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
+#include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/conv/node_features.h>
 #include <edgefuse/layers/sequences/recurrent.h>
@@ -35,7 +36,7 @@ Tensor state_or_zeros(const Tensor& state, const Tensor& x, int64_t size) {
   if (!state.defined()) return zero_rows(x, size);
   if (state.dim() != 2 || !same_rows(state, x) || state.size(1) != size)
     fail("a recurrent layer expected a state of [{}, {}], got {}", x.size(0), size,
-         to_string(state.shape()));
+         to_string(detail::dims_of(state)));
   return state;
 }
 
@@ -86,7 +87,8 @@ void Recurrent::check(const Tensor& x, const RecurrentState& initial, bool with_
   const int64_t inputs = units_.front().input.size(1);
   if (x.dim() != 3 || x.size(2) != inputs || x.size(options_.batch_first ? 1 : 0) == 0) {
     fail("{}: expected [{}, {}] with a step or more, got {}", name,
-         options_.batch_first ? "batch, steps" : "steps, batch", inputs, to_string(x.shape()));
+         options_.batch_first ? "batch, steps" : "steps, batch", inputs,
+         to_string(detail::dims_of(x)));
   }
   if (!has_cells_ && (with_cells || !initial.cell.empty())) fail("GRU: it has no cell state");
   for (const size_t count : {initial.hidden.size(), initial.cell.size()}) {

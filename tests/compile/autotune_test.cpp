@@ -3,6 +3,7 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/jit/kernel_cache.h>
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/graph/loop_edit.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/ops.h>
 
@@ -41,6 +42,26 @@ TEST_P(Autotune, ItsChoicesAgreeAndAreKeptOnDisk) {
   EXPECT_TRUE(identical(second(), tuned));
   EXPECT_TRUE(holds_timings(dumps / "first"));
   EXPECT_FALSE(holds_timings(dumps / "second"));
+}
+
+TEST_P(Autotune, TimesKernelsForGraphsThatVaryOnTheFirst) {
+  const detail::EmptyKernelCache nothing_tuned;
+  const detail::TemporaryFolder folder;
+  const auto layer = [](const Tensor& x, const Graph& graph) {
+    return detail::edit_loops(graph, detail::kWithOneLoopEach).aggregate(x);
+  };
+  auto fast =
+      compile(layer, {.mode = Mode::Autotuned, .dynamic = Dynamic::On, .dump = folder.path()});
+  for (const int nodes : {200, 170}) {
+    const Graph graph = random_graph(nodes, 3000, device());
+    const Tensor x = randn({nodes, 80}, {.device = device()});
+    EXPECT_TRUE(agree(fast(x, graph), layer(x, graph)));
+  }
+  std::string timings;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder.path())) {
+    if (entry.path().string().ends_with("tuning.txt")) timings += detail::read_whole(entry.path());
+  }
+  EXPECT_TRUE(contains(timings, "fused_segment_sum float32[200, 80]"));
 }
 
 }  // namespace
