@@ -61,6 +61,7 @@ struct Usage {
   std::set<Value> consumers;
   bool repeated_for_each_row = false;
   bool by_a_later_stage = false;
+  int64_t widest_user = 0;
 };
 
 std::vector<Usage> usage_of(const Dataflow& flow, const std::vector<bool>& materialised) {
@@ -74,6 +75,7 @@ std::vector<Usage> usage_of(const Dataflow& flow, const std::vector<bool>& mater
       const Value root = strip_views(flow, input);
       Usage& use = usage[root];
       if (!is_view(node.kind())) ++use.users;
+      if (node.kind() == Kind::Pointwise) use.widest_user = std::max(use.widest_user, node.width());
       use.by_a_later_stage |= stages[root] < stages[value];
       use.repeated_for_each_row |= node.kind() == Kind::Pointwise &&
                                    flow[root].numel().expected() < node.numel().expected() &&
@@ -107,15 +109,29 @@ bool condenses_features(const Dataflow& flow, const Node& node, const Expression
 // from the cache, and counts for nothing.
 bool moves_less_if_stored(const Dataflow& flow, const Node& node, const Expression& expression,
                           const Usage& usage) {
-  int64_t streamed = 0;
+  // Of a wider tensor it reads only a slice.
+  int64_t widest = 0, streamed = 0;
+  for (const Value op : expression.ops) widest = std::max(widest, flow[op].width());
   for (const Value read : expression.reads) {
     if (flow[read].rows() == node.rows() && is_floating(flow[read].type.dtype))
-      streamed += flow[read].width();
+      streamed += std::min(flow[read].width(), widest);
   }
   const auto consumers = std::ssize(usage.consumers);
   // Along a chain, the place to cut is where it forks or shrinks.
   return (usage.users > 1 || node.is(prim::kReduce)) && consumers > 1 && streamed > node.width() &&
          (consumers - 1) * streamed >= (consumers + 1) * node.width();
+}
+
+// Whether it scales many features, and takes a loop of its own, as an edge's length does. Each
+// thread that holds a few of those features would repeat that loop.
+bool is_a_costly_factor(const Dataflow& flow, const Node& node, const Expression& expression,
+                        const Usage& usage) {
+  constexpr int64_t kLeastRatio = 16;
+  return usage.widest_user >= kLeastRatio * node.width() &&
+         std::ranges::any_of(expression.ops, [&](Value op) {
+           return flow[op].is(prim::kReduce) &&
+                  flow[flow[op].inputs[0]].width() < usage.widest_user;
+         });
 }
 
 bool is_worth_storing(const Dataflow& flow, const Node& node, const Expression& expression,
@@ -169,6 +185,7 @@ std::vector<bool> choose_materialised(const Dataflow& flow) {
     const bool worth_it =
         is_worth_keeping_for_later(flow, expression, use) ||
         (edges[value] ? moves_less_if_stored(flow, node, expression, use) ||
+                            is_a_costly_factor(flow, node, expression, use) ||
                             (use.users > 1 && condenses_features(flow, node, expression))
                       : is_worth_storing(flow, node, expression, use));
     materialised[value] = worth_it || expression.ops.size() > kMostInlinedOps;

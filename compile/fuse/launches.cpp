@@ -56,6 +56,18 @@ void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
   }
 }
 
+// If not, the threads that share a row's edges have no use for it, apart from the one that stores.
+bool edges_depend_on(const loop::Body& body, Value buffer) {
+  std::vector<bool> depends(body.instructions.size());
+  const auto does = [&](loop::Id id) { return depends[id]; };
+  for (loop::Id id = 0; id < std::ssize(depends); ++id) {
+    depends[id] = body[id].buffer == buffer || std::ranges::any_of(body[id].operands(), does);
+    if (depends[id] && (body.axes[id] & loop::kEdge) != 0) return true;
+  }
+  return std::ranges::any_of(
+      body.stores, [&](const loop::Store& store) { return store.along && does(store.value); });
+}
+
 // Whether each element of `old` is read only by the thread that then overwrites it.
 bool may_overwrite(const loop::Body& body, Value old, Value update) {
   if (body.space.by_parts) return false;
@@ -65,7 +77,7 @@ bool may_overwrite(const loop::Body& body, Value old, Value update) {
     return reads_it(load) && load.index != store.index;
   };
   if (std::ranges::none_of(body.instructions, reads_it)) return true;
-  return !body.sweep && std::ranges::none_of(body.instructions, reads_elsewhere) &&
+  return !edges_depend_on(body, old) && std::ranges::none_of(body.instructions, reads_elsewhere) &&
          (store.wide || std::ranges::none_of(body.stores, &loop::Store::wide));
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <edgefuse/compile/ir/builder.h>
@@ -10,12 +11,15 @@ namespace edgefuse::detail {
 namespace {
 
 // It depends on the rows alone, so that all the partial results of a kernel have as many.
-int64_t parts_for(int64_t rows, const Target& target) {
+int64_t parts_for(const Size& count, const Target& target) {
+  const int64_t rows = count.expected();
   if (!target.gpu) return std::min<int64_t>(1024, ceil_div(rows, 128));
   // As many blocks as the GPU holds at once; and for many rows, more, which even out skewed
   // degrees.
   const int64_t most = target.resident_threads / kBlockThreads;
-  return std::min(ceil_div(rows, 8), std::clamp(rows / 128, most * 3 / 8, most));
+  const int64_t parts = std::min(ceil_div(rows, 8), std::clamp(rows / 128, most * 3 / 8, most));
+  // Rows that vary may be few only at first, or each take a whole block, as a batch's graphs do.
+  return count.varies() ? std::max(parts, most / 8) : parts;
 }
 
 // The latest reduction that groups these rows, if they are edges and not nodes.
@@ -31,10 +35,27 @@ const Node* sweep_over(const Dataflow& flow, const Size& rows) {
   return latest;
 }
 
+// Whether the terms are computed from a matmul's result on the same rows, which a sweep would have
+// to read once more.
+bool follows_a_matmul(const Dataflow& flow, Value terms) {
+  std::set<Value> seen;
+  for (std::vector<Value> pending{terms}; !pending.empty();) {
+    const Node& node = flow[pending.back()];
+    pending.pop_back();
+    if (node.is(prim::kMatmul)) return true;
+    if (node.kind() != Kind::Pointwise && !is_view(node.kind())) continue;
+    for (const Value input : node.inputs) {
+      if (flow[input].numel() == flow[terms].numel() && seen.insert(input).second)
+        pending.push_back(input);
+    }
+  }
+  return false;
+}
+
 Value in_parts(Builder& builder, Value terms, Reducer reducer, const Target& target) {
   TensorType type = builder.flow[terms].type;
   if (const Size rows = type.shape.front(); rows.varies() || rows.fixed() > kSumChunk) {
-    type.shape.front() = parts_for(rows.expected(), target);
+    type.shape.front() = parts_for(rows, target);
     terms = builder.add(
         {&ir::kPartial, {terms}, {.segments = type.shape.front(), .reducer = reducer}, type});
   }
@@ -67,7 +88,7 @@ Dataflow split_row_reductions(const Dataflow& flow, const Target& target) {
     }
     const Node* sweep = sweep_over(builder.flow, rows);
     if (sweep != nullptr && reducer == Reducer::Sum && node.numel().fixed() > 1 &&
-        !node.origin.unfused) {
+        !node.origin.unfused && !follows_a_matmul(builder.flow, terms)) {
       terms = builder.value_of(apply(prim::kSegment, builder.handles({terms, sweep->inputs[1]}),
                                      {.segments = sweep->rows()}));
     }

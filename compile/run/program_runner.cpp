@@ -16,7 +16,7 @@ namespace edgefuse::detail {
 namespace {
 
 constexpr size_t kMostPlans = 128;
-constexpr size_t kMostCapturesABucket = 12;
+constexpr size_t kMostCapturesABucket = 10;
 
 // Saved results usually recur at a few addresses, each of which is worth a capture of its own.
 bool has_lasting_address(Source::Role role) {
@@ -260,8 +260,8 @@ class ProgramRunner final : public Runner {
 
   Program program_;
   bool captures_, pads_;
-  bool
-      copies_saved_;  // Whether a forward pass's results lie at too many addresses to capture each.
+  // Whether a forward pass's results lie at too many addresses to capture each.
+  bool copies_saved_;
   bool counts_rows_itself_ = false;
   std::vector<int> used_;
   std::vector<std::pair<size_t, Step::Counted>> read_back_;  // With the step that counts each.

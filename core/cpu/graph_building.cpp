@@ -80,6 +80,7 @@ void cpu_build_csr(const CsrArgs& args) {
     for_each_value(places.data(), count,
                    [&](int32_t i, int32_t place) { args.permutation[place] = first + i; });
   }
+  if (segments == 0) std::iota(args.permutation, args.permutation + args.elements.get(), 0);
   if (args.ranking != nullptr) cpu_rank_rows(args.row_pointers, segments, args.ranking);
 }
 

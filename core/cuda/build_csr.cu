@@ -116,6 +116,7 @@ __global__ void __launch_bounds__(kThreads)
   if (segments < kDigits) {
     sort_by_digit(elements, nullptr, job.permutation, tallies, low_digit);
     if (thread <= segments) pointers[thread] = tallies.starts[thread];
+    for (int i = elements + thread; i < job.elements.get(); i += kThreads) job.permutation[i] = i;
   } else {
     sort_by_digit(elements, nullptr, job.scratch, tallies, low_digit);
     sort_by_digit(elements, job.scratch, job.permutation, tallies,

@@ -36,7 +36,7 @@ struct LoopArgs {
 /// The rows follow, by falling degree.
 inline constexpr int kRankingHeader = 16;
 
-/// Sorts elements by segment. Those of one segment keep their order.
+/// Sorts elements by segment. Those of one segment keep their order, as all do if there is none.
 struct CsrArgs {
   Count elements, segments;
   const int32_t* index = nullptr;

@@ -35,7 +35,7 @@ TEST_P(EarlyStages, RunOnceForEachGraph) {
   EXPECT_LE(again, 2);
   const int64_t on_other_rows = launches(first, picked + 1);
   EXPECT_GT(on_other_rows, again);
-  EXPECT_GE(launches(second, picked), at_first);
+  EXPECT_GT(launches(second, picked), on_other_rows + 1);
   // A copy of the first graph's work comes back, even once the memory has grown.
   const int64_t copies = device().is_cuda() ? 2 : 0;
   EXPECT_LE(launches(first, picked), on_other_rows + copies);

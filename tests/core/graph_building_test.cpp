@@ -79,6 +79,20 @@ TEST_P(GraphBuilding, SortsRanksAndPlansWithPadding) {
   }
 }
 
+// As when the self loops of a graph with no edges look up their weights.
+TEST_P(GraphBuilding, OrdersElementsThatHaveNoSegment) {
+  const TensorOptions integers{DType::Int32, device()};
+  const Tensor index = zeros({3}, integers), order = full({3}, -7, integers),
+               start = full({1}, -7, integers);
+  detail::backend(device()).build_csr(std::array{detail::CsrArgs{{3},
+                                                                 {0},
+                                                                 index.data<int32_t>(),
+                                                                 order.mutable_data<int32_t>(),
+                                                                 start.mutable_data<int32_t>()}});
+  EXPECT_EQ(order.to_vector<int32_t>(), (Numbers{0, 1, 2}));
+  EXPECT_EQ(start.item(), 0);
+}
+
 TEST_P(GraphBuilding, EditsSelfLoops) {
   for (const auto& [nodes, edges] : {std::pair{3, 0}, {1, 4}, {9, 700}, {40, 600000}}) {
     const Graph graph = random_graph(nodes, edges, device());

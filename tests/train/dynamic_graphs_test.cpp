@@ -1,6 +1,7 @@
 // Built-in layers on graphs that differ at every call.
 
 #include <cmath>
+#include <set>
 
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd/autograd.h>
@@ -33,6 +34,7 @@ TEST_P(DynamicGraphs, AThousandGraphsShareOneCompilation) {
   model.eval();
   const NoGrad no_grad;
   auto fast = compile(model, {.dynamic = Dynamic::On, .fullgraph = true});
+  std::set<std::pair<int64_t, int64_t>> buckets;
   for (int i = 0; i < 1000; ++i) {
     // From 10 to 5,000 nodes, evenly on a log scale, both ends included.
     const double share = i < 2 ? i : rand({}).item();
@@ -42,13 +44,15 @@ TEST_P(DynamicGraphs, AThousandGraphsShareOneCompilation) {
     ASSERT_TRUE(agree(fast(x, graph), model(x, graph))) << "graph " << i;
     const auto rows = fast.report().dynamic_rows;
     ASSERT_EQ(rows.size(), 2);
+    buckets.emplace(rows[0].capacity, rows[1].capacity);
     for (const auto& [count, capacity] : rows) {
       ASSERT_GE(capacity, count);
       ASSERT_LE(capacity, std::max<int64_t>(256, 4 * count));
     }
   }
   EXPECT_EQ(fast.report().compilations, 1);
-  EXPECT_LE(fast.report().captures, 12);
+  EXPECT_LE(buckets.size(), 32);
+  EXPECT_LE(fast.report().captures, std::ssize(buckets));
   EXPECT_EQ(fast.report().captures > 0, device().is_cuda());
   RecordProperty("captures", static_cast<int>(fast.report().captures));
 }
