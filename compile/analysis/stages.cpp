@@ -28,7 +28,9 @@ std::vector<Stage> stages_of(const Dataflow& flow) {
   for (const Update& update : flow.updates) is_an_output[strip_reshapes(flow, update.value)] = true;
   const std::vector<std::vector<Value>> counters = counters_of(flow);
 
-  bool any_varies = !flow.domains.empty();
+  // What an op counts is left out: plans of walks are added after grouping, and must move no stage.
+  bool any_varies =
+      std::ranges::any_of(flow.domains, [](const RowDomain& domain) { return !domain.bound; });
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
     if (node.is(ir::kInput)) {

@@ -7,6 +7,7 @@
 #include <edgefuse/compile/loop/presort.h>
 #include <edgefuse/compile/loop/skip_dropped.h>
 #include <edgefuse/compile/loop/verify.h>
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
@@ -188,6 +189,12 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
 }
 
 void sort_by_stage(Launches& launches) {
+  for (const Launch& launch : launches.in_order) {
+    for (const Value member : launch.members) {
+      if (launches.stages[member] != launches.stages[launch.members[0]])
+        fail("internal error: a kernel spans two stages");
+    }
+  }
   std::ranges::stable_sort(launches.in_order, {}, [&](const Launch& launch) {
     return launches.stages[launch.members[0]];
   });

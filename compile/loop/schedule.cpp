@@ -101,6 +101,11 @@ int64_t resident_blocks(const Body& body, const Schedule& schedule, const Target
 int64_t channels_a_lane(const Body& body, const Target& target) {
   const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
   const int64_t one_load = reads_bf16 ? 8 : 4;
+  // A kernel of one block, such as for Adam's corrections, takes as long as its busiest thread.
+  const auto reduces = [](const Instruction& step) { return step.code == Code::Reduce; };
+  if (!body.space.rows.varies() && visits(body) <= kBlockThreads && body.parts == 0 &&
+      !reads_bf16 && std::ranges::none_of(body.instructions, reduces))
+    return 1;
   if (!body.sweep) return body.reduces_across_channels() ? 8 : one_load;
   const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
   const bool interleaves = body.space.channels <= 2 * one_load && body.groups_share_edges();

@@ -10,7 +10,7 @@ namespace {
 
 // Padding may cost this much, a few microseconds' worth, or else this share of the padded work.
 constexpr int64_t kNegligibleBytes = int64_t{8} << 20;
-constexpr int64_t kWasteShare = 32;
+constexpr int64_t kWasteShare = 64;
 // A block that finds no rows takes a GPU about as long as so many bytes do.
 constexpr int64_t kBytesAnIdleBlock = 2048;
 

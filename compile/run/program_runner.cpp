@@ -79,10 +79,11 @@ class ProgramRunner final : public Runner {
     // allow.
     const bool replays = captures_ && std::exchange(bucket.is_warm, true);
     const CallMemory::Results fresh{
-        replays ? CallMemory::Storages()
-                : memory_.fresh_results(program_.feeds.empty() ? covered : bucket.plan.capacities)};
+        captures_
+            ? CallMemory::Storages()
+            : memory_.fresh_results(program_.feeds.empty() ? covered : bucket.plan.capacities)};
     const CallMemory::Results& results =
-        replays ? memory_.lasting_results(bucket.plan.capacities) : fresh;
+        captures_ ? memory_.lasting_results(bucket.plan.capacities) : fresh;
     locate(sources, results.storages, bucket.plan);
     const std::function<void(int)> run_feed = [&](int feed) {
       bucket.feeds.run(feed, sources, memory_);

@@ -66,6 +66,21 @@ TEST_P(EarlyStages, SeeEveryWayToChangeAnArgument) {
   EXPECT_TRUE(agrees(borrowed));
 }
 
+TEST_P(EarlyStages, ServeAGraphThatIsBuiltFromConstants) {
+  const Graph graph = random_graph(1, 2, device());
+  const Tensor x = make_inputs({{1, 1}}, DType::Float64, device())[0];
+  const auto mean = [&] {
+    const Tensor out = Graph(graph.edge_index(), num_rows(x)).mean(graph.src(x));
+    return Tensors{out, grad(sin(out).sum(), {x})[0]};
+  };
+  auto fast = compile(mean, {.opt_level = 1});
+  for (int call = 0; call < 3; ++call) {
+    EXPECT_TRUE(agree(fast(), mean()));
+    const NoGrad no_grad;
+    x.assign(x + 1);
+  }
+}
+
 TEST_P(EarlyStages, RaiseTheirErrorsInEveryCall) {
   auto fast = compile(
       [](const Tensor& x, const Tensor& ends) { return Graph(ends, num_rows(x)).aggregate(x); },

@@ -33,7 +33,6 @@ TEST_P(DynamicGraphs, AThousandGraphsShareOneCompilation) {
   model.eval();
   const NoGrad no_grad;
   auto fast = compile(model, {.dynamic = Dynamic::On, .fullgraph = true});
-  int64_t most_memory = 0, captures_before_growing = 0;
   for (int i = 0; i < 1000; ++i) {
     // From 10 to 5,000 nodes, evenly on a log scale, both ends included.
     const double share = i < 2 ? i : rand({}).item();
@@ -43,19 +42,13 @@ TEST_P(DynamicGraphs, AThousandGraphsShareOneCompilation) {
     ASSERT_TRUE(agree(fast(x, graph), model(x, graph))) << "graph " << i;
     const auto rows = fast.report().dynamic_rows;
     ASSERT_EQ(rows.size(), 2);
-    if (fast.report().arena_bytes > most_memory) {
-      most_memory = fast.report().arena_bytes;
-      captures_before_growing = fast.report().captures;
-    }
     for (const auto& [count, capacity] : rows) {
       ASSERT_GE(capacity, count);
       ASSERT_LE(capacity, std::max<int64_t>(256, 4 * count));
     }
   }
   EXPECT_EQ(fast.report().compilations, 1);
-  // All capacities share one memory, so each is captured again after that has grown.
-  EXPECT_LE(fast.report().captures - captures_before_growing, 12);
-  EXPECT_LE(captures_before_growing, 12);
+  EXPECT_LE(fast.report().captures, 12);
   EXPECT_EQ(fast.report().captures > 0, device().is_cuda());
   RecordProperty("captures", static_cast<int>(fast.report().captures));
 }
