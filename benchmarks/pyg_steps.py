@@ -34,13 +34,15 @@ def padded(b: Batch, nodes: int, edges: int) -> Batch:
     """The spare nodes form one more graph, which the loss ignores."""
 
     def grown(name: str, rows: int, value: int = 0) -> Tensor:
-        return torch.cat([b[name], b[name].new_full([rows - len(b[name]), *b[name].shape[1:]], value)])
+        return torch.cat(
+            [b[name], b[name].new_full([rows - len(b[name]), *b[name].shape[1:]], value)]
+        )
 
     ring = torch.arange(edges - b["edge_index"].size(1), device=b["atom"].device)
     spare = nodes - 1 - torch.stack([ring, ring + 1]) % SPARE_NODES
-    out = {name: grown(name, nodes) for name in ("atom", "pos", "force") if name in b}
+    out: Batch = {name: grown(name, nodes) for name in ("atom", "pos", "force") if name in b}
     if "pos" in b:
-        out["pos"][len(b["pos"]):].normal_()
+        out["pos"][len(b["pos"]) :].normal_()
     if "bond" in b:
         out["bond"] = grown("bond", edges)
     ends = torch.cat([b["edge_index"], spare], 1)

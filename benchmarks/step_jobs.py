@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -50,7 +51,9 @@ def clusters() -> Batch:
     near = [(torch.cdist(p, p) < CUTOFF).fill_diagonal_(False).nonzero().T for p in places]
     pos = torch.cat(places)
     return side_by_side(sizes, near) | {
-        "pos": pos, "y": torch.randn(32, 1), "force": torch.randn_like(pos)
+        "pos": pos,
+        "y": torch.randn(32, 1),
+        "force": torch.randn_like(pos),
     }
 
 
@@ -73,7 +76,7 @@ def total(rows: Tensor, index: Tensor, count: int) -> Tensor:
 
 
 def mlp(act: type[nn.Module], *widths: int) -> nn.Sequential:
-    pairs = zip(widths, widths[1:], strict=False)
+    pairs = pairwise(widths)
     return nn.Sequential(*[m for a, b in pairs for m in (nn.Linear(a, b), act())][:-1])
 
 

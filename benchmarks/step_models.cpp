@@ -54,9 +54,10 @@ class SchNet final : public StepModel {
  public:
   SchNet() {
     for (int i = 0; i < 6; ++i) {
-      layers_.push_back({child(numbered("filters", i), network(Activation::SiLU, {50, 128, 128})),
-                         child<Linear>(numbered("inputs", i), 128, 128, LinearOptions{.bias = false}),
-                         child(numbered("updates", i), network(Activation::SiLU, {128, 128, 128}))});
+      layers_.push_back(
+          {child(numbered("filters", i), network(Activation::SiLU, {50, 128, 128})),
+           child<Linear>(numbered("inputs", i), 128, 128, LinearOptions{.bias = false}),
+           child(numbered("updates", i), network(Activation::SiLU, {128, 128, 128}))});
     }
   }
 
@@ -91,7 +92,8 @@ class MeshGraphNet final : public StepModel {
  public:
   MeshGraphNet() {
     for (int i = 0; i < 15; ++i)
-      blocks_.push_back({child(numbered("on_edges", i), normed(384)), child(numbered("on_nodes", i), normed(256))});
+      blocks_.push_back({child(numbered("on_edges", i), normed(384)),
+                         child(numbered("on_nodes", i), normed(256))});
   }
 
   Tensor loss(const NamedTensors& batch) override {

@@ -3,7 +3,8 @@
 //     steps JOB DIR check               compares the loss and gradients with PyTorch's
 //     steps JOB DIR MODE PRECISION      times a step: eager, captured, or constant
 //
-// "constant" closes over the batch of median size. A last word "profile" adds the plan and a profile.
+// "constant" closes over the batch of median size. A last word "profile" adds the plan and a
+// profile.
 
 #include <algorithm>
 #include <chrono>
@@ -24,7 +25,8 @@ std::vector<NamedTensors> batches_in(const std::string& file, Device device, DTy
   for (const auto& [key, tensor] : read_safetensors(file).tensors) {
     const size_t number = std::stoul(key);
     batches.resize(std::max(batches.size(), number + 1));
-    batches[number][key.substr(key.find('.') + 1)] = (is_floating(tensor.dtype()) ? tensor.to(dtype) : tensor).to(device);
+    batches[number][key.substr(key.find('.') + 1)] =
+        (is_floating(tensor.dtype()) ? tensor.to(dtype) : tensor).to(device);
   }
   return batches;
 }
@@ -83,14 +85,16 @@ bool check(StepModel& model, const std::string& stem, Device device) {
     errors.push_back(results[i++].to(Device::cpu()).flatten() - expected.back());
   }
   const double gradient_error = largest(cat(errors)) / largest(cat(expected));
-  fmt::print("{{\"loss_error\": {:.1e}, \"gradient_error\": {:.1e}}}\n", loss_error, gradient_error);
+  fmt::print("{{\"loss_error\": {:.1e}, \"gradient_error\": {:.1e}}}\n", loss_error,
+             gradient_error);
   return loss_error <= kTolerance && gradient_error <= kTolerance;
 }
 
 bool time_steps(StepModel& model, const std::string& stem, Device device, const Words& words) {
   std::vector<NamedTensors> batches = batches_in(stem + ".safetensors", device, DType::Float32);
   std::vector<NamedTensors> by_size = batches;
-  std::ranges::sort(by_size, {}, [](const NamedTensors& batch) { return batch.at("edge_index").size(1); });
+  std::ranges::sort(by_size, {},
+                    [](const NamedTensors& batch) { return batch.at("edge_index").size(1); });
   const NamedTensors median = by_size[by_size.size() / 2];
   model.to(device);
   Adam adam(model.parameters(), {.lr = 1e-4});
@@ -112,11 +116,13 @@ bool time_steps(StepModel& model, const std::string& stem, Device device, const 
     Tensor last;
     for (const NamedTensors& batch : batches) last = step(batch).front();
     loss = last.item();
-    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+    const std::chrono::duration<double, std::milli> taken =
+        std::chrono::steady_clock::now() - start;
     if (pass >= kWarmUpPasses) times.push_back(taken.count() / static_cast<double>(batches.size()));
   }
   std::ranges::sort(times);
-  fmt::print("{{\"step_ms\": {:.4f}, \"peak_mib\": {}}}\n", times[times.size() / 2], device_stats(device).peak_bytes >> 20);
+  fmt::print("{{\"step_ms\": {:.4f}, \"peak_mib\": {}}}\n", times[times.size() / 2],
+             device_stats(device).peak_bytes >> 20);
   if (words.back() == "profile") {
     Profiler profiler(device);
     for (const NamedTensors& batch : batches) step(batch), profiler.step();
@@ -126,14 +132,16 @@ bool time_steps(StepModel& model, const std::string& stem, Device device, const 
 }
 
 bool run(Device device, const Words& words) {
-  if (words.size() < 3 || (words[2] != "check" && words.size() < 4)) fail("give JOB DIR check, or JOB DIR MODE PRECISION");
+  if (words.size() < 3 || (words[2] != "check" && words.size() < 4))
+    fail("give JOB DIR check, or JOB DIR MODE PRECISION");
   const auto model = model_for(words[0]);
   const std::string stem = words[1] + '/' + words[0];
   if (words[2] == "check") return check(*model, stem, device);
   for (const Precision each : {Precision::Fp32, Precision::Tf32, Precision::Bf16}) {
     if (words[3] == to_string(each)) set_precision(each);
   }
-  if (words[3] != to_string(precision())) fail("the precision '{}' is not fp32, tf32 or bf16", words[3]);
+  if (words[3] != to_string(precision()))
+    fail("the precision '{}' is not fp32, tf32 or bf16", words[3]);
   return time_steps(*model, stem, device, {words.begin() + 2, words.end()});
 }
 

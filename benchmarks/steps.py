@@ -20,7 +20,7 @@ from turns import Line, Worker
 
 ROWS = ["molecules", "forces", "mesh", "mesh:bf16"]
 HEADER = """\
-| Job | Precision | Step, ms | On a constant batch | PyTorch's best | Speed-up | MiB | PyTorch, MiB |
+| Job | Precision | Step, ms | Constant batch | PyTorch's best | Speed-up | MiB | PyTorch, MiB |
 |---|---|---:|---:|---:|---:|---:|---:|"""
 
 

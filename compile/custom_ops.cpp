@@ -101,7 +101,7 @@ void run_pointwise_alone(const Call& call, const Tensor& out) {
 TensorType infer_opaque(const Call& call) {
   if (call.in.empty()) fail("{}: needs at least one input", call.op.name);
   auto [shape, dtype] = custom(call.op).shape_rule(call.in);
-  return {std::move(shape), dtype, call.in[0].device()};
+  return {shape, dtype, call.in[0].device()};
 }
 
 void run_opaque(const Call& call, const Tensor& out) {

@@ -78,6 +78,9 @@ struct Dispatcher::State {
       if (!std::exchange(warned_of_a_restriction, true))
         warn("a function is compiled once more: " + mismatch.reason);
     }
+    if (options.dynamic == Dynamic::On && mismatch.new_size &&
+        !std::exchange(warned_of_a_restriction, true) && !warned)
+      warn("a function is compiled once more: " + mismatch.reason);
     if (recent.size() == kMostCompilations) {
       falls_short(fmt::format(
           "a function has needed more than {} compilations, so old ones are dropped. This time, {}",

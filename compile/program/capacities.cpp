@@ -35,6 +35,7 @@ int64_t padded_work(const Program& program, Counts capacities) {
 
 std::vector<Size> sizes_in(const Program& program) {
   std::vector<Size> sizes;
+  sizes.reserve(program.buffers.size());
   for (const Buffer& buffer : program.buffers) sizes.push_back(buffer.type.shape.rows());
   for (const Step& step : program.steps) {
     for (const Step::VaryingGrid& part : step.varying) sizes.push_back(part.rows);

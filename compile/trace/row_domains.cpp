@@ -12,7 +12,11 @@ namespace {
 constexpr int64_t kLeastExpectedRows = 2048;
 
 std::string placed(const std::string& reason, const std::string& module) {
-  return fmt::format("{} ({})", reason, module.empty() ? "at the top level" : "in " + module);
+  const bool is_a_number = module.find_first_not_of("0123456789.") == std::string::npos;
+  return fmt::format("{} ({})", reason,
+                     module.empty()
+                         ? "at the top level"
+                         : "in " + std::string(is_a_number ? "the child " : "") + module);
 }
 
 bool mentions(const Size& size, const Domain& domain) {
@@ -78,9 +82,9 @@ void RowDomains::fix(const Size& size, const std::string& reason, const std::str
   if (is_counted_by_an_op(size)) {
     try_deriving_outside();
     fail(
-        "only the device knows how many edges a graph has if it is built and its self loops are "
-        "edited inside "
-        "a compiled function, but {}. Use num_rows(), or build the graph outside and pass it in",
+        "only the device knows how many rows a mask selects, or a graph has whose self loops are "
+        "edited inside a compiled function, but {}. Use num_rows(), or compute those rows outside "
+        "and pass them in",
         placed(reason, module));
   }
   if (!size.now()) {
@@ -93,12 +97,23 @@ void RowDomains::fix(const Size& size, const std::string& reason, const std::str
 }
 
 void RowDomains::equate(const Size& a, const Size& b) {
-  if (is_counted_by_an_op(a) || is_counted_by_an_op(b)) try_deriving_outside();
-  if (!a.now() || a.now() != b.now()) return;
-  const std::string& module = builder_.origin.module;
+  const std::string module = builder_.origin.module;
+  // The caller may branch on the answer, so it must hold in later calls too.
+  constexpr const char* kAsked = "the function asks whether two row counts are equal";
+  if (is_counted_by_an_op(a) || is_counted_by_an_op(b)) {
+    try_deriving_outside();
+    const Tensor differ = ne(row_count(a), row_count(b)).unsqueeze(0);
+    require(
+        differ, differ.to(DType::Int64),
+        placed(
+            "two row counts that only the device knows are equal, but were compiled as different",
+            module));
+  }
+  if (!a.now() || !b.now()) return;
+  if (a.now() != b.now()) return not_zero_.push_back({a - b, placed(kAsked, module)});
   if (!a.varies() || !b.varies())
-    fix(a.varies() ? a : b, "an op needs it to equal a size that is fixed, such as a parameter's",
-        module);
+    fix(a.varies() ? a : b,
+        "an op needs it to equal a size that is fixed, or to be 1 and broadcast", module);
   // The later of two domains gives way.
   const bool a_first =
       a.domain() != nullptr && (b.domain() == nullptr || b.domain()->number < a.domain()->number);
@@ -119,7 +134,7 @@ void RowDomains::assume_not_zero(const Size& size) {
   try_deriving_outside();
   const Tensor count = row_count(size).tensor.unsqueeze(0);
   require(count > 0, count,
-          placed("a graph has no edges left, but was compiled as having some", module));
+          placed("no rows are left, but the function was compiled as having some", module));
 }
 
 }  // namespace edgefuse::detail

@@ -84,7 +84,8 @@ class Binder {
       if (mismatch) return about(kind.argument, kind.key, *mismatch);
     }
     for (const auto& [size, reason] : signature_.not_zero) {
-      if (size.at(binding_.counts) == 0) return Mismatch{"a row count is now 0", 0, reason};
+      if (size.at(binding_.counts) == 0)
+        return Mismatch{"a row count, or the difference of two, is now 0", 0, reason};
     }
     return std::nullopt;
   }

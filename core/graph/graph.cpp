@@ -138,8 +138,9 @@ Tensor Graph::reduce(const Tensor& messages, Aggregation aggregation) const {
 
 Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
   if (x.dim() == 0 || !sources().has_a_row_for_each_segment(x) || !is_floating(x.dtype())) {
-    fail("aggregate: needs floating-point values for {} source nodes, not {}",
-         to_string(sources().segment_rows()), to_string(detail::type_of(x)));
+    fail(
+        "aggregate: the graph has {} source nodes, and needs a floating-point row for each, not {}",
+        to_string(sources().segment_rows()), to_string(detail::type_of(x)));
   }
   const Size edges = detail::rows_of(targets().index());
   const Tensor weights = weight.defined() ? weight : detail::filled({edges}, 1, like(x));

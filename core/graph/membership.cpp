@@ -43,9 +43,14 @@ const Graph& Membership::for_nodes(const Tensor& x) const {
 
 Tensor Membership::reduce(const Tensor& x, Aggregation aggregation) const {
   if (graph_) return for_nodes(x).reduce(x, aggregation);
+  if (aggregation == Aggregation::Mean) {
+    const Operand rows = num_rows(x);
+    return x.sum(0).unsqueeze(0) /
+           (rows.is_number ? Operand(std::max(rows.number, 1.0)) : maximum(rows, 1));
+  }
   if (aggregation == Aggregation::Sum || detail::is_zero(detail::rows_of(x)))
     return x.sum(0).unsqueeze(0);
-  if (aggregation == Aggregation::Mean) return x.mean(0).unsqueeze(0);
+
   return (aggregation == Aggregation::Max ? x.max(0) : x.min(0)).unsqueeze(0);
 }
 

@@ -64,6 +64,7 @@ Tensor reduce_gradient(const Backward& b, size_t /*input*/) {
 
 // Softmax is unchanged by a shift, so the shift needs no gradient.
 Tensor shifted_to_zero(const Tensor& x, int64_t dim) {
+  if (is_zero(dims_of(x)[resolve_dim("softmax", dim, x.dim())])) return x;
   return x - x.detach().max(dim).unsqueeze(dim);
 }
 

@@ -149,6 +149,14 @@ TEST(DynamicOption, ACountThatIsReadAsANumberIsGuarded) {
   EXPECT_TRUE(fails_with([&] { strict(ones({4})); }, {"fullgraph", "reads it as a number"}));
 }
 
+TEST(DynamicOption, CountsThatWereUnequalAreGuarded) {
+  const auto branch = [](const Tensor& a, const Tensor& b) { return same_rows(a, b) ? a + b : -a; };
+  auto fast = compile(branch, {.dynamic = Dynamic::On});
+  for (const auto& [a, b] : {std::pair{3, 2}, {6, 6}, {5, 4}, {4, 4}})
+    EXPECT_TRUE(identical(fast(ones({a}), ones({b})), branch(ones({a}), ones({b}))));
+  EXPECT_EQ(fast.report().compilations, 2);
+}
+
 TEST(DynamicOption, OpsThatNeedACountFixIt) {
   using Unary = std::function<Tensor(const Tensor&)>;
   const Tensor table = rand({4, 3});
