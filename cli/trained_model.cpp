@@ -50,7 +50,8 @@ ModelHints hints_from(const TrainedFlags& files, const ModelFlags& flags) {
       flags.architecture,   flags.hidden,     flags.heads,           flags.out_heads,
       flags.layers,         flags.activation, flags.activate_output, renames_from(files.renames),
       flags.hops,           flags.alpha,      flags.pooling,         flags.aggr,
-      flags.add_self_loops, flags.normalize,  flags.negative_slope,  files.sample};
+      flags.add_self_loops, flags.normalize,  flags.negative_slope,  files.sample,
+      flags.norm,           flags.jk,         flags.residual};
 }
 
 TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {

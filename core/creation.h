@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include <edgefuse/core/size.h>
 #include <edgefuse/core/tensor.h>
 
 namespace edgefuse {
@@ -25,6 +26,10 @@ Tensor ones(const Shape& shape, TensorOptions options = {});
 /// Of the shape, dtype and device of `tensor`. Unlike full(), it lets a compiled function's rows
 /// vary.
 Tensor full_like(const Tensor& tensor, double value);
+Tensor zeros_like(const Tensor& tensor);
+Tensor ones_like(const Tensor& tensor);
+/// Its elements are unspecified.
+Tensor empty_like(const Tensor& tensor);
 /// The same, of zeros, with `width` columns for each row of `tensor`.
 Tensor zero_rows(const Tensor& tensor, int64_t width);
 struct BlobOptions {
@@ -37,7 +42,11 @@ Tensor from_blob(void* data, const Shape& shape, TensorOptions options = {},
                  const BlobOptions& blob = {});
 
 /// 0, 1, ..., count - 1, as int64.
-Tensor arange(int64_t count, Device device = {});
+Tensor arange(const Size& count, Device device = {});
+/// [count, count], with ones on the diagonal.
+Tensor eye(const Size& count, TensorOptions options = {});
+/// `steps` numbers from `start` to `end`, both included, at equal distances.
+Tensor linspace(double start, double end, int64_t steps, TensorOptions options = {});
 
 namespace detail {
 /// What tensor() is made of.

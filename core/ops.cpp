@@ -88,6 +88,13 @@ Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_
 
 Tensor abs(const Tensor& x) { return call<Abs>(x); }
 Tensor exp(const Tensor& x) { return call<Exp>(x); }
+Tensor expm1(const Tensor& x) { return call<Expm1>(x); }
+Tensor floor(const Tensor& x) { return is_floating(x.dtype()) ? call<Floor>(x) : x.clone(); }
+Tensor round(const Tensor& x) { return is_floating(x.dtype()) ? call<Round>(x) : x.clone(); }
+Tensor ceil(const Tensor& x) { return -floor(-x); }
+Tensor acos(const Tensor& x) { return call<Acos>(x); }
+Tensor atan2(const Operand& y, const Operand& x) { return call<Atan2>(y, x); }
+Tensor rsqrt(const Tensor& x) { return 1 / sqrt(x); }
 Tensor log(const Tensor& x) { return call<Log>(x); }
 Tensor log1p(const Tensor& x) { return call<Log1p>(x); }
 Tensor erf(const Tensor& x) { return call<Erf>(x); }
@@ -97,6 +104,15 @@ Tensor cos(const Tensor& x) { return call<Cos>(x); }
 Tensor tanh(const Tensor& x) { return call<Tanh>(x); }
 Tensor sigmoid(const Tensor& x) { return call<Sigmoid>(x); }
 Tensor relu(const Tensor& x) { return maximum(x, 0); }
+
+Tensor remainder(const Operand& a, const Operand& b) {
+  if (!is_floating(common_type(Remainder, {a, b}))) {
+    constexpr const char* kMessage = "remainder: an integer is divided by 0";
+    if (b.is_number && b.number == 0) fail("{}", kMessage);
+    if (!b.is_number) require(ne(b.tensor.flatten(), 0), b.tensor.flatten(), kMessage);
+  }
+  return call<Remainder>(a, b);
+}
 
 Tensor leaky_relu(const Tensor& x, double negative_slope) {
   return call<LeakyRelu>(x, negative_slope);

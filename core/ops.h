@@ -34,6 +34,8 @@ Tensor operator*(const Operand& a, const Operand& b);
 Tensor operator/(const Operand& a, const Operand& b);
 /// Always floating-point, like division.
 Tensor pow(const Operand& base, const Operand& exponent);
+/// With the sign of `b`, as Python's %.
+Tensor remainder(const Operand& a, const Operand& b);
 /// Both pass NaN on. At a tie, `b` takes the gradient.
 Tensor maximum(const Operand& a, const Operand& b);
 Tensor minimum(const Operand& a, const Operand& b);
@@ -52,9 +54,17 @@ Tensor operator|(const Tensor& a, const Tensor& b);
 /// Both sides are computed, so a NaN in the gradient of the unused one still gets through.
 Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_false);
 
-// Element by element. Integers give float32, except in abs and relu.
+// Element by element. Integers give float32, except in abs, relu and those that round.
 Tensor abs(const Tensor& x);
 Tensor exp(const Tensor& x);
+Tensor expm1(const Tensor& x);
+Tensor floor(const Tensor& x);
+Tensor ceil(const Tensor& x);
+/// A half goes to the even number.
+Tensor round(const Tensor& x);
+Tensor acos(const Tensor& x);
+Tensor atan2(const Operand& y, const Operand& x);
+Tensor rsqrt(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor log1p(const Tensor& x);
 Tensor erf(const Tensor& x);
@@ -88,7 +98,7 @@ struct RowCount : Operand {
 /// size(0), in a form that lets a compiled function's count vary.
 RowCount num_rows(const Tensor& x);
 
-/// [..., m, k] times [..., k, n], whose leading sizes must be the same.
+/// [..., m, k] times [..., k, n], whose leading sizes broadcast. Either may be a vector [k].
 Tensor matmul(const Tensor& a, const Tensor& b);
 /// x times the transpose of `weight` [outputs, inputs], over the last dimension, plus any bias.
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});

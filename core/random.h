@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/ops.h>
 
 namespace edgefuse {
 
@@ -23,8 +24,13 @@ Tensor uniform(const Shape& shape, double bound, TensorOptions options = {});
 /// Uniform within sqrt(6 / (a + b)), where a and b are the last two sizes.
 Tensor glorot(const Shape& shape, TensorOptions options = {});
 
-/// The numbers from 0 to count - 1 in random order, as int64. It cannot be compiled.
-Tensor randperm(int64_t count, Device device = {});
+/// Uniform int64 in [low, high), which may span up to 2^53 numbers.
+Tensor randint(int64_t low, int64_t high, const Shape& shape, Device device = {});
+/// The same, of the shape, dtype and device of `tensor`. `high` may be num_rows(x).
+Tensor randint_like(const Tensor& tensor, int64_t low, const Operand& high);
+
+/// The numbers from 0 to count - 1 in random order, as int64.
+Tensor randperm(const Size& count, Device device = {});
 
 /// While training, zeroes each element with probability `p` and scales the rest by 1 / (1 - p).
 Tensor dropout(const Tensor& x, double p, bool training = true);

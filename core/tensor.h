@@ -55,25 +55,31 @@ class Tensor {
   Tensor expand(const Shape& shape) const&;
   /// Swaps two dimensions.
   Tensor transpose(int64_t first = 0, int64_t second = 1) const&;
-  /// Positions [begin, end) of one dimension.
-  Tensor slice(int64_t dim, int64_t begin, int64_t end) const&;
+  /// Dimension i of the result is dimension order[i].
+  Tensor permute(const Shape& order) const;
+  /// Positions [begin, end) of one dimension. Negative ones count from its end.
+  Tensor slice(int64_t dim, int64_t begin, int64_t end = INT64_MAX) const&;
   /// One position of one dimension, which is dropped.
   Tensor select(int64_t dim, int64_t position) const&;
 
-  /// A copy of the rows that a vector of integers names, in its order.
+  /// A copy of the rows that a vector of integers names, in its order, or that a vector of bools
+  /// marks.
   Tensor rows(const Tensor& index) const;
 
-  // Reductions drop their dimension, or with none given, all. Among tied extremes the first wins,
-  // and takes the gradient.
+  // Reductions drop their dimension, or with `keepdim` leave it of size 1. With none given, they
+  // drop all. Along a dimension, the first of tied extremes wins, and takes the gradient; over the
+  // whole tensor they share it.
   Tensor sum() const;
-  Tensor sum(int64_t dim) const;
+  Tensor sum(int64_t dim, bool keepdim = false) const;
   Tensor mean() const;
-  Tensor mean(int64_t dim) const;
-  Tensor max(int64_t dim) const;
-  Tensor min(int64_t dim) const;
+  Tensor mean(int64_t dim, bool keepdim = false) const;
+  Tensor max() const;
+  Tensor max(int64_t dim, bool keepdim = false) const;
+  Tensor min() const;
+  Tensor min(int64_t dim, bool keepdim = false) const;
   // Positions, as int64.
-  Tensor argmax(int64_t dim) const;
-  Tensor argmin(int64_t dim) const;
+  Tensor argmax(int64_t dim, bool keepdim = false) const;
+  Tensor argmin(int64_t dim, bool keepdim = false) const;
 
   /// Whether it is marked, or has a history that leads to a tensor that is.
   bool requires_grad() const;
@@ -143,7 +149,7 @@ class Tensor {
   Tensor transpose(int64_t first = 0, int64_t second = 1) && {
     return replaced_by(transpose(first, second));
   }
-  Tensor slice(int64_t dim, int64_t begin, int64_t end) && {
+  Tensor slice(int64_t dim, int64_t begin, int64_t end = INT64_MAX) && {
     return replaced_by(slice(dim, begin, end));
   }
   Tensor select(int64_t dim, int64_t position) && { return replaced_by(select(dim, position)); }

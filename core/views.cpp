@@ -1,6 +1,7 @@
 // The public ops that rearrange elements.
 
 #include <algorithm>
+#include <numeric>
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
@@ -94,12 +95,32 @@ Tensor Tensor::transpose(int64_t first, int64_t second) const& {
 
 Tensor Tensor::slice(int64_t dim, int64_t begin, int64_t end) const& {
   dim = resolve_dim("slice", dim, this->dim());
-  size(dim);  // A range of numbers holds only for some counts, so the count is fixed.
-  return detail::sliced(*this, dim, begin, end - begin);
+  const int64_t count =
+      size(dim);  // A range of numbers holds only for some counts, so this is fixed.
+  const auto wrapped = [&](int64_t position) {
+    return position < 0 && position >= -count ? position + count : position;
+  };
+  begin = wrapped(begin);
+  return detail::sliced(*this, dim, begin, (end == INT64_MAX ? count : wrapped(end)) - begin);
 }
 
 Tensor Tensor::select(int64_t dim, int64_t position) const& {
-  return slice(dim, position, position + 1).squeeze(dim);
+  return slice(dim, position, position == -1 ? INT64_MAX : position + 1).squeeze(dim);
+}
+
+Tensor Tensor::permute(const Shape& order) const {
+  Shape present(dim()), wanted;
+  std::iota(present.begin(), present.end(), 0);
+  for (const int64_t one : order) wanted.push_back(resolve_dim("permute", one, dim()));
+  if (!std::ranges::is_permutation(wanted, present))
+    fail("permute: {} does not name each of {} dimensions once", to_string(order), dim());
+  Tensor x = *this;
+  for (int64_t place = 0; place < dim(); ++place) {
+    const int64_t other = std::ranges::find(present, wanted[place]) - present.begin();
+    if (other != place) x = x.transpose(place, other);
+    std::swap(present[place], present[other]);
+  }
+  return x;
 }
 
 bool same_rows(const Tensor& a, const Tensor& b) {

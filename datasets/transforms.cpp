@@ -125,19 +125,6 @@ Dataset fold_split(Dataset data, int64_t folds, int64_t fold, uint64_t seed) {
   return data;
 }
 
-Tensor mask_to_index(const Tensor& mask) {
-  if (mask.dtype() != DType::Bool || mask.dim() != 1) {
-    fail("mask_to_index: expected a bool vector, but got {} of shape {}", to_string(mask.dtype()),
-         to_string(mask.shape()));
-  }
-  const std::vector<bool> flags = mask.to_vector<bool>();
-  std::vector<int64_t> positions;
-  for (int64_t position = 0; position < std::ssize(flags); ++position) {
-    if (flags[position]) positions.push_back(position);
-  }
-  return tensor(positions).to(mask.device());
-}
-
 Tensor normalize_rows(const Tensor& x) {
   if (x.dim() != 2)
     fail("normalize_rows: expected a matrix, but got shape {}", to_string(x.shape()));

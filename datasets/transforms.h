@@ -3,6 +3,7 @@
 #include <array>
 
 #include <edgefuse/core/graph/graph.h>
+#include <edgefuse/core/ops/indexing.h>
 #include <edgefuse/datasets/dataset.h>
 
 namespace edgefuse {
@@ -23,9 +24,6 @@ Dataset random_split(Dataset data, const std::array<double, 3>& shares = {0.6, 0
 /// Deals them into equal folds, class by class. Fold `fold` is for testing, the next for
 /// validation, and the rest for training.
 Dataset fold_split(Dataset data, int64_t folds, int64_t fold, uint64_t seed = 0);
-
-/// The positions at which a bool vector is true, as int64, on the mask's device.
-Tensor mask_to_index(const Tensor& mask);
 
 /// Divides each row of a matrix by the sum of its absolute values. A row of zeros stays zero.
 Tensor normalize_rows(const Tensor& x);

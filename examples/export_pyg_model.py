@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 from torch_geometric.nn import GATConv, MessagePassing
+from torch_geometric.nn.models.basic_gnn import BasicGNN
 
 # For each layer: edgefuse's name for a stack of them, and the options that no tensor shows.
 LAYERS = {
@@ -16,6 +17,10 @@ LAYERS = {
     "GATv2Conv": ("gatv2", ["add_self_loops", "negative_slope"]),
     "SAGEConv": ("sage", ["aggr", "normalize"]),
     "TransformerConv": ("transformer", []),
+    "GINConv": ("gin", []),
+}
+NORMS = {"Identity": "none"} | {
+    f"{name.title()}Norm": name for name in ("batch", "layer", "graph", "instance", "pair")
 }
 # How the modules that may stand between the layers print. Others, such as norms, change the result.
 PLAIN_MODULES = (
@@ -67,12 +72,30 @@ def convs_of(module: torch.nn.Module) -> list[MessagePassing]:
     return [conv for child in children for conv in convs_of(child)]
 
 
+def stack_options(model: BasicGNN) -> dict[str, str]:
+    """Of PyG's own GCN, GAT, GraphSAGE and GIN."""
+    norm = model.norms[0]
+    is_pygs = (
+        type(norm).__module__.startswith("torch_geometric") or type(norm).__name__ == "Identity"
+    )
+    is_usual = (
+        is_pygs and type(norm).__name__ in NORMS and getattr(norm, "mode", "graph") == "graph"
+    )
+    if model.act_first or model.norm_kwargs or not is_usual:
+        raise ValueError(f"no built-in model has the norms of {model}: build it in C++")
+    convs_of(model.act)  # Refuses an activation with other settings.
+    return {"norm": NORMS[type(norm).__name__]} | ({"jk": model.jk_mode} if model.jk_mode else {})
+
+
 def metadata_of(model: torch.nn.Module, activation: str) -> dict[str, str]:
-    convs = convs_of(model)
+    is_a_stack = isinstance(model, BasicGNN)
+    convs = convs_of(model.convs if is_a_stack else model)
     options = options_of(convs[0])
     if any(options_of(conv) != options for conv in convs):
         raise ValueError("the layers' options differ, so no built-in model fits: build it in C++")
-    options["activation"] = activation
+    if options["model"] == "gin" and not is_a_stack:
+        raise ValueError("no built-in model has a GINConv of your own: build it in C++")
+    options |= {"activation": activation} | (stack_options(model) if is_a_stack else {})
     for layer, conv in enumerate(convs):
         options[f"layer_{layer}_heads"] = str(getattr(conv, "heads", 1))
     return {f"edgefuse.{name}": value for name, value in options.items()}

@@ -77,6 +77,9 @@ Recipe ModelFlags::over(Recipe usual) const {
   override_with(usual.model.negative_slope, negative_slope);
   override_with(usual.model.activate_output, activate_output);
   override_with(usual.model.activation, activation);
+  override_with(usual.model.norm, norm);
+  override_with(usual.model.jk, jk);
+  override_with(usual.model.residual, residual);
   override_with(usual.model.hops, hops);
   override_with(usual.model.alpha, alpha);
   override_with(usual.model.pooling, pooling);

@@ -42,6 +42,9 @@ struct ModelFlags {
   std::optional<double> dropout, input_dropout, alpha, negative_slope, lr, weight_decay;
   std::optional<Aggregation> pooling, aggr;
   std::optional<Activation> activation;
+  std::optional<Norm> norm;
+  std::optional<Jump> jk;
+  bool residual = false;
   std::optional<bool> add_self_loops, normalize, adamw;
   bool activate_output = false;
 

@@ -82,6 +82,12 @@ void add_model_flags(CLI::App& app, ModelFlags& model) {
              "By degrees in gcn (default: on); to unit rows in sage (default: off)");
   app.add_option("--negative-slope", model.negative_slope, "Of gat and gatv2 (default: 0.2)")
       ->check(range(0));
+  add_choice(app, "--norm", model.norm,
+             named({Norm::None, Norm::Batch, Norm::Layer, Norm::Graph, Norm::Instance, Norm::Pair}),
+             "Between the layers (default: none)");
+  add_choice(app, "--jk", model.jk, named({Jump::Last, Jump::Cat, Jump::Max, Jump::LSTM}),
+             "Join the layers' outputs, and end in a linear layer");
+  app.add_flag("--residual", model.residual, "Add each layer's input to its output");
   app.add_flag("--activate-output", model.activate_output, "Activate the last layer too");
   add_choice(app, "--activation", model.activation,
              named({Activation::ReLU, Activation::ELU, Activation::LeakyReLU, Activation::Tanh,

@@ -155,13 +155,12 @@ class Assembler {
       if (node.is(prim::kMatmul) && node.attributes.transpose_a) zero_padding(input, stage);
       call.inputs.push_back(operand(input));
     }
-    const bool builds_a_graph = node.op->other_results != nullptr || node.op->counts_its_rows;
-    const Size elements = builds_a_graph ? flow_[node.inputs[0]].rows() : 0;
-    if (builds_a_graph && program_.target.gpu &&
+    const Size elements = node.op->takes_counts ? flow_[node.inputs[0]].rows() : 0;
+    if (node.op->takes_counts && program_.target.gpu &&
         (elements.varies() || node.attributes.segments.varies()))
       call.inputs.insert(call.inputs.end(),
                          {count(elements, stage), count(node.attributes.segments, stage)});
-    for (Value other = value; builds_a_graph && other < flow_.size(); ++other) {
+    for (Value other = value; node.op->other_results != nullptr && other < flow_.size(); ++other) {
       if (!flow_[other].is(prim::kOtherResult) || flow_[other].inputs[0] != value) continue;
       const auto number = static_cast<size_t>(flow_[other].attributes.result);
       call.results.resize(std::max(call.results.size(), number + 1));

@@ -81,6 +81,7 @@ Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) 
     append(merged.calls, part.calls);
     append(merged.ops, part.ops);
     append(merged.notes, part.notes);
+    append(merged.edge_tensors, part.edge_tensors);
     for (const std::string& module : part.modules) {
       if (std::ranges::find(merged.modules, module) == merged.modules.end())
         merged.modules.push_back(module);

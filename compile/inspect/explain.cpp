@@ -77,6 +77,22 @@ std::string step_text(const Program& program, const Step& step, const Counts& co
   return text;
 }
 
+std::string edge_tensors_text(const Program& program, const Counts& counts) {
+  std::string lines;
+  int64_t total = 0;
+  for (size_t number = 0; number < program.steps.size(); ++number) {
+    for (const auto& [buffer, cause] : program.steps[number].edge_tensors) {
+      total += buffer.bytes(counts);
+      lines +=
+          fmt::format("  {:>10}  {:<22} launch {}, from {}\n", bytes_text(buffer.bytes(counts)),
+                      to_string(TensorType{buffer.type.shape.at(counts), buffer.type.dtype}),
+                      number + 1, cause);
+    }
+  }
+  return fmt::format("Edge-sized tensors: {}\n{}", lines.empty() ? "none" : bytes_text(total),
+                     lines);
+}
+
 }  // namespace
 
 void annotate(Step& step, const Dataflow& flow, const std::vector<bool>& on_edges,
@@ -89,7 +105,12 @@ void annotate(Step& step, const Dataflow& flow, const std::vector<bool>& on_edge
 
   for (const Value value : launch.writes) {
     const Node& node = flow[value];
-    if (node.width() > 1 && on_edges[value] && !node.is(ir::kPartial)) {
+    if (!on_edges[value] || node.is(ir::kPartial)) continue;
+    if (node.width() > 1 || is_floating(node.type.dtype))
+      step.edge_tensors.push_back(
+          {{.type = node.type, .bf16 = node.bf16},
+           fmt::format("{}: {}", origin_text(node.origin), why_stored(flow, value))});
+    if (node.width() > 1) {
       step.notes.push_back(fmt::format("{} is kept for each edge or gathered row, because {}",
                                        type_text(node.type), why_stored(flow, value)));
     }
@@ -101,8 +122,10 @@ std::string explain(const Program& program, const MemoryPlan& plan) {
   const auto fused =
       std::ranges::count_if(program.steps, [](const Step& step) { return step.kernel != nullptr; });
   std::string text =
-      fmt::format("{} ops in {} fused kernels and {} library calls, on {}\n\n", program.ops, fused,
-                  std::ssize(program.steps) - fused, to_string(program.device));
+      fmt::format("{} launch{}: {} ops in {} fused kernels and {} library calls, on {}\n{}\n",
+                  program.steps.size(), program.steps.size() == 1 ? "" : "es", program.ops, fused,
+                  std::ssize(program.steps) - fused, to_string(program.device),
+                  edge_tensors_text(program, counts));
   for (size_t number = 0; number < program.steps.size(); ++number) {
     text += fmt::format("{:>3}. {}", number + 1, step_text(program, program.steps[number], counts));
   }

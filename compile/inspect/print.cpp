@@ -34,6 +34,9 @@ std::string attribute_text(const Dataflow& flow, const Node& node) {
   if (node.is(prim::kReduce) || node.is(prim::kConcat)) return fmt::format("dim {}", a.dim);
   if (node.is(prim::kTranspose)) return fmt::format("dims {} and {}", a.dim, a.other_dim);
   if (node.is(prim::kSlice)) return fmt::format("dim {} from {}", a.dim, a.begin.name());
+  if (node.is(prim::kScan) || node.is(prim::kSort))
+    return fmt::format("dim {}{}", a.dim, a.reverses ? ", reversed" : "");
+  if (node.is(prim::kSearch)) return a.right ? "right" : "left";
   if (node.is(prim::kCount)) return a.length.name();
   if (node.is(prim::kOtherResult)) return std::to_string(a.result);
   if (node.is(prim::kEditLoops))

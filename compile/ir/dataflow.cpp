@@ -86,6 +86,21 @@ std::vector<std::vector<Value>> counters_of(const Dataflow& flow) {
   return counters;
 }
 
+bool are_computed_alike(const Dataflow& flow, Value first, Value second) {
+  std::set<std::pair<Value, Value>> seen;
+  for (std::vector pending{std::pair{first, second}}; !pending.empty();) {
+    const auto pair = pending.back();
+    pending.pop_back();
+    if (pair.first == pair.second || !seen.insert(pair).second) continue;
+    const Node &a = flow[pair.first], &b = flow[pair.second];
+    if (a.op != b.op || a.op->opaque || a.attributes != b.attributes || a.type != b.type ||
+        a.inputs.size() != b.inputs.size())
+      return false;
+    for (size_t i = 0; i < a.inputs.size(); ++i) pending.emplace_back(a.inputs[i], b.inputs[i]);
+  }
+  return true;
+}
+
 std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& roots) {
   const std::vector<std::vector<Value>> counters = counters_of(flow);
   std::vector<bool> reached(flow.size(), false);

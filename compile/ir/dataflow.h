@@ -182,4 +182,7 @@ void verify(const Dataflow& flow, std::string_view pass);
 /// As in "exp" or "segment_max".
 std::string op_name(const Node& node);
 
+/// Whether they are the same ops on the same sources.
+bool are_computed_alike(const Dataflow& flow, Value first, Value second);
+
 }  // namespace edgefuse::detail

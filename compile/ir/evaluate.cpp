@@ -9,7 +9,8 @@ Inputs evaluate(const Node& node, const Inputs& inputs, const Dataflow& flow,
     counts[counted->number] = flow.domains[counted->number].bound.value_or(0).at(counts);
   Node plain = node;
   substitute(plain, [&](const Domain& domain) { return counts[domain.number]; });
-  if (node.op->other_results == nullptr) return {apply(*node.op, inputs, plain.attributes)};
+  if (node.op->other_results == nullptr && counted == nullptr)
+    return {apply(*node.op, inputs, plain.attributes)};
   Inputs results = apply_all(*node.op, inputs, plain.attributes);
   if (counted != nullptr) counts[counted->number] = results.front().size(0);
   return results;

@@ -59,7 +59,13 @@ struct Step {
     int domain = 0, buffer = 0;
   };
 
+  struct EdgeTensor {
+    Buffer buffer;
+    std::string cause;
+  };
+
   std::string name;
+  std::vector<EdgeTensor> edge_tensors;  ///< Those that it writes, for explain().
   Stage stage = Stage::Call;
   std::vector<int> buffers;  ///< All that it uses. A kernel takes them in this order.
   std::vector<int> writes;

@@ -159,8 +159,8 @@ void ServedModel::build_graphs_on_the_host() {
     if (!builds_graphs || !std::ranges::all_of(step.calls[0].inputs, is_on_the_host)) {
       if (!step.counted.empty())
         fail(
-            "Predictor: on a GPU, a model cannot edit the self loops of a graph that it builds "
-            "itself");
+            "Predictor: on a GPU, a model cannot select rows by a mask, or edit the self loops of "
+            "a graph that it builds itself: use compile() with Dynamic::On");
       kept.push_back(std::move(step));
       continue;
     }

@@ -152,6 +152,14 @@ Value FunctionTracer::latest(Value value) const {
   return found == overwritten_.end() ? value : found->second;
 }
 
+Tensor FunctionTracer::selection(const Tensor& mask, const std::function<Tensor()>& select) {
+  const Value marks = value_of(mask);
+  for (const auto& [known, rows] : selections_) {
+    if (are_computed_alike(flow_, known, marks)) return builder_.handle(rows);
+  }
+  return builder_.handle(selections_[marks] = value_of(select()));
+}
+
 void FunctionTracer::assign(const Tensor& target, const Tensor& value) {
   const Value contents = value.clone().impl().node;  // A node of its own, to be superseded alone.
   if (!builder_.made(target)) {
@@ -163,10 +171,11 @@ void FunctionTracer::assign(const Tensor& target, const Tensor& value) {
     overwritten_[input] = contents;
     return;
   }
-  const Value old = target.impl().node;
+  // What a reshape was taken from is superseded with it, so that a later use of that is an error.
+  const Value old = strip_reshapes(flow_, target.impl().node);
   const Source* source = flow_.source_of(old);
-  if (is_view(flow_[old].kind()) || target.requires_grad() ||
-      (source != nullptr && source->role == Role::Passed)) {
+  if (is_view(flow_[old].kind()) || (source != nullptr && old != target.impl().node) ||
+      target.requires_grad() || (source != nullptr && source->role == Role::Passed)) {
     fail(
         "assign: a compiled function cannot write to an argument, a view, or a tensor with a "
         "history. Return the new value, or write a whole tensor that the function closes over");

@@ -41,6 +41,7 @@ class FunctionTracer final : public Tracer {
   Size counted_rows(const Size& bound, Device device) override {
     return domains_.counted(bound, device);
   }
+  Tensor selection(const Tensor& mask, const std::function<Tensor()>& select) override;
   bool derives_outside(const Graph& graph) const override;
   Edges derive(const Graph& graph, const std::string& key, const Derivation& derivation) override;
   std::vector<Tensor> feed(const std::shared_ptr<const Feed>& feed, const Inputs& inputs,
@@ -103,7 +104,8 @@ class FunctionTracer final : public Tracer {
   std::set<Value> superseded_;          ///< Every node whose tensor has since been written.
   std::deque<Leaf> leaves_;
   std::vector<Value> gradient_nodes_;
-  std::set<Value> spent_;  ///< The nodes that a backward pass has gone through.
+  std::set<Value> spent_;              ///< The nodes that a backward pass has gone through.
+  std::map<Value, Value> selections_;  ///< By their masks.
 };
 
 }  // namespace edgefuse::detail

@@ -37,6 +37,15 @@ void for_each_tile(int64_t rows, int64_t columns, int64_t width, int64_t work, c
 }
 
 struct CpuLauncher {
+  static Device device() { return Device::cpu(); }
+
+  template <class Task>
+  static void each(const Task& task, int64_t count, int64_t steps) {
+    for_each_tile(1, count, 256, count * steps, [&](int64_t /*row*/, int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) task(i);
+    });
+  }
+
   template <class Map>
   static void map(const Map& kernel, int64_t rows, int64_t columns) {
     for_each_tile(rows, columns, 4096, rows * columns, [&](int64_t r, int64_t begin, int64_t end) {
@@ -124,6 +133,26 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
   void grouped_outer(const GroupedArgs& args) override {
     ++kernels;
     cpu_grouped_outer(args);
+  }
+
+  void sort(const SortArgs& args) override {
+    const Lines& lines = args.lines;
+    visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {
+      const auto sort_line = [&](int64_t line) {
+        const int64_t start = lines.start_of(line, 1);
+        std::vector<std::pair<T, int32_t>> items(lines.extent.get());
+        for (int32_t i = 0; auto& item : items) {
+          item = {static_cast<const T*>(args.keys)[start + i * lines.inner], i};
+          ++i;
+        }
+        std::stable_sort(items.begin(), items.end(), [&](const auto& a, const auto& b) {
+          return args.descends ? sorts_before(b.first, a.first) : sorts_before(a.first, b.first);
+        });
+        for (int64_t i = 0; const auto& item : items)
+          args.order[start + i++ * lines.inner] = item.second;
+      };
+      each(sort_line, lines.outer * lines.inner, lines.extent.most);
+    });
   }
 
   void edit_loops(const LoopArgs& args) override {

@@ -15,6 +15,11 @@ constexpr int64_t kManyResults = 1 << 18;
 
 __device__ int64_t thread_number() { return int64_t{blockIdx.x} * kBlock + threadIdx.x; }
 
+template <class Task>
+__global__ void each_kernel(Task task, int64_t count) {
+  if (thread_number() < count) task(thread_number());
+}
+
 // Each thread takes four columns, `span` apart, and has all their loads in flight at once.
 template <class Map>
 __global__ void map_kernel(Map map, int64_t rows, int64_t columns, int64_t span) {
@@ -75,6 +80,14 @@ __global__ void check_kernel(const __grid_constant__ cuda::Jobs<CheckArgs> jobs,
 unsigned blocks_for(int64_t threads) { return static_cast<unsigned>(ceil_div(threads, kBlock)); }
 
 struct CudaLauncher {
+  static Device device() { return Device::cuda(); }
+
+  template <class Task>
+  static void each(const Task& task, int64_t count, int64_t /*steps*/) {
+    each_kernel<<<blocks_for(count), kBlock, 0, cuda::stream()>>>(task, count);
+    cuda::check(cudaGetLastError(), "launching a kernel");
+  }
+
   template <class Map>
   static void map(const Map& kernel, int64_t rows, int64_t columns) {
     const int64_t span = ceil_div(columns, kMapUnroll);
@@ -176,6 +189,27 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   void grouped_outer(const GroupedArgs& args) override {
     ++kernels;
     cuda::grouped_outer(args);
+  }
+
+  // CUB's sort is faster on long lines, but takes no strided ones, and a dozen launches for a short
+  // one.
+  void sort(const SortArgs& args) override {
+    constexpr int64_t kFirstWays = 64, kWays = 4;
+    const int64_t length = args.lines.extent.most,
+                  count = args.lines.outer * length * args.lines.inner;
+    const auto scratch = Storage::allocate(count * 4, Device::cuda());
+    int32_t *to = args.order, *other = reinterpret_cast<int32_t*>(scratch->data());
+    for (int64_t run = kFirstWays; run < length; run *= kWays)
+      std::swap(to, other);  // To end in `order`.
+    for (int64_t run = 1; run == 1 || run < length; std::swap(to, other)) {
+      const int64_t ways = run == 1 ? kFirstWays : kWays;
+      SortArgs pass = args;
+      pass.order = to;
+      visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {
+        each(tasks::Merge<T>{pass, run == 1 ? nullptr : other, run, ways}, count, ways);
+      });
+      run *= ways;
+    }
   }
 
   void edit_loops(const LoopArgs& args) override {

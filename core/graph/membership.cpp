@@ -41,6 +41,11 @@ const Graph& Membership::for_nodes(const Tensor& x) const {
   return graph();
 }
 
+Relation Membership::relation(const Tensor& x) const {
+  return graph_ ? for_nodes(x).targets()
+                : Relation(detail::filled({num_rows(x)}, 0, {DType::Int32, x.device()}), 1);
+}
+
 Tensor Membership::reduce(const Tensor& x, Aggregation aggregation) const {
   if (graph_) return for_nodes(x).reduce(x, aggregation);
   if (aggregation == Aggregation::Mean) {

@@ -23,6 +23,8 @@ class Membership {
   const Graph& graph() const;
   /// Read-only, int32. Throws for the default.
   const Tensor& index() const { return graph().targets().index(); }
+  /// Maps the rows of x to their graphs, also for the default.
+  Relation relation(const Tensor& x) const;
   Membership to(Device device) const;
 
   // Node values to their graphs. A graph that the index never names gets 0.

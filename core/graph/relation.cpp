@@ -105,8 +105,22 @@ Tensor scatter(const Tensor& x, const Tensor& index, const Size& size, Aggregati
   return detail::segment_aggregate(x, relation, aggregation);
 }
 
+Tensor degree(const Relation& relation, DType dtype) {
+  return segment_sum(ones_like(relation.index()), relation).to(dtype);
+}
+
+Tensor degree(const Tensor& index, const Size& num_nodes, DType dtype) {
+  return degree(Relation(index, num_nodes, "degree: the index at position {position}"), dtype);
+}
+
 Tensor Tensor::rows(const Tensor& index) const {
   if (dim() == 0) fail("rows: a scalar has no rows");
+  if (index.dtype() == DType::Bool) {
+    if (index.dim() != 1 || !same_rows(index, *this))
+      fail("rows: a mask for {} rows cannot be of shape {}", to_string(rows_of(*this)),
+           to_string(detail::dims_of(index)));
+    return detail::apply(prim::kGather, {*this, detail::marked_rows(index)});
+  }
   return gather(*this, Relation(index, rows_of(*this), "rows: the index at position {position}"));
 }
 

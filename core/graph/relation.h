@@ -52,6 +52,10 @@ Tensor segment_softmax(const Tensor& x, const Relation& relation);
 /// Each row of x [elements, k] times its segment's matrix, of [segments, k, n].
 Tensor grouped_matmul(const Tensor& x, const Tensor& matrices, const Relation& relation);
 
+/// How many elements each segment has: degree(graph.targets()) counts each node's in-edges.
+Tensor degree(const Relation& relation, DType dtype = DType::Float32);
+Tensor degree(const Tensor& index, const Size& num_nodes, DType dtype = DType::Float32);
+
 /// How many rows become one: see segment_sum() and its kin.
 enum class Aggregation : uint8_t { Sum, Mean, Max, Min };
 

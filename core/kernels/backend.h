@@ -10,6 +10,7 @@
 #include <edgefuse/core/dtype.h>
 #include <edgefuse/core/fault.h>
 #include <edgefuse/core/kernels/graph_building.h>
+#include <edgefuse/core/kernels/sequences.h>
 #include <edgefuse/core/primitives/matmul_plan.h>
 #include <edgefuse/core/primitives/scalar_functions.h>
 
@@ -179,6 +180,10 @@ class Backend {
   /// out [segments, slabs, k, n] = the sum, over a slab of a segment's rows i, of the outer product
   /// of x[i] and other[i], where other is [elements, n].
   virtual void grouped_outer(const GroupedArgs& args) = 0;
+  virtual void scan(const ScanArgs& args) = 0;
+  virtual void sort(const SortArgs& args) = 0;
+  virtual void search(const SearchArgs& args) = 0;
+  virtual void nonzero(const NonzeroArgs& args) = 0;
   virtual void edit_loops(const LoopArgs& args) = 0;
 
   // On a GPU, small jobs of one kind share a launch.

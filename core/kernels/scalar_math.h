@@ -51,6 +51,22 @@ EF_INLINE float sin(float x) { return EF_LIBM(sinf)(x); }
 EF_INLINE double sin(double x) { return EF_LIBM(sin)(x); }
 EF_INLINE float cos(float x) { return EF_LIBM(cosf)(x); }
 EF_INLINE double cos(double x) { return EF_LIBM(cos)(x); }
+EF_INLINE float acos(float x) { return EF_LIBM(acosf)(x); }
+EF_INLINE double acos(double x) { return EF_LIBM(acos)(x); }
+EF_INLINE float atan2(float y, float x) { return EF_LIBM(atan2f)(y, x); }
+EF_INLINE double atan2(double y, double x) { return EF_LIBM(atan2)(y, x); }
+EF_INLINE float floor(float x) { return EF_LIBM(floorf)(x); }
+EF_INLINE double floor(double x) { return EF_LIBM(floor)(x); }
+EF_INLINE float round(float x) { return EF_LIBM(rintf)(x); }
+EF_INLINE double round(double x) { return EF_LIBM(rint)(x); }
+EF_INLINE float fmod(float a, float b) { return EF_LIBM(fmodf)(a, b); }
+EF_INLINE double fmod(double a, double b) { return EF_LIBM(fmod)(a, b); }
+// Both divisors would trap: 0 is reported elsewhere, and -1 overflows with the least integer.
+template <class T> EF_INLINE T fmod(T a, T b) { return b == 0 || b == -1 ? 0 : a % b; }
+template <class T> EF_INLINE T remainder(T a, T b) {
+  const T rest = fmod(a, b);
+  return rest != T(0) && (rest < T(0)) != (b < T(0)) ? rest + b : rest;
+}
 EF_INLINE float pow(float a, float b) { return EF_LIBM(powf)(a, b); }
 EF_INLINE double pow(double a, double b) { return EF_LIBM(pow)(a, b); }
 EF_INLINE double exp(double x) { return EF_LIBM(exp)(x); }

@@ -3,11 +3,13 @@
 #include <edgefuse/core/kernels/folds.h>
 #include <edgefuse/core/kernels/maps.h>
 #include <edgefuse/core/kernels/visit.h>
+#include <edgefuse/core/layout.h>
+#include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail {
 
 /// The eager kernels that both devices share. A device supplies a Launcher with
-///   map(map, rows, columns) and
+///   each(task, count, the steps of one), map(map, rows, columns) and
 ///   fold(fold, rows, columns, the usual number of terms, out).
 template <class Launcher>
 class SharedBackend : public Backend {
@@ -63,6 +65,39 @@ class SharedBackend : public Backend {
     visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
       fold(folds::EdgeDot<T>{args}, args.targets.elements * args.heads, 1, args.channels);
     });
+  }
+
+  void scan(const ScanArgs& args) override {
+    const Lines& lines = args.lines;
+    const int64_t chunks = ceil_div(lines.extent.most, tasks::kScanChunk),
+                  count = lines.outer * chunks * lines.inner;
+    const auto totals =
+        chunks > 1 ? Storage::allocate(count * size_of(args.dtype), Launcher::device()) : nullptr;
+    void* const sums = totals ? totals->data() : nullptr;
+    const auto pass = [&](bool writes) {
+      visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {
+        each(tasks::Scan<T>{args, chunks, static_cast<T*>(sums), writes}, count, tasks::kScanChunk);
+      });
+    };
+    if (chunks > 1) {
+      pass(false);
+      scan({args.dtype, {lines.outer, {chunks}, lines.inner}, false, sums, sums});
+    }
+    pass(true);
+  }
+
+  void search(const SearchArgs& args) override {
+    visit<TypeFamily::Numbers>(args.dtype,
+                               [&]<class T>(T) { each(tasks::Search<T>{args}, args.values, 16); });
+  }
+
+  void nonzero(const NonzeroArgs& args) override { each(args, args.length.most + 1, 1); }
+
+ protected:
+  template <class Task>
+  void each(const Task& task, int64_t count, int64_t steps) {
+    ++kernels;
+    Launcher::each(task, count, steps);
   }
 
  private:

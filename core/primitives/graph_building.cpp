@@ -58,7 +58,8 @@ const Primitive prim::kEditLoops{
     .other_results =
         [](const Call& call) { return std::vector(2, index_type(call.attributes.length, call)); },
     .run_jobs = run_edit_loops,
-    .counts_its_rows = true};
+    .counts_its_rows = true,
+    .takes_counts = true};
 
 const Primitive prim::kCsr{
     .name = "csr",
@@ -68,7 +69,8 @@ const Primitive prim::kCsr{
         [](const Call& call) {
           return std::vector{index_type(call.attributes.segments + 1, call)};
         },
-    .run_jobs = run_together<csr_args, &Backend::build_csr>};
+    .run_jobs = run_together<csr_args, &Backend::build_csr>,
+    .takes_counts = true};
 
 const Primitive prim::kPlanWalks{
     .name = "plan_walks",
@@ -78,7 +80,8 @@ const Primitive prim::kPlanWalks{
           return TensorType{{call.attributes.length, 4}, DType::Int32, call.in[0].device()};
         },
     .run_jobs = run_together<walk_args, &Backend::plan_walks>,
-    .counts_its_rows = true};
+    .counts_its_rows = true,
+    .takes_counts = true};
 
 const Primitive prim::kOtherResult{
     .name = "other_result", .kind = Kind::Library, .infer = declared_type};

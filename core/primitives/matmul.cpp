@@ -122,11 +122,24 @@ const Primitive prim::kBatchedMatmul{.name = "batched_matmul",
 }  // namespace detail
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
-  if (a.dim() < 2 || b.dim() != a.dim()) {
-    fail("matmul: needs two matrices, or two batches of them, not {} and {}",
-         to_string(detail::dims_of(a)), to_string(detail::dims_of(b)));
-  }
-  return detail::apply(a.dim() == 2 ? detail::prim::kMatmul : detail::prim::kBatchedMatmul, {a, b});
+  using detail::Dims, detail::dims_of;
+  if (a.dim() == 0 || b.dim() == 0 ||
+      !detail::same_size(dims_of(a).back(), dims_of(b)[std::max<int64_t>(b.dim() - 2, 0)]))
+    fail("matmul: needs [..., m, k] and [..., k, n], or a vector [k], not {} and {}",
+         to_string(detail::type_of(a)), to_string(detail::type_of(b)));
+  if (b.dim() == 1) return matmul(a, b.unsqueeze(1)).squeeze(-1);
+  if (a.dim() == 1) return matmul(a.unsqueeze(0), b).squeeze(-2);
+  if (b.dim() == 2) return detail::apply(detail::prim::kMatmul, {a, b});
+  const auto batch_of = [](const Tensor& x) {
+    return Dims(dims_of(x).begin(), dims_of(x).end() - 2);
+  };
+  const Dims batch = detail::broadcast_shapes("matmul", batch_of(a), batch_of(b));
+  const auto repeated = [&](const Tensor& x) {
+    Dims shape = batch;
+    shape.insert(shape.end(), dims_of(x).end() - 2, dims_of(x).end());
+    return detail::expanded(x, shape);
+  };
+  return detail::apply(detail::prim::kBatchedMatmul, {repeated(a), repeated(b)});
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {

@@ -42,6 +42,12 @@ Tensor pow_gradient(const Backward& b, size_t i) {
   return b.grad * pow(base, exponent) * log(where(eq(base, 0), 1, base));
 }
 
+// It is 0 at the origin.
+Tensor atan2_gradient(const Backward& b, size_t i) {
+  const Tensor square = b.in[0] * b.in[0] + b.in[1] * b.in[1];
+  return b.grad * (i == 0 ? b.in[1] : -b.in[0]) / where(eq(square, 0), 1, square);
+}
+
 using B = const Backward&;
 using enum ScalarFn;
 using enum Saves;
@@ -59,6 +65,12 @@ constexpr Rule kRules[] = {
     {Minimum, Operands, [](B b, size_t i) { return route(b.in[0] < b.in[1], b.grad, i == 0); }},
     {Where, Nothing, [](B b, size_t i) { return route(b.in[0], b.grad, i == 1); }},
     {Exp, Result, [](B b, size_t) { return b.grad * b.out; }},
+    {Expm1, Result, [](B b, size_t) { return b.grad * (b.out + 1); }},
+    {Floor, Nothing, [](B b, size_t) { return full_like(b.grad, 0); }},
+    {Round, Nothing, [](B b, size_t) { return full_like(b.grad, 0); }},
+    {Remainder, Everything, [](B b, size_t i) { return i == 0 ? b.grad : b.grad * round((b.out - b.in[0]) / b.in[1]); }},
+    {Acos, Operands, [](B b, size_t) { return -b.grad / sqrt(1 - b.in[0] * b.in[0]); }},
+    {Atan2, Operands, atan2_gradient},
     {Log, Operands, [](B b, size_t) { return b.grad / b.in[0]; }},
     {Log1p, Operands, [](B b, size_t) { return b.grad / (1 + b.in[0]); }},
     {Erf, Operands, [](B b, size_t) { return b.grad * (2 * std::numbers::inv_sqrtpi * exp(-b.in[0] * b.in[0])); }},

@@ -124,7 +124,9 @@ std::vector<Tensor> apply_all(const Primitive& op, const Inputs& inputs, Attribu
     attributes.length = recorder->counted_rows(attributes.length, device);
   const TensorType first = op.infer(call);
   Inputs results{recorder != nullptr ? recorder->record(call, first) : allocate(first)};
-  for (const TensorType& type : op.other_results(call)) {
+  const auto others =
+      op.other_results != nullptr ? op.other_results(call) : std::vector<TensorType>();
+  for (const TensorType& type : others) {
     const Attributes other{.shape = type.shape,
                            .dtype = type.dtype,
                            .device = device,

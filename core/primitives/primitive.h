@@ -55,6 +55,8 @@ struct Attributes {
   bool transpose_b = false;
   Precision precision = Precision::Fp32;
   MatmulPlan plan;
+  bool reverses = false;  ///< A scan runs from the end, and a sort descends.
+  bool right = false;     ///< A search gives the place after equal keys.
   bool drops_loops = false, adds_loops = false;
   int sets_a_block = 0, edges_a_set = 0;  ///< How a GPU's threads share rows.
   int result = 0;                         ///< Which of an op's several.
@@ -110,6 +112,8 @@ struct Primitive {
   /// Whether its data decides how many rows its results have, up to `length`. Its kernel writes the
   /// count after them. In a trace they are a new domain.
   bool counts_its_rows = false;
+  /// Whether a program that pads gives it the true counts. See Invocation::count().
+  bool takes_counts = false;
   /// The result, in other primitives.
   Tensor (*decompose)(const Call&) = nullptr;
   /// The gradient by one input, in public ops. Null if there is none.
@@ -129,7 +133,7 @@ std::string op_name(const Primitive& op, const Attributes& attributes);
 /// records the tape.
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes = {});
 
-/// The same, for a primitive with several results. Those have no gradient.
+/// The same, for a primitive that has several results, or counts its rows. Those have no gradient.
 std::vector<Tensor> apply_all(const Primitive& op, const Inputs& inputs,
                               Attributes attributes = {});
 

@@ -33,6 +33,11 @@ extern const Primitive kSegmentSoftmax;  ///< x, index; segments
 extern const Primitive kAggregate;       ///< x, weight, sources, targets; segments
 extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
 
+extern const Primitive kScan;     ///< x; dim, reverses. See ScanArgs.
+extern const Primitive kSort;     ///< keys; dim, reverses. See SortArgs.
+extern const Primitive kSearch;   ///< keys, values; right. See SearchArgs.
+extern const Primitive kNonzero;  ///< prefix sums; length. See NonzeroArgs.
+
 /// sources, targets; segments (the nodes), length, drops_loops, adds_loops. See LoopArgs.
 extern const Primitive kEditLoops;
 extern const Primitive kCsr;  ///< index; segments. See CsrArgs.
@@ -87,6 +92,9 @@ Operand row_count(const Size& rows);
 
 /// 0, 1, ... along one dimension of `x`, shaped to broadcast against it.
 Tensor positions_along(const Tensor& x, int64_t dim);
+
+/// The positions that a vector of bools marks, as an index for kGather.
+Tensor marked_rows(const Tensor& mask);
 
 /// segment_sum(), or whichever of its kin `aggregation` names.
 Tensor segment_aggregate(const Tensor& x, const Relation& relation, Aggregation aggregation);

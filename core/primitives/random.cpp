@@ -5,6 +5,7 @@
 #include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/sorting.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/core/tracing/tracer.h>
@@ -46,6 +47,14 @@ Tensor draw(const Primitive& op, const Dims& shape, TensorOptions options, doubl
 Tensor draw_normal(const Dims& shape, TensorOptions options) {
   const Tensor radius = sqrt(-2 * log(1 - draw(prim::kUniform, shape, options)));
   return radius * cos(2 * std::numbers::pi * draw(prim::kUniform, shape, options));
+}
+
+// A draw has 24 bits, so three fill a float64.
+Tensor draw_finely(const Dims& shape, Device device) {
+  Tensor fraction = draw(prim::kUniform, shape, {DType::Float64, device});
+  for (int i = 0; i < 2; ++i)
+    fraction = draw(prim::kUniform, shape, {DType::Float64, device}) + fraction / math::kDraws;
+  return fraction;
 }
 
 }  // namespace
@@ -93,14 +102,25 @@ Tensor glorot(const Shape& shape, TensorOptions options) {
   return uniform(shape, std::sqrt(6 / fans), options);
 }
 
-Tensor randperm(int64_t count, Device device) {
-  detail::refuse_while_tracing("randperm", "call it outside, and pass its result in");
-  const Tensor order = arange(count).clone();
-  auto* numbers = order.data_to_fill<int64_t>();
-  const uint64_t key = math::random_key(detail::random_counter()++);
-  for (int64_t last = count - 1; last > 0; --last)
-    std::swap(numbers[last], numbers[math::random_key(key + last) % (last + 1)]);
-  return order.to(device);
+Tensor randint(int64_t low, int64_t high, const Shape& shape, Device device) {
+  return randint_like(zeros(shape, {DType::Int64, device}), low, high);
+}
+
+Tensor randint_like(const Tensor& tensor, int64_t low, const Operand& high) {
+  constexpr const char* kEmpty = "randint: `high` must be above `low`";
+  if (high.is_number && high.number <= static_cast<double>(low))
+    fail("{}, but they are {} and {}", kEmpty, high.number, low);
+  const Tensor span = (zeros({}, {DType::Float64, tensor.device()}) + high) - low;
+  if (!high.is_number) {
+    const Tensor each = (zeros_like(tensor).to(DType::Float64) + span).flatten();
+    require(each > 0, each, kEmpty);
+  }
+  const Tensor scaled = detail::draw_finely(detail::dims_of(tensor), tensor.device()) * span;
+  return (minimum(scaled, span - 1).to(DType::Int64) + low).to(tensor.dtype());
+}
+
+Tensor randperm(const Size& count, Device device) {
+  return argsort(detail::draw_finely({count}, device));
 }
 
 Tensor dropout(const Tensor& x, double p, bool training) {

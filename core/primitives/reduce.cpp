@@ -10,13 +10,29 @@ namespace edgefuse {
 namespace detail {
 namespace {
 
-Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, Reducer reducer) {
+Tensor reduce(std::string_view op, const Tensor& x, int64_t dim, bool keepdim, Reducer reducer) {
   dim = resolve_dim(op, dim, x.dim());
   if (reducer != Reducer::Sum && is_zero(dims_of(x)[dim])) {
     fail("{}: dimension {} of {} is empty", op, dim, to_string(dims_of(x)));
   }
   const Tensor numbers = x.dtype() == DType::Bool ? x.to(DType::Int64) : x;
-  return apply(prim::kReduce, {numbers}, {.dim = dim, .reducer = reducer});
+  const Tensor result = apply(prim::kReduce, {numbers}, {.dim = dim, .reducer = reducer});
+  return keepdim ? result.unsqueeze(dim) : result;
+}
+
+// `extreme` is detached. The ties add a term of 0 that shares out the gradient, and so the value
+// stays exact.
+Tensor shared_by_ties(const Tensor& extreme, const Tensor& x) {
+  if (!x.requires_grad()) return extreme;
+  const Tensor ties = eq(x, extreme) | ne(x, x);
+  const Tensor is_finite = eq(extreme - extreme, 0);
+  const Tensor shares =
+      where(ties, x - where(is_finite, x.detach(), 0), 0).sum() / maximum(ties.sum(), 1);
+  return where(is_finite, extreme, 0) + shares;
+}
+
+Tensor by_rows(const Tensor& x) {
+  return x.dim() > 1 ? x.detach().flatten(1) : x.detach().flatten().unsqueeze(1);
 }
 
 TensorType infer_reduce(const Call& call) {
@@ -92,24 +108,40 @@ Tensor sum_to(Tensor gradient, const Dims& shape) {
 
 using detail::Reducer;
 
-Tensor Tensor::sum(int64_t dim) const { return detail::reduce("sum", *this, dim, Reducer::Sum); }
-Tensor Tensor::max(int64_t dim) const { return detail::reduce("max", *this, dim, Reducer::Max); }
-Tensor Tensor::min(int64_t dim) const { return detail::reduce("min", *this, dim, Reducer::Min); }
-
-Tensor Tensor::argmax(int64_t dim) const {
-  return detail::reduce("argmax", *this, dim, Reducer::ArgMax);
+Tensor Tensor::sum(int64_t dim, bool keepdim) const {
+  return detail::reduce("sum", *this, dim, keepdim, Reducer::Sum);
 }
 
-Tensor Tensor::argmin(int64_t dim) const {
-  return detail::reduce("argmin", *this, dim, Reducer::ArgMin);
+Tensor Tensor::max(int64_t dim, bool keepdim) const {
+  return detail::reduce("max", *this, dim, keepdim, Reducer::Max);
+}
+
+Tensor Tensor::min(int64_t dim, bool keepdim) const {
+  return detail::reduce("min", *this, dim, keepdim, Reducer::Min);
+}
+
+Tensor Tensor::argmax(int64_t dim, bool keepdim) const {
+  return detail::reduce("argmax", *this, dim, keepdim, Reducer::ArgMax);
+}
+
+Tensor Tensor::argmin(int64_t dim, bool keepdim) const {
+  return detail::reduce("argmin", *this, dim, keepdim, Reducer::ArgMin);
+}
+
+Tensor Tensor::max() const {
+  return detail::shared_by_ties(detail::by_rows(*this).max(1).max(0), *this);
+}
+
+Tensor Tensor::min() const {
+  return detail::shared_by_ties(detail::by_rows(*this).min(1).min(0), *this);
 }
 
 Tensor Tensor::sum() const { return (dim() > 1 ? flatten(1).sum(1) : flatten()).sum(0); }
 
 Tensor Tensor::mean() const { return (dim() > 1 ? flatten(1).mean(1) : flatten()).mean(0); }
 
-Tensor Tensor::mean(int64_t dim) const {
-  return sum(dim) /
+Tensor Tensor::mean(int64_t dim, bool keepdim) const {
+  return sum(dim, keepdim) /
          detail::row_count(detail::dims_of(*this)[detail::resolve_dim("mean", dim, this->dim())]);
 }
 

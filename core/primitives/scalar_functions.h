@@ -22,6 +22,12 @@
   X(BitAnd, bit_and, 2, Numbers)       \
   X(Where, where, 3, Any)              \
   X(Exp, exp, 1, Floats)               \
+  X(Expm1, expm1, 1, Floats)           \
+  X(Floor, floor, 1, Floats)           \
+  X(Round, round, 1, Floats)           \
+  X(Remainder, remainder, 2, Numbers)  \
+  X(Acos, acos, 1, Floats)             \
+  X(Atan2, atan2, 2, Floats)           \
   X(Log, log, 1, Floats)               \
   X(Log1p, log1p, 1, Floats)           \
   X(Erf, erf, 1, Floats)               \

@@ -85,7 +85,23 @@ Tensor zeros(const Shape& shape, TensorOptions options) { return full(shape, 0, 
 
 Tensor ones(const Shape& shape, TensorOptions options) { return full(shape, 1, options); }
 
-Tensor arange(int64_t count, Device device) { return detail::positions(count, device); }
+Tensor zeros_like(const Tensor& tensor) { return full_like(tensor, 0); }
+Tensor ones_like(const Tensor& tensor) { return full_like(tensor, 1); }
+Tensor empty_like(const Tensor& tensor) { return zeros_like(tensor); }
+
+Tensor arange(const Size& count, Device device) { return detail::positions(count, device); }
+
+Tensor eye(const Size& count, TensorOptions options) {
+  const Tensor places = arange(count, options.device);
+  return eq(places.unsqueeze(1), places).to(options.dtype);
+}
+
+Tensor linspace(double start, double end, int64_t steps, TensorOptions options) {
+  const Tensor places = arange(steps, options.device).to(DType::Float64);
+  const int64_t last = std::max<int64_t>(steps - 1, 1);
+  const double step = (end - start) / static_cast<double>(last);
+  return where(eq(places, last), end, start + step * places).to(options.dtype);
+}
 
 Tensor from_blob(void* data, const Shape& shape, TensorOptions options, const BlobOptions& blob) {
   detail::refuse_while_tracing("from_blob", "call it outside, and pass its result in");

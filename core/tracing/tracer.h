@@ -60,6 +60,10 @@ class Tracer : public Recorder {
   /// Traces `function` so that a backward pass keeps none of the values that it makes.
   virtual Tensor recomputed(const std::function<Tensor()>& function) = 0;
 
+  /// What `select` gives, or gave for a mask that was computed alike, so that both have the same
+  /// rows.
+  virtual Tensor selection(const Tensor& mask, const std::function<Tensor()>& select) = 0;
+
   /// Graph::derive, of a traced graph.
   virtual Edges derive(const Graph& graph, const std::string& key,
                        const Derivation& derivation) = 0;

@@ -7,27 +7,11 @@
 #include <edgefuse/layers/conv/pna_conv.h>
 
 namespace edgefuse {
-namespace {
-
-Tensor in_degrees(const Graph& graph) { return graph.sum(full_like(graph.targets().index(), 1)); }
-
-Tensor aggregated(const Graph& graph, const Tensor& m, Aggregator aggregator) {
-  if (aggregator == Aggregator::Sum) return graph.sum(m);
-  if (aggregator == Aggregator::Min) return graph.min(m);
-  if (aggregator == Aggregator::Max) return graph.max(m);
-  Tensor mean = graph.mean(m);
-  if (aggregator == Aggregator::Mean) return mean;
-  Tensor variance = graph.mean(m * m) - mean * mean;
-  if (aggregator == Aggregator::Var) return variance;
-  constexpr double kLeast = 1e-5;
-  return where(variance <= kLeast, 0, sqrt(maximum(variance, kLeast)));
-}
-
-}  // namespace
 
 std::vector<int64_t> degree_histogram(const Graph& graph) {
   std::vector<int64_t> counts(1);
-  for (const int64_t degree : in_degrees(graph).to_vector<int64_t>()) {
+  for (const int64_t degree :
+       edgefuse::degree(graph.targets(), DType::Int32).to_vector<int64_t>()) {
     if (degree >= std::ssize(counts)) counts.resize(degree + 1);
     ++counts[degree];
   }
@@ -96,7 +80,8 @@ Tensor PNAConv::scaled(const Tensor& values, Scaler scaler, const Tensor& degree
 }
 
 Tensor PNAConv::compute(const NodeFeatures& x, const Graph& graph, const Tensor& edge_attr) {
-  const Tensor degree = in_degrees(graph).to(x.source.dtype()).unsqueeze(1);
+  const Tensor degree =
+      edgefuse::degree(graph.targets(), DType::Int32).to(x.source.dtype()).unsqueeze(1);
   const Tensor e = edge_encoder_ != nullptr ? (*edge_encoder_)(edge_attr) : Tensor();
   std::vector<Tensor> towers;
   for (int64_t tower = 0; tower < options_.towers; ++tower) {
@@ -108,7 +93,7 @@ Tensor PNAConv::compute(const NodeFeatures& x, const Graph& graph, const Tensor&
 
     std::vector<Tensor> aggregates, parts{h};
     for (const Aggregator aggregator : options_.aggregators)
-      aggregates.push_back(aggregated(graph, m, aggregator));
+      aggregates.push_back(aggregate(m, graph.targets(), aggregator));
     const Tensor joined = cat(aggregates, 1);
     for (const Scaler scaler : options_.scalers) parts.push_back(scaled(joined, scaler, degree));
     towers.push_back((*post_nns_[tower])(cat(parts, 1)));

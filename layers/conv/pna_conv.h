@@ -5,11 +5,11 @@
 #include <edgefuse/layers/activations.h>
 #include <edgefuse/layers/conv/conv.h>
 #include <edgefuse/layers/linear.h>
+#include <edgefuse/layers/pooling/aggregation.h>
 
 namespace edgefuse {
 
 /// Of a node's messages, channel by channel. Var and Std divide by the degree.
-enum class Aggregator : uint8_t { Sum, Mean, Min, Max, Var, Std };
 
 /// For a node of degree d, where δ is the mean of log(d + 1) in training, and d̄ the mean degree.
 enum class Scaler : uint8_t {

@@ -1,10 +1,7 @@
-#include <algorithm>
-#include <map>
-#include <vector>
-
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/sorting.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/layers/checks.h>
@@ -26,21 +23,18 @@ Edges dropout_edge(const Edges& edges, double p, const DropoutEdgeOptions& optio
     fail("dropout_edge: there are {} edges, but values of shape {}",
          to_string(detail::rows_of(graph.targets().index())),
          to_string(detail::dims_of(edges.values)));
-  const std::vector<bool> drawn = kept_edges(graph, p).to_vector<bool>();
-  const Tensor ends = graph.edge_index();
-  const std::vector<int64_t> nodes = ends.to_vector<int64_t>();
-  std::map<std::pair<int64_t, int64_t>, bool> fates;
-  std::vector<int64_t> kept;
-  for (int64_t edge = 0; edge < graph.num_edges(); ++edge) {
-    const auto pair = std::minmax(nodes[edge], nodes[graph.num_edges() + edge]);
-    if (options.force_undirected ? fates.try_emplace(pair, drawn[edge]).first->second : drawn[edge])
-      kept.push_back(edge);
+  Tensor kept = kept_edges(graph, p);
+  if (options.force_undirected) {
+    const Tensor &from = graph.sources().index(), &to = graph.targets().index();
+    const Unique pairs = unique(minimum(from, to).to(DType::Int64) * INT32_MAX + maximum(from, to));
+    const Relation pair_of(pairs.inverse, num_rows(pairs.values));
+    kept = kept.rows(gather(segment_min(arange(num_rows(kept), graph.device()), pair_of), pair_of));
   }
-  const Tensor rows = tensor(kept).to(graph.device());
-  const Tensor index = ends.transpose().rows(rows).transpose();
-  return {graph.bipartite() ? Graph(index, graph.num_sources(), graph.num_targets())
-                            : Graph(index, graph.num_nodes()),
-          edges.values.defined() ? edges.values.rows(rows) : Tensor()};
+  const Tensor ends =
+      stack({graph.sources().index().rows(kept), graph.targets().index().rows(kept)});
+  const Size &sources = graph.sources().segment_rows(), &targets = graph.targets().segment_rows();
+  return {graph.bipartite() ? Graph(ends, sources, targets) : Graph(ends, targets),
+          edges.values.defined() ? edges.values.rows(kept) : Tensor()};
 }
 
 }  // namespace edgefuse

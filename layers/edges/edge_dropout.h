@@ -4,8 +4,8 @@
 
 namespace edgefuse {
 
-/// [edges] of bool: false for each edge that is dropped, with probability `p`. It can be compiled:
-/// give it to a layer as the edges' weights.
+/// [edges] of bool: false for each edge that is dropped, with probability `p`. Give it to a layer
+/// as the edges' weights.
 Tensor kept_edges(const Graph& graph, double p, bool training = true);
 
 struct DropoutEdgeOptions {
@@ -15,8 +15,7 @@ struct DropoutEdgeOptions {
   bool training = true;
 };
 
-/// The edges that are kept, in their order and with their values. It cannot be compiled: call it
-/// outside, and pass its result in.
+/// The edges that are kept, in their order and with their values.
 Edges dropout_edge(const Edges& edges, double p, const DropoutEdgeOptions& options = {});
 
 }  // namespace edgefuse

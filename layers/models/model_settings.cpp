@@ -32,6 +32,9 @@ Settings settings_of(const Module& model) {
     settings.insert(
         {{"hops", fmt::to_string(*options.hops)}, {"alpha", fmt::to_string(options.alpha)}});
   if (options.pooling) settings["pooling"] = to_string(*options.pooling);
+  if (options.norm) settings["norm"] = to_string(*options.norm);
+  if (options.jk) settings["jk"] = to_string(*options.jk);
+  if (options.residual) settings["residual"] = "1";
   if (options.needs_edge_weights) settings["edge_weights"] = "1";
   for (size_t layer = 0; layer < options.sizes.size(); ++layer) {
     const auto& [channels, heads, concat, share_weights] = options.sizes[layer];
@@ -53,6 +56,9 @@ void read_optional_settings(const Settings& settings, Architecture architecture,
   if (!settings.contains("model") || settings.at("model") == to_string(architecture))
     read_layer_settings(settings, options);
   if (settings.contains("hops")) options.hops = integer_setting(settings, "hops");
+  if (settings.contains("norm")) options.norm = enum_setting(settings, "norm", Norm::Pair);
+  if (settings.contains("jk")) options.jk = enum_setting(settings, "jk", Jump::Last);
+  options.residual = settings.contains("residual") && integer_setting(settings, "residual") != 0;
   if (settings.contains("alpha")) options.alpha = number_setting(settings, "alpha");
   if (settings.contains("pooling"))
     options.pooling = enum_setting(settings, "pooling", Aggregation::Min);
@@ -61,7 +67,7 @@ void read_optional_settings(const Settings& settings, Architecture architecture,
 void warn_if_unlike(const Settings& saved, const Module& model) {
   const Settings own = settings_of(model);
   for (const char* name : {"model", "activation", "activate_output", "hops", "alpha", "pooling",
-                           "aggr", "add_self_loops", "normalize", "negative_slope"}) {
+                           "aggr", "add_self_loops", "normalize", "negative_slope", "norm", "jk"}) {
     if (!saved.contains(name) || !own.contains(name) || saved.at(name) == own.at(name)) continue;
     warn(fmt::format("these weights were saved with the {} {}, but are given to a model with {}",
                      name, in_quotes(saved.at(name)), in_quotes(own.at(name))));

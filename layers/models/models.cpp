@@ -40,7 +40,7 @@ std::vector<LayerSize> sizes_of(Architecture architecture, const ModelOptions& o
     fail("a model has at most {} layers, not {}", kMostLayers, options.layers);
   std::vector<LayerSize> sizes(architecture == Architecture::SGC ? 1 : options.layers,
                                {options.hidden, options.heads});
-  if (!options.pooling) sizes.back() = {out_channels, options.out_heads, false};
+  if (!options.pooling && !options.jk) sizes.back() = {out_channels, options.out_heads, false};
   return sizes;
 }
 
@@ -58,11 +58,14 @@ ModelOptions settled(Architecture architecture, int64_t in_channels, ModelOption
     fail("{} does not read edge weights, so it cannot need them", name);
   if (architecture == Architecture::GINE && options.edge_dim == 0)
     fail("gine needs edge features; gin does not");
-  if (options.pooling && options.out_heads > 1)
-    fail("a model that pools has only hidden layers, and so no output heads");
+  if ((options.pooling || options.jk) && options.out_heads > 1)
+    fail(
+        "a model that pools, or has jumping knowledge, has only hidden layers, and so no output "
+        "heads");
   if (!options.activation)
     options.activation = detail::has_attention(architecture) ? Activation::ELU : Activation::ReLU;
   if (architecture == Architecture::APPNP || architecture == Architecture::SGC) {
+    if (options.jk) fail("{} has no layers for jumping knowledge to join", name);
     options.hops = options.hops.value_or(architecture == Architecture::SGC ? options.layers : 10);
     if (options.hops > kMostLayers)
       fail("a model has at most {} hops, not {}", kMostLayers, *options.hops);
@@ -95,11 +98,24 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
   detail::at_least(1, in_channels, "a model's input features");
   detail::at_least(1, out_channels, "a model's outputs");
   int64_t width = in_channels;
-  for (const LayerSize& size : sizes_of(architecture, options, out_channels)) {
+  int64_t all_widths = 0;
+  const std::vector<LayerSize> sizes = sizes_of(architecture, options, out_channels);
+  for (const LayerSize& size : sizes) {
     if (!detail::has_attention(architecture) && std::max(size.heads, options.heads) > 1)
       fail("{} has no attention, so it cannot have several heads", to_string(architecture));
     layers_.push_back(&add_layer(width, size));
     width = size.width();
+    all_widths += width;
+    if (layers_.size() < sizes.size() || options.jk || options.pooling)
+      norms_.push_back(options.norm > Norm::None ? &child("norms." + std::to_string(norms_.size()),
+                                                          make_norm(*options.norm, width))
+                                                 : nullptr);
+  }
+  if (options.jk) {
+    jump_ = &child<JumpingKnowledge>("jk", *options.jk, width, num_layers());
+    const int64_t joined = options.jk == Jump::Cat ? all_widths : width;
+    if (!options.pooling) width = out_channels;
+    lin_ = &child<Linear>("lin", joined, width);
   }
   if (architecture == Architecture::APPNP)
     propagation_ = &child<APPNP>("prop", *options_.hops, options.alpha);
@@ -119,13 +135,15 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
   const bool is_linear = architecture_ == Architecture::MLP || architecture_ == Architecture::APPNP;
   const std::string name = (is_linear ? "lins." : "convs.") + std::to_string(layers_.size());
   const auto network = [&] {
-    return mlp({in_channels, options_.hidden, size.channels}, {.act = *options_.activation});
+    return mlp({in_channels, options_.norm ? size.channels : options_.hidden, size.channels},
+               {.act = *options_.activation, .norm = options_.norm.value_or(Norm::Batch)});
   };
   const auto attention = [&]<class Options>(Options options) {
     options.heads = size.heads;
     options.concat = size.concat;
     options.dropout = dropout_for(layers_.empty());
     options.edge_dim = options_.edge_dim;
+    if constexpr (requires { options.residual; }) options.residual = options_.residual;
     return options;
   };
   const auto [aggr, add_self_loops, normalize, negative_slope] =
@@ -182,6 +200,16 @@ Tensor ConvStack::activate(const Tensor& x) const {
   return edgefuse::activate(x, *options_.activation);
 }
 
+Tensor ConvStack::after(size_t layer, const Tensor& input, const Tensor& output,
+                        const Membership& batch) const {
+  const bool has_its_own =
+      architecture_ == Architecture::GAT || architecture_ == Architecture::GATv2;
+  Tensor h = options_.residual && !has_its_own && input.size(1) == output.size(1) ? input + output
+                                                                                  : output;
+  if (!is_hidden(layer)) return h;
+  return activate(norms_[layer] != nullptr ? (*norms_[layer])(h, batch) : h);
+}
+
 Tensor ConvStack::finish(const Tensor& output) const {
   const Tensor h = options_.activate_output ? activate(output) : output;
   return options_.scale_output ? h * output_scale_ + output_shift_ : h;
@@ -213,17 +241,25 @@ Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edg
   if (edge_weight.defined() && edge_weight.dtype() != DType::Bool && grad_enabled() && training())
     note_trained_with_edge_weights();
   Tensor h = x;
-  for (Module* layer : layers_) {
-    if (layer != layers_.front()) h = activate(h);
-    h = (*layer)(dropout(h, dropout_for(layer == layers_.front()), training()), graph, edge_weight,
-                 edge_attr);
+  std::vector<Tensor> outputs;
+  for (size_t i = 0; i < layers_.size(); ++i) {
+    h = after(
+        i, h,
+        (*layers_[i])(dropout(h, dropout_for(i == 0), training()), graph, edge_weight, edge_attr),
+        batch);
+    if (jump_ != nullptr) outputs.push_back(h);
   }
+  if (jump_ != nullptr) h = (*lin_)(dropout((*jump_)(outputs), dropout_for(false), training()));
   if (propagation_ != nullptr) h = (*propagation_)(h, graph, edge_weight, edge_attr);
-  return finish(options_.pooling ? (*head_)(batch.reduce(activate(h), *options_.pooling)) : h);
+  return finish(options_.pooling ? (*head_)(batch.reduce(h, *options_.pooling)) : h);
 }
 
 void detail::HopByHop::check(const ConvStack& model) {
   if (model.options_.pooling) fail("a model of whole graphs cannot be run on parts of them");
+  if (model.options_.jk || model.options_.norm > Norm::Batch)
+    fail(
+        "a model with jumping knowledge, or with a norm over whole graphs, cannot be run layer by "
+        "layer on parts of a graph");
   if (model.options_.hops)
     fail("{} reaches several hops at once, so it needs the whole graph in one pass",
          to_string(model.architecture_));
@@ -246,7 +282,8 @@ Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& 
   const Tensor h = dropout(x, model.dropout_for(layer == 0), model.training());
   const Tensor out =
       gcn != nullptr ? gcn->propagate(h, edges) : conv(h, edges.graph, edges.values, edge_attr);
-  return &conv == model.layers_.back() ? model.finish(out) : model.activate(out);
+  const Tensor next = model.after(layer, x, out, {});
+  return model.is_hidden(layer) ? next : model.finish(next);
 }
 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
@@ -254,6 +291,7 @@ ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
   check_edge_values(edge_weight, edge_attr);
   Insides insides;
   Tensor h = x;
+  std::vector<Tensor> outputs;
   for (Module* layer : layers_) {
     insides.embeddings = h;
     if (auto* conv = dynamic_cast<AttentionConv*>(layer)) {
@@ -263,9 +301,10 @@ ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
     } else {
       h = (*layer)(h, graph, edge_weight, edge_attr);
     }
-    h = activate(h);
+    h = outputs.emplace_back(after(outputs.size(), insides.embeddings, h, {}));
   }
-  if (options_.pooling) insides.embeddings = h;
+  if (jump_ != nullptr) h = insides.embeddings = (*jump_)(outputs);
+  if (options_.pooling) insides.embeddings = jump_ != nullptr ? (*lin_)(h) : h;
   return insides;
 }
 

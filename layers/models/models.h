@@ -9,6 +9,8 @@
 #include <edgefuse/core/module/settings.h>
 #include <edgefuse/layers/attention/attention_conv.h>
 #include <edgefuse/layers/functional.h>
+#include <edgefuse/layers/norms/norms.h>
+#include <edgefuse/layers/pooling/jumping_knowledge.h>
 
 namespace edgefuse {
 
@@ -89,6 +91,14 @@ struct ModelOptions {
   std::optional<bool> add_self_loops;    ///< GCN, GAT and GATv2.
   std::optional<bool> normalize;         ///< GCN and SAGE.
   std::optional<double> negative_slope;  ///< GAT and GATv2.
+  /// Before each activation between layers, as "norms.0", ... If it is set, even to None, GIN's
+  /// networks are PyG's: they have this norm, and are as wide inside as their output.
+  std::optional<Norm> norm;
+  /// Makes all layers hidden ones, joins their outputs, and ends in a linear layer "lin".
+  std::optional<Jump> jk;
+  /// GAT and GATv2 layers add a linear map of their input. Others add the input itself, where it is
+  /// as wide.
+  bool residual = false;
 };
 
 /// Layers named "convs.0", "convs.1", ..., each with dropout before it and an activation between
@@ -137,6 +147,10 @@ class ConvStack : public GraphModule {
   void check_edge_values(const Tensor& weights, const Tensor& features) const;
   double dropout_for(bool is_first_layer) const;
   Tensor activate(const Tensor& x) const;
+  bool is_hidden(size_t layer) const { return layer < norms_.size(); }
+  /// What follows a layer: its residual, and for a hidden one the norm and the activation.
+  Tensor after(size_t layer, const Tensor& input, const Tensor& output,
+               const Membership& batch) const;
   Tensor finish(const Tensor& output) const;
 
   Architecture architecture_;
@@ -144,8 +158,9 @@ class ConvStack : public GraphModule {
   ModelOptions options_;
   bool trains_only_with_weights_;
   Settings metadata_;
-  std::vector<Module*> layers_;
-  Module *propagation_ = nullptr, *head_ = nullptr;
+  std::vector<Module*> layers_, norms_;
+  JumpingKnowledge* jump_ = nullptr;
+  Module *propagation_ = nullptr, *lin_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;
 };
 

@@ -2,6 +2,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/reductions.h>
 #include <edgefuse/layers/checks.h>
 #include <edgefuse/layers/conv/node_features.h>
 #include <edgefuse/layers/norms/norms.h>
@@ -20,26 +21,20 @@ void refuse_one_row(const Tensor& x) {
   require(ne(count, 1), count, kMessage);
 }
 
-// As in PyTorch's std(), its gradient is 0 where the variance is, and not infinite.
-Tensor standard_deviation(const Tensor& variance) {
-  const Tensor is_constant = eq(variance, 0);
-  return where(is_constant, 0, sqrt(where(is_constant, 1, variance)));
-}
-
 }  // namespace
 
 BatchNorm::BatchNorm(int64_t channels, const BatchNormOptions& options)
     : channels_(detail::at_least(1, channels, "BatchNorm: channels")), options_(options) {
   detail::probability(options.momentum.value_or(0), "BatchNorm: momentum");
-  // PyG wraps PyTorch's module, and its names show that.
+  const std::string prefix = options.wrapped ? "module." : "";
   if (options.affine) {
-    weight_ = parameter("module.weight", ones({channels}));
-    bias_ = parameter("module.bias", zeros({channels}));
+    weight_ = parameter(prefix + "weight", ones({channels}));
+    bias_ = parameter(prefix + "bias", zeros({channels}));
   }
   if (!options.track_running_stats) return;
-  running_mean_ = buffer("module.running_mean", zeros({channels}));
-  running_var_ = buffer("module.running_var", ones({channels}));
-  batches_ = buffer("module.num_batches_tracked", zeros({}, {.dtype = DType::Int64}));
+  running_mean_ = buffer(prefix + "running_mean", zeros({channels}));
+  running_var_ = buffer(prefix + "running_var", ones({channels}));
+  batches_ = buffer(prefix + "num_batches_tracked", zeros({}, {.dtype = DType::Int64}));
 }
 
 void BatchNorm::track(const Tensor& mean, const Tensor& variance, const Operand& count) const {
@@ -89,7 +84,7 @@ Tensor LayerNorm::forward(const Tensor& x, const Membership& batch) {
   const Tensor variance = mean_of(centred * centred);
   // For a lone graph, PyG adds ε outside the root.
   const Tensor deviation = by_graph && !batch.defined()
-                               ? standard_deviation(variance) + options_.eps
+                               ? detail::root_or_zero(variance) + options_.eps
                                : sqrt(variance + options_.eps);
   const Tensor out = centred * (1 / deviation);
   return options_.affine ? out * weight_ + bias_ : out;
@@ -107,10 +102,58 @@ Tensor GraphNorm::forward(const Tensor& x, const Membership& batch) {
   return c * batch.spread(1 / sqrt(batch.mean(c * c) + eps_)) * weight_ + bias_;
 }
 
+InstanceNorm::InstanceNorm(int64_t channels, const InstanceNormOptions& options)
+    : channels_(detail::at_least(1, channels, "InstanceNorm: channels")), options_(options) {
+  detail::probability(options.momentum, "InstanceNorm: momentum");
+  if (options.affine) {
+    weight_ = parameter("weight", ones({channels}));
+    bias_ = parameter("bias", zeros({channels}));
+  }
+  if (!options.track_running_stats) return;
+  running_mean_ = buffer("running_mean", zeros({channels}));
+  running_var_ = buffer("running_var", ones({channels}));
+  buffer("num_batches_tracked",
+         zeros({}, {.dtype = DType::Int64}));  // PyG saves it, and never counts.
+}
+
+Tensor InstanceNorm::forward(const Tensor& x, const Membership& batch) {
+  detail::check_features("InstanceNorm", x, channels_);
+  const auto scaled = [&](const Tensor& out) {
+    return options_.affine ? out * weight_ + bias_ : out;
+  };
+  if (options_.track_running_stats && !training())
+    return scaled((x - running_mean_) * rsqrt(running_var_ + options_.eps));
+  const Tensor centre = batch.mean(x), c = x - batch.spread(centre), variance = batch.mean(c * c);
+  if (options_.track_running_stats) {
+    const NoGrad no_grad;
+    const Tensor nodes = batch.sum(ones_like(x.slice(1, 0, 1)));
+    const auto track = [&](const Tensor& running, const Tensor& of_graphs) {
+      running.assign(running + options_.momentum * (detail::mean_or_zero(of_graphs) - running));
+    };
+    track(running_mean_, centre);
+    track(running_var_, variance * nodes / maximum(nodes - 1, 1));
+  }
+  return scaled(c * batch.spread(rsqrt(variance + options_.eps)));
+}
+
+Tensor PairNorm::forward(const Tensor& x, const Membership& batch) {
+  detail::check_features("PairNorm", x, 0);
+  const Tensor c = x - batch.spread(batch.mean(x));
+  if (options_.scale_individually) return options_.scale * c / (options_.eps + norm(c, 1, true));
+  return options_.scale * c * batch.spread(rsqrt(options_.eps + batch.mean((c * c).sum(1, true))));
+}
+
+std::string to_string(Norm norm) {
+  constexpr const char* kNames[] = {"none", "batch", "layer", "graph", "instance", "pair"};
+  return kNames[static_cast<size_t>(norm)];
+}
+
 std::unique_ptr<Module> make_norm(Norm norm, int64_t channels) {
   if (norm == Norm::Batch) return std::make_unique<BatchNorm>(channels);
   if (norm == Norm::Layer) return std::make_unique<LayerNorm>(channels);
   if (norm == Norm::Graph) return std::make_unique<GraphNorm>(channels);
+  if (norm == Norm::Instance) return std::make_unique<InstanceNorm>(channels);
+  if (norm == Norm::Pair) return std::make_unique<PairNorm>();
   return std::make_unique<Sequential>();
 }
 

@@ -16,6 +16,8 @@ struct BatchNormOptions {
   bool affine = true;
   /// If off, evaluation uses each batch's statistics too.
   bool track_running_stats = true;
+  /// Names its tensors "module.weight" and so on, as PyG's does, which wraps PyTorch's.
+  bool wrapped = true;
 };
 
 /// (x − mean) / sqrt(variance + ε) · γ + β for each channel, over all rows in training, and with
@@ -73,8 +75,53 @@ class GraphNorm : public GraphwiseModule {
   Tensor weight_, bias_, mean_scale_;
 };
 
+struct InstanceNormOptions {
+  double eps = 1e-5;
+  double momentum = 0.1;
+  /// Learns γ and β.
+  bool affine = false;
+  /// Keeps running statistics, and evaluates with those.
+  bool track_running_stats = false;
+};
+
+/// (x − mean) / sqrt(variance + ε) · γ + β, for each channel over the nodes of each graph.
+class InstanceNorm : public GraphwiseModule {
+ public:
+  explicit InstanceNorm(int64_t channels, const InstanceNormOptions& options = {});
+  Tensor forward(const Tensor& x, const Membership& batch) override;
+  using GraphwiseModule::forward;
+
+ private:
+  int64_t channels_;
+  InstanceNormOptions options_;
+  Tensor weight_, bias_, running_mean_, running_var_;
+};
+
+struct PairNormOptions {
+  double scale = 1;
+  /// Divides each node by its own length.
+  bool scale_individually = false;
+  double eps = 1e-5;
+};
+
+/// Of Zhao and Akoglu (2020), over the nodes of each graph:
+///
+///     x' = scale · c / sqrt(mean(‖c‖²) + ε),    c = x − mean(x)
+class PairNorm : public GraphwiseModule {
+ public:
+  explicit PairNorm(const PairNormOptions& options = {}) : options_(options) {}
+  Tensor forward(const Tensor& x, const Membership& batch) override;
+  using GraphwiseModule::forward;
+
+ private:
+  PairNormOptions options_;
+};
+
 /// For a layer that takes its norm as an option.
-enum class Norm : uint8_t { None, Batch, Layer, Graph };
+enum class Norm : uint8_t { None, Batch, Layer, Graph, Instance, Pair };
+
+/// In lower case, as the command line spells them.
+std::string to_string(Norm norm);
 
 /// With its default options. For None, a module that returns its input.
 std::unique_ptr<Module> make_norm(Norm norm, int64_t channels);

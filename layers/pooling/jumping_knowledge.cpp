@@ -5,6 +5,11 @@
 
 namespace edgefuse {
 
+std::string to_string(Jump mode) {
+  constexpr const char* kNames[] = {"cat", "max", "lstm", "last"};
+  return kNames[static_cast<size_t>(mode)];
+}
+
 JumpingKnowledge::JumpingKnowledge(Jump mode, int64_t channels, int64_t num_layers) : mode_(mode) {
   if (mode != Jump::LSTM) return;
   const int64_t hidden = detail::at_least(1, channels, "JumpingKnowledge: channels") *
@@ -17,6 +22,7 @@ JumpingKnowledge::JumpingKnowledge(Jump mode, int64_t channels, int64_t num_laye
 Tensor JumpingKnowledge::operator()(const std::vector<Tensor>& layers) {
   const Scope scope(*this);
   if (layers.empty()) fail("JumpingKnowledge: it was given no layers");
+  if (mode_ == Jump::Last) return scope.output(layers.back());
   if (mode_ == Jump::Cat) return scope.output(cat(layers, -1));
   const Tensor x = stack(layers, 1);
   return scope.output(mode_ == Jump::Max ? x.max(1)

@@ -12,7 +12,11 @@ enum class Jump : uint8_t {
   Cat,   ///< x_1 ‖ … ‖ x_T
   Max,   ///< max(x_1, …, x_T)
   LSTM,  ///< Σ_t α_t x_t, where α is the softmax of scores from a bidirectional LSTM.
+  Last,  ///< x_T
 };
+
+/// In lower case, as the command line spells them.
+std::string to_string(Jump mode);
 
 /// Joins the outputs of a model's layers, as in Xu et al. (2018).
 class JumpingKnowledge : public Module {

@@ -81,6 +81,20 @@ class Shapes {
                                                               : std::nullopt;
   }
 
+  /// One size of the linear layer that follows jumping knowledge, if there is one.
+  Size joined(int64_t dim) const {
+    const auto entry = tensors_.find("lin.weight");
+    return entry != tensors_.end() && entry->second.dim() == 2 ? Size(entry->second.size(dim))
+                                                               : std::nullopt;
+  }
+
+  /// That whose tensors' names begin so. Instance and pair norms have none.
+  Norm norm(const std::string& start) const {
+    if (has(start + "module.running_mean") || has(start + "running_mean")) return Norm::Batch;
+    if (has(start + "mean_scale")) return Norm::Graph;
+    return has(start + "weight") ? Norm::Layer : Norm::None;
+  }
+
   Architecture architecture() const {
     if (prefix_ == "lins") return Architecture::MLP;
     if (size(0, {"att_src", "att_dst", "att_l", "att_r"}, 0)) return Architecture::GAT;
@@ -118,7 +132,8 @@ int64_t transformer_heads(int64_t layer, int64_t width, bool is_last, const Sett
 
 LayerSize layer_size(const Shapes& shapes, int64_t layer, Architecture architecture,
                      const Settings& saved, const ModelHints& hints) {
-  const bool is_last = !shapes.has_layer(layer + 1) && !shapes.pooled_outputs();
+  const bool is_last =
+      !shapes.has_layer(layer + 1) && !shapes.pooled_outputs() && !shapes.joined(0);
   Size output = shapes.projection(layer + 1, 1);
   if (!output) output = shapes.size(layer, {"bias", "lin_skip.weight", "lin_l.bias"}, 0);
   const int64_t inner = shapes.projection(layer, 0).value_or(output.value_or(1));
@@ -154,6 +169,27 @@ void read_unseen_options(Architecture architecture, const Shapes& shapes, const 
     fail("SGC's tensors do not show its hops: give their number (--hops)");
   if (shapes.pooled_outputs() && !options.pooling)
     fail("its tensors do not show how it pools: give that (--pooling)");
+}
+
+// What stands between and after the layers, whose sizes are known.
+void read_stack_options(Architecture architecture, const Shapes& shapes, const ModelHints& hints,
+                        ModelOptions& options) {
+  options.residual = options.residual || hints.residual || shapes.size(0, {"res.weight"}, 0);
+  if (hints.norm) options.norm = hints.norm;
+  if (!options.norm && shapes.norm("norms.0.") != Norm::None)
+    options.norm = shapes.norm("norms.0.");
+  const bool has_networks = architecture == Architecture::GIN || architecture == Architecture::GINE;
+  if (const Norm inner = shapes.norm("convs.0.nn.norms.0.");
+      !options.norm && has_networks && inner != Norm::Batch)
+    options.norm = inner;
+  if (hints.jk) options.jk = hints.jk;
+  if (options.jk || !shapes.joined(1)) return;
+  if (shapes.has("jk.att.weight")) options.jk = Jump::LSTM;
+  if (shapes.joined(1) != options.sizes.back().width()) options.jk = Jump::Cat;
+  if (!options.jk)
+    fail(
+        "it ends in a linear layer, and its tensors do not show what that is given: for the last "
+        "layer's output, or the maximum of all, give --jk last or --jk max");
 }
 
 }  // namespace
@@ -202,17 +238,19 @@ std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings&
   // With more layers asked for, loading lists their tensors as missing.
   if (hints.layers > std::ssize(sizes) && hints.layers < 2 * std::ssize(sizes) + 2)
     sizes.resize(*hints.layers, sizes.back());
+  read_stack_options(architecture, shapes, hints, options);
   if (architecture == shapes.architecture()) {
     check_hint(hints.layers, std::ssize(sizes), "layers");
-    if (!options.pooling) check_hint(hints.out_heads, sizes.back().heads, "output heads");
+    if (!options.pooling && !options.jk)
+      check_hint(hints.out_heads, sizes.back().heads, "output heads");
     if (sizes.size() > 1) {
       check_hint(hints.hidden, sizes.front().channels, "hidden channels for each head");
       check_hint(hints.heads, sizes.front().heads, "heads");
     }
   }
-  return std::make_unique<ConvStack>(architecture, shapes.projection(0, 1).value_or(1),
-                                     shapes.pooled_outputs().value_or(sizes.back().width()),
-                                     options);
+  return std::make_unique<ConvStack>(
+      architecture, shapes.projection(0, 1).value_or(1),
+      shapes.pooled_outputs().value_or(shapes.joined(0).value_or(sizes.back().width())), options);
 }
 
 }  // namespace edgefuse::detail

@@ -98,13 +98,15 @@ std::vector<std::string> Spellings::all(const std::string& name) const {
   return forms;
 }
 
-void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& tensors,
-                    const Renames& renames) {
+LoadReport assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& tensors,
+                          const Renames& renames, Load which) {
   const Spellings spellings(tensors, renames);
   TensorMap wanted;
   for (const auto& [name, tensor] : targets) wanted[name] = tensor;
   std::map<std::string, std::string> found;  // By the model's name, the file's.
-  std::string problems;
+  std::string problems, unmatched;
+  LoadReport report;
+  std::string& of_names = which == Load::All ? problems : unmatched;
   for (const auto& [name, tensor] : tensors) {
     const std::vector<std::string> forms = spellings.all(name);
     const auto form =
@@ -112,7 +114,8 @@ void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& te
     const std::string shown =
         fmt::format("{} {}", valid_utf8(on_one_line(name)), to_string(tensor.shape()));
     if (form == forms.end()) {
-      problems += fmt::format("\n  extra: {}", shown);
+      report.extra.push_back(name);
+      of_names += fmt::format("\n  extra: {}", shown);
     } else if (const auto [entry, is_first] = found.try_emplace(*form, name);
                !is_first && !same_values(tensor, tensors.at(entry->second))) {
       problems += fmt::format("\n  extra: {}, which differs from {}, while both stand for {}",
@@ -122,13 +125,17 @@ void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& te
     }
   }
   for (const auto& [name, tensor] : targets) {
-    if (!found.contains(name))
-      problems += fmt::format("\n  missing: {} {}", name, to_string(tensor.shape()));
+    if (found.contains(name)) continue;
+    report.missing.push_back(name);
+    of_names += fmt::format("\n  missing: {} {}", name, to_string(tensor.shape()));
   }
+  if (found.empty()) problems += unmatched;
   if (!problems.empty()) fail("its tensors do not fit the model:{}", problems);
   const NoGrad no_grad;
-  for (const auto& [name, tensor] : targets)
-    tensor.assign(tensors.at(found[name]).to(tensor.device()));
+  for (const auto& [name, tensor] : targets) {
+    if (found.contains(name)) tensor.assign(tensors.at(found[name]).to(tensor.device()));
+  }
+  return report;
 }
 
 }  // namespace edgefuse::detail

@@ -30,7 +30,7 @@ class Spellings {
 };
 
 /// Copies a tensor into each of `targets`, or changes none and throws with all that does not fit.
-void assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& tensors,
-                    const Renames& renames = {});
+LoadReport assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& tensors,
+                          const Renames& renames = {}, Load which = Load::All);
 
 }  // namespace edgefuse::detail

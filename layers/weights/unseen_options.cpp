@@ -15,8 +15,9 @@ bool is_open(const char* name, bool is_hinted, const SavedWeights& saved) {
 }
 
 bool activates(const ConvStack& model) {
-  return model.num_layers() > 1 || model.options().pooling || model.options().activate_output ||
-         model.architecture() == Architecture::GIN || model.architecture() == Architecture::GINE;
+  return model.num_layers() > 1 || model.options().pooling || model.options().jk ||
+         model.options().activate_output || model.architecture() == Architecture::GIN ||
+         model.architecture() == Architecture::GINE;
 }
 
 bool has_open_heads(const SavedWeights& saved, const ModelHints& hints, size_t layer,
@@ -83,7 +84,8 @@ std::unique_ptr<ConvStack> filled_model(const SavedWeights& saved, const ModelHi
     assign_by_name(state_of(*model), saved.tensors, hints.renames);
   } catch (const Error& error) {
     fail(
-        "{}\nIf only names differ, give --rename. If the layers have other options, or norms "
+        "{}\nIf only names differ, give --rename. If the layers have other options, or other "
+        "modules "
         "between them, build the model in C++ and fill it with load_weights()",
         error.what());
   }
@@ -106,6 +108,8 @@ std::vector<std::string> assumed_flags(const ConvStack& model, const SavedWeight
                                                : "off"));
   };
   add("activation", hints.activation || !activates(model));
+  add("norm", hints.norm.has_value());
+  add("jk", hints.jk.has_value());
   add("aggr", hints.aggr.has_value());
   add("add_self_loops", hints.add_self_loops.has_value(), /*is_a_switch=*/true);
   add("normalize", hints.normalize.has_value(), /*is_a_switch=*/true);

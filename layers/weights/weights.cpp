@@ -97,12 +97,18 @@ void save_weights(const Module& model, const std::filesystem::path& path) {
 }
 
 void load_weights(Module& model, const std::filesystem::path& path, const Renames& renames) {
+  load_weights(model, path, Load::All, renames);
+}
+
+LoadReport load_weights(Module& model, const std::filesystem::path& path, Load which,
+                        const Renames& renames) {
   const SavedWeights saved = detail::read_weights(path);
-  detail::concerning(path.string(), [&] {
-    detail::assign_by_name(detail::state_of(model), saved.tensors, renames);
+  LoadReport report = detail::concerning(path.string(), [&] {
+    return detail::assign_by_name(detail::state_of(model), saved.tensors, renames, which);
   });
   detail::warn_if_unlike(saved.settings, model);
-  copy_metadata(saved.settings, model);
+  if (report.missing.empty()) copy_metadata(saved.settings, model);
+  return report;
 }
 
 std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path, const ModelHints& hints) {

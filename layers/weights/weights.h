@@ -24,6 +24,18 @@ void save_weights(const Module& model, const std::filesystem::path& path);
 /// is missing, extra or of another shape. The usual other spellings of a name need no renaming.
 void load_weights(Module& model, const std::filesystem::path& path, const Renames& renames = {});
 
+/// Whether a file and a model must have the same tensors, as PyTorch's `strict`.
+enum class Load : uint8_t { All, Matching };
+
+struct LoadReport {
+  std::vector<std::string> missing;  ///< The model's tensors that kept their values.
+  std::vector<std::string> extra;    ///< The file's that were not used.
+};
+/// With Matching, fills the tensors that both have. One of another shape is still an error, and so
+/// is having none in common.
+LoadReport load_weights(Module& model, const std::filesystem::path& path, Load which,
+                        const Renames& renames = {});
+
 /// What is known of a model besides its tensors. What they contradict is an error.
 struct ModelHints {
   std::optional<Architecture> architecture;
@@ -41,6 +53,11 @@ struct ModelHints {
   /// A safetensors file of the model's `x`, `edge_index` and `output`, and any `edge_weight` or
   /// `edge_attr`. The options that nothing else gives are those that reproduce it.
   std::filesystem::path sample;
+  /// As in ModelOptions. The tensors show a norm that has weights, and the Cat and LSTM kinds of
+  /// `jk`.
+  std::optional<Norm> norm;
+  std::optional<Jump> jk;
+  bool residual = false;
 };
 
 /// The built-in model whose weights the file holds, on the CPU and in evaluation mode. Its

@@ -7,6 +7,12 @@
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/graph/loop_edit.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/elementwise.h>
+#include <edgefuse/core/ops/indexing.h>
+#include <edgefuse/core/ops/products.h>
+#include <edgefuse/core/ops/reductions.h>
+#include <edgefuse/core/ops/shapes.h>
+#include <edgefuse/core/ops/sorting.h>
 #include <edgefuse/core/random.h>
 
 namespace edgefuse::fuzz {
@@ -24,6 +30,14 @@ Tensor attend(const Graph& graph, const Tensor& x) {
 Graph doubled(const Graph& graph, const Tensor& nodes) {
   const Tensor reversed = stack({graph.targets().index(), graph.sources().index()});
   return {cat({graph.edge_index(), reversed}, 1), num_rows(nodes)};
+}
+
+// Sums along the two in-edges of each node that have the highest sources.
+Tensor among_the_best(const Graph& graph, const Tensor& x) {
+  const Tensor kept = segment_topk(graph.sources().index(), graph.targets(), 2).indices;
+  return Graph(stack({graph.sources().index().rows(kept), graph.targets().index().rows(kept)}),
+               num_rows(x))
+      .aggregate(x);
 }
 
 // One expression is both what runs and what is printed.
@@ -51,12 +65,18 @@ const std::vector<Op>& all_ops() {
       EDGEFUSE_OP(Unary, relu(a)),
       EDGEFUSE_OP(Unary, leaky_relu(a, 0.2)),
       EDGEFUSE_OP(Unary, elu(a)),
+      EDGEFUSE_OP(Unary, clamp(a, -0.7, 0.6)),
+      EDGEFUSE_OP(Unary, floor(a + 0.37) + round(a * 0.3)),
+      EDGEFUSE_OP(Unary, remainder(a + 0.37, 1.5)),
+      EDGEFUSE_OP(Unary, acos(sin(a) / 2) * rsqrt(2 + expm1(-abs(a)))),
+      EDGEFUSE_OP(Unary, masked_fill(a, isnan(a) | (a > 0.3), 1)),
 
       EDGEFUSE_OP(Binary, a + b),
       EDGEFUSE_OP(Binary, a - b),
       EDGEFUSE_OP(Binary, (a * b)),
       EDGEFUSE_OP(Binary, a / (cos(b) + 2)),
       EDGEFUSE_OP(Binary, maximum(a, b)),
+      EDGEFUSE_OP(Binary, atan2(a, cos(b) + 2)),
       EDGEFUSE_OP(Binary, where(a > 0.25, a, b)),
 
       EDGEFUSE_OP(Dropout, dropout(a, 0.25)),
@@ -66,6 +86,8 @@ const std::vector<Op>& all_ops() {
       EDGEFUSE_OP(View, a.unsqueeze(1)),
       EDGEFUSE_OP(View, a.unsqueeze(-1)),
       EDGEFUSE_OP(View, a.transpose(1, 2)),
+      EDGEFUSE_OP(View, a.permute({0, -1, 1})),
+      EDGEFUSE_OP(View, chunk(a, 2, 1).back()),
       EDGEFUSE_OP(View, a.select(1, a.size(1) - 1)),
       EDGEFUSE_OP(View, a.slice(1, a.size(1) / 2, a.size(1))),
       EDGEFUSE_OP(View, a.slice(2, 1, a.size(2))),
@@ -78,6 +100,12 @@ const std::vector<Op>& all_ops() {
       EDGEFUSE_OP(OverFeatures, a.mean(1)),
       EDGEFUSE_OP(OverFeatures, a.max(-1)),
       EDGEFUSE_OP(OverFeatures, a.min(1)),
+      EDGEFUSE_OP(OverFeatures, logsumexp(a, 1, true) + var(a, 1, false, true)),
+      EDGEFUSE_OP(OverFeatures, norm(sin(a) + 2, 1, true) * normalize(cos(a) + 2)),
+      EDGEFUSE_OP(OverFeatures, cumsum(a, 1) * any(a > 0.3, 1, true)),
+      EDGEFUSE_OP(OverFeatures, sort(a, 1).values),
+      EDGEFUSE_OP(OverFeatures, topk(a, 1, 1).values),
+      EDGEFUSE_OP(OverFeatures, einsum("...i,...i->...", {a, sin(a)})),
       EDGEFUSE_OP(OverFeatures, softmax(a, 1)),
       EDGEFUSE_OP(OverFeatures, log_softmax(a, -1)),
 
@@ -85,6 +113,9 @@ const std::vector<Op>& all_ops() {
       EDGEFUSE_OP(OverRows, a.mean(0)),
       EDGEFUSE_OP(OverRows, a.max(0)),
       EDGEFUSE_OP(OverRows, a.mean()),
+      EDGEFUSE_OP(OverRows, sin(cumsum(sin(a) / 8, 0))),
+      EDGEFUSE_OP(OverRows, sort(a, 0, true).values),
+      EDGEFUSE_OP(OverRows, a.max()),
       EDGEFUSE_OP(OverRows, softmax(a, 0)),
 
       EDGEFUSE_OP(Linear, linear(a, b)),
@@ -116,6 +147,14 @@ const std::vector<Op>& all_ops() {
       EDGEFUSE_OP(Rebuild, attend(edit_loops(g, kWithOneLoopEach), a)),
       EDGEFUSE_OP(Rebuild, attend(doubled(edit_loops(g, kWithoutLoops), a), a)),
       EDGEFUSE_OP(Rebuild, scatter(sin(a.rows(picked)), picked, num_rows(a))),
+      EDGEFUSE_OP(Rebuild, index_put(a, {picked}, sin(a.rows(picked)))),
+      EDGEFUSE_OP(Rebuild, a + sin(a.rows(unique(picked).values)).sum(0)),
+      EDGEFUSE_OP(Rebuild, among_the_best(g, a)),
+      EDGEFUSE_OP(
+          Rebuild,
+          sin(to_dense_batch(g.src(a), Membership(g.targets().index(), num_rows(a)), 0, 2).x)
+              .sum(1)),
+      EDGEFUSE_OP(AcrossRows, a + sin(b.rows(b.flatten(1).sum(1) > 0.3)).sum(0)),
       EDGEFUSE_OP(AcrossRows, a + sin(cat({a, b, a})).sum(0)),
       EDGEFUSE_OP(AcrossRows, tanh(stack({a, a * a})).sum(0) + b.flatten().sum()),
       EDGEFUSE_OP(AcrossRows, matmul(a, tanh(matmul(b.transpose(), b)))),

@@ -253,12 +253,75 @@ Cases activation_cases() {
           {"softmax2d", on(new Softmax2d)}};
 }
 
+Cases research_cases() {
+  const auto pooling = [](TopKPooling* layer) {
+    return with(layer, [](TopKPooling& pool, In in) {
+      const auto [x, graph, values, batch, perm, score] =
+          pool(in["x"], in.graph, in["edge_values"], in.batch);
+      return Tensors{x,
+                     graph.edge_index().to(x.dtype()),
+                     values,
+                     batch.index().to(x.dtype()),
+                     perm.to(x.dtype()),
+                     score};
+    });
+  };
+  const auto block = [](Block kind) {
+    return on_graph(new DeepGCNLayer(
+        std::make_unique<GENConv>(3, 3, GENConvOptions{.norm = Norm::None}),
+        std::make_unique<LayerNorm>(3, LayerNormOptions{.mode = LayerNormMode::Node}),
+        {.block = kind}));
+  };
+  const auto several = [] {
+    auto* all = new MultiAggregation({Aggregator::Max, Aggregator::Std});
+    all->add<SoftmaxAggregation>(1, true, 3);
+    return all;
+  };
+  const GENConvOptions power{.aggr = GENAggregation::PowerMean,
+                             .learn_p = true,
+                             .msg_norm = true,
+                             .learn_msg_scale = true,
+                             .norm = Norm::Layer,
+                             .bias = true};
+  return {
+      {"gen", on_graph(new GENConv(3, 2, {.learn_t = true, .edge_dim = 3}))},
+      {"gen_power", on_graph(new GENConv(3, 3, power))},
+      {"deep_res_plus", block(Block::ResPlus)},
+      {"deep_dense", block(Block::Dense)},
+      {"lg", on_graph(new LGConv)},
+      {"tag", on_graph(new TAGConv(3, 2, {.hops = 2}))},
+      {"cg", on_graph(new CGConv(3, {.edge_dim = 2, .batch_norm = true}))},
+      {"point_net",
+       with(new PointNetConv(plain_mlp({5, 4}), plain_mlp({4, 2})),
+            [](PointNetConv& conv, In in) { return conv(in["x"], in["pos"], in.graph); })},
+      {"aggr_power_mean", on_nodes(new PowerMeanAggregation(2.5))},
+      {"aggr_multi", on_nodes(several())},
+      {"instance_norm",
+       on_nodes(new InstanceNorm(3, {.affine = true, .track_running_stats = true}))},
+      {"pair_norm", on_nodes(new PairNorm({.scale = 2}))},
+      {"top_k", pooling(new TopKPooling(3, {.ratio = 0.6, .multiplier = 2}))},
+      {"sag_min_score", pooling(new SAGPooling(3, {.min_score = 0.15}))},
+      {"pyg_gcn",
+       on_graph(new GCN(3, 2, {.hidden = 4, .dropout = 0, .norm = Norm::Batch, .jk = Jump::Cat}))},
+      {"pyg_gat", on_graph(new GAT(3, 2,
+                                   {.hidden = 2,
+                                    .heads = 2,
+                                    .out_heads = 2,
+                                    .dropout = 0,
+                                    .activation = Activation::ReLU,
+                                    .norm = Norm::Layer,
+                                    .residual = true}))},
+      {"pyg_sage", on_graph(new GraphSAGE(
+                       3, 2, {.hidden = 3, .dropout = 0, .norm = Norm::Graph, .jk = Jump::Max}))},
+      {"pyg_gin", on_graph(new GIN(3, 2, {.hidden = 4, .dropout = 0, .norm = Norm::None}))}};
+}
+
 }  // namespace
 
 Cases layer_cases() {
   Cases all;
   for (const auto group : {attention_cases, spectral_cases, message_cases, graphwise_cases,
-                           sequence_cases, activation_cases})
+                           sequence_cases, activation_cases, research_cases})
     all.merge(group());
   return all;
 }

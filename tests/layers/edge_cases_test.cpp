@@ -197,7 +197,8 @@ TEST_P(LayerEdgeCases, ABadEndpointIsNamedAndTheNextGraphWorks) {
 TEST_P(LayerEdgeCases, CrossEntropyNamesALabelOutOfRange) {
   const Tensor logits = zeros({2, 3}, {.device = device()});
   for (const Mode mode : kModes) {
-    auto loss = compile(cross_entropy, {.mode = mode});
+    auto loss = compile([](const Tensor& x, const Tensor& y) { return cross_entropy(x, y); },
+                        {.mode = mode});
     const auto loss_with = [&](int64_t label) {
       return loss(logits, tensor<int64_t>({0, label}).to(device())).item();
     };

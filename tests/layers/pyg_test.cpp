@@ -35,7 +35,8 @@ LayerInputs inputs_of(const Fixture& fixture, DType dtype, Device device) {
   }
   if (const Tensor edges = in["edge_index"]; edges.defined()) {
     const int64_t sources = in["x"].size(0), targets = fixture.at("out:0").size(0);
-    in.graph = sources == targets ? Graph(edges, sources) : Graph(edges, sources, targets);
+    in.graph = sources == targets || in["batch"].defined() ? Graph(edges, sources)
+                                                           : Graph(edges, sources, targets);
   }
   if (in["batch"].defined()) in.batch = {in["batch"], kGraphs};
   return in;
@@ -120,7 +121,9 @@ TEST_P(LikePyG, CrossEntropy) {
     for (const DType dtype : {DType::Float64, DType::Float32}) {
       const Tensor logits = fixture.at("logits").to(dtype).to(device()).clone().set_requires_grad();
       const Tensor labels = fixture.at("labels").to(device());
-      const Tensor loss = compile(cross_entropy, {.mode = mode})(logits, labels);
+      const Tensor loss =
+          compile([](const Tensor& x, const Tensor& y) { return cross_entropy(x, y); },
+                  {.mode = mode})(logits, labels);
       loss.backward();
       EXPECT_TRUE(agree(loss, fixture.at("loss")));
       EXPECT_TRUE(agree(logits.grad(), fixture.at("gradient")));

@@ -2,6 +2,13 @@
 
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/elementwise.h>
+#include <edgefuse/core/ops/in_place.h>
+#include <edgefuse/core/ops/indexing.h>
+#include <edgefuse/core/ops/products.h>
+#include <edgefuse/core/ops/reductions.h>
+#include <edgefuse/core/ops/shapes.h>
+#include <edgefuse/core/ops/sorting.h>
 #include <edgefuse/core/random.h>
 
 namespace edgefuse::testing {
@@ -60,6 +67,20 @@ std::vector<Case> primitive_cases() {
     {"segment_softmax", {{kE, 2}}, [](X x, G g) { return g.softmax(x[0]); }},
     {"scatter", {{kE}}, [](X x, G g) { return scatter(x[0], g.edge_index().select(0, 0), kN + 1, Aggregation::Max); }},
     {"aggregate", {{kN, 5}, {kE}}, [](X x, G g) { return g.aggregate(x[0], x[1]) + g.aggregate(x[0]); }},
+    {"rounding", {{3, 4}, {4}}, [](X x, G) { return floor(x[0] * 2) * x[1] + round(x[0]) * ceil(x[1]) + remainder(x[0], positive(x[1]) / -2); }},
+    {"acos_atan2_expm1_rsqrt", {{3, 4}, {4}}, [](X x, G) { return acos(x[0] / 2) * atan2(x[0], x[1]) + expm1(x[0]) * rsqrt(positive(x[1])); }},
+    {"clamp_masks", {{3, 4}}, [](X x, G) { return masked_fill(clamp(x[0], -1, 0.5), any(x[0] > 1.3, 1, true) | isnan(x[0]), 2) + one_hot(x[0].argmax(1), 4) * all(x[0] > -1, 0); }},
+    {"statistics", {{3, 4}}, [](X x, G) { return normalize(x[0]) * norm(x[0], 0) + var(x[0], 1, true, true) * edgefuse::std(x[0], 0) + logsumexp(x[0], 0) * (x[0].max() - x[0].min()); }},
+    {"split_permute_cross", {{3, 2, 5}}, [](X x, G) { const Tensors parts = chunk(x[0].permute({2, 0, 1}), 2, -1); return cross(parts[0], sin(parts[1]), 1).slice(0, -4, -1); }},
+    {"einsum_matmul", {{5, 2, 3}, {2, 3, 4}, {4}}, [](X x, G) { return matmul(einsum("nhi,hij->nhj", {x[0], x[1]}), matmul(eye(4, like(x[2])), x[2] + linspace(0, 1, 4, like(x[2])))); }},
+    {"compound_assignment", {{3, 4}}, [](X x, G) { Tensor h = x[0] * 2; h += sin(h); h *= x[0]; return h; }},
+    {"cumsum", {{70, 2, 2}}, [](X x, G) { return (cumsum(x[0], 0) * cumsum(x[0], 1)) / 8; }},
+    {"sort_gather", {{5, 6}}, [](X x, G) { return sort(x[0], 0).values.slice(1, 0, 2) * topk(x[0], 2).values + gather(x[0], 1, argsort(x[0]).slice(1, 1, 3)); }},
+    {"segment_topk", {{kE}}, [](X x, G g) { return cat({segment_topk(x[0], g.targets(), 2).values, segment_sort(x[0], g.sources()).values}); }},
+    {"mask_index_put", {{kN, 3}, {kE, 3}}, [](X x, G g) { return index_put(x[0], {g.targets().index()}, x[1]) * x[1].rows(x[1].select(1, 0) > 0).sum(0); }},
+    {"unique_dense_batch", {{kE, 2}}, [](X x, G g) { return to_dense_batch(x[0] * unique(g.sources().index()).inverse.unsqueeze(1), Membership(g.targets().index(), kN), 1, 3).x; }},
+    {"random_integers", {{kN}}, [](X x, G g) { return x[0].rows(randperm(kN, g.device())) * randint(1, 9, {kN}, g.device()) * degree(g.sources()); }},
+    {"second_derivative_of_sequences", {{5, 3}}, [](X x, G) { return grad(sin(cumsum(sort(x[0]).values, 0) * norm(x[0], 1, true)).sum() + acos(x[0] / 2).max(), x, {.create_graph = true})[0] / 8; }},
     {"aggregate_heads", {{kN, 2, 3}, {kE, 2}}, [](X x, G g) { return g.aggregate(x[0], x[1]); }},
   };
 }

@@ -20,11 +20,10 @@ Tensor steps_taken(const std::vector<Tensor>& parameters, const TensorOptions& o
 
 }  // namespace
 
-Adam::Adam(std::vector<Tensor> parameters, const AdamOptions& options)
-    : Optimizer(options.decoupled_weight_decay ? "AdamW" : "Adam", std::move(parameters),
-                options.lr),
+Adam::Adam(const std::vector<ParameterGroup>& groups, const AdamOptions& options)
+    : Optimizer(options.decoupled_weight_decay ? "AdamW" : "Adam", groups, options.lr),
       options_(options),
-      steps_(keep("steps", zeros({std::ssize(this->parameters())}, like(lr())))),
+      steps_(keep("steps", zeros({std::ssize(parameters())}, like(lr())))),
       first_moments_(make_state("first_moment")),
       second_moments_(make_state("second_moment")) {
   add_setting("beta1", options.beta1, 1);
@@ -45,15 +44,16 @@ void Adam::update() {
   for (int64_t i = 0; i < std::ssize(parameters()); ++i) {
     const Tensor& parameter = parameters()[i];
     if (!parameter.grad().defined()) continue;
-    const Tensor gradient = decayed_gradient(parameter, decoupled ? 0 : options_.weight_decay);
+    const double decay = weight_decay_for(i, options_.weight_decay);
+    const Tensor gradient = decayed_gradient(parameter, decoupled ? 0 : decay);
     const Tensor& first = first_moments_[i];
     const Tensor& second = second_moments_[i];
     first.assign(beta1 * first + (1 - beta1) * gradient);
     second.assign(beta2 * second + (1 - beta2) * gradient * gradient);
     const Tensor kept =
-        decoupled ? parameter * (1 - lr() * options_.weight_decay).to(dtype()) : parameter;
+        decoupled ? parameter * (1 - rate_for(i, lr()) * decay).to(dtype()) : parameter;
     const Tensor deviation = sqrt(second) / corrections.select(0, i) + options_.eps;
-    parameter.assign(kept - step_sizes.select(0, i) * first / deviation);
+    parameter.assign(kept - rate_for(i, step_sizes.select(0, i)) * first / deviation);
   }
 }
 

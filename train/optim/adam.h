@@ -28,7 +28,9 @@ struct AdamOptions {
 class Adam : public Optimizer {
  public:
   /// Build it once the model is on its device. Throws if an option is out of range.
-  explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {});
+  explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {})
+      : Adam(std::vector<ParameterGroup>{{.parameters = std::move(parameters)}}, options) {}
+  explicit Adam(const std::vector<ParameterGroup>& groups, const AdamOptions& options = {});
 
  private:
   void update() override;
@@ -52,7 +54,9 @@ struct AdamWOptions {
 class AdamW : public Adam {
  public:
   explicit AdamW(std::vector<Tensor> parameters, const AdamWOptions& options = {})
-      : Adam(std::move(parameters),
+      : AdamW(std::vector<ParameterGroup>{{.parameters = std::move(parameters)}}, options) {}
+  explicit AdamW(const std::vector<ParameterGroup>& groups, const AdamWOptions& options = {})
+      : Adam(groups,
              {options.lr, options.beta1, options.beta2, options.eps, options.weight_decay, true}) {}
 };
 

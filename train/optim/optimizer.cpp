@@ -20,6 +20,13 @@ std::string describe(const TensorOptions& placement) {
   return fmt::format("{} on {}", to_string(placement.dtype), to_string(placement.device));
 }
 
+std::vector<Tensor> parameters_in(const std::vector<ParameterGroup>& groups) {
+  std::vector<Tensor> parameters;
+  for (const ParameterGroup& group : groups)
+    parameters.insert(parameters.end(), group.parameters.begin(), group.parameters.end());
+  return parameters;
+}
+
 }  // namespace
 
 Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters, double lr)
@@ -38,6 +45,29 @@ Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters, double lr
   check_setting("the learning rate", lr);
   lr_ = keep("lr", full({}, lr, {DType::Float64, placement_.device}));
   settings_ = {{"optimizer", name}, {"lr", fmt::to_string(lr)}};
+}
+
+Optimizer::Optimizer(const char* name, const std::vector<ParameterGroup>& groups, double lr)
+    : Optimizer(name, parameters_in(groups), lr) {
+  for (size_t number = 0; const ParameterGroup& group : groups) {
+    if (group.lr) add_setting(fmt::format("group_{}_lr", number).c_str(), *group.lr);
+    if (group.weight_decay)
+      add_setting(fmt::format("group_{}_weight_decay", number).c_str(), *group.weight_decay);
+    if (group.lr && lr == 0)
+      fail("{}: its learning rate must be above 0 for a group to have another", name);
+    shares_and_decays_.insert(shares_and_decays_.end(), group.parameters.size(),
+                              {group.lr ? *group.lr / lr : 1, group.weight_decay});
+    ++number;
+  }
+}
+
+Tensor Optimizer::rate_for(size_t parameter, const Tensor& rate) const {
+  const double share = shares_and_decays_.empty() ? 1 : shares_and_decays_[parameter].first;
+  return share == 1 ? rate : rate * share;
+}
+
+double Optimizer::weight_decay_for(size_t parameter, double usual) const {
+  return shares_and_decays_.empty() ? usual : shares_and_decays_[parameter].second.value_or(usual);
 }
 
 void Optimizer::zero_grad() {

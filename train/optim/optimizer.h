@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include <edgefuse/core/creation.h>
@@ -8,6 +9,14 @@
 #include <edgefuse/core/module/settings.h>
 
 namespace edgefuse {
+
+/// Parameters whose settings differ from the optimiser's.
+struct ParameterGroup {
+  std::vector<Tensor> parameters;
+  /// It keeps its ratio to the optimiser's learning rate when that changes, as under a schedule.
+  std::optional<double> lr;
+  std::optional<double> weight_decay;
+};
 
 /// Updates parameters from their gradients. All its state lives in tensors beside the parameters,
 /// and step() is written in public ops, so it can be part of a compiled function.
@@ -37,6 +46,7 @@ class Optimizer {
   /// The parameters must share a device and a dtype, and keep them. `name` begins each error, and
   /// is not copied: give a literal.
   Optimizer(const char* name, std::vector<Tensor> parameters, double lr);
+  Optimizer(const char* name, const std::vector<ParameterGroup>& groups, double lr);
 
   /// The update itself, which runs with no history recorded.
   virtual void update() = 0;
@@ -45,6 +55,11 @@ class Optimizer {
   DType dtype() const { return placement_.dtype; }
   /// A float64 scalar.
   const Tensor& lr() const { return lr_; }
+
+  /// `rate`, which is proportional to lr(), for the group of a parameter.
+  Tensor rate_for(size_t parameter, const Tensor& rate) const;
+  /// Its group's, or else `usual`.
+  double weight_decay_for(size_t parameter, double usual) const;
 
   /// The parameter's gradient, with the L2 penalty's.
   static Tensor decayed_gradient(const Tensor& parameter, double weight_decay);
@@ -64,6 +79,8 @@ class Optimizer {
   Settings settings_;
   std::vector<NamedTensor> state_;
   std::vector<Tensor> parameters_;
+  std::vector<std::pair<double, std::optional<double>>>
+      shares_and_decays_;  ///< For each parameter, if there are groups.
   TensorOptions placement_;
   Tensor lr_;
 };

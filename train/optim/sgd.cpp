@@ -6,8 +6,8 @@
 
 namespace edgefuse {
 
-SGD::SGD(std::vector<Tensor> parameters, const SGDOptions& options)
-    : Optimizer("SGD", std::move(parameters), options.lr), options_(options) {
+SGD::SGD(const std::vector<ParameterGroup>& groups, const SGDOptions& options)
+    : Optimizer("SGD", groups, options.lr), options_(options) {
   add_setting("momentum", options.momentum);
   add_setting("weight_decay", options.weight_decay);
   add_setting("nesterov", options.nesterov ? 1 : 0);
@@ -20,13 +20,13 @@ void SGD::update() {
   for (size_t i = 0; i < parameters().size(); ++i) {
     const Tensor& parameter = parameters()[i];
     if (!parameter.grad().defined()) continue;
-    Tensor direction = decayed_gradient(parameter, options_.weight_decay);
+    Tensor direction = decayed_gradient(parameter, weight_decay_for(i, options_.weight_decay));
     if (options_.momentum > 0) {
       const Tensor& velocity = velocities_[i];
       velocity.assign(options_.momentum * velocity + direction);
       direction = options_.nesterov ? direction + options_.momentum * velocity : velocity;
     }
-    parameter.assign(parameter - step_size * direction);
+    parameter.assign(parameter - rate_for(i, step_size) * direction);
   }
 }
 

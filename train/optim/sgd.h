@@ -22,7 +22,9 @@ struct SGDOptions {
 class SGD : public Optimizer {
  public:
   /// Build it once the model is on its device. Throws if an option is out of range.
-  explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {});
+  explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {})
+      : SGD(std::vector<ParameterGroup>{{.parameters = std::move(parameters)}}, options) {}
+  explicit SGD(const std::vector<ParameterGroup>& groups, const SGDOptions& options = {});
 
  private:
   void update() override;

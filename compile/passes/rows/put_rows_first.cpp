@@ -5,6 +5,7 @@
 #include <edgefuse/compile/passes/rows/put_rows_first.h>
 #include <edgefuse/compile/passes/rows/stored_matmul.h>
 #include <edgefuse/compile/passes/rows/stored_shape.h>
+#include <edgefuse/core/ops/shapes.h>
 #include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
@@ -74,7 +75,7 @@ Tensor transposed(const Stored& x, const Node& node) {
     shape[dim].varies() ? of_rows.push_back(varying_dim(x.shape, from))
                         : of_features.push_back(stored_dim(x.shape, from));
   }
-  return permuted(spread(x.data, inverse_of(of_rows), varying_dims(shape)), of_features);
+  return permute(spread(x.data, inverse_of(of_rows), varying_dims(shape)), of_features);
 }
 
 // Each varying size, with the product of the fixed ones before it.
@@ -108,7 +109,7 @@ Tensor joined(const std::vector<Stored>& parts, const Node& node) {
   if (shape[dim].varies() && varying_dims(shape).size() > 1) return {};
   Inputs stored;
   for (const Stored& part : parts)
-    stored.push_back(part.shape.varies() ? part.data : permuted(part.data, stored_order(shape)));
+    stored.push_back(part.shape.varies() ? part.data : permute(part.data, stored_order(shape)));
   return cat(stored, shape[dim].varies() ? 0 : stored_dim(shape, dim));
 }
 

@@ -3,6 +3,7 @@
 
 #include <edgefuse/compile/passes/rows/stored_shape.h>
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/ops/shapes.h>
 
 namespace edgefuse::detail {
 
@@ -31,17 +32,6 @@ int64_t stored_dim(const Dims& shape, int64_t dim) {
   return 1 + dim - std::count_if(shape.begin(), shape.begin() + dim, std::mem_fn(&Size::varies));
 }
 
-Tensor permuted(Tensor x, const Order& order) {
-  Order present(order.size());
-  std::iota(present.begin(), present.end(), 0);
-  for (int64_t dim = 0; dim < std::ssize(order); ++dim) {
-    const int64_t other = std::ranges::find(present, order[dim]) - present.begin();
-    if (other != dim) x = x.transpose(dim, other);
-    std::swap(present[dim], present[other]);
-  }
-  return x;
-}
-
 Order inverse_of(const Order& order) {
   Order inverse(order.size());
   for (int64_t dim = 0; dim < std::ssize(order); ++dim) inverse[order[dim]] = dim;
@@ -51,7 +41,7 @@ Order inverse_of(const Order& order) {
 Tensor to_stored(const Tensor& x, const Dims& shape) {
   if (has_rows_first(shape)) return x;
   const NoGrad no_grad;
-  const Tensor sorted = permuted(x, stored_order(shape));
+  const Tensor sorted = permute(x, stored_order(shape));
   Dims merged = stored_shape(shape);
   merged.front() = dims_of(sorted).extent(0, x.dim() - std::ssize(merged) + 1);
   return sorted.reshape(merged.fixed());
@@ -62,7 +52,7 @@ Tensor from_stored(const Tensor& x, const Dims& shape, std::span<const int64_t> 
   const Order order = stored_order(shape);
   Shape sorted;
   for (const int64_t dim : order) sorted.push_back(shape[dim].at(counts));
-  return permuted(x.reshape(sorted), inverse_of(order)).clone();
+  return permute(x.reshape(sorted), inverse_of(order)).clone();
 }
 
 }  // namespace edgefuse::detail

@@ -16,8 +16,6 @@ Order stored_order(const Dims& shape);
 /// Where a dimension that does not vary lies in the stored shape.
 int64_t stored_dim(const Dims& shape, int64_t dim);
 
-/// Dimension i of the result is dimension order[i] of `x`.
-Tensor permuted(Tensor x, const Order& order);
 Order inverse_of(const Order& order);
 
 // For a call's own tensors, whose traced shape was `shape`.
