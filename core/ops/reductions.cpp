@@ -30,13 +30,12 @@ Tensor norm(const Tensor& x, int64_t dim, bool keepdim) {
 Tensor norm(const Tensor& x, double p, int dim, bool keepdim) {
   if (!(p > 0)) fail("norm: p must be above 0, not {}", p);
   if (p == 2) return norm(x, int64_t{dim}, keepdim);
-  const Tensor size = abs(x);
-  if (p == 1) return size.sum(dim, keepdim);
-  if (std::isinf(p)) return size.max(dim, keepdim);
+  if (p == 1) return abs(x).sum(dim, keepdim);
+  if (std::isinf(p)) return abs(x).max(dim, keepdim);
   const auto power = [](const Tensor& base, double exponent) {
     return where(eq(base, 0), 0, pow(where(eq(base, 0), 1, base), exponent));
   };
-  return power(power(size, p).sum(dim, keepdim), 1 / p);
+  return power(power(where(x < 0, -x, x), p).sum(dim, keepdim), 1 / p);
 }
 
 Tensor normalize(const Tensor& x, int64_t dim) { return normalize(x, 2.0, static_cast<int>(dim)); }

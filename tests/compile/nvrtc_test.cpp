@@ -29,11 +29,14 @@ TEST_P(Nvrtc, CompilesTheKernelsOfEveryCase) {
                                              .build = build});
   const Graph graph = sample_graph({});
   for (const Case& test_case : cases()) {
-    // These two sort an index that a kernel must first have checked.
-    if (test_case.name == "rows" || test_case.name == "scatter") continue;
     const DType dtype = GetParam() == 86 ? DType::Float64 : DType::Float32;
     const Tensors inputs = make_inputs(test_case.inputs, dtype, {});
-    compile([&] { return output_and_gradients(test_case.function, inputs, graph); })();
+    detail::Dispatcher(CompileOptions())
+        .prepare(
+            [&](const auto& /*none*/) {
+              return output_and_gradients(test_case.function, inputs, graph);
+            },
+            {});
   }
   EXPECT_GT(kernels, std::ssize(cases()));
 }

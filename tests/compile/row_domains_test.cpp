@@ -159,7 +159,7 @@ TEST(Recompiling, IsReportedTheFirstTimeWithTheModule) {
   fast(ones({3}));
   EXPECT_TRUE(identical(broadcast(ones({3}), ones({1})), full({3}, 2)));
   const std::string warnings = ::testing::internal::GetCapturedStderr();
-  EXPECT_TRUE(contains(warnings, "(in 0.0)"));
+  EXPECT_TRUE(contains(warnings, "(in the child 0.0)"));
   EXPECT_TRUE(contains(warnings, "took it for the same rows as another's (at the top level)"));
 }
 

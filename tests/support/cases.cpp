@@ -9,6 +9,7 @@
 #include <edgefuse/core/ops/reductions.h>
 #include <edgefuse/core/ops/shapes.h>
 #include <edgefuse/core/ops/sorting.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/random.h>
 
 namespace edgefuse::testing {
@@ -159,8 +160,9 @@ Tensors make_inputs(const std::vector<Shape>& shapes, DType dtype, Device device
 }
 
 Tensor weighted_total(const Tensor& output) {
-  const Tensor steps = arange(output.numel(), output.device()).to(DType::Float64);
-  return (output * sin(steps * 1.7 + 1).to(output.dtype()).reshape(output.shape())).sum();
+  const detail::Dims& shape = detail::dims_of(output);
+  const Tensor steps = arange(shape.numel(), output.device()).to(DType::Float64);
+  return (output * detail::reshaped(sin(steps * 1.7 + 1).to(output.dtype()), shape)).sum();
 }
 
 Tensors output_and_gradients(const Function& function, const Tensors& inputs, const Graph& graph) {
