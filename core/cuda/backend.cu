@@ -191,25 +191,12 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::grouped_outer(args);
   }
 
-  // CUB's sort is faster on long lines, but takes no strided ones, and a dozen launches for a short
-  // one.
   void sort(const SortArgs& args) override {
-    constexpr int64_t kFirstWays = 64, kWays = 4;
-    const int64_t length = args.lines.extent.most,
-                  count = args.lines.outer * length * args.lines.inner;
-    const auto scratch = Storage::allocate(count * 4, Device::cuda());
-    int32_t *to = args.order, *other = reinterpret_cast<int32_t*>(scratch->data());
-    for (int64_t run = kFirstWays; run < length; run *= kWays)
-      std::swap(to, other);  // To end in `order`.
-    for (int64_t run = 1; run == 1 || run < length; std::swap(to, other)) {
-      const int64_t ways = run == 1 ? kFirstWays : kWays;
-      SortArgs pass = args;
-      pass.order = to;
-      visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {
-        each(tasks::Merge<T>{pass, run == 1 ? nullptr : other, run, ways}, count, ways);
-      });
-      run *= ways;
-    }
+    const auto scratch = Storage::allocate(args.lines.elements() * 4, Device::cuda());
+    visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {
+      merge_sort<T>(args, reinterpret_cast<int32_t*>(scratch->data()),
+                    [&](const auto& pass) { each(pass, args.lines.elements(), pass.ways); });
+    });
   }
 
   void edit_loops(const LoopArgs& args) override {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include <edgefuse/core/dtype.h>
 #include <edgefuse/core/kernels/graph_building.h>
 
@@ -15,6 +17,8 @@ struct Lines {
     task = task / inner % tasks;
     return start;
   }
+
+  int64_t elements() const { return outer * extent.most * inner; }
 
   int64_t outer = 1;
   Count extent;
@@ -156,4 +160,22 @@ struct Search {
 };
 
 }  // namespace tasks
+
+/// The GPU's sort. `launch` runs a pass for each element, and `scratch` is as large as the order.
+template <class T, class Launch>
+void merge_sort(const SortArgs& args, int32_t* scratch, const Launch& launch) {
+  constexpr int64_t kFirstWays = 64, kWays = 4;
+  const int64_t length = args.lines.extent.most;
+  int32_t *to = args.order, *other = scratch;
+  // The last pass must write to the order.
+  for (int64_t run = kFirstWays; run < length; run *= kWays) std::swap(to, other);
+  for (int64_t run = 1; run == 1 || run < length; std::swap(to, other)) {
+    const int64_t ways = run == 1 ? kFirstWays : kWays;
+    SortArgs pass = args;
+    pass.order = to;
+    launch(tasks::Merge<T>{pass, run == 1 ? nullptr : other, run, ways});
+    run *= ways;
+  }
+}
+
 }  // namespace edgefuse::detail

@@ -5,6 +5,8 @@
 #include <sstream>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/kernels/sequences.h>
+#include <edgefuse/core/ops/elementwise.h>
 #include <edgefuse/core/ops/in_place.h>
 #include <edgefuse/core/ops/indexing.h>
 #include <edgefuse/core/ops/print.h>
@@ -37,6 +39,22 @@ TEST_P(Sequences, AgreeWithTheStandardLibrary) {
     EXPECT_EQ(line(cumsum(both, 1)), sums) << count;
     EXPECT_EQ(line(argsort(both, 1, true)), order) << count;
     EXPECT_EQ(mask_to_index(tensor(keys).to(device()) > 0).to_vector<int64_t>(), positive) << count;
+  }
+}
+
+TEST(MergeSort, AgreesWithTheCpusSortWhenRunOnTheHost) {
+  for (const int64_t length : {1, 64, 65, 256, 257, 1500}) {
+    for (const bool descends : {false, true}) {
+      const Tensor drawn = randint(-20, 20, {2, length, 3}).to(DType::Float32);
+      const Tensor keys = masked_fill(drawn, eq(drawn, 7), NAN);
+      std::vector<int32_t> order(keys.numel(), -1), scratch(order);
+      const detail::SortArgs args{
+          keys.dtype(), {2, {length}, 3}, descends, keys.data<float>(), order.data()};
+      detail::merge_sort<float>(args, scratch.data(), [&](const auto& pass) {
+        for (int64_t thread = keys.numel(); thread-- > 0;) pass(thread);
+      });
+      EXPECT_EQ(order, argsort(keys, 1, descends).to_vector<int32_t>()) << length;
+    }
   }
 }
 
