@@ -35,26 +35,28 @@ COMPILE_MODES = ("default", "reduce-overhead", "max-autotune")
 WARM_UP_EPOCHS = 4
 
 
-def make_conv(work: Workload, inputs: int, outputs: int, last: bool) -> torch.nn.Module:
+def make_conv(work: Workload, inputs: int, outputs: int, last: bool, prepared: bool) -> torch.nn.Module:
     if work.conv == "gcn":
-        return gnn.GCNConv(inputs, outputs, normalize=False)
+        return gnn.GCNConv(inputs, outputs, normalize=not prepared)
     heads = work.out_heads if last else work.heads
     options = {"heads": heads, "concat": not last, "dropout": work.dropout}
     if work.conv == "transformer":
         return gnn.TransformerConv(inputs, outputs, **options)
     conv = {"gat": gnn.GATConv, "gatv2": gnn.GATv2Conv}[work.conv]
-    return conv(inputs, outputs, add_self_loops=False, **options)
+    return conv(inputs, outputs, add_self_loops=not prepared, **options)
 
 
 class Model(torch.nn.Module):
-    def __init__(self, work: Workload, features: int, classes: int) -> None:
+    """Unless the edges are `prepared`, its layers add self loops and normalise, as by default."""
+
+    def __init__(self, work: Workload, features: int, classes: int, prepared: bool = True) -> None:
         super().__init__()
         self.work = work
         self.activation = F.relu if work.conv == "gcn" else F.elu
         inputs = [features] + [work.hidden * work.heads] * (work.layers - 1)
         self.convs = torch.nn.ModuleList(
-            [make_conv(work, size, work.hidden, last=False) for size in inputs[:-1]]
-            + [make_conv(work, inputs[-1], classes, last=True)]
+            [make_conv(work, size, work.hidden, False, prepared) for size in inputs[:-1]]
+            + [make_conv(work, inputs[-1], classes, True, prepared)]
         )
 
     def forward(self, x: Tensor, *edges: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,10 @@ enum class CompileBackend : uint8_t {
 struct CompileOptions {
   Mode mode = Mode::Captured;
   Dynamic dynamic = Dynamic::Auto;
+  /// If set, it decides in the place of `dynamic` which sizes of the tensor arguments vary. For
+  /// each argument, it has a name for each dimension that does, as in {{"nodes"}, {"", "edges"}}.
+  /// Sizes of one name are equal.
+  std::optional<std::vector<std::vector<std::string>>> named_sizes;
   /// 0 fuses nothing. 1 fuses pointwise ops and gathers with the reduction beside them. 2 adds
   /// common subexpressions, algebra and reordering. 3 stitches dependent reductions together, and
   /// merges independent kernels.

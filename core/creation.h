@@ -35,9 +35,12 @@ Tensor zero_rows(const Tensor& tensor, int64_t width);
 struct BlobOptions {
   Shape strides;                ///< In elements. With none, the data is in row-major order.
   std::shared_ptr<void> owner;  ///< Kept for as long as any tensor has the data.
+  /// Lets a compiled function take it as constant. That keeps a copy, and compares the two in each
+  /// call.
+  bool seldom_changes = false;
 };
-/// A tensor over memory of your own, with no copy. You may write to that at any time, so a compiled
-/// function never takes it as constant.
+/// A tensor over memory of your own, with no copy. You may write to that at any time, so by default
+/// a compiled function never takes it as constant.
 Tensor from_blob(void* data, const Shape& shape, TensorOptions options = {},
                  const BlobOptions& blob = {});
 

@@ -22,7 +22,9 @@ struct Dispatcher::State {
 
   explicit State(const CompileOptions& chosen)
       : options(chosen),
-        policy(chosen.backend == CompileBackend::Replay ? Dynamic::Off : chosen.dynamic) {}
+        policy(chosen.backend == CompileBackend::Replay ? Dynamic::Off : chosen.dynamic) {
+    if (chosen.backend == CompileBackend::Replay) options.named_sizes.reset();
+  }
 
   std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments) {
     std::optional<Mismatch> mismatch = drop_stale();

@@ -30,8 +30,10 @@ std::vector<Tensor> PendingBackward::run(const std::vector<Tensor>& grads) const
     Counts own = counts;
     const std::vector<Tensor> gradients = pass.runner->run(std::move(sources), own);
     for (size_t i = 0; i < gradients.size(); ++i) {
-      Tensor& total = totals[place_of(all.sources, pass.history.sources[i])];
-      total = total.defined() ? total + gradients[i] : gradients[i];
+      const int source = pass.history.sources[i];
+      const Tensor gradient = from_stored(gradients[i], pass.runner->sources()[source].shape, own);
+      Tensor& total = totals[place_of(all.sources, source)];
+      total = total.defined() ? total + gradient : gradient;
     }
   };
   if (std::ranges::all_of(grads, &Tensor::defined)) {

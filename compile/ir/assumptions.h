@@ -17,7 +17,7 @@ class Assumptions {
       : changeable_(std::move(changeable)) {}
 
   /// Whether it is an input that the function neither writes nor learns, that has not changed,
-  /// and that cannot change unnoticed.
+  /// and that cannot change unnoticed or is worth comparing with a copy.
   bool is_unchanging(const Dataflow& flow, Value input) const;
   /// Whether it is also worth folding: indices are, and vectors such as edge weights.
   bool could_fix(const Dataflow& flow, Value input) const;
@@ -29,6 +29,8 @@ class Assumptions {
  private:
   std::vector<std::weak_ptr<Storage>> changeable_;
   std::vector<std::pair<std::shared_ptr<Storage>, uint64_t>> versions_;
+  /// Tensors that may change with no new version, and what they held.
+  std::vector<std::pair<Tensor, Tensor>> copies_;
 };
 
 }  // namespace edgefuse::detail

@@ -7,6 +7,10 @@
 #include <edgefuse/compile/inspect/print.h>
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/attach_csr.h>
+#include <edgefuse/compile/passes/canonical/cancel_views.h>
+#include <edgefuse/compile/passes/canonical/expand_vector_matmuls.h>
+#include <edgefuse/compile/passes/canonical/push_selects.h>
+#include <edgefuse/compile/passes/canonical/recognise_softmax.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
 #include <edgefuse/compile/passes/fold_constants.h>
@@ -77,6 +81,10 @@ class Pipeline {
     const bool rewrites = generates_ && options_.opt_level >= 2;
     const bool prunes = rewrites && options_.prune;
 
+    PASS(rewrites, push_selects);
+    PASS(rewrites, expand_vector_matmuls);
+    PASS(rewrites, cancel_views);
+    PASS(rewrites, recognise_softmax);
     PASS(rewrites, hoist_linear);
     runners_.pruned = PASS(prunes, trim_rows);
     PASS(rewrites, factor_messages);

@@ -94,7 +94,7 @@ class FunctionTracer final : public Tracer {
   std::set<std::string> unfused_seen_;
   Builder builder_;
   RowDomains domains_;
-  Placeholders placeholders_{builder_, domains_};
+  Placeholders placeholders_{builder_, domains_, options_};
   Dataflow& flow_ = builder_.flow;
   Trace trace_;
   bool device_known_ = false;

@@ -56,7 +56,9 @@ std::vector<Argument> Placeholders::for_arguments(const std::vector<Argument>& a
 Tensor Placeholders::add_tensor(const Tensor& now, size_t position, bool size_varies) {
   address(now);  // Rejects a tensor of another trace.
   auto kind = Signature::TensorKind::of(now);
-  if (now.dim() > 0) {
+  if (const auto& names = options_.named_sizes) {
+    if (position < names->size()) name_sizes(kind, (*names)[position]);
+  } else if (now.dim() > 0) {
     const int64_t dim = dim_that_may_vary(now);
     const auto [size, reason] = size_for(now.size(dim), size_varies, now.device(), false);
     kind.type.shape[dim] = size;
@@ -66,6 +68,29 @@ Tensor Placeholders::add_tensor(const Tensor& now, size_t position, bool size_va
   signature_.arguments[position] = kind;
   return builder_.handle(
       builder_.add_source({Role::Passed, static_cast<int>(position)}, kind.type));
+}
+
+void Placeholders::name_sizes(Signature::TensorKind& kind, const std::vector<std::string>& names) {
+  Dims& shape = kind.type.shape;
+  if (names.size() > shape.size())
+    fail("named_sizes: {} names are given for an argument of shape {}", names.size(),
+         to_string(shape));
+  kind.reasons.resize(shape.size());
+  for (size_t dim = 0; dim < names.size(); ++dim) {
+    if (names[dim].empty()) continue;
+    const int64_t now = shape[dim].fixed();
+    TracedSize traced;
+    if (const auto known = named_.find(names[dim]); known == named_.end()) {
+      traced = size_for(now, true, kind.type.device, false);
+      named_[names[dim]] = traced.size;
+    } else if (known->second.now() == now) {
+      traced = {known->second, fmt::format("it is named '{}', as an earlier one is", names[dim])};
+    } else {
+      fail("named_sizes: '{}' is both {} and {}", names[dim], to_string(known->second), now);
+    }
+    shape[dim] = traced.size;
+    kind.reasons[dim] = traced.reason;
+  }
 }
 
 Edges Placeholders::add_graph(Signature::GraphKind kind, const Edges& now, bool size_varies) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <edgefuse/compile/options.h>
 #include <edgefuse/compile/trace/row_domains.h>
 #include <edgefuse/compile/trace/signature.h>
 
@@ -9,7 +10,8 @@ namespace edgefuse::detail {
 /// that goes with them.
 class Placeholders {
  public:
-  Placeholders(Builder& builder, RowDomains& domains) : builder_(builder), domains_(domains) {}
+  Placeholders(Builder& builder, RowDomains& domains, const CompileOptions& options)
+      : builder_(builder), domains_(domains), options_(options) {}
 
   std::vector<Argument> for_arguments(const std::vector<Argument>& arguments,
                                       const std::vector<Variation>& variations);
@@ -34,9 +36,12 @@ class Placeholders {
   TracedSize size_for(int64_t now, bool varies, Device device, bool is_of_a_graph);
   Edges add_graph(Signature::GraphKind kind, const Edges& now, bool size_varies);
   Tensor add_tensor(const Tensor& now, size_t position, bool size_varies);
+  void name_sizes(Signature::TensorKind& kind, const std::vector<std::string>& names);
 
   Builder& builder_;
   RowDomains& domains_;
+  const CompileOptions& options_;
+  std::map<std::string, Size> named_;
   Signature signature_;
   std::vector<TracedGraph> graphs_;
   std::map<int64_t, std::string> fixed_counts_;

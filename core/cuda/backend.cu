@@ -160,6 +160,10 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     throw_if_faulted(*fault_);
   }
 
+  void poll() override {
+    if (fault_->message != 0) synchronize();
+  }
+
   void* stream() override { return cuda::stream(); }
   void* use_stream(void* stream) override {
     return cuda::use_callers_stream(static_cast<cudaStream_t>(stream));

@@ -154,6 +154,8 @@ class Backend {
   /// Synchronises.
   virtual void download(void* to, const void* from, size_t bytes) = 0;
   virtual void synchronize() = 0;
+  /// Throws the fault of work that has finished, if there is one, and otherwise does not wait.
+  virtual void poll() {}
   virtual void* stream() = 0;
   /// From now on, queues this thread's work on a caller's stream, or with null on our own, after
   /// all its work so far. Returns the caller's stream until now.

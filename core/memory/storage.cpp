@@ -1,12 +1,21 @@
+#include <algorithm>
+#include <array>
 #include <atomic>
 
 #include <edgefuse/core/memory/allocator.h>
+#include <edgefuse/core/memory/outside_allocator.h>
 #include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail {
 namespace {
 
 thread_local std::vector<std::shared_ptr<Storage>>* retained = nullptr;
+
+// Never destroyed, like our own.
+Allocator& outside_allocator(Device device) {
+  static auto* const allocators = new std::array<Allocator, 2>();
+  return (*allocators)[device.is_cuda() ? 1 : 0];
+}
 
 }  // namespace
 
@@ -16,10 +25,15 @@ std::shared_ptr<Storage> Storage::allocate(int64_t bytes, Device device) {
   return storage;
 }
 
-Storage::Storage(int64_t bytes, Device device)
-    : data_(static_cast<std::byte*>(CachingAllocator::of(device).allocate(bytes))),
-      owned_bytes_(bytes),
-      device_(device) {}
+Storage::Storage(int64_t bytes, Device device) : device_(device) {
+  if (const Allocator& outside = outside_allocator(device)) {
+    owner_ = outside(std::max<int64_t>(bytes, 1));
+    point_at(owner_.get());
+  } else {
+    point_at(CachingAllocator::of(device).allocate(bytes));
+    owned_bytes_ = bytes;
+  }
+}
 
 uint64_t Storage::new_version() {
   static std::atomic<uint64_t> latest = 0;
@@ -37,3 +51,7 @@ RetainAllocations::RetainAllocations(std::vector<std::shared_ptr<Storage>>& keep
 RetainAllocations::~RetainAllocations() { retained = nullptr; }
 
 }  // namespace edgefuse::detail
+
+void edgefuse::set_allocator(Device device, Allocator allocator) {
+  detail::outside_allocator(device) = std::move(allocator);
+}

@@ -46,6 +46,8 @@ class Storage {
   bool read_only = false;
   /// Set once mutable_data() has given out a pointer, through which it may change unnoticed.
   bool exposed = false;
+  /// Whether it is worth taking as constant all the same, and comparing with a copy.
+  bool seldom_changes = false;
 
   /// If this is a relation's index: see csr_of().
   Csr csr;

@@ -117,6 +117,7 @@ Tensor from_blob(void* data, const Shape& shape, TensorOptions options, const Bl
   const auto storage = std::make_shared<detail::Storage>(std::shared_ptr<void>(blob.owner, data),
                                                          detail::Storage::Kind::Borrowed);
   storage->exposed = true;
+  storage->seldom_changes = blob.seldom_changes;
   Tensor borrowed = detail::view_of(storage, 0, {shape, options.dtype, options.device});
   if (!blob.strides.empty()) borrowed.impl().strides = blob.strides;
   return borrowed;

@@ -13,6 +13,7 @@
 #include <edgefuse/core/error.h>
 #include <edgefuse/core/graph/graph.h>
 #include <edgefuse/core/io/safetensors.h>
+#include <edgefuse/core/memory/outside_allocator.h>
 #include <edgefuse/core/module/module.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/ops/elementwise.h>

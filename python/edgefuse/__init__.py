@@ -1,0 +1,13 @@
+"""Compiles PyTorch's graph networks to fused kernels.
+
+model = edgefuse.compile(model)
+step = edgefuse.compile(loss_fn, optimizer)
+"""
+
+from .comparing import bench, compare
+from .errors import FallbackError, FallbackWarning
+from .frontend import compile, explain
+from .native import ef
+
+__version__: str = ef.version
+__all__ = ["FallbackError", "FallbackWarning", "bench", "compare", "compile", "explain"]

@@ -1,0 +1,97 @@
+"""Whole models, as PyG's users run them."""
+
+import copy
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import edgefuse
+import pytest
+import torch
+import torch_geometric.nn as gnn
+from support import REPLAY, assert_agrees, edges, learning
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "benchmarks"))
+census = importlib.import_module("census")
+
+
+def backend_of_the_entry_point():
+    return census.find_backend(re.search(r'^edgefuse = "(edgefuse.backend.*)"', (ROOT / "pyproject.toml").read_text(), re.M)[1])
+
+
+@pytest.mark.parametrize("name", ["conv.ChebConv", "conv.NNConv", "conv.HEATConv", "model.to_hetero_SAGE", "pool.TopKPooling"])
+@pytest.mark.parametrize("captures", [False, True])
+def test_part_of_the_census(name, captures):
+    flags = dict.fromkeys(["capture_dynamic_output_shape_ops", "capture_scalar_outputs"], captures)
+    with torch._dynamo.config.patch(flags), torch.device("cpu"):
+        result = census.run(census.CASES[name], backend_of_the_entry_point(), 1e-5)
+    assert result.failure is None
+
+
+@pytest.mark.parametrize("kind", [gnn.GATv2Conv, gnn.TransformerConv])
+def test_attention_stores_nothing_for_each_edge(kind):
+    compiled = assert_agrees(kind(8, 8, heads=2).double(), (learning(30, 8, dtype=torch.float64), edges(30, 200)))
+    assert edgefuse.explain(compiled).count("Edge-sized tensors: none") == 2
+
+
+def test_a_missing_op_is_reported_once_and_explained(monkeypatch):
+    model = gnn.MLP([3, 4, 4, 2], act=lambda x: torch.special.i0(x), norm=None)
+    with pytest.raises(edgefuse.FallbackError, match="leaves i0 to PyTorch"):
+        edgefuse.compile(model)(learning(5, 3))
+    monkeypatch.delenv("EDGEFUSE_STRICT")
+    with pytest.warns(edgefuse.FallbackWarning) as warned:
+        compiled = assert_agrees(model, (learning(5, 3),), (learning(6, 3),), options=REPLAY)
+    assert [x.category for x in warned].count(edgefuse.FallbackWarning) == 1
+    assert "Left to PyTorch: i0 in the top level, because edgefuse has no such op" in edgefuse.explain(compiled)
+
+
+def test_half_precision_is_left_to_pytorch(lenient):
+    with pytest.warns(edgefuse.FallbackWarning, match="bfloat16"):
+        assert_agrees(torch.nn.Linear(3, 2).bfloat16(), (learning(5, 3, dtype=torch.bfloat16),))
+
+
+def test_batches_from_workers_that_fork_after_a_compilation():
+    with torch.device("cpu"):
+        graphs = [Data(x=torch.randn(n, 3), edge_index=edges(n, 2 * n)) for n in range(3, 15)]
+    conv = gnn.SAGEConv(3, 2)
+
+    def pooled(data):
+        return gnn.global_mean_pool(conv(data.x, data.edge_index), data.batch)
+
+    compiled = edgefuse.compile(pooled)
+    for _ in range(2):
+        with torch.device("cpu"):
+            batches = list(DataLoader(graphs, 3, num_workers=2))
+        for data in batches:
+            data = data.to(conv.lin_l.weight.device)
+            torch.testing.assert_close(compiled(data), pooled(data))
+
+
+def test_distributed_data_parallel(tmp_path):
+    script = Path(__file__).with_name("two_processes.py")
+    processes = [subprocess.Popen([sys.executable, script, str(rank), tmp_path / "meet"]) for rank in range(2)]
+    assert [process.wait(300) for process in processes] == [0, 0]
+
+
+def test_compare_and_bench_leave_the_model_and_the_generator_alone(monkeypatch):
+    # Inductor would take a minute, so a faulty compiler stands in for it.
+    monkeypatch.setitem(edgefuse.comparing.COMPILERS, "inductor", plant_a_fault)
+    model, inputs = gnn.GCN(3, 4, 2, dropout=0.5, norm="batch_norm"), (torch.randn(9, 3), edges(9, 20))
+    before = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    errors, times = edgefuse.compare(model, inputs), edgefuse.bench(model, inputs, 0.01)
+    torch.testing.assert_close((model.state_dict(), torch.get_rng_state()), before)
+    assert model.training
+    assert max(errors["edgefuse"].values()) < 1e-5
+    assert errors["inductor"] == pytest.approx({"outputs": 0.1, "gradients": 0.1}, rel=1e-3)
+    assert times["edgefuse"]["speed-up"] == times["eager"]["ms"] / times["edgefuse"]["ms"]
+    assert repr(times).split()[:2] == ["ms", "speed-up"]
+
+
+def plant_a_fault(model):
+    model.register_forward_hook(lambda _, __, y: y * 1.1)
+    return model
