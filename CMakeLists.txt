@@ -26,7 +26,14 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
 endif()
 
+# The libraries that no package bundles: the C and C++ runtimes, and CUDA's.
+set(EDGEFUSE_MACHINES_OWN "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc[+][+])[.]so"
+                          "^lib(cuda|cublas|cusparse|cupti|nv)")
+
 find_package(fmt REQUIRED)
+if(SKBUILD)
+  add_compile_definitions(FMT_HEADER_ONLY) # So that the module needs no library of this machine's.
+endif()
 include(cmake/cuda.cmake)
 include(cmake/targets.cmake)
 find_package(nlohmann_json 3 REQUIRED)

@@ -80,10 +80,9 @@ configure_package_config_file(cmake/edgefuseConfig.cmake.in package/edgefuseConf
 write_basic_package_version_file(package/edgefuseConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})
 
-# Only the archive gets these. The C and C++ runtimes and CUDA must be the machine's own.
+# Only the archive gets these.
 install(RUNTIME_DEPENDENCY_SET dependencies DESTINATION ${bundled} COMPONENT bundled EXCLUDE_FROM_ALL
-        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so"
-                            "^lib(cuda|cublas|cusparse|cupti|nv|edgefuse)")
+        PRE_EXCLUDE_REGEXES ${EDGEFUSE_MACHINES_OWN} ^libedgefuse)
 set(flavour cpu)
 if(EDGEFUSE_HAS_CUDA)
   set(flavour cuda${CUDAToolkit_VERSION_MAJOR})

@@ -1,31 +1,8 @@
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 
 #include <edgefuse/compile/ir/assumptions.h>
-#include <edgefuse/core/cpu/parallel.h>
-#include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
-namespace {
-
-// It waits for a GPU.
-bool differs(const Tensor& tensor, const Tensor& copy) {
-  if (tensor.device().is_cuda() || !is_contiguous(tensor))
-    return (ne(tensor, copy) & (eq(tensor, tensor) | eq(copy, copy))).sum().item() > 0;
-  constexpr int64_t kChunk = 1 << 18;
-  const int64_t bytes = tensor.numel() * size_of(tensor.dtype());
-  std::atomic<bool> found = false;
-  parallel_for(ceil_div(bytes, kChunk), [&](int64_t chunk) {
-    const int64_t begin = chunk * kChunk;
-    if (std::memcmp(address(tensor) + begin, address(copy) + begin,
-                    std::min(kChunk, bytes - begin)) != 0)
-      found = true;
-  });
-  return found;
-}
-
-}  // namespace
 
 bool Assumptions::could_fix(const Dataflow& flow, Value input) const {
   if (!is_unchanging(flow, input)) return false;
@@ -56,12 +33,11 @@ Tensor Assumptions::fix(const Dataflow& flow, Value input) {
   const Tensor& tensor = flow.source_of(input)->tensor;
   const auto& storage = tensor.impl().storage;
   if (storage->exposed && storage->seldom_changes) {
-    for (const auto& [known, copy] : copies_) {
-      if (same_handle(known, tensor)) return copy;
-    }
-    const Tensor copy = allocate(type_of(tensor));
-    copy_into(copy, tensor);
-    return copies_.emplace_back(tensor, copy).second;
+    const auto is_of_it = [&](const Snapshot& known) {
+      return same_handle(known.tensor(), tensor);
+    };
+    if (std::ranges::none_of(snapshots_, is_of_it)) snapshots_.emplace_back(tensor);
+    return tensor;
   }
   const std::pair entry{storage, storage->version};
   if (flow.source_of(input)->role == Source::Role::Closure &&
@@ -76,8 +52,8 @@ std::vector<std::shared_ptr<Storage>> Assumptions::broken() const {
   for (const auto& [storage, version] : versions_) {
     if (storage->version != version) changed.push_back(storage);
   }
-  for (const auto& [tensor, copy] : copies_) {
-    if (differs(tensor, copy)) changed.push_back(tensor.impl().storage);
+  for (const Snapshot& snapshot : snapshots_) {
+    if (snapshot.has_changed()) changed.push_back(snapshot.tensor().impl().storage);
   }
   return changed;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <edgefuse/compile/ir/dataflow.h>
+#include <edgefuse/core/memory/snapshot.h>
 
 namespace edgefuse::detail {
 
@@ -29,8 +30,7 @@ class Assumptions {
  private:
   std::vector<std::weak_ptr<Storage>> changeable_;
   std::vector<std::pair<std::shared_ptr<Storage>, uint64_t>> versions_;
-  /// Tensors that may change with no new version, and what they held.
-  std::vector<std::pair<Tensor, Tensor>> copies_;
+  std::vector<Snapshot> snapshots_;  ///< Of data that may change with no new version.
 };
 
 }  // namespace edgefuse::detail

@@ -210,16 +210,14 @@ class Tracer(PropagateUnbackedSymInts):
 @contextlib.contextmanager
 def plain_ops() -> Iterator[None]:
     """Has PyTorch spell out what it would give to a vendor's library."""
-    with contextlib.ExitStack() as stack:
-        for context in (
-            torch.inference_mode(False),
-            torch.no_grad(),
-            torch._C._DisableAutocast(),
-            enable_python_dispatcher(),
-            sdpa_kernel(SDPBackend.MATH),
-            fx.traceback.preserve_node_meta(),
-        ):
-            stack.enter_context(context)
+    with (
+        torch.inference_mode(False),
+        torch.no_grad(),
+        torch._C._DisableAutocast(),
+        enable_python_dispatcher(),
+        sdpa_kernel(SDPBackend.MATH),
+        fx.traceback.preserve_node_meta(),
+    ):
         yield
 
 
