@@ -22,10 +22,15 @@ from torch import Tensor
 from workloads import WORKLOADS, graph_file
 
 FORMS = "Eager", "Inductor", "Model only", "Whole step"
-COMPILERS: dict[str, Callable[[Any], Any]] = {"Inductor": torch.compile, "Model only": edgefuse.compile}
+COMPILERS: dict[str, Callable[[Any], Any]] = {
+    "Inductor": torch.compile,
+    "Model only": edgefuse.compile,
+}
 
 
-def make_step(form: str, loss_fn: Callable[..., Tensor], optimizer: torch.optim.Adam) -> Callable[..., Tensor]:
+def make_step(
+    form: str, loss_fn: Callable[..., Tensor], optimizer: torch.optim.Adam
+) -> Callable[..., Tensor]:
     def step(*args: object) -> Tensor:
         optimizer.zero_grad()
         loss = loss_fn(*args)
@@ -33,13 +38,18 @@ def make_step(form: str, loss_fn: Callable[..., Tensor], optimizer: torch.optim.
         optimizer.step()
         return loss
 
-    made: Callable[..., Tensor] = edgefuse.compile(loss_fn, optimizer) if form == "Whole step" else step
+    made: Callable[..., Tensor] = (
+        edgefuse.compile(loss_fn, optimizer) if form == "Whole step" else step
+    )
     return made
 
 
 def epochs(name: str, form: str, folder: Path, device: str) -> tuple[Callable[[], Tensor], int]:
     work = WORKLOADS[name]
-    data = {k: torch.from_numpy(v).to(device) for k, v in np.load(graph_file(folder, work.graph)).items()}
+    data = {
+        k: torch.from_numpy(v).to(device)
+        for k, v in np.load(graph_file(folder, work.graph)).items()
+    }
     x, edge_index, y = data["x"], data["edge_index"], data["y"]
     train, val = (data[f"{part}_mask"].nonzero()[:, 0] for part in ("train", "val"))
     model = Model(work, x.size(1), int(y.max()) + 1, prepared=False).to(device)
@@ -50,7 +60,9 @@ def epochs(name: str, form: str, folder: Path, device: str) -> tuple[Callable[[]
     def accuracy() -> Tensor:
         return (forward(x, edge_index)[val].argmax(1) == y[val]).float().mean()
 
-    evaluate: Callable[[], Tensor] = edgefuse.compile(accuracy) if form == "Whole step" else accuracy
+    evaluate: Callable[[], Tensor] = (
+        edgefuse.compile(accuracy) if form == "Whole step" else accuracy
+    )
 
     def epoch() -> Tensor:
         model.train()
@@ -88,7 +100,9 @@ def measure(name: str, form: str, args: argparse.Namespace) -> tuple[float, floa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("names", nargs="*", default=["cora-gcn", "cora-gat", "pubmed-gat"])
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     parser.add_argument("--graphs", type=Path, default=Path("graphs"))
@@ -100,7 +114,10 @@ def main() -> None:
     print(f"| | {' | '.join(args.forms)} |\n|---|{'---:|' * len(args.forms)}")
     for name in args.names:
         figures = [measure(name, form, args) for form in args.forms]
-        print(f"| {name} | {' | '.join(f'{ms:.3g} ({first:.1f} s)' for ms, first in figures)} |", flush=True)
+        print(
+            f"| {name} | {' | '.join(f'{ms:.3g} ({first:.1f} s)' for ms, first in figures)} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

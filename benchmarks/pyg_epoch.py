@@ -35,7 +35,9 @@ COMPILE_MODES = ("default", "reduce-overhead", "max-autotune")
 WARM_UP_EPOCHS = 4
 
 
-def make_conv(work: Workload, inputs: int, outputs: int, last: bool, prepared: bool) -> torch.nn.Module:
+def make_conv(
+    work: Workload, inputs: int, outputs: int, last: bool, prepared: bool
+) -> torch.nn.Module:
     if work.conv == "gcn":
         return gnn.GCNConv(inputs, outputs, normalize=not prepared)
     heads = work.out_heads if last else work.heads

@@ -82,7 +82,8 @@ std::vector<Tensor> Compilation::call(Binding binding) {
     results[i] = from_stored(stored[i], trace_.returned_shapes[i], binding.counts);
   for (const auto& [source, result] : trace_.gradient_effects) {
     if (result < 0) continue;
-    traced_source(source, binding).impl().grad = from_stored(results[result], trace_.flow.sources[source].shape, binding.counts);
+    traced_source(source, binding).impl().grad =
+        from_stored(results[result], trace_.flow.sources[source].shape, binding.counts);
   }
   for (const auto& [flag, value] : trace_.flags_written) *flag = value;
   if (!runners_.backward.empty()) record_backward(binding, stored, results);

@@ -155,7 +155,8 @@ void bind_options(nb::module_& module) {
            [](CompileOptions* self, const std::string& mode, bool sparse_features, bool replays) {
              new (self) CompileOptions{
                  .mode = mode_named(mode),
-                 .sparse_features = sparse_features ? SparseFeatures::Auto : SparseFeatures::Off, .backend = replays ? CompileBackend::Replay : CompileBackend::Generated};
+                 .sparse_features = sparse_features ? SparseFeatures::Auto : SparseFeatures::Off,
+                 .backend = replays ? CompileBackend::Replay : CompileBackend::Generated};
            })
       .def_rw("named_sizes", &CompileOptions::named_sizes)
       .def_rw("opt_level", &CompileOptions::opt_level)

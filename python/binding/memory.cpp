@@ -59,7 +59,11 @@ void allocate_with(Device device, nb::callable allocate, nb::callable release) {
                                                  if (!nb::is_alive()) return;
                                                  const nb::gil_scoped_acquire later_gil;
                                                  const nb::error_scope pending_error;
-                                                 release(reinterpret_cast<uintptr_t>(data));
+                                                 try {
+                                                   release(reinterpret_cast<uintptr_t>(data));
+                                                 } catch (nb::python_error& error) {
+                                                   error.discard_as_unraisable(release);
+                                                 }
                                                });
                 });
 }

@@ -19,8 +19,6 @@ from .options import Options
 from .plan import Plan
 from .program import Target, is_module_state
 
-
-
 live_graphs: "weakref.WeakKeyDictionary[CompiledGraph, None]" = weakref.WeakKeyDictionary()
 
 

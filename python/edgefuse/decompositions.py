@@ -36,9 +36,13 @@ def index_put(
     shapes = x.fake_mode.shape_env
     dim, mask = given[0]
     trailing = x.ndim - dim - mask.ndim
-    is_one_value = values.ndim <= trailing or (values.ndim == trailing + 1 and guard_or_false(values.shape[0] == 1))
+    is_one_value = values.ndim <= trailing or (
+        values.ndim == trailing + 1 and guard_or_false(values.shape[0] == 1)
+    )
     if len(given) == 1 and is_one_value:
-        return torch.where(mask[(...,) + (None,) * trailing], x + values if accumulate else values.to(x), x)
+        return torch.where(
+            mask[(...,) + (None,) * trailing], x + values if accumulate else values.to(x), x
+        )
     if shapes.allow_dynamic_output_shape_ops:
         with shapes.ignore_fresh_unbacked_symbols():
             return aten.index_put(x, positions(indices), values, accumulate)

@@ -60,6 +60,7 @@ class Step:
         optimizer: torch.optim.Optimizer,
         max_norm: float | None,
         compile_: Callable[..., Any],
+        flags: list[str],
     ) -> None:
         self.optimizer, self.max_norm = optimizer, max_norm
         self.plans: dict[CompiledGraph, tuple[Any, WholeStep | str]] = {}
@@ -76,7 +77,7 @@ class Step:
         # Dynamo counts recompilations and remembers sizes by the code, so each step has its own.
         code = step.__code__.replace(co_name=f"step_{next(step_numbers)}")
         own = types.FunctionType(code, globals(), closure=step.__closure__)
-        self.forward = traced_with(compile_(own), (*THROUGH_THE_DATA, "trace_autograd_ops"), self)
+        self.forward = traced_with(compile_(own), [*flags, "trace_autograd_ops"], self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not torch.is_grad_enabled():
@@ -93,8 +94,14 @@ class Step:
 
         first = loss_in(results)
         if loss is None or not isinstance(first, torch.Tensor) or first.numel() != 1:
-            given = f"of shape {list(first.shape)}" if isinstance(first, torch.Tensor) else f"a {type(first).__name__}"
-            raise TypeError(f"the function must give a scalar loss, alone or first in a tuple, and not one that is {given}")
+            given = (
+                f"of shape {list(first.shape)}"
+                if isinstance(first, torch.Tensor)
+                else f"a {type(first).__name__}"
+            )
+            raise TypeError(
+                f"the function must give a scalar loss, alone or first; this is {given}"
+            )
         report_fallback("the step's backward() and update", self.problem)
         loss.backward()
         if self.max_norm is not None:
@@ -103,7 +110,7 @@ class Step:
         return results
 
     def try_whole(self, graph: CompiledGraph, inputs: Sequence[Any]) -> Any:
-        """Gives the graph's results, having updated the parameters; or None, having done nothing."""
+        """Updates the parameters and gives the graph's results; or does nothing, and gives None."""
         groups = self.optimizer.param_groups
         learning = [x for x in inputs if isinstance(x, torch.Tensor) and x.requires_grad]
         self.problem = optimizer_problem(self.optimizer)
@@ -151,6 +158,8 @@ def compile(
     torch.nn.utils.clip_grad_norm_ does. The rest is as in torch.compile.
     """
     settings = vars(Options.of(mode, options))
+    # Tracing so, Dynamo fails on some code. It then warns, and compiles the functions within.
+    flags = [*THROUGH_THE_DATA, *([] if fullgraph else ["suppress_errors"])]
     compile_ = functools.partial(
         torch.compile, backend=backend, dynamic=dynamic, fullgraph=fullgraph, options=settings
     )
@@ -159,13 +168,13 @@ def compile(
             raise TypeError(
                 f"the second argument must be an optimiser, and not {type(optimizer).__name__}"
             )
-        return Step(model, optimizer, max_grad_norm, compile_)
+        return Step(model, optimizer, max_grad_norm, compile_, flags)
     if max_grad_norm is not None:
         raise ValueError("max_grad_norm is for a whole step, so it needs an optimiser")
     compiled = compile_(model)
     if not isinstance(compiled, torch.nn.Module):
-        return traced_with(compiled, THROUGH_THE_DATA)
-    compiled.forward = traced_with(compiled.forward, THROUGH_THE_DATA)
+        return traced_with(compiled, flags)
+    compiled.forward = traced_with(compiled.forward, flags)
     return compiled
 
 

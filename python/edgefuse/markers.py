@@ -22,12 +22,14 @@ class Caller(threading.local):
 caller = Caller()
 
 
-@torch.compiler.allow_in_graph
 def mark_loss(loss: torch.Tensor) -> torch.Tensor:
     """A step's results leave the graph detached, so this is how it gets the loss's history."""
     if caller.step is not None:
         caller.step.loss = loss
     return loss
+
+
+torch.compiler.allow_in_graph(mark_loss)
 
 
 def make_leaf(x: torch.Tensor) -> list[torch.Tensor]:

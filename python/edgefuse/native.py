@@ -50,7 +50,7 @@ def device_of(device: torch.device) -> Any:
     ours = ef.Device.cuda(device.index)
     # Two caches of one GPU's memory would starve each other.
     allocate = functools.partial(torch.cuda.caching_allocator_alloc, device=device)
-    ef.allocate_with(ours, allocate, torch.cuda.caching_allocator_delete)
+    ef.allocate_with(ours, allocate, torch._C._cuda_cudaCachingAllocator_raw_delete)
     return ours
 
 

@@ -79,7 +79,9 @@ def ancestors(roots: Iterable[fx.Node], within: set[fx.Node] | None = None) -> s
 
 
 def differentiable(graph: fx.Graph) -> set[fx.Node]:
-    found = {node for node in graph.nodes if node.meta.get("requires_grad") or node.target is make_leaf}
+    found = {
+        node for node in graph.nodes if node.meta.get("requires_grad") or node.target is make_leaf
+    }
     for node in graph.nodes:
         if (
             holds_floats(node)

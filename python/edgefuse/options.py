@@ -20,7 +20,7 @@ class Options:
 
     @staticmethod
     def of(mode: str | None, options: dict[str, Any] | None) -> "Options":
-        given = ({} if mode is None else {"mode": mode}) | (options or {})
+        given: dict[str, Any] = ({} if mode is None else {"mode": mode}) | (options or {})
         known = [field.name for field in fields(Options)]
         for name in given:
             if name not in known:

@@ -2,76 +2,20 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import fx
 
 from .errors import RefusalError, report_fallback
-from .lowering import can_lower, lower
+from .lowering import can_lower
 from .lowering.interpreter import module_of
 from .lowering.table import packet_name
 from .markers import autograd_grad, make_leaf
-from .native import device_of
-from .nodes import differentiable, is_input, is_random, is_size, is_write, works_on_floats
+from .nodes import SIZES, differentiable, is_input, is_write, works_on_floats
 from .partition import Part, Partition
-from .program import Body, Program, Slot, Target
-
-
-def slot_of(node: fx.Node) -> Slot:
-    value = node.meta["val"]
-    if not isinstance(value, torch.Tensor):
-        return Slot((str(value),), is_a_number=True)
-    names = tuple("" if str(size).isdigit() else str(size) for size in value.shape)
-    may_last = is_input(node) and not any(names) and node.meta.get("is_leaf", True)
-    return Slot(
-        names, may_last=may_last, affects_gradients=node.meta.get("affects_gradients", True)
-    )
-
-
-@dataclass
-class Segment:
-    """One of our parts, as a graph of its own."""
-
-    graph: fx.Graph
-    nodes: list[fx.Node]
-    inputs: list[fx.Node]
-    outputs: list[fx.Node]
-
-    @staticmethod
-    def of(
-        partition: Partition,
-        nodes: list[fx.Node],
-        outputs: list[fx.Node],
-        more_inputs: Sequence[fx.Node] = (),
-    ) -> "Segment":
-        graph, own = fx.Graph(), set(nodes)
-        copies: dict[fx.Node, fx.Node] = {}
-        inputs = []
-
-        def copy_of(node: fx.Node) -> fx.Node:
-            if node not in copies:
-                if node in own or partition.is_repeated(node):
-                    fx.map_arg((node.args, node.kwargs), copy_of)
-                    copies[node] = graph.node_copy(node, copies.__getitem__)
-                else:
-                    inputs.append(node)
-                    copies[node] = graph.placeholder(node.name)
-                copies[node].meta = node.meta | {"origin": node}
-            return copies[node]
-
-        for node in *nodes, *more_inputs:
-            copy_of(node)
-        graph.output([copy_of(node) for node in outputs])
-        return Segment(graph, nodes, inputs, outputs)
-
-    def body(self, target: Target) -> Body:
-        return lambda inputs: lower(self.graph, inputs, device_of(target.device))
-
-    @property
-    def draws(self) -> bool:
-        return any(map(is_random, self.nodes))
+from .program import Program, Target
+from .segment import Segment, slot_of
 
 
 def layout_of(node: fx.Node) -> list[int] | None:
@@ -155,11 +99,10 @@ class Plan:
 
     def fallbacks(self) -> list[tuple[fx.Node, str]]:
         """The ops on floats that are left to PyTorch, with the reasons."""
-        is_no_work = lambda node: is_size(node) or packet_name(node) == "_local_scalar_dense"  # noqa: E731
         return [
             (node, reason)
             for node, reason in self.left.items()
-            if reason and works_on_floats(node) and not is_no_work(node)
+            if reason and works_on_floats(node) and not isinstance(node.meta.get("val"), SIZES)
         ]
 
     def program_for(self, segment: Segment) -> Callable[..., Sequence[Any]]:
@@ -242,7 +185,5 @@ class Plan:
         quiet = set(self.in_pytorch) - {node for node, _ in fallbacks}
         names = sorted({packet_name(node) for node in quiet if "::" not in packet_name(node)})
         if names:
-            lines.append(
-                f"PyTorch also works out indices and sizes, and writes to inputs: {', '.join(names)}.\n"
-            )
+            lines.append(f"PyTorch works on indices, sizes and writes: {', '.join(names)}.\n")
         return "\n".join(lines)

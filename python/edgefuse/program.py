@@ -1,8 +1,9 @@
 """A compiled function of torch's tensors, as a node of torch's autograd."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -32,6 +33,13 @@ class Target:
     options: Options
 
 
+class Call(NamedTuple):
+    function: Any
+    inputs: list[Any]  # As our tensors, like the results.
+    results: list[Any]
+    numbers: list[torch.Tensor]  # The memory of those inputs that came as numbers.
+
+
 def is_module_state(x: torch.Tensor) -> bool:
     return isinstance(x, torch.nn.Parameter) or hasattr(x, "_dynamo_static_input_type")
 
@@ -55,6 +63,7 @@ class Program:
         self.held = [i for i, slot in enumerate(slots) if slot.may_last or slot.is_written]
         self.addresses: list[int] | None = None
         self.compilations = 0
+        self.lock = threading.Lock()
         self.gradient_programs: dict[tuple[bool, ...], Program] = {}
 
     def __call__(self, *inputs: Any) -> Sequence[Any]:
@@ -70,7 +79,7 @@ class Program:
         if torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs):
             results: Sequence[Any] = Differentiable.apply(self, seed, *inputs)
             return results
-        return self.placed([to_torch(x) for x in self.run(inputs, seed, False)[1]])
+        return self.placed([to_torch(x) for x in self.run(inputs, seed, False).results])
 
     def placed(self, results: list[Any]) -> tuple[Any, ...]:
         """With None where the body gives it."""
@@ -88,22 +97,22 @@ class Program:
         self.borrowed: list[Any] = [None] * len(inputs)
         for i in self.held:
             x = inputs[i]
-            self.borrowed[i] = borrow(
-                x, not (x.requires_grad or is_module_state(x) or self.slots[i].is_written)
-            )
+            is_trained = x.requires_grad or (x.is_floating_point() and is_module_state(x))
+            self.borrowed[i] = borrow(x, not (is_trained or self.slots[i].is_written))
             if learns and x.requires_grad:
                 self.borrowed[i].set_requires_grad()
         self.function = ef.Function(
             self.target.options.native([self.slots[i].names for i in self.passed])
         )
-        self.earlier_compilations = self.compilations
+        self.earlier_compilations: int = self.compilations
 
     def argument(self, x: Any, learns: bool, kept: list[torch.Tensor]) -> Any:
-        if isinstance(x, int) and 0 <= x <= LARGEST_SIZE:  # The rows of an empty matrix.
+        """A size travels as the rows of an empty matrix, and any other number as one element."""
+        if isinstance(x, int) and 0 <= x <= LARGEST_SIZE:
             return ef.borrow(0, [x, 0], [], ef.DType.bool, device_of(self.target.device), False)
         if not isinstance(x, torch.Tensor):
             dtype = torch.int64 if isinstance(x, int) else torch.float64
-            x = torch.full((1, 1, 1), x, dtype=dtype, device=self.target.device)
+            x = torch.full((1,), x, dtype=dtype, device=self.target.device)
             kept.append(x)
         return borrow(x).set_requires_grad() if learns and x.requires_grad else borrow(x)
 
@@ -112,28 +121,28 @@ class Program:
         inputs = list(self.borrowed)
         for i, x in zip(self.passed, arguments, strict=True):
             if self.slots[i].is_a_number:
-                x = x.shape[0] if x.ndim == 2 else x.reshape([1]).reshape([])
+                x = x.shape[0] if x.ndim == 2 else x.reshape([])
             inputs[i] = x
         results = self.body(inputs)
         self.given = [x is not None for x in results]
         return [x for x in results if x is not None]
 
-    def run(
-        self, inputs: Sequence[Any], seed: int | None, learns: bool
-    ) -> tuple[list[Any], list[Any]]:
-        """Gives the inputs and the results, as our tensors."""
-        if self.has_moved(inputs):
-            self.hold(inputs, learns)
-        self.numbers: list[torch.Tensor] = []
-        borrowed = list(self.borrowed)
-        for i in self.passed:
-            borrowed[i] = self.argument(inputs[i], learns, self.numbers)
+    def run(self, inputs: Sequence[Any], seed: int | None, learns: bool) -> Call:
+        with self.lock:
+            if self.has_moved(inputs):
+                self.hold(inputs, learns)
+            borrowed = list(self.borrowed)
+            numbers: list[torch.Tensor] = []
+            for i in self.passed:
+                borrowed[i] = self.argument(inputs[i], learns, numbers)
+            results = self.launch([borrowed[i] for i in self.passed], seed)
+            return Call(self.function, borrowed, results, numbers)
+
+    def launch(self, arguments: list[Any], seed: int | None) -> Any:
         setting = setting_for(self.target.device, self.target.precision)
         self.is_compiling = False
         try:
-            results = self.function.call(
-                self.trace, [borrowed[i] for i in self.passed], setting, seed
-            )
+            return self.function.call(self.trace, arguments, setting, seed)
         except ef.Error as error:
             if self.is_compiling and self.count_compilations() == 0:
                 raise RefusalError(None, str(error)) from None
@@ -143,12 +152,11 @@ class Program:
         finally:
             if self.is_compiling:
                 self.count_compilations()
-        return borrowed, results
 
     def count_compilations(self) -> int:
         """Gives how many are new."""
         before = self.compilations
-        self.compilations = self.earlier_compilations + self.function.compilations
+        self.compilations = self.earlier_compilations + int(self.function.compilations)
         return self.compilations - before
 
     def gradients(
@@ -182,18 +190,14 @@ class Program:
 class Differentiable(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, program: Program, seed: int | None, *inputs: Any) -> tuple[Any, ...]:
-        borrowed, results = program.run(inputs, seed, True)
-        backward = ef.Backward(program.function, borrowed, results)
-        tensors = [to_torch(x) for x in results]
-        ctx.mark_non_differentiable(
-            *(x for x, ours in zip(tensors, results, strict=True) if not ours.requires_grad)
-        )
+        call = program.run(inputs, seed, True)
+        backward = ef.Backward(call.function, call.inputs, call.results)
+        tensors = [to_torch(x) for x in call.results]
+        pairs = zip(tensors, call.results, strict=True)
+        ctx.mark_non_differentiable(*(x for x, ours in pairs if not ours.requires_grad))
         ctx.set_materialize_grads(False)
         # Assigning to an input's .data would free the memory that the backward pass reads.
-        memory = (
-            [x.untyped_storage() for x in inputs if isinstance(x, torch.Tensor)],
-            program.numbers,
-        )
+        memory = [x.untyped_storage() for x in (*inputs, *call.numbers) if torch.is_tensor(x)]
         ctx.call = program, seed, inputs, [version_of(x) for x in inputs], backward, memory
         return program.placed(tensors)
 
@@ -215,7 +219,7 @@ class Differentiable(torch.autograd.Function):
             if version_of(inputs[i]) != versions[i] and program.slots[i].affects_gradients:
                 raise RuntimeError(
                     "one of the variables needed for gradient computation has been modified by an "
-                    f"inplace operation: an input of shape {list(inputs[i].shape)} of a compiled graph"
+                    f"inplace operation: a compiled graph's input of shape {list(inputs[i].shape)}"
                 )
         if create_graph:
             return None, None, *program.gradients(inputs, seeds, ctx.needs_input_grad[2:], seed)

@@ -25,12 +25,24 @@ from .nodes import (
 )
 
 aten = torch.ops.aten
-TAKE_ANY_NUMBER = "add", "sub", "rsub", "mul", "div", "lt", "le", "gt", "ge", "full", "scalar_tensor"
+TAKE_ANY_NUMBER = (
+    "add",
+    "sub",
+    "rsub",
+    "mul",
+    "div",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "full",
+    "scalar_tensor",
+)
 ASSERTIONS = "_assert_scalar", "sym_constrain_range", "sym_constrain_range_for_size"
 
 
 def share_index_work(graph: fx.Graph) -> None:
-    """Each layer selects edge_index[0] and edits self loops anew. As one node, they are one index."""
+    """Each layer selects edge_index[0] and edits self loops anew. This makes them one index."""
     returned = {base_of(node) for node in outputs_of(graph)}
     seen: dict[Any, fx.Node] = {}
     for node in list(graph.nodes):
@@ -92,7 +104,7 @@ def fake_index(x: torch.Tensor, dim: int) -> torch.Tensor:
 
 
 def index_open_slices(graph: fx.Graph) -> None:
-    """Where only the host can tell what a slice covers, it slices positions, and we gather those."""
+    """Where only the host can tell what a slice covers, it gives the positions to gather."""
     views_returned = {view for node in outputs_of(graph) for view in view_chain(node)}
     for node in list(graph.nodes):
         name = packet_name(node)
@@ -103,7 +115,9 @@ def index_open_slices(graph: fx.Graph) -> None:
         x, (dim, *bounds) = node.args[0], slice_arguments(node)
         whole, part = x.meta["val"], (node if name == "slice" else node.args[1]).meta["val"]
         with graph.inserting_before(node):
-            every = graph.call_function(aten.arange.default, (size_node(graph, x, dim),), {"device": whole.device})
+            every = graph.call_function(
+                aten.arange.default, (size_node(graph, x, dim),), {"device": whole.device}
+            )
             places = graph.call_function(aten.slice.Tensor, (every, 0, *bounds))
         every.meta["val"] = fake_index(whole, dim)
         places.meta = {"val": fake_index(part, dim), "stays_in_pytorch": True}
@@ -115,11 +129,13 @@ def index_open_slices(graph: fx.Graph) -> None:
 
 def fixed_if_a_float(node: fx.Node) -> fx.Node | float:
     value = node.meta.get("val")
-    return guard_float(value) if isinstance(value, torch.SymFloat) and value.node.has_hint() else node
+    return (
+        guard_float(value) if isinstance(value, torch.SymFloat) and value.node.has_hint() else node
+    )
 
 
 def settle_numbers(graph: fx.Graph) -> None:
-    """Fixes the floats that an op takes as settings, and keeps differences of counts on the host."""
+    """Fixes the floats that are an op's settings, and keeps differences of counts on the host."""
     for node in graph.nodes:
         value = node.meta.get("val")
         if is_size(node) and isinstance(value, torch.SymInt) and not grows_with_its_symbols(value):
@@ -133,7 +149,7 @@ def keeps_statistics(node: fx.Node) -> bool:
 
 
 def protect_written_inputs(graph: fx.Graph) -> None:
-    """The backward pass may need an input's old values, and a result may be a view of its new ones."""
+    """The backward pass may need an input's old values, and a result may view its new ones."""
     output = graph.output_node()
     needed = ancestors(outputs_of(graph))
     for write in filter(is_write, list(graph.nodes)):

@@ -11,8 +11,9 @@ from .markers import autograd_grad
 from .native import ef, to_torch
 from .nodes import ancestors, differentiable, is_write
 from .partition import Part, Partition
-from .plan import Plan, Segment, slot_of
+from .plan import Plan
 from .program import Program, Slot
+from .segment import Segment, slot_of
 from .updates import Rule, clipped, first_state, settings_of, update
 
 
@@ -41,18 +42,29 @@ class Learner:
         self.position, self.parameter, self.group, self.rule = position, parameter, group, rule
         self.gradient = torch.zeros_like(parameter)
         self.names = rule.state_names()
+        self.new_state: dict[str, torch.Tensor] = {}
         self.has_gradient = False
 
     def state_in(self, optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
-        """A parameter that turns out to have no gradient must get no state, so it is added later."""
-        state = optimizer.state.get(self.parameter)
-        if not state:
-            if not hasattr(self, "unused_state") or self.has_gradient:
-                self.unused_state = [first_state(name, self.parameter) for name in self.names]
-            return self.unused_state
+        """What is missing is made here, and kept apart until the parameter has had a gradient."""
+        state = optimizer.state.get(self.parameter, {})
         if "step" in state and state["step"].device != self.parameter.device:
             state["step"] = state["step"].to(self.parameter.device)
-        return [state[name] for name in self.names]
+        for name in self.names:
+            if state.get(name) is not None:
+                self.new_state.pop(name, None)
+            elif name not in self.new_state:
+                self.new_state[name] = first_state(name, self.parameter)
+        return [
+            self.new_state[name] if name in self.new_state else state[name] for name in self.names
+        ]
+
+    def publish(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.has_gradient:
+            self.parameter.grad = self.gradient
+            if self.new_state:
+                optimizer.state[self.parameter].update(self.new_state)
+                self.new_state = {}
 
 
 class Update:
@@ -108,10 +120,9 @@ class Update:
         if settings != self.known_settings:
             self.settings.copy_(torch.tensor(settings, dtype=torch.float64, device="cpu"))
             self.known_settings = settings
-        states = [learner.state_in(self.optimizer) for learner in self.learners]
         tensors = [*inputs, self.settings]
-        for learner, state in zip(self.learners, states, strict=True):
-            tensors += learner.gradient, *state
+        for learner in self.learners:
+            tensors += learner.gradient, *learner.state_in(self.optimizer)
         if self.program.has_moved(tensors):
             written = [inputs[i] for i in self.overwritten] + tensors[self.count :]
             if not all(map(is_writable, written)) or overlap(tensors, written):
@@ -119,16 +130,11 @@ class Update:
                     "a parameter or its state is strided, unaligned or shared with another input"
                 )
 
-        _, results = self.program.run(tensors, self.program.draw_seed(), True)
+        call = self.program.run(tensors, self.program.draw_seed(), True)
         torch.autograd.graph.increment_version([inputs[i] for i in self.overwritten])
-        for learner, state in zip(self.learners, states, strict=True):
-            if learner.has_gradient:
-                learner.parameter.grad = learner.gradient
-                if state and not self.optimizer.state.get(learner.parameter):
-                    self.optimizer.state[learner.parameter].update(
-                        zip(learner.names, state, strict=True)
-                    )
-        return [to_torch(x) for x in results]
+        for learner in self.learners:
+            learner.publish(self.optimizer)
+        return [to_torch(x) for x in call.results]
 
 
 class WholeStep(Plan):
@@ -149,7 +155,9 @@ class WholeStep(Plan):
             for node in self.graph.find_nodes(op="call_function", target=autograd_grad)
             for x in node.args[1]
         }
-        history = ancestors([self.graph.output_node().args[0][-1]], within=differentiable(self.graph))
+        history = ancestors(
+            [self.graph.output_node().args[0][-1]], within=differentiable(self.graph)
+        )
         self.parameters: dict[fx.Node, tuple[torch.Tensor, int]] = {}
         for node, x in zip(self.graph.find_nodes(op="placeholder"), inputs, strict=True):
             if node not in history:

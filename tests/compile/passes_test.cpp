@@ -7,6 +7,10 @@
 #include <edgefuse/compile/inspect/print.h>
 #include <edgefuse/compile/loop/verify.h>
 #include <edgefuse/compile/passes/attach_csr.h>
+#include <edgefuse/compile/passes/canonical/cancel_views.h>
+#include <edgefuse/compile/passes/canonical/expand_vector_matmuls.h>
+#include <edgefuse/compile/passes/canonical/push_selects.h>
+#include <edgefuse/compile/passes/canonical/recognise_softmax.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
 #include <edgefuse/compile/passes/matmul/fold_biases.h>
@@ -56,6 +60,55 @@ class Passes : public ::testing::Test {
   /// Two nodes, and five edges.
   Graph graph{tensor<int64_t>({0, 0, 1, 1, 1, 0, 1, 0, 1, 1}, {2, 5}), 2};
 };
+
+TEST_F(Passes, PushSelectsPicksAColumnBeforeItIsGatheredAndJoined) {
+  const auto flow = traced({{2, 3, 4}}, [&](auto in) {
+    return cat({graph.src(in[0]), graph.dst(in[0])}, 2).select(1, 1);
+  });
+  EXPECT_EQ(printed(cancel_views(push_selects(flow))), R"(
+%3: float32[2, 1, 4] = slice(%0, dim 1 from 1)
+%4: float32[2, 4] = reshape(%3)
+%5: float32[5, 4] = gather(%4, %1)
+%6: float32[5, 4] = gather(%4, %2)
+%7: float32[5, 8] = cat(%5, %6, dim 1)
+return %7
+)");
+}
+
+TEST_F(Passes, ExpandVectorMatmulsLeavesAProductAndASum) {
+  const auto flow = traced({{5, 1, 3}, {5, 3, 4}}, [&](auto in) { return matmul(in[0], in[1]); });
+  EXPECT_EQ(printed(expand_vector_matmuls(flow)), R"(
+%2: float32[5, 3, 1] = reshape(%0)
+%3: float32[5, 3, 4] = mul(%2, %1)
+%4: float32[5, 4] = sum(%3, dim 1)
+%5: float32[5, 1, 4] = reshape(%4)
+return %5
+)");
+}
+
+TEST_F(Passes, CancelViewsShowsALinearLayer) {
+  const auto flow = traced({{2, 3}, {4, 3}}, [&](auto in) {
+    return matmul(in[0].flatten().reshape({2, 3}), in[1].transpose());
+  });
+  EXPECT_EQ(printed(cancel_views(flow)), R"(
+%2: float32[2, 4] = matmul(%0, %1, a b')
+return %2
+)");
+}
+
+TEST_F(Passes, RecogniseSoftmaxOnlyWhereNoBitOfTheSumChanges) {
+  const auto with = [&](double epsilon) {
+    return printed(recognise_softmax(traced({{5}}, [&](auto in) {
+      const Tensor weights = exp(in[0] - graph.dst(graph.max(in[0].detach())));
+      return weights / graph.dst(graph.sum(weights) + epsilon);
+    })));
+  };
+  EXPECT_EQ(with(1e-16), R"(
+%2: float32[5] = segment_softmax(%0, %1)
+return %2
+)");
+  EXPECT_FALSE(contains(with(1e-3), "softmax"));
+}
 
 TEST_F(Passes, HoistLinearMultipliesNodesAndNotEdges) {
   const auto flow =

@@ -22,14 +22,26 @@ def edges(nodes, count):
 
 def observe(function, inputs, module=None):
     """The outputs, the gradients, and the inputs and buffers afterwards."""
-    inputs = tree_map_only(torch.Tensor, lambda x: x.detach().clone().requires_grad_(x.requires_grad), inputs)
+    inputs = tree_map_only(
+        torch.Tensor, lambda x: x.detach().clone().requires_grad_(x.requires_grad), inputs
+    )
     outputs = tensors_in(function(*inputs))
-    leaves = [x for x in (*tensors_in(inputs), *(module.parameters() if module else ())) if x.requires_grad]
+    leaves = [
+        x
+        for x in (*tensors_in(inputs), *(module.parameters() if module else ()))
+        if x.requires_grad
+    ]
     ends = [x for x in outputs if x.requires_grad]
     seeds = [torch.arange(1, x.numel() + 1).to(x).sin().view(x.shape) for x in ends]
     gradients = torch.autograd.grad(ends, leaves, seeds, allow_unused=True) if ends else []
     kinds = [x.requires_grad for x in outputs]
-    return outputs, gradients, kinds, inputs, [x.clone() for x in (module.buffers() if module else ())]
+    return (
+        outputs,
+        gradients,
+        kinds,
+        inputs,
+        [x.clone() for x in (module.buffers() if module else ())],
+    )
 
 
 def assert_agrees(function, *calls, **settings):

@@ -12,13 +12,20 @@ from torch.utils.checkpoint import checkpoint
 
 
 def test_detach_and_data_stop_gradients():
-    assert_agrees(lambda x: (x * x.detach() + x.data.exp() * x, x.detach() * 2), (learning(5),), options=REPLAY)
+    assert_agrees(
+        lambda x: (x * x.detach() + x.data.exp() * x, x.detach() * 2),
+        (learning(5),),
+        options=REPLAY,
+    )
 
 
 def test_a_straight_through_estimator_inside_a_torch_function():
     x = learning(4, 3)
     hard = edgefuse.compile(lambda y: F.gumbel_softmax(y, hard=True), options=REPLAY)
-    with pytest.MonkeyPatch.context() as patch, pytest.warns(edgefuse.FallbackWarning, match="exponential"):
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        pytest.warns(edgefuse.FallbackWarning, match="exponential"),
+    ):
         patch.delenv("EDGEFUSE_STRICT")
         (hard(x) * torch.arange(3)).sum().backward()
     assert x.grad.abs().min() > 0
@@ -64,13 +71,22 @@ class Reverse(torch.autograd.Function):
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_a_custom_function_keeps_its_backward(lenient, dynamic):
     with pytest.warns(edgefuse.FallbackWarning, match="autograd_function_apply"):
-        compiled = assert_agrees(lambda x: Reverse.apply(x.sin(), 3).exp(), (learning(5),), options=REPLAY, dynamic=dynamic)
+        compiled = assert_agrees(
+            lambda x: Reverse.apply(x.sin(), 3).exp(),
+            (learning(5),),
+            options=REPLAY,
+            dynamic=dynamic,
+        )
     assert "Program 2" in edgefuse.explain(compiled)
 
 
 def test_checkpoints_inside_and_around(lenient):
     with pytest.warns(edgefuse.FallbackWarning, match="checkpoint"):
-        assert_agrees(lambda x: checkpoint(torch.sin, x * 2, use_reentrant=False) * x, (learning(5),), options=REPLAY)
+        assert_agrees(
+            lambda x: checkpoint(torch.sin, x * 2, use_reentrant=False) * x,
+            (learning(5),),
+            options=REPLAY,
+        )
     x, dropped = learning(100), edgefuse.compile(lambda y: F.dropout(y), options=REPLAY)
     for reentrant in False, True:
         x.grad = None
@@ -104,7 +120,9 @@ def test_retain_graph_and_calls_in_between():
 
 
 def test_forces_by_a_second_derivative():
-    model = torch.nn.Sequential(torch.nn.Linear(3, 8), torch.nn.BatchNorm1d(8), torch.nn.SiLU(), torch.nn.Linear(8, 1)).double()
+    model = torch.nn.Sequential(
+        torch.nn.Linear(3, 8), torch.nn.BatchNorm1d(8), torch.nn.SiLU(), torch.nn.Linear(8, 1)
+    ).double()
     positions, (source, target) = learning(7, 3, dtype=torch.float64), edges(7, 20)
 
     def observed(compiler):

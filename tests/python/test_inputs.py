@@ -1,6 +1,7 @@
 """Inputs that change, alias, vary in size or are wrong."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import edgefuse
 import pytest
@@ -29,7 +30,9 @@ def test_changed_edges_and_features_are_never_stale(writer):
         torch.testing.assert_close(compiled(x, index), conv(x, index))
         assert "sparse matrices" in edgefuse.explain(compiled)
         for changed in index, x, index:
-            WRITERS.get(writer, WRITERS["in place"])(changed)[-1, -1] = 7 - int(changed[-1, -1] == 7)
+            WRITERS.get(writer, WRITERS["in place"])(changed)[-1, -1] = 7 - int(
+                changed[-1, -1] == 7
+            )
             torch.testing.assert_close(compiled(x, index), conv(x, index))
 
 
@@ -53,18 +56,25 @@ def test_parameters_that_are_replaced_or_trained():
 
 def test_sizes_vary_with_one_compilation():
     model = gnn.GAT(3, 4, 2, heads=2).double()
-    calls = [(learning(n, 3, dtype=torch.float64), edges(n, e)) for n, e in ((9, 30), (14, 14), (40, 7), (5, 5))]
+    calls = [
+        (learning(n, 3, dtype=torch.float64), edges(n, e))
+        for n, e in ((9, 30), (14, 14), (40, 7), (5, 5))
+    ]
     text = edgefuse.explain(assert_agrees(model, *calls, dynamic=True))
     assert "Graph 1 of 1" in text
     assert "Compiled" not in text
-    assert_agrees(model, (calls[0][0], edges(9, 0)), (calls[0][0], torch.zeros(2, 4).long()), options=REPLAY)
+    assert_agrees(
+        model, (calls[0][0], edges(9, 0)), (calls[0][0], torch.zeros(2, 4).long()), options=REPLAY
+    )
 
 
 def test_slices_and_numbers_that_vary():
     def function(x, count, shift, scale):
         return x[:count].exp() * scale + shift, x[1:] * len(x), x[count:].sum(0), x.t().sin()
 
-    assert_agrees(function, *[(learning(n, 3), k, 2 - k, 1 / k) for n, k in ((6, 2), (9, 3), (7, 4), (4, 8))])
+    assert_agrees(
+        function, *[(learning(n, 3), k, 2 - k, 1 / k) for n, k in ((6, 2), (9, 3), (7, 4), (4, 8))]
+    )
 
 
 def test_random_draws_follow_torchs_seed_and_are_never_kept():
@@ -89,7 +99,12 @@ def test_writes_to_inputs_and_aliases_among_results():
     for result in transposed, doubled, clone, zeros:
         result += 1
     assert x.tolist() == [[4] * 3, [1] * 3]
-    assert [z.tolist() for z in (rest, again, y, more_zeros)] == [[3] * 2, [2] * 3, [1] * 3, [0] * 2]
+    assert [z.tolist() for z in (rest, again, y, more_zeros)] == [
+        [3] * 2,
+        [2] * 3,
+        [1] * 3,
+        [0] * 2,
+    ]
 
 
 def test_inputs_that_share_memory(lenient):
@@ -118,6 +133,19 @@ def test_a_bad_index_is_an_error_and_the_next_call_works(first_call_is_bad):
         compiled(x, bad).cpu()
         compiled(x, index)  # A GPU reports it in the next call.
     torch.testing.assert_close(compiled(x, index), conv(x, index))
+
+
+def test_views_at_one_address_with_other_strides():
+    x, compiled = torch.randn(4, 12), edgefuse.compile(torch.sin, options=REPLAY)
+    for step in 1, 2, 3, 1:
+        torch.testing.assert_close(compiled(x[:, : 4 * step : step]), x[:, : 4 * step : step].sin())
+
+
+def test_threads_share_a_compiled_function():
+    compiled, inputs = edgefuse.compile(lambda x: x * 2), list(torch.randn(200, 64))
+    compiled(torch.randn(64))
+    with ThreadPoolExecutor(4) as pool:
+        torch.testing.assert_close(list(pool.map(compiled, inputs)), [x * 2 for x in inputs])
 
 
 def test_backward_on_another_thread():

@@ -21,10 +21,17 @@ census = importlib.import_module("census")
 
 
 def backend_of_the_entry_point():
-    return census.find_backend(re.search(r'^edgefuse = "(edgefuse.backend.*)"', (ROOT / "pyproject.toml").read_text(), re.M)[1])
+    return census.find_backend(
+        re.search(
+            r'^edgefuse = "(edgefuse.backend.*)"', (ROOT / "pyproject.toml").read_text(), re.M
+        )[1]
+    )
 
 
-@pytest.mark.parametrize("name", ["conv.ChebConv", "conv.NNConv", "conv.HEATConv", "model.to_hetero_SAGE", "pool.TopKPooling"])
+@pytest.mark.parametrize(
+    "name",
+    ["conv.ChebConv", "conv.NNConv", "conv.HEATConv", "model.to_hetero_SAGE", "pool.TopKPooling"],
+)
 @pytest.mark.parametrize("captures", [False, True])
 def test_part_of_the_census(name, captures):
     flags = dict.fromkeys(["capture_dynamic_output_shape_ops", "capture_scalar_outputs"], captures)
@@ -35,7 +42,9 @@ def test_part_of_the_census(name, captures):
 
 @pytest.mark.parametrize("kind", [gnn.GATv2Conv, gnn.TransformerConv])
 def test_attention_stores_nothing_for_each_edge(kind):
-    compiled = assert_agrees(kind(8, 8, heads=2).double(), (learning(30, 8, dtype=torch.float64), edges(30, 200)))
+    compiled = assert_agrees(
+        kind(8, 8, heads=2).double(), (learning(30, 8, dtype=torch.float64), edges(30, 200))
+    )
     assert edgefuse.explain(compiled).count("Edge-sized tensors: none") == 2
 
 
@@ -47,7 +56,10 @@ def test_a_missing_op_is_reported_once_and_explained(monkeypatch):
     with pytest.warns(edgefuse.FallbackWarning) as warned:
         compiled = assert_agrees(model, (learning(5, 3),), (learning(6, 3),), options=REPLAY)
     assert [x.category for x in warned].count(edgefuse.FallbackWarning) == 1
-    assert "Left to PyTorch: i0 in the top level, because edgefuse has no such op" in edgefuse.explain(compiled)
+    assert (
+        "Left to PyTorch: i0 in the top level, because edgefuse has no such op"
+        in edgefuse.explain(compiled)
+    )
 
 
 def test_half_precision_is_left_to_pytorch(lenient):
@@ -74,14 +86,20 @@ def test_batches_from_workers_that_fork_after_a_compilation():
 
 def test_distributed_data_parallel(tmp_path):
     script = Path(__file__).with_name("two_processes.py")
-    processes = [subprocess.Popen([sys.executable, script, str(rank), tmp_path / "meet"]) for rank in range(2)]
+    processes = [
+        subprocess.Popen([sys.executable, script, str(rank), tmp_path / "meet"])
+        for rank in range(2)
+    ]
     assert [process.wait(300) for process in processes] == [0, 0]
 
 
 def test_compare_and_bench_leave_the_model_and_the_generator_alone(monkeypatch):
     # Inductor would take a minute, so a faulty compiler stands in for it.
     monkeypatch.setitem(edgefuse.comparing.COMPILERS, "inductor", plant_a_fault)
-    model, inputs = gnn.GCN(3, 4, 2, dropout=0.5, norm="batch_norm"), (torch.randn(9, 3), edges(9, 20))
+    model, inputs = (
+        gnn.GCN(3, 4, 2, dropout=0.5, norm="batch_norm"),
+        (torch.randn(9, 3), edges(9, 20)),
+    )
     before = copy.deepcopy(model.state_dict()), torch.get_rng_state()
     errors, times = edgefuse.compare(model, inputs), edgefuse.bench(model, inputs, 0.01)
     torch.testing.assert_close((model.state_dict(), torch.get_rng_state()), before)

@@ -39,13 +39,22 @@ def assert_trains_alike(model, loss_fn, make_optimizer, batches, between=None, *
         for batch in batches:
             losses.append(step(*batch))
             after()
-        outcomes.append((losses, own.state_dict(), optimizer.state_dict()["state"], [x.grad for x in own.parameters()]))
+        outcomes.append(
+            (
+                losses,
+                own.state_dict(),
+                optimizer.state_dict()["state"],
+                [x.grad for x in own.parameters()],
+            )
+        )
     torch.testing.assert_close(outcomes[1], outcomes[0], check_device=False)
     return edgefuse.explain(step)
 
 
 def small_model():
-    model = torch.nn.Sequential(torch.nn.Linear(3, 4, bias=False), torch.nn.BatchNorm1d(4), torch.nn.Linear(4, 1))
+    model = torch.nn.Sequential(
+        torch.nn.Linear(3, 4, bias=False), torch.nn.BatchNorm1d(4), torch.nn.Linear(4, 1)
+    )
     model.unused = torch.nn.Parameter(torch.ones(2))
     return model.double()
 
@@ -59,7 +68,9 @@ def batches():
 
 
 def in_groups(kind, **settings):
-    return lambda p: kind([{"params": p[:2], "lr": 0.1, "weight_decay": 0}, {"params": p[2:]}], lr=0.01, **settings)
+    return lambda p: kind(
+        [{"params": p[:2], "lr": 0.1, "weight_decay": 0}, {"params": p[2:]}], lr=0.01, **settings
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,13 +85,21 @@ def in_groups(kind, **settings):
     ],
 )
 def test_each_rule_with_clipping(make_optimizer):
-    assert_trains_alike(small_model(), squares, make_optimizer, batches(), max_grad_norm=0.5, options=REPLAY)
+    assert_trains_alike(
+        small_model(), squares, make_optimizer, batches(), max_grad_norm=0.5, options=REPLAY
+    )
 
 
 def test_a_schedule_of_rates_and_momenta_compiles_nothing_more():
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*lr_scheduler")
-        text = assert_trains_alike(small_model(), squares, Adam, batches()[:1] * 5, lambda o: lr_scheduler.OneCycleLR(o, 0.1, 9).step)
+        text = assert_trains_alike(
+            small_model(),
+            squares,
+            Adam,
+            batches()[:1] * 5,
+            lambda o: lr_scheduler.OneCycleLR(o, 0.1, 9).step,
+        )
     assert text.startswith("Forward, backward and the update are one program")
     assert "Compiled" not in text
 
@@ -103,7 +122,9 @@ def test_a_constant_graph_is_pruned_and_its_features_are_sparse():
     x, index = (torch.rand(400, 300) < 0.01).double(), edges(400, 600)
     labels, mask = torch.randint(3, (400,)), torch.rand(400) < 0.05
     model = gnn.GAT(300, 8, 2, 3, heads=2).double()
-    text = assert_trains_alike(model, lambda m: F.cross_entropy(m(x, index)[mask], labels[mask]), Adam, [()] * 4)
+    text = assert_trains_alike(
+        model, lambda m: F.cross_entropy(m(x, index)[mask], labels[mask]), Adam, [()] * 4
+    )
     assert "are pruned" in text
     assert "sparse matrices" in text
 
@@ -119,11 +140,18 @@ def test_forces_on_batches_of_varying_size(makes_the_leaf):
             positions.requires_grad_()
         lengths = (positions[index[0]] - positions[index[1]]).norm(dim=1, keepdim=True)
         energies = gnn.global_add_pool(model(lengths), batch[index[0]], int(batch.max()) + 1)
-        (forces,) = torch.autograd.grad(energies, positions, torch.ones_like(energies), create_graph=True)
+        (forces,) = torch.autograd.grad(
+            energies, positions, torch.ones_like(energies), create_graph=True
+        )
         return forces.square().mean()
 
-    model = torch.nn.Sequential(torch.nn.Linear(1, 4), torch.nn.SiLU(), torch.nn.Linear(4, 1)).double()
-    steps = [(learning(n, 3, dtype=torch.float64), edges(n, 3 * n), torch.arange(n) // 3) for n in (7, 12, 9)]
+    model = torch.nn.Sequential(
+        torch.nn.Linear(1, 4), torch.nn.SiLU(), torch.nn.Linear(4, 1)
+    ).double()
+    steps = [
+        (learning(n, 3, dtype=torch.float64), edges(n, 3 * n), torch.arange(n) // 3)
+        for n in (7, 12, 9)
+    ]
     assert "Graph 1 of 1" in assert_trains_alike(model, loss_fn, AdamW, steps, dynamic=True)
 
 
@@ -148,7 +176,9 @@ def with_a_hook(parameters):
         (lambda model, x: model(x).i0().mean(), SGD, "not one program"),
     ],
 )
-def test_what_cannot_be_one_program_is_reported_and_still_right(lenient, loss_fn, make_optimizer, reason):
+def test_what_cannot_be_one_program_is_reported_and_still_right(
+    lenient, loss_fn, make_optimizer, reason
+):
     with pytest.warns(edgefuse.FallbackWarning) as warned:
         assert_trains_alike(small_model(), loss_fn, make_optimizer, batches(), options=REPLAY)
     assert any(reason in str(warning.message) for warning in warned)

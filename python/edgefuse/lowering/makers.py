@@ -52,8 +52,8 @@ def normal(op: Op, shape: list[Size]) -> Value:
 
 @lowers("randint.default", "randint.low")
 def randint(op: Op, *args: Any, **_: Any) -> Value:
-    low, high, shape = (0, *args)[-3:]
-    return ef.randint_like(op.full(shape, 0), low, high)
+    low, high = (0, *args)[-3:-1]
+    return ef.randint_like(op.full(args[-1], 0), low, high)
 
 
 @lowers("bernoulli")
@@ -67,7 +67,7 @@ def native_dropout(_: Op, x: Value, p: float, train: bool | None) -> tuple[Value
 
 
 # None of these takes a generator, so a call with one is left to PyTorch.
-RANDOM = {
+RANDOM: dict[str, Any] = {
     "rand.default": lambda op, shape, **_: uniform(op, shape),
     "randn.default": lambda op, shape, **_: normal(op, shape),
     "rand_like.default": lambda op, x, **_: uniform(op, x.shape),
