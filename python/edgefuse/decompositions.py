@@ -59,6 +59,15 @@ def masked_select(x: Tensor, mask: Tensor) -> Any:
     return index(x.flatten(), [mask.flatten()])
 
 
+def vector_norm(
+    x: Tensor, p: float = 2, dim: list[int] | None = None, *args: Any, **kwargs: Any
+) -> Any:
+    """torch 2.11 infers a wrong shape where a dimension of size 1 is counted from the end."""
+    if not dim or min(dim) >= 0 or x.ndim == 0:
+        return NotImplemented
+    return aten.linalg_vector_norm(x, p, [each % x.ndim for each in dim], *args, **kwargs)
+
+
 def filled_like(value: float | None) -> Callable[..., Any]:
     """These need only a type, and so must not keep their argument alive."""
 
@@ -86,6 +95,7 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.index.Tensor: index,
     aten.index_put.default: index_put,
     aten.masked_select.default: masked_select,
+    aten.linalg_vector_norm.default: vector_norm,
 }
 for _name, _value in {"zeros": 0, "empty": 0, "ones": 1, "full": None}.items():
     DECOMPOSITIONS[getattr(aten, f"{_name}_like").default] = filled_like(_value)
