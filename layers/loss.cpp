@@ -134,7 +134,7 @@ Tensor huber_loss(const Tensor& values, const Tensor& targets, double delta) {
 }
 
 Tensor kl_div(const Tensor& log_probabilities, const Tensor& targets, const KLDivOptions& options) {
-  const Tensor mean =
+  Tensor mean =
       detail::mean_where_known("kl_div", log_probabilities, targets, [&](const Tensor& y) {
         if (options.log_target) return exp(y) * (y - log_probabilities);
         return y * (log(where(eq(y, 0), 1, y)) - where(eq(y, 0), 0, log_probabilities));

@@ -31,18 +31,13 @@
 #include <edgefuse/layers/attention/gatv2_conv.h>
 #include <edgefuse/layers/attention/gps_conv.h>
 #include <edgefuse/layers/attention/transformer_conv.h>
-#include <edgefuse/layers/conv/appnp.h>
 #include <edgefuse/layers/conv/cg_conv.h>
-#include <edgefuse/layers/conv/cheb_conv.h>
 #include <edgefuse/layers/conv/edge_conv.h>
 #include <edgefuse/layers/conv/gated_graph_conv.h>
-#include <edgefuse/layers/conv/gcn2_conv.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/conv/gen_conv.h>
 #include <edgefuse/layers/conv/gin_conv.h>
 #include <edgefuse/layers/conv/gine_conv.h>
 #include <edgefuse/layers/conv/graph_conv.h>
-#include <edgefuse/layers/conv/lg_conv.h>
 #include <edgefuse/layers/conv/mesh_graph_block.h>
 #include <edgefuse/layers/conv/nn_conv.h>
 #include <edgefuse/layers/conv/pna_conv.h>
@@ -50,8 +45,6 @@
 #include <edgefuse/layers/conv/res_gated_graph_conv.h>
 #include <edgefuse/layers/conv/rgcn_conv.h>
 #include <edgefuse/layers/conv/sage_conv.h>
-#include <edgefuse/layers/conv/sg_conv.h>
-#include <edgefuse/layers/conv/tag_conv.h>
 #include <edgefuse/layers/edges/edge_dropout.h>
 #include <edgefuse/layers/edges/negative_sampling.h>
 #include <edgefuse/layers/edges/self_loops.h>
@@ -68,5 +61,12 @@
 #include <edgefuse/layers/pooling/top_k_pooling.h>
 #include <edgefuse/layers/sequences/multihead_attention.h>
 #include <edgefuse/layers/sequences/recurrent.h>
+#include <edgefuse/layers/spectral/appnp.h>
+#include <edgefuse/layers/spectral/cheb_conv.h>
+#include <edgefuse/layers/spectral/gcn2_conv.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
+#include <edgefuse/layers/spectral/lg_conv.h>
+#include <edgefuse/layers/spectral/sg_conv.h>
+#include <edgefuse/layers/spectral/tag_conv.h>
 #include <edgefuse/layers/weights/weights.h>
 // IWYU pragma: end_exports

@@ -10,16 +10,16 @@
 #include <edgefuse/layers/attention/gatv2_conv.h>
 #include <edgefuse/layers/attention/transformer_conv.h>
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/conv/appnp.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/conv/gine_conv.h>
 #include <edgefuse/layers/conv/sage_conv.h>
-#include <edgefuse/layers/conv/sg_conv.h>
 #include <edgefuse/layers/linear.h>
 #include <edgefuse/layers/mlp.h>
 #include <edgefuse/layers/models/layer_options.h>
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/layers/models/models.h>
+#include <edgefuse/layers/spectral/appnp.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
+#include <edgefuse/layers/spectral/sg_conv.h>
 
 namespace edgefuse {
 

@@ -19,7 +19,7 @@ nb::object to_python(const Size& size) {
 }
 
 // Memory is planned for each count at its most, which would not cover a difference of two.
-const Size& growing(const Size& size) {
+Size growing(const Size& size) {
   std::vector<int64_t> counts;
   for (const detail::Domain& domain : size.domains())
     counts.resize(std::max<size_t>(counts.size(), domain.number + 1), 1);

@@ -5,10 +5,10 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/attention/gat_conv.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/conv/pna_conv.h>
 #include <edgefuse/layers/loss.h>
 #include <edgefuse/layers/pooling/pooling.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
 
 #include "support/checks.h"
 #include "support/devices.h"

@@ -6,9 +6,9 @@
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/attention/gat_conv.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/loss.h>
 #include <edgefuse/layers/models/models.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
 #include <edgefuse/train/optim/sgd.h>
 
 #include "support/cases.h"

@@ -4,8 +4,8 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/conv/gcn2_conv.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
+#include <edgefuse/layers/spectral/gcn2_conv.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
 
 namespace edgefuse {
 

@@ -3,8 +3,8 @@
 #include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/tensor_impl.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
 #include <edgefuse/layers/conv/node_features.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
 
 namespace edgefuse {
 namespace {

@@ -1,6 +1,6 @@
 
-#include <edgefuse/layers/conv/gcn_conv.h>
-#include <edgefuse/layers/conv/lg_conv.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
+#include <edgefuse/layers/spectral/lg_conv.h>
 
 namespace edgefuse {
 

@@ -2,8 +2,8 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
-#include <edgefuse/layers/conv/tag_conv.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
+#include <edgefuse/layers/spectral/tag_conv.h>
 
 namespace edgefuse {
 

@@ -1,8 +1,8 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/conv/appnp.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
+#include <edgefuse/layers/spectral/appnp.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
 
 namespace edgefuse {
 

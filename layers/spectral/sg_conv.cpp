@@ -1,6 +1,6 @@
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/conv/gcn_conv.h>
-#include <edgefuse/layers/conv/sg_conv.h>
+#include <edgefuse/layers/spectral/gcn_conv.h>
+#include <edgefuse/layers/spectral/sg_conv.h>
 
 namespace edgefuse {
 

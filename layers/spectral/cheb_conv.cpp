@@ -4,7 +4,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/conv/cheb_conv.h>
+#include <edgefuse/layers/spectral/cheb_conv.h>
 
 namespace edgefuse {
 namespace {
