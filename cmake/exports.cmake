@@ -19,7 +19,7 @@ symbols_of(defined TBDRV ${PARTS})
 symbols_of(called U ${CALLERS})
 
 # The public headers' templates and inline functions call these parts of edgefuse::detail.
-set(behind_headers "10Dispatcher|11to_argument|15membership_from|14copy_from_host|4Span3end|[0-9]+[a-z_]*dlpack")
+set(behind_headers "10Dispatcher|11to_argument|15membership_from|14copy_from_host|4Span3end|6update|[0-9]+[a-z_]*dlpack")
 
 set(public "")
 set(private "")

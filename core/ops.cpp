@@ -47,6 +47,7 @@ Tensor promote_and_apply(ScalarFn function, OperandList operands, detail::Inputs
   for (const Operand& operand : operands) {
     inputs.push_back(operand.is_number ? detail::literal(operand.number, dtype, device)
                                        : operand.tensor.to(dtype));
+    if (operand.rest != 0) inputs.back() = inputs.back() + operand.rest;
   }
   return detail::apply(pointwise(function), inputs);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <vector>
 
@@ -16,11 +17,18 @@ struct Operand {
   template <class T>
     requires std::is_arithmetic_v<T>
   Operand(T value)
-      : number(static_cast<double>(value)), is_number(true), is_whole(std::integral<T>) {}
+      : number(static_cast<double>(value)), is_number(true), is_whole(std::integral<T>) {
+    if constexpr (std::integral<T> && sizeof(T) == sizeof(int64_t)) {
+      if (std::abs(number) < 0x1p53) return;
+      rest = static_cast<int>(value & 0x7ff);
+      number = static_cast<double>(value - rest);
+    }
+  }
   // NOLINTEND(google-explicit-constructor)
 
   Tensor tensor;
   double number = 0;
+  int rest = 0;  ///< The low bits of an integer that `number` cannot hold whole.
   bool is_number = false;
   bool is_whole = false;
 };

@@ -157,6 +157,7 @@ class Tensor {
 
   /// Internal.
   detail::TensorImpl& impl() const;
+  bool has_other_handles() const { return impl_.use_count() > 1; }
 
  private:
   enum class Access : uint8_t { Read, Fill, Share };

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 from torch_geometric.nn import GATConv, MessagePassing
-from torch_geometric.nn.models.basic_gnn import BasicGNN
+from torch_geometric.nn.models.basic_gnn import GIN, BasicGNN
 
 # For each layer: edgefuse's name for a stack of them, and the options that no tensor shows.
 LAYERS = {
@@ -51,7 +51,9 @@ class Model(torch.nn.Module):
 def options_of(conv: MessagePassing) -> dict[str, str]:
     name, options = LAYERS[type(conv).__name__]
     other_aggr = "aggr" not in options and conv.aggr not in ("add", "sum")
-    if other_aggr or getattr(conv, "improved", False) or conv.flow != "source_to_target":
+    is_unusual = any(getattr(conv, option, False) for option in ("improved", "project"))
+    has_no_bias = getattr(conv, "bias", True) is None
+    if other_aggr or is_unusual or has_no_bias or conv.flow != "source_to_target":
         raise ValueError(f"{conv} has options that no built-in model has: build it in C++")
     values = {option: getattr(conv, option) for option in options}
     if values.get("aggr") == "add":
@@ -74,15 +76,17 @@ def convs_of(module: torch.nn.Module) -> list[MessagePassing]:
 
 def stack_options(model: BasicGNN) -> dict[str, str]:
     """Of PyG's own GCN, GAT, GraphSAGE and GIN."""
-    norm = model.norms[0]
+    norm = (model.convs[0].nn if isinstance(model, GIN) else model).norms[0]
     is_pygs = (
         type(norm).__module__.startswith("torch_geometric") or type(norm).__name__ == "Identity"
     )
     is_usual = (
         is_pygs and type(norm).__name__ in NORMS and getattr(norm, "mode", "graph") == "graph"
     )
-    if model.act_first or model.norm_kwargs or not is_usual:
-        raise ValueError(f"no built-in model has the norms of {model}: build it in C++")
+    if model.act is None or model.act_first or model.norm_kwargs or not is_usual:
+        raise ValueError(
+            f"no built-in model has the activation and norms of {model}: build it in C++"
+        )
     convs_of(model.act)  # Refuses an activation with other settings.
     return {"norm": NORMS[type(norm).__name__]} | ({"jk": model.jk_mode} if model.jk_mode else {})
 

@@ -134,7 +134,9 @@ void RowDomains::assume_not_zero(const Size& size) {
   try_deriving_outside();
   const Tensor count = row_count(size).tensor.unsqueeze(0);
   require(count > 0, count,
-          placed("no rows are left, but the function was compiled as having some", module));
+          placed("no rows are left, but a maximum over them, or code that asks whether there are "
+                 "any, was compiled as having some",
+                 module));
 }
 
 }  // namespace edgefuse::detail

@@ -53,6 +53,9 @@ Tensor Membership::reduce(const Tensor& x, Aggregation aggregation) const {
     return x.sum(0).unsqueeze(0) /
            (rows.is_number ? Operand(std::max(rows.number, 1.0)) : maximum(rows, 1));
   }
+  // Only the device may know whether there are any rows.
+  if (aggregation != Aggregation::Sum && !detail::rows_of(x).now())
+    return detail::segment_aggregate(x, relation(x), aggregation);
   if (aggregation == Aggregation::Sum || detail::is_zero(detail::rows_of(x)))
     return x.sum(0).unsqueeze(0);
 

@@ -25,7 +25,9 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
   if (mask.dtype() != DType::Bool)
     fail("masked_fill: the mask must be bool, not {}", to_string(mask.dtype()));
   if (!value.is_number) return where(mask, value.tensor.to(x.dtype()), x);
-  if (is_integer(x.dtype()) && !std::isfinite(value.number))
+  if (value.rest != 0 && x.dtype() == DType::Int64) return where(mask, value, x);
+  const double limit = x.dtype() == DType::Int32 ? 0x1p31 : 0x1p63;
+  if (is_integer(x.dtype()) && !(value.number >= -limit && value.number < limit))
     fail("masked_fill: {} cannot hold {}", to_string(x.dtype()), value.number);
   return where(mask, full({}, value.number, like(x)), x);
 }

@@ -1,4 +1,3 @@
-
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops/in_place.h>
 #include <edgefuse/core/tensor_impl.h>
@@ -6,35 +5,38 @@
 namespace edgefuse {
 namespace {
 
-void check_fits(const Tensor& x, const Tensor& result) {
+Tensor fitting(const Tensor& x, Tensor result) {
   if (detail::dims_of(result) != detail::dims_of(x) ||
       is_floating(result.dtype()) != is_floating(x.dtype()))
     fail("+= and its kin cannot store {} in {}", to_string(detail::type_of(result)),
          to_string(detail::type_of(x)));
+  return result;
 }
 
 }  // namespace
 
-void detail::update(Tensor& x, const Tensor& result) {
-  check_fits(x, result);
-  if (result.requires_grad() && x.requires_grad() && !x.impl().producer && !is_traced(x))
+void detail::update(Tensor& x, Arithmetic op, const Operand& y) {
+  const bool is_shared = x.has_other_handles();  // Before the result's history holds one.
+  const Tensor result = fitting(x, op(x, y));
+  if (!result.requires_grad()) return x.assign(result);
+  if (x.requires_grad() && !x.impl().producer && !is_traced(x))
     fail(
         "+= and its kin cannot change a leaf that requires a gradient, such as a parameter, "
         "outside NoGrad");
-  if (result.requires_grad()) {
-    x = result.to(x.dtype());
-  } else {
-    x.assign(result);
-  }
+  // Else the other handle would see the change under NoGrad, and miss it in training.
+  if (is_shared)
+    fail(
+        "+= and its kin cannot give a history to a tensor that another variable, or the backward "
+        "pass, also holds: write x = x + y");
+  x = result.to(x.dtype());
 }
 
-void detail::update(const Tensor& x, const Tensor& result) {
-  check_fits(x, result);
-  x.assign(result);
+void detail::update(const Tensor& x, Arithmetic op, const Operand& y) {
+  x.assign(fitting(x, op(x, y)));
 }
 
-void detail::update(const Tensor&& x, const Tensor& result) {
-  check_fits(x, result);
+void detail::update(const Tensor&& x, Arithmetic op, const Operand& y) {
+  const Tensor result = fitting(x, op(x, y));
   static_cast<const Tensor&&>(x).assign(result);
 }
 

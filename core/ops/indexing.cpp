@@ -68,7 +68,7 @@ Tensor index_put(const Tensor& x, const std::vector<Tensor>& indices, const Oper
   const Relation to(place, shape.extent(0, count), "index_put: the index at position {position}");
   const detail::Dims row(shape.begin() + count - 1, shape.end());
   const Tensor given =
-      values.is_number ? full({}, values.number, like(x)) : values.tensor.to(x.dtype());
+      values.is_number ? (zeros({}, like(x)) + values).to(x.dtype()) : values.tensor.to(x.dtype());
   const Tensor rows = detail::expanded(given, row.with_rows(detail::rows_of(place)));
   if (accumulate) return (x + detail::reshaped(segment_sum(rows, to), shape)).to(x.dtype());
   const Tensor numbers = detail::positions_along(rows, 0) + 1, last = segment_max(numbers, to);

@@ -21,15 +21,14 @@ Tensor detail::root_or_zero(const Tensor& x) {
   return where(is_zero, 0, sqrt(where(is_zero, 1, x)));
 }
 
-Tensor norm(const Tensor& x) { return detail::root_or_zero((x * x).sum()); }
-
-Tensor norm(const Tensor& x, int64_t dim, bool keepdim) {
-  return detail::root_or_zero((x * x).sum(dim, keepdim));
+Tensor norm(const Tensor& x, double p) {
+  return p == 2 ? detail::root_or_zero((x * x).sum()) : norm(x.flatten(), p, 0);
 }
 
-Tensor norm(const Tensor& x, double p, int dim, bool keepdim) {
+Tensor norm(const Tensor& x, double p, int64_t dim, bool keepdim) {
   if (!(p > 0)) fail("norm: p must be above 0, not {}", p);
-  if (p == 2) return norm(x, int64_t{dim}, keepdim);
+  dim = detail::resolve_dim("norm", dim, x.dim());
+  if (p == 2) return detail::root_or_zero((x * x).sum(dim, keepdim));
   if (p == 1) return abs(x).sum(dim, keepdim);
   if (std::isinf(p)) return abs(x).max(dim, keepdim);
   const auto power = [](const Tensor& base, double exponent) {
@@ -38,16 +37,9 @@ Tensor norm(const Tensor& x, double p, int dim, bool keepdim) {
   return power(power(where(x < 0, -x, x), p).sum(dim, keepdim), 1 / p);
 }
 
-Tensor normalize(const Tensor& x, int64_t dim) { return normalize(x, 2.0, static_cast<int>(dim)); }
-
-Tensor normalize(const Tensor& x, double p, int dim, double eps) {
+Tensor normalize(const Tensor& x, double p, int64_t dim, double eps) {
   const Tensor length = norm(x, p, dim, true);
   return where(eq(length, 0), 0, x / where(eq(length, 0), 1, maximum(eps, length)));
-}
-
-Tensor var(const Tensor& x) {
-  const Tensor centred = x - x.mean();
-  return divided((centred * centred).sum(), detail::dims_of(x).numel(), true);
 }
 
 Tensor var(const Tensor& x, int64_t dim, bool unbiased, bool keepdim) {
@@ -56,16 +48,13 @@ Tensor var(const Tensor& x, int64_t dim, bool unbiased, bool keepdim) {
   return divided((centred * centred).sum(dim, keepdim), detail::dims_of(x)[dim], unbiased);
 }
 
-Tensor std(const Tensor& x) { return detail::root_or_zero(var(x)); }
-
 Tensor std(const Tensor& x, int64_t dim, bool unbiased, bool keepdim) {
   return detail::root_or_zero(var(x, dim, unbiased, keepdim));
 }
 
 Tensor logsumexp(const Tensor& x, int64_t dim, bool keepdim) {
   dim = detail::resolve_dim("logsumexp", dim, x.dim());
-  if (detail::is_zero(detail::dims_of(x)[dim])) return log(x.sum(dim, keepdim));
-  const Tensor peak = x.detach().max(dim, true), shift = where(isinf(peak), 0, peak);
+  const Tensor peak = detail::peak_or_zero(x, dim), shift = where(isinf(peak), 0, peak);
   const Tensor result = log(exp(x - shift).sum(dim, true)) + shift;
   return keepdim ? result : result.squeeze(dim);
 }

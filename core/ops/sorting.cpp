@@ -50,8 +50,8 @@ Sorted segment_sort(const Tensor& x, const Relation& relation, bool descending) 
 }
 
 Sorted segment_topk(const Tensor& x, const Relation& relation, const Operand& k, bool largest) {
-  if (k.is_number && k.number < 0)
-    fail("segment_topk: k must not be negative, and is {}", k.number);
+  if (k.is_number && (k.number < 0 || k.number != std::floor(k.number)))
+    fail("segment_topk: k must be a whole number from 0 on, and is {}", k.number);
   const Tensor order = segment_argsort(x, relation, largest),
                sizes = degree(relation, DType::Int64);
   const Tensor ends = cumsum(sizes, 0) - sizes + (zeros_like(sizes) + k).to(DType::Int64);

@@ -93,6 +93,9 @@ Operand row_count(const Size& rows);
 /// 0, 1, ... along one dimension of `x`, shaped to broadcast against it.
 Tensor positions_along(const Tensor& x, int64_t dim);
 
+/// The detached maximum, with `dim` kept; or 0 if that is empty, as only the device may know.
+Tensor peak_or_zero(const Tensor& x, int64_t dim);
+
 /// The positions that a vector of bools marks, as an index for kGather.
 Tensor marked_rows(const Tensor& mask);
 

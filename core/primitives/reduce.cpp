@@ -80,8 +80,7 @@ Tensor reduce_gradient(const Backward& b, size_t /*input*/) {
 
 // Softmax is unchanged by a shift, so the shift needs no gradient.
 Tensor shifted_to_zero(const Tensor& x, int64_t dim) {
-  if (is_zero(dims_of(x)[resolve_dim("softmax", dim, x.dim())])) return x;
-  return x - x.detach().max(dim).unsqueeze(dim);
+  return x - peak_or_zero(x, resolve_dim("softmax", dim, x.dim()));
 }
 
 }  // namespace
@@ -92,6 +91,14 @@ const Primitive prim::kReduce{.name = "reduce",
                               .run = run_reduce,
                               .gradient = reduce_gradient,
                               .saves = Saves::OperandsOfExtremes};
+
+Tensor peak_or_zero(const Tensor& x, int64_t dim) {
+  const Size& count = dims_of(x)[dim];
+  if (count.now()) return is_zero(count) ? x.detach().sum(dim, true) : x.detach().max(dim, true);
+  const Relation all(filled({count}, 0, {DType::Int32, x.device()}), 1);
+  if (dim == 0) return segment_max(x.detach(), all);
+  return segment_max(x.detach().transpose(0, dim), all).transpose(0, dim);
+}
 
 // Features first and rows last, so that the work within a row can fuse.
 Tensor sum_to(Tensor gradient, const Dims& shape) {

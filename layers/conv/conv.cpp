@@ -27,7 +27,7 @@ Tensor ConvInputs::check(const NodeFeatures& x, const Graph& graph,
   check_nodes(*this, x, graph);
   const bool are_features = edges == EdgeInput::Features;
   if (!edge_values.defined()) {
-    if (are_features || edges == EdgeInput::Type)
+    if ((are_features && !features_are_optional) || edges == EdgeInput::Type)
       fail("{}: the edges need {}", layer, are_features ? "features" : "types");
     return {};
   }

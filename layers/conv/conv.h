@@ -22,6 +22,7 @@ struct ConvInputs {
   bool bipartite = true;  ///< Whether it takes a bipartite graph too.
   /// Whether the targets of a bipartite graph must have features.
   bool needs_targets = false;
+  bool features_are_optional = false;
 
   /// Throws unless these fit. Returns the edge values, with weights in the dtype of x, and features
   /// as a matrix.

@@ -13,8 +13,9 @@ namespace edgefuse {
 GENConv::GENConv(InChannels in_channels, int64_t out_channels, const GENConvOptions& options)
     : Conv({.layer = "GENConv",
             .channels = in_channels,
-            .edges = options.edge_dim > 0 ? EdgeInput::Features : EdgeInput::Nothing,
-            .edge_dim = options.edge_dim}),
+            .edges = EdgeInput::Features,
+            .edge_dim = options.edge_dim > 0 ? options.edge_dim : out_channels,
+            .features_are_optional = options.edge_dim == 0}),
       eps_(options.eps),
       mlp_(child<Sequential>("mlp")) {
   const LinearOptions biased{.bias = options.bias};

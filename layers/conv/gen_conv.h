@@ -25,7 +25,7 @@ struct GENConvOptions {
   int64_t expansion = 2;
   double eps = 1e-7;
   bool bias = false;
-  /// The width of the edge features, or 0 for none.
+  /// The width of the edge features, or 0 if any are as wide as the output.
   int64_t edge_dim = 0;
 };
 

@@ -66,6 +66,9 @@ ModelOptions settled(Architecture architecture, int64_t in_channels, ModelOption
     options.activation = detail::has_attention(architecture) ? Activation::ELU : Activation::ReLU;
   if (architecture == Architecture::APPNP || architecture == Architecture::SGC) {
     if (options.jk) fail("{} has no layers for jumping knowledge to join", name);
+    if (architecture == Architecture::SGC &&
+        (options.residual || (options.norm > Norm::None && !options.pooling)))
+      fail("sgc has one layer, and so no norm or residual between layers");
     options.hops = options.hops.value_or(architecture == Architecture::SGC ? options.layers : 10);
     if (options.hops > kMostLayers)
       fail("a model has at most {} hops, not {}", kMostLayers, *options.hops);

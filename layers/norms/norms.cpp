@@ -153,7 +153,9 @@ std::unique_ptr<Module> make_norm(Norm norm, int64_t channels) {
   if (norm == Norm::Layer) return std::make_unique<LayerNorm>(channels);
   if (norm == Norm::Graph) return std::make_unique<GraphNorm>(channels);
   if (norm == Norm::Instance) return std::make_unique<InstanceNorm>(channels);
-  if (norm == Norm::Pair) return std::make_unique<PairNorm>();
+  // PyG's stacks pass the width as each norm's first argument, which here is the scale.
+  if (norm == Norm::Pair)
+    return std::make_unique<PairNorm>(PairNormOptions{.scale = static_cast<double>(channels)});
   return std::make_unique<Sequential>();
 }
 

@@ -123,7 +123,7 @@ enum class Norm : uint8_t { None, Batch, Layer, Graph, Instance, Pair };
 /// In lower case, as the command line spells them.
 std::string to_string(Norm norm);
 
-/// With its default options. For None, a module that returns its input.
+/// As PyG's stacks make it. For None, a module that returns its input.
 std::unique_ptr<Module> make_norm(Norm norm, int64_t channels);
 
 }  // namespace edgefuse

@@ -63,7 +63,9 @@ class CompiledGraph:
         for x in inputs:
             plain = type(x) in (torch.Tensor, torch.nn.Parameter, torch._subclasses.FakeTensor)
             if isinstance(x, torch.Tensor) and not (plain and x.layout == torch.strided):
-                raise RefusalError(None, f"one of its inputs is a {type(x).__name__} of {x.layout}")
+                raise RefusalError(
+                    None, f"an input is of the kind {x.layout if plain else type(x).__name__}"
+                )
         blocks = autocasts(self.module.graph)
         self.widens = any(is_on for is_on, _ in blocks)
         self.captured: Captured = capture(self.module, self.widens)

@@ -242,7 +242,10 @@ def capture(module: fx.GraphModule, widens: bool) -> Captured:
             finals = [from_fun(x) for x in wrapped]
         for node, before, after in zip(placeholders, inputs, finals, strict=True):
             if after is not before:
-                if node.meta["example_value"].dtype != before.dtype:
+                example = node.meta["example_value"]
+                if example.requires_grad and example.is_leaf:
+                    raise RefusalError(None, "it writes to a parameter, unseen by autograd")
+                if example.dtype != before.dtype:
                     raise RefusalError(None, "it writes to an input that autocast has narrowed")
                 before.copy_(after if has_history(node) else after.detach())
         return tuple(outputs)

@@ -30,6 +30,10 @@ def report_fallback(what: str, reason: str) -> None:
     message = f"edgefuse leaves {what} to PyTorch, because {reason}"
     if os.environ.get("EDGEFUSE_STRICT", "") not in ("", "0"):
         raise FallbackError(message)
+    warn_once(message)
+
+
+def warn_once(message: str) -> None:
     if message not in reported:
         reported.add(message)
-        warnings.warn(message, FallbackWarning, stacklevel=2)
+        warnings.warn(message, FallbackWarning, stacklevel=3)

@@ -203,6 +203,8 @@ class Differentiable(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *seeds: Any) -> tuple[Any, ...]:
+        if all(x is None for x in seeds):
+            return (None,) * len(ctx.needs_input_grad)
         if ctx.call is None:
             raise RuntimeError(
                 "Trying to backward through a compiled graph a second time, after its saved values "
@@ -211,8 +213,6 @@ class Differentiable(torch.autograd.Function):
         program, seed, inputs, versions, backward, _memory = ctx.call
         if not torch._C._autograd._get_current_graph_task_keep_graph():
             ctx.call = None
-        if all(x is None for x in seeds):
-            return (None,) * len(ctx.needs_input_grad)
 
         create_graph = torch.is_grad_enabled()
         for i in range(len(inputs)) if create_graph else backward.inputs_read:

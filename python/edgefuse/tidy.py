@@ -127,6 +127,15 @@ def index_open_slices(graph: fx.Graph) -> None:
             node.target, node.args = aten.index_copy.default, (x, dim, places, node.args[1])
 
 
+def read_indices_first(graph: fx.Graph) -> None:
+    """int(batch.max()), and what Dynamo asserts of it, then come before any program."""
+    for node in graph.find_nodes(op="call_function", target=aten._local_scalar_dense.default):
+        work = [x for x in ancestors([node]) if not is_input(x) and not is_free(x)]
+        if not any(map(holds_floats, work)):
+            for x in work:
+                x.meta["stays_in_pytorch"] = True
+
+
 def fixed_if_a_float(node: fx.Node) -> fx.Node | float:
     value = node.meta.get("val")
     return (
@@ -181,6 +190,7 @@ def tidy(graph: fx.Graph) -> None:
     drop_needless_assertions(graph)
     index_open_slices(graph)
     settle_numbers(graph)
+    read_indices_first(graph)
     graph.eliminate_dead_code(
         lambda node: (
             node.op in ("placeholder", "output")

@@ -69,6 +69,25 @@ TEST_P(Sequences, RefuseBadIndicesByName) {
   EXPECT_TRUE(fails_with([&] { einsum("ij->ik", {x}); }, {"'k'"}));
 }
 
+TEST_P(Sequences, LargeIntegersAreExact) {
+  constexpr int64_t kOdd = (int64_t{1} << 53) + 1;
+  const Tensor x = tensor<int64_t>({5, kOdd, kOdd - 1}).to(device());
+  EXPECT_TRUE(identical(clamp(x, INT64_MIN, INT64_MAX), x));
+  EXPECT_EQ(masked_fill(x, eq(x, kOdd), INT64_MAX).to_vector<int64_t>(),
+            (std::vector<int64_t>{5, INT64_MAX, kOdd - 1}));
+  EXPECT_EQ((x - kOdd + -kOdd).select(0, 1).item<int64_t>(), -kOdd);
+}
+
+TEST(Overloads, TellAPowerOrAFlagFromADimension) {
+  const Tensor x = tensor<double>({3, 4, 0, 1}, {2, 2});
+  EXPECT_EQ(norm(x, 1.0).item(), 8);
+  EXPECT_EQ(norm(x, 1).to_vector<double>(), (std::vector<double>{5, 1}));
+  EXPECT_EQ(norm(x, 1, x.dim() - 1).to_vector<double>(), (std::vector<double>{7, 1}));
+  EXPECT_EQ(norm(x, 1, true).shape(), (Shape{2, 1}));
+  EXPECT_EQ(normalize(x, 1.0).to_vector<double>()[0], 3.0 / 7);
+  EXPECT_EQ(var(x, false).item(), 2.5);
+}
+
 TEST(Printing, ShowsElementsAndType) {
   std::ostringstream text;
   text << tensor<float>({1.5, -2, 0, 40}, {2, 2}).set_requires_grad();
@@ -88,6 +107,11 @@ TEST(CompoundAssignment, WritesInPlaceAndLosesNothing) {
   EXPECT_TRUE(fails_with([&] { x.rows(tensor({0})) += 1; }, {"temporary copy"}));
   EXPECT_TRUE(fails_with([&] { x += ones({2, 3}); }, {"cannot store"}));
   EXPECT_TRUE(fails_with([&] { weight -= x; }, {"NoGrad"}));
+  Tensor h = x * weight;
+  h *= weight;
+  EXPECT_TRUE(identical(grad(h.sum(), {weight})[0], x * 2));
+  const Tensor skip = h;
+  EXPECT_TRUE(fails_with([&] { h += weight; }, {"another variable"}));
   const NoGrad no_grad;
   weight -= x;
   EXPECT_TRUE(identical(learned, tensor({0.F, -3.F, -3.F})));

@@ -57,6 +57,11 @@ def test_a_write_that_autograd_does_not_see(lenient, hide):
         assert_agrees(function, (learning(9),), options=REPLAY)
 
 
+def test_an_embedding_that_renormalises_its_weights(lenient):
+    with pytest.warns(edgefuse.FallbackWarning, match="unseen by autograd"):
+        assert_agrees(torch.nn.Embedding(5, 3, max_norm=1.0), (torch.tensor([1, 1, 4]),))
+
+
 class Reverse(torch.autograd.Function):
     @staticmethod
     def forward(ctx, x, scale):

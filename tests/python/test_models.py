@@ -62,6 +62,15 @@ def test_a_missing_op_is_reported_once_and_explained(monkeypatch):
     )
 
 
+def test_many_models_of_one_class_are_all_compiled_and_can_be_copied():
+    x = torch.randn(4, 3)
+    for width in range(1, 11):
+        compiled = edgefuse.compile(gnn.MLP([3, width]), options=REPLAY)
+        result = compiled(x)
+        assert "Graph 1 of 1" in edgefuse.explain(compiled)
+    torch.testing.assert_close(copy.deepcopy(compiled)(x), result)
+
+
 def test_half_precision_is_left_to_pytorch(lenient):
     with pytest.warns(edgefuse.FallbackWarning, match="bfloat16"):
         assert_agrees(torch.nn.Linear(3, 2).bfloat16(), (learning(5, 3, dtype=torch.bfloat16),))

@@ -107,6 +107,7 @@ def views(x, y, index, mask):
         torch.stack([x, y], -1),
         x.roll(2, 0),
         x.roll(1),
+        F.pad(x, (-1, 2, 1, -2)),
         F.pad(x, (1, 0, 0, 2), value=3),
     )
     yield x.tril(), x.triu(1), x[:4].diagonal().exp(), x.diag_embed()

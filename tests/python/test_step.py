@@ -155,6 +155,22 @@ def test_forces_on_batches_of_varying_size(makes_the_leaf):
     assert "Graph 1 of 1" in assert_trains_alike(model, loss_fn, AdamW, steps, dynamic=True)
 
 
+def test_lazy_layers_and_pooling_that_counts_its_graphs():
+    conv, x, index = gnn.SAGEConv(-1, 2), torch.randn(12, 3), edges(12, 30)
+    batch, labels = torch.arange(12) // 4, torch.tensor([0, 1, 1])
+    step = edgefuse.compile(
+        lambda: F.cross_entropy(gnn.global_mean_pool(conv(x, index), batch), labels),
+        SGD(conv.parameters(), 0.1),
+    )
+    assert step() > step() > step()
+    assert edgefuse.explain(step).startswith("Forward, backward and the update are one program")
+    before = copy.deepcopy(conv.state_dict())
+    batch[-4:] = 1
+    with pytest.raises(RuntimeError, match="assertion failed"):
+        step()
+    torch.testing.assert_close(conv.state_dict(), before)
+
+
 def broken(model, x):
     y = model(x)
     return y.sum() if y.sum() > 0 else y.square().sum()

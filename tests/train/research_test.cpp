@@ -44,6 +44,37 @@ TEST_P(RandomGraphOps, NegativePairsAreTheUnlinkedOnesInEachGraphAlike) {
   EXPECT_TRUE(fails_with([&] { negative_sampling(complete, 1).sum().item(); }, {"linked already"}));
 }
 
+TEST_P(RandomGraphOps, AMaskMaySelectNoRowsAndIntegersStayExact) {
+  const auto function = [](const Tensor& x) {
+    const Tensor kept = x.rows(x.sum(1) > 0);
+    return std::vector{softmax(kept, 0), logsumexp(kept, 0), global_max_pool(kept),
+                       (x > 0) - INT64_MAX};
+  };
+  auto fast = compile(function);
+  for (const Tensor& x : {full({4, 2}, -1), randn({4, 2}) + 1}) {
+    const std::vector<Tensor> actual = fast(x.to(device())), expected = function(x.to(device()));
+    EXPECT_TRUE(agree(actual[0], expected[0]));
+    EXPECT_TRUE(agree(exp(actual[1]), exp(expected[1])));
+    EXPECT_TRUE(identical(actual[2], expected[2]));
+    EXPECT_TRUE(identical(actual[3], expected[3]));
+  }
+}
+
+TEST(Stacks, DoNotResumeWithAResidualThatTheyLacked) {
+  const detail::TemporaryFolder folder;
+  const Dataset data = load_dataset("generated");
+  FitOptions options{.max_epochs = 1, .compile = {.mode = Mode::Eager}};
+  options.checkpoint = folder.path() / "model.h5";
+  const auto train = [&](bool residual) {
+    GCN model(data.num_features(), data.num_classes(), {.layers = 3, .residual = residual});
+    Adam adam(model.parameters());
+    fit(model, adam, data, options);
+  };
+  train(false);
+  options.resume = options.checkpoint;
+  EXPECT_TRUE(fails_with([&] { train(true); }, {"cannot resume with residual"}));
+}
+
 TEST(ParameterGroups, StepAsSeparateOptimisersDo) {
   const auto check = []<class Kind>(const Kind* /*kind*/) {
     std::vector<Tensor> w(4);

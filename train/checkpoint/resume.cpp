@@ -87,6 +87,9 @@ void check_resumable(const Checkpoint& saved, const Checkpoint& run) {
   }
   for (const auto& [name, value] : run.settings) {
     const auto then = saved.settings.find(name);
+    // A model leaves these out unless it has them. Others are missing only from older files.
+    if (then == saved.settings.end() && (name == "norm" || name == "jk" || name == "residual"))
+      fail("cannot resume with {} {}: the checkpoint was trained without", name, in_quotes(value));
     if (then == saved.settings.end() || then->second == value || may_change(name, run)) continue;
     fail("cannot resume with {} {}: the checkpoint was trained with {}", name, in_quotes(value),
          in_quotes(then->second));

@@ -187,7 +187,13 @@ def roll(op: Op, x: Value, shifts: list[Size], dims: list[int] | None = None) ->
 def constant_pad_nd(op: Op, x: Value, pad: list[Size], value: float = 0) -> Value:
     for i in range(len(pad) // 2):
         dim = x.ndim - 1 - i
-        before, after = (op.full(replaced(x.shape, dim, n), value) for n in pad[2 * i : 2 * i + 2])
+        sizes = pad[2 * i : 2 * i + 2]
+        cuts = [-n if isinstance(n, int) and n < 0 else 0 for n in sizes]
+        x = narrow(op, x, dim, cuts[0], x.shape[dim] - sum(cuts))
+        before, after = (
+            op.full(replaced(x.shape, dim, n + cut), value)
+            for n, cut in zip(sizes, cuts, strict=True)
+        )
         x = ef.cat([part for part in (before, x, after) if part is x or part.shape[dim] != 0], dim)
     return x
 
