@@ -155,6 +155,7 @@ def test_forces_on_batches_of_varying_size(makes_the_leaf):
     assert "Graph 1 of 1" in assert_trains_alike(model, loss_fn, AdamW, steps, dynamic=True)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="Dynamo breaks the graph at the loss")
 def test_lazy_layers_and_pooling_that_counts_its_graphs():
     conv, x, index = gnn.SAGEConv(-1, 2), torch.randn(12, 3), edges(12, 30)
     batch, labels = torch.arange(12) // 4, torch.tensor([0, 1, 1])
