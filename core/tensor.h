@@ -157,7 +157,7 @@ class Tensor {
 
   /// Internal.
   detail::TensorImpl& impl() const;
-  bool has_other_handles() const { return impl_.use_count() > 1; }
+  int64_t handles() const { return impl_.use_count(); }
 
  private:
   enum class Access : uint8_t { Read, Fill, Share };

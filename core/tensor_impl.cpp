@@ -48,6 +48,7 @@ Tensor view_of(std::shared_ptr<Storage> storage, int64_t offset, TensorType type
 
 Tensor alias(const Tensor& tensor) {
   auto impl = std::make_shared<TensorImpl>(tensor.impl());
+  impl->handles_on_the_tape = 0;
   impl->requires_grad = false;
   impl->is_input_of_grad = false;
   impl->grad = {};

@@ -44,6 +44,7 @@ struct TensorImpl {
   Tensor grad;
   std::shared_ptr<TapeNode> producer;  ///< Null for a leaf.
   int producer_output = 0;
+  int64_t handles_on_the_tape = 0;  ///< Counted only if it has a history.
 };
 
 inline const TensorType& type_of(const Tensor& tensor) { return tensor.impl().type; }

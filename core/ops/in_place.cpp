@@ -16,7 +16,7 @@ Tensor fitting(const Tensor& x, Tensor result) {
 }  // namespace
 
 void detail::update(Tensor& x, Arithmetic op, const Operand& y) {
-  const bool is_shared = x.has_other_handles();  // Before the result's history holds one.
+  const bool is_shared = x.handles() - x.impl().handles_on_the_tape > 1;
   const Tensor result = fitting(x, op(x, y));
   if (!result.requires_grad()) return x.assign(result);
   if (x.requires_grad() && !x.impl().producer && !is_traced(x))
@@ -26,8 +26,8 @@ void detail::update(Tensor& x, Arithmetic op, const Operand& y) {
   // Else the other handle would see the change under NoGrad, and miss it in training.
   if (is_shared)
     fail(
-        "+= and its kin cannot give a history to a tensor that another variable, or the backward "
-        "pass, also holds: write x = x + y");
+        "+= and its kin cannot give a history to a tensor that another variable also holds: write "
+        "x = x + y");
   x = result.to(x.dtype());
 }
 

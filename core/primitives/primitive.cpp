@@ -74,6 +74,10 @@ void record_on_tape(const Call& call, const Tensor& out) {
   // An alias, because the result owns the node and the node must not own it in turn.
   const Tensor result = call.op.saves >= Saves::Result ? alias(out) : placeholder(type_of(out));
   const auto node = record_node(call.op.name, call.in, {out});
+  // Other tensors may be shared between threads.
+  for (const Tensor& input : inputs) {
+    if (input.impl().producer) ++input.impl().handles_on_the_tape;
+  }
   node->watch(inputs);
   node->watch({result});
   node->backward = [op = &call.op, inputs, attributes = call.attributes, result](
