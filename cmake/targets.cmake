@@ -30,7 +30,11 @@ function(edgefuse_precompile target)
 endfunction()
 
 # Code that runs once for a model or a file, and not for each element, builds much sooner so.
-set(EDGEFUSE_COLD $<$<CONFIG:Release,RelWithDebInfo>:$<IF:$<BOOL:${EDGEFUSE_SANITIZE}>,-O0,-O1>>)
+set(cold_level -O1)
+if(EDGEFUSE_SANITIZE)
+  set(cold_level -O0)
+endif()
+set(EDGEFUSE_COLD $<$<CONFIG:Release,RelWithDebInfo>:${cold_level}>)
 
 # The one precompiled header of the libraries. It serves only code that is optimised alike.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
