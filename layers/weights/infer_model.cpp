@@ -15,7 +15,7 @@ constexpr int64_t kUsualHeads = 8;
 class Shapes {
  public:
   Shapes(const TensorMap& tensors, const ModelHints& hints) {
-    const Spellings spellings(tensors, hints.renames);
+    const TensorSpellings spellings(tensors, hints.renames);
     for (const auto& [name, tensor] : tensors) tensors_[spellings.usual(name)] = tensor;
     prefix_ = has_layer(0) ? "convs" : "lins";
     if (has_layer(0)) return;

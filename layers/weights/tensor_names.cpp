@@ -73,7 +73,7 @@ std::vector<NamedTensor> state_of(const Module& model) {
   return state;
 }
 
-Spellings::Spellings(const TensorMap& tensors, const Renames& renames) {
+TensorSpellings::TensorSpellings(const TensorMap& tensors, const Renames& renames) {
   int first_conv = 1;
   for (const auto& [name, tensor] : tensors) {
     names_[name] = unwrapped_forms(name, renames);
@@ -88,7 +88,7 @@ Spellings::Spellings(const TensorMap& tensors, const Renames& renames) {
   }
 }
 
-std::vector<std::string> Spellings::all(const std::string& name) const {
+std::vector<std::string> TensorSpellings::all(const std::string& name) const {
   std::vector<std::string> forms = names_.at(name);
   for (const std::string& form : names_.at(name)) {
     for (const auto& [from, to] : kOlderNames) forms.push_back(renamed(form, from, to));
@@ -100,7 +100,7 @@ std::vector<std::string> Spellings::all(const std::string& name) const {
 
 LoadReport assign_by_name(const std::vector<NamedTensor>& targets, const TensorMap& tensors,
                           const Renames& renames, Load which) {
-  const Spellings spellings(tensors, renames);
+  const TensorSpellings spellings(tensors, renames);
   TensorMap wanted;
   for (const auto& [name, tensor] : targets) wanted[name] = tensor;
   std::map<std::string, std::string> found;  // By the model's name, the file's.

@@ -16,9 +16,9 @@ bool same_values(const Tensor& a, const Tensor& b);
 std::vector<NamedTensor> state_of(const Module& model);
 
 /// For each tensor, the names that it may have in a model, the most literal first.
-class Spellings {
+class TensorSpellings {
  public:
-  Spellings(const TensorMap& tensors, const Renames& renames);
+  TensorSpellings(const TensorMap& tensors, const Renames& renames);
 
   /// After renaming, without wrappers' prefixes, and with "conv1" as "convs.0".
   const std::string& usual(const std::string& name) const { return names_.at(name).back(); }

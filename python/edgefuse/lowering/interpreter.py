@@ -29,7 +29,13 @@ def module_of(node: fx.Node) -> str:
     """As in named_modules()."""
     paths = [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()]
     path = paths[-1] if paths else ""
-    for old, new in ("L['self']", ""), ("L['function']", ""), ("L['", ""), ("._modules['", "."), ("']", ""):
+    for old, new in (
+        ("L['self']", ""),
+        ("L['function']", ""),
+        ("L['", ""),
+        ("._modules['", "."),
+        ("']", ""),
+    ):
         path = path.replace(old, new)
     return path.lstrip(".")
 
