@@ -33,7 +33,7 @@ Tensor Assumptions::fix(const Dataflow& flow, Value input) {
   const Tensor& tensor = flow.source_of(input)->tensor;
   const auto& storage = tensor.impl().storage;
   if (storage->exposed && storage->seldom_changes) {
-    const auto is_of_it = [&](const Snapshot& known) {
+    const auto is_of_it = [&](const KnownContents& known) {
       return same_handle(known.tensor(), tensor);
     };
     if (std::ranges::none_of(snapshots_, is_of_it)) snapshots_.emplace_back(tensor);
@@ -52,7 +52,7 @@ std::vector<std::shared_ptr<Storage>> Assumptions::broken() const {
   for (const auto& [storage, version] : versions_) {
     if (storage->version != version) changed.push_back(storage);
   }
-  for (const Snapshot& snapshot : snapshots_) {
+  for (const KnownContents& snapshot : snapshots_) {
     if (snapshot.has_changed()) changed.push_back(snapshot.tensor().impl().storage);
   }
   return changed;

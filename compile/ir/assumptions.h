@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <edgefuse/compile/ir/dataflow.h>
-#include <edgefuse/core/memory/snapshot.h>
+#include <edgefuse/core/memory/known_contents.h>
 
 namespace edgefuse::detail {
 
@@ -30,7 +30,7 @@ class Assumptions {
  private:
   std::vector<std::weak_ptr<Storage>> changeable_;
   std::vector<std::pair<std::shared_ptr<Storage>, uint64_t>> versions_;
-  std::vector<Snapshot> snapshots_;  ///< Of data that may change with no new version.
+  std::vector<KnownContents> snapshots_;  ///< Of data that may change with no new version.
 };
 
 }  // namespace edgefuse::detail

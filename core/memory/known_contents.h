@@ -7,9 +7,9 @@
 namespace edgefuse::detail {
 
 /// What a tensor held once, to tell exactly whether anyone has written to it since.
-class Snapshot {
+class KnownContents {
  public:
-  explicit Snapshot(const Tensor& tensor);
+  explicit KnownContents(const Tensor& tensor);
 
   const Tensor& tensor() const { return tensor_; }
   /// It waits for a GPU.

@@ -4,7 +4,7 @@
 
 #include <edgefuse/core/cpu/parallel.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/memory/snapshot.h>
+#include <edgefuse/core/memory/known_contents.h>
 #include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
@@ -42,14 +42,14 @@ uint32_t non_zero_words(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Snapshot::Snapshot(const Tensor& tensor) : tensor_(tensor) {
+KnownContents::KnownContents(const Tensor& tensor) : tensor_(tensor) {
   if (is_one_block_on_the_host(tensor) && is_floating(tensor.dtype()) && list_non_zeros()) return;
   copy_ = allocate(type_of(tensor));
   copy_into(copy_, tensor);
 }
 
 // Unless they are too many.
-bool Snapshot::list_non_zeros() {
+bool KnownContents::list_non_zeros() {
   int64_t count = 0;
   for (int64_t chunk = 0; chunk < chunks_in(tensor_); ++chunk)
     count += non_zero_words(chunk_of(tensor_, chunk));
@@ -64,7 +64,7 @@ bool Snapshot::list_non_zeros() {
   return true;
 }
 
-bool Snapshot::chunk_has_changed(int64_t chunk) const {
+bool KnownContents::chunk_has_changed(int64_t chunk) const {
   const auto bytes = chunk_of(tensor_, chunk);
   if (copy_.defined())
     return std::memcmp(bytes.data(), chunk_of(copy_, chunk).data(), bytes.size()) != 0;
@@ -74,7 +74,7 @@ bool Snapshot::chunk_has_changed(int64_t chunk) const {
          });
 }
 
-bool Snapshot::has_changed() const {
+bool KnownContents::has_changed() const {
   if (!is_one_block_on_the_host(tensor_)) {
     const Tensor differs = ne(tensor_, copy_);
     if (!is_floating(tensor_.dtype())) return differs.sum().item() > 0;
