@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ..native import ef
-from .pointwise import scaled
+from .pointwise import is_floating, scaled
 from .table import (
     Op,
     Operand,
@@ -162,9 +162,7 @@ def scattered(
         return rows.restore(last_written(op, base, terms, relation))
     if reduce in ("amax", "amin"):
         return rows.restore(extreme(op, base, terms, relation, reduce, include_self))
-    if reduce not in ("sum", "add", "mean") or (
-        reduce == "mean" and base.dtype not in (ef.DType.float32, ef.DType.float64)
-    ):
+    if reduce not in ("sum", "add", "mean") or (reduce == "mean" and not is_floating(base)):
         raise UnsupportedError(f"edgefuse has no segment {reduce} of {base.dtype.name}")
     total = ef.segment_sum(terms, relation)
     count = along(ef.degree(relation, ef.DType.int32), 0, base.ndim)
