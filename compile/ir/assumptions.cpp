@@ -52,8 +52,9 @@ std::vector<std::shared_ptr<Storage>> Assumptions::broken() const {
   for (const auto& [storage, version] : versions_) {
     if (storage->version != version) changed.push_back(storage);
   }
+  if (!KnownContents::any_has_changed(snapshots_)) return changed;
   for (const KnownContents& snapshot : snapshots_) {
-    if (snapshot.has_changed()) changed.push_back(snapshot.tensor().impl().storage);
+    if (KnownContents::any_has_changed({&snapshot, 1})) changed.push_back(snapshot.tensor().impl().storage);
   }
   return changed;
 }

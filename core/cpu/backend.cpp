@@ -186,6 +186,21 @@ class CpuBackend final : public SharedBackend<CpuLauncher> {
     for (const auto& [to, from, bytes, number] : jobs)
       from != nullptr ? download(to, from, bytes) : download(to, &number, sizeof number);
   }
+
+  bool differ(std::span<const CompareArgs> pairs) override {
+    constexpr int64_t kChunk = 1 << 17;
+    std::atomic<bool> found = false;
+    for (const CompareArgs& pair : pairs) {
+      parallel_for(ceil_div(pair.bytes, kChunk), [&](int64_t chunk) {
+        const int64_t begin = chunk * kChunk;
+        if (std::memcmp(static_cast<const char*>(pair.first) + begin,
+                        static_cast<const char*>(pair.second) + begin,
+                        std::min(kChunk, pair.bytes - begin)) != 0)
+          found = true;
+      });
+    }
+    return found;
+  }
 };
 
 }  // namespace

@@ -236,6 +236,15 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::copy(jobs);
   }
 
+  bool differ(std::span<const CompareArgs> pairs) override {
+    const std::scoped_lock lock(staging_mutex_);
+    bool* const found = new (staging_) bool(false);
+    ++kernels;
+    cuda::compare(pairs, found);
+    synchronize();
+    return *found;
+  }
+
  private:
   static constexpr size_t kStagingBytes = 256;
 

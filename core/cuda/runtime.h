@@ -44,6 +44,8 @@ void order_callers_stream(bool after_ours);
 void edit_loops(const LoopArgs& args);
 void plan_walks(std::span<const WalkArgs> all);
 void copy(std::span<const CopyArgs> all);
+/// Sets *differ if the blocks of any pair do.
+void compare(std::span<const CompareArgs> all, bool* differ);
 void zero_padding(std::span<const PadArgs> all);
 void grouped_matmul(const GroupedArgs& args);
 void grouped_outer(const GroupedArgs& args);

@@ -130,6 +130,12 @@ struct CopyArgs {
   int64_t bytes = 0, number = 0;
 };
 
+/// Two blocks of memory on one device.
+struct CompareArgs {
+  const void *first = nullptr, *second = nullptr;
+  int64_t bytes = 0;
+};
+
 /// Raises a fault if *position is one of the `count` positions of `values`.
 struct CheckArgs {
   int message = 0;
@@ -194,6 +200,8 @@ class Backend {
   virtual void check(std::span<const CheckArgs> jobs) = 0;
   virtual void zero_padding(std::span<const PadArgs> jobs) = 0;
   virtual void copy(std::span<const CopyArgs> jobs) = 0;
+  /// Whether the blocks of any pair differ. Synchronises.
+  virtual bool differ(std::span<const CompareArgs> pairs) = 0;
 
   std::atomic<int64_t> kernels = 0;
   std::atomic<int64_t> graph_launches = 0;

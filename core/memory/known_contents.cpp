@@ -64,27 +64,30 @@ bool KnownContents::list_non_zeros() {
   return true;
 }
 
-bool KnownContents::chunk_has_changed(int64_t chunk) const {
-  const auto bytes = chunk_of(tensor_, chunk);
-  if (copy_.defined())
-    return std::memcmp(bytes.data(), chunk_of(copy_, chunk).data(), bytes.size()) != 0;
-  return non_zero_words(bytes) != non_zeros_[chunk].size() ||
-         std::ranges::any_of(non_zeros_[chunk], [&](const Word& word) {
-           return word_at(bytes, word.place) != word.bits;
-         });
-}
-
-bool KnownContents::has_changed() const {
-  if (!is_one_block_on_the_host(tensor_)) {
-    const Tensor differs = ne(tensor_, copy_);
-    if (!is_floating(tensor_.dtype())) return differs.sum().item() > 0;
-    return (differs & (eq(tensor_, tensor_) | eq(copy_, copy_))).sum().item() > 0;
-  }
+bool KnownContents::non_zeros_have_changed() const {
   std::atomic<bool> found = false;
   parallel_for(chunks_in(tensor_), [&](int64_t chunk) {
-    if (chunk_has_changed(chunk)) found = true;
+    const auto bytes = chunk_of(tensor_, chunk);
+    const auto differs = [&](const Word& word) { return word_at(bytes, word.place) != word.bits; };
+    if (non_zero_words(bytes) != non_zeros_[chunk].size() ||
+        std::ranges::any_of(non_zeros_[chunk], differs))
+      found = true;
   });
   return found;
+}
+
+bool KnownContents::any_has_changed(std::span<const KnownContents> all) {
+  std::vector<Tensor> now;
+  std::vector<CompareArgs> pairs;
+  for (const KnownContents& known : all) {
+    if (!known.copy_.defined()) {
+      if (known.non_zeros_have_changed()) return true;
+      continue;
+    }
+    now.push_back(packed(known.tensor_));
+    pairs.push_back({address(now.back()), address(known.copy_), bytes_in(known.copy_)});
+  }
+  return !now.empty() && backend(now.front().device()).differ(pairs);
 }
 
 }  // namespace edgefuse::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include <edgefuse/core/tensor.h>
@@ -12,8 +13,8 @@ class KnownContents {
   explicit KnownContents(const Tensor& tensor);
 
   const Tensor& tensor() const { return tensor_; }
-  /// It waits for a GPU.
-  bool has_changed() const;
+  /// Of tensors on one device. It waits for a GPU, once for all.
+  static bool any_has_changed(std::span<const KnownContents> all);
 
  private:
   struct Word {
@@ -21,7 +22,7 @@ class KnownContents {
   };
 
   bool list_non_zeros();
-  bool chunk_has_changed(int64_t chunk) const;
+  bool non_zeros_have_changed() const;
 
   Tensor tensor_;
   // One of these two. With the second, a check of sparse features reads half as much.
