@@ -10,7 +10,6 @@
 #include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/kernels/scalar_math.h>
 #include <edgefuse/core/layout.h>
-#include <edgefuse/core/memory/storage.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -73,9 +72,11 @@ void multiply_tiles(const MatmulArgs& args) {
   const int64_t depth = std::max(kLeastDepth, ceil_div(args.k, wanted_slabs));
   const int64_t slabs = ceil_div(args.k, depth);
   const int64_t size = args.m * args.n;
-  const Storage scratch((slabs - 1) * size * static_cast<int64_t>(sizeof(T)), Device::cpu());
+  // The thread's own, so that predictors never compete for it. It holds a few tiles at most.
+  thread_local std::vector<T> scratch;
+  if (std::ssize(scratch) < (slabs - 1) * size) scratch.resize((slabs - 1) * size);
   T* out = static_cast<T*>(args.out);
-  T* later_slabs = reinterpret_cast<T*>(scratch.data());
+  T* later_slabs = scratch.data();
 
   const auto compute = [&](int64_t task) {
     const int64_t slab = task / (row_tiles * column_tiles);
@@ -105,7 +106,7 @@ void multiply_bf16(MatmulArgs args) {
   const std::vector<float> b = widened(args.b, args.k * args.n);
   args.a = a.data();
   args.b = b.data();
-  if (!args.plan.bf16_result) {
+  if (!args.bf16_result) {
     multiply_tiles<float>(args);
     return;
   }
@@ -139,7 +140,7 @@ void cpu_matmul(const MatmulArgs& args) {
     multiply_batches(args);
     return;
   }
-  if (args.plan.bf16_operands) {
+  if (args.bf16_operands) {
     multiply_bf16(args);
     return;
   }

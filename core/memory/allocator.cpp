@@ -39,18 +39,28 @@ void* CachingAllocator::allocate(int64_t bytes) {
 }
 
 void* CachingAllocator::obtain(int64_t block_bytes) {
-  if (auto& blocks = free_blocks_[block_bytes]; !blocks.empty()) {
+  // Batches differ in size, so a block half as large again will do.
+  for (auto fit = free_blocks_.lower_bound(block_bytes);
+       fit != free_blocks_.end() && 2 * fit->first <= 3 * block_bytes; ++fit) {
+    auto& [bytes, blocks] = *fit;
+    if (blocks.empty()) continue;
     void* data = blocks.back();
     blocks.pop_back();
-    cached_ -= block_bytes;
+    cached_ -= bytes;
     backend(device_).before_reuse();
     return data;
   }
   // Sizes that never recur must not pile up: the host would kill us before it refused.
   if (cached_ > std::max(peak_, 256 * kMiB)) empty_cache();
-  if (void* data = backend(device_).allocate(block_bytes)) return data;
-  empty_cache();
-  if (void* data = backend(device_).allocate(block_bytes)) return data;
+  void* data = backend(device_).allocate(block_bytes);
+  if (data == nullptr) {
+    empty_cache();
+    data = backend(device_).allocate(block_bytes);
+  }
+  if (data != nullptr) {
+    block_bytes_[data] = block_bytes;
+    return data;
+  }
   const int64_t asked = (block_bytes + kMiB - 1) / kMiB;
   throw OutOfMemory(
       fmt::format("out of memory on {}: asked for {} MiB, with {} MiB in use, so at least {} MiB "
@@ -62,15 +72,19 @@ void CachingAllocator::release(void* data, int64_t bytes) {
   const int64_t size = block_size(bytes);
   const std::scoped_lock lock(mutex_);
   backend(device_).after_last_use();
-  free_blocks_[size].push_back(data);
-  cached_ += size;
+  const int64_t own_size = block_bytes_.at(data);
+  free_blocks_[own_size].push_back(data);
+  cached_ += own_size;
   live_ -= size;
   if (Observer* watching = observer()) watching->allocated(device_, -size, live_);
 }
 
 void CachingAllocator::empty_cache() {
   for (const auto& [size, blocks] : free_blocks_) {
-    for (void* data : blocks) backend(device_).release(data);
+    for (void* data : blocks) {
+      backend(device_).release(data);
+      block_bytes_.erase(data);
+    }
   }
   free_blocks_.clear();
   cached_ = 0;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include <edgefuse/core/device.h>
@@ -30,6 +31,7 @@ class CachingAllocator {
   Device device_;
   std::mutex mutex_;
   std::map<int64_t, std::vector<void*>> free_blocks_;
+  std::unordered_map<void*, int64_t> block_bytes_;
   int64_t cached_ = 0;
   int64_t live_ = 0;
   int64_t peak_ = 0;

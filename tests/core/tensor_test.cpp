@@ -92,6 +92,16 @@ TEST_P(TensorOps, ReusesFreedMemoryAndSurvivesRunningOut) {
   EXPECT_EQ(ones({4}, {.device = device()}).sum().item(), 4);
 }
 
+TEST_P(TensorOps, ReusesALargerBlockAndKeepsItsSize) {
+  const auto address_of = [](int64_t count) {
+    return empty({count}, {.device = device()}).data<float>();
+  };
+  const float* large = address_of(7'000'000);
+  EXPECT_EQ(address_of(5'500'000), large);
+  EXPECT_NE(address_of(3'000'000), large);
+  EXPECT_EQ(address_of(7'000'000), large);
+}
+
 TEST(Devices, AMissingGpuIsAnError) {
   if (Device::cuda_available()) GTEST_SKIP() << "there is a GPU";
   EXPECT_TRUE(fails_with([] { Device::cuda(); }, {"no GPU can be used"}));
