@@ -19,21 +19,26 @@ using OperandList = std::initializer_list<Operand>;
 constexpr TypeFamily kFamilies[] = {EDGEFUSE_SCALAR_FUNCTIONS(EDGEFUSE_FAMILY)};
 #undef EDGEFUSE_FAMILY
 
-// The narrowest type that can stand for an operand.
+// The narrowest type that can stand for a number.
 DType least_type(const Operand& operand) {
-  if (!operand.is_number) return operand.tensor.dtype();
   if (!operand.is_whole) return DType::Float32;
   return std::abs(operand.number) > INT32_MAX ? DType::Int64 : DType::Int32;
 }
 
 DType common_type(ScalarFn function, OperandList operands) {
   DType dtype = DType::Bool;
-  for (const Operand& operand : operands) dtype = std::max(dtype, least_type(operand));
+  for (const Operand& operand : operands) {
+    if (!operand.is_number) dtype = promote_types(dtype, operand.tensor.dtype());
+  }
+  // A number never widens a floating-point tensor.
+  for (const Operand& operand : operands) {
+    if (operand.is_number && !is_floating(dtype)) dtype = promote_types(dtype, least_type(operand));
+  }
   const TypeFamily family = kFamilies[static_cast<size_t>(function)];
   if (family == TypeFamily::Bools && dtype != DType::Bool) {
     fail("{}: needs bool tensors, not {}", pointwise(function).name, to_string(dtype));
   }
-  if (family == TypeFamily::Floats) return std::max(dtype, DType::Float32);
+  if (family == TypeFamily::Floats) return is_floating(dtype) ? dtype : DType::Float32;
   return family == TypeFamily::Numbers ? std::max(dtype, DType::Int32) : dtype;
 }
 

@@ -142,7 +142,7 @@ Tensor stack(const std::vector<Tensor>& parts, int64_t dim) {
 Tensor cat(const std::vector<Tensor>& parts, int64_t dim) {
   if (parts.empty()) fail("cat: needs at least one tensor");
   DType dtype = DType::Bool;
-  for (const Tensor& part : parts) dtype = std::max(dtype, part.dtype());
+  for (const Tensor& part : parts) dtype = promote_types(dtype, part.dtype());
   detail::Inputs inputs;
   inputs.reserve(parts.size());
   for (const Tensor& part : parts) inputs.push_back(part.to(dtype));

@@ -1,3 +1,4 @@
+#include <array>
 #include <cstring>
 #include <mutex>
 
@@ -118,6 +119,11 @@ T* pinned_zeros(size_t count) {
 
 class CudaBackend final : public SharedBackend<CudaLauncher> {
  public:
+  CudaBackend() {
+    std::byte* const all = pinned_zeros<std::byte>(kStagings * kStagingBytes);
+    for (size_t i = 0; i < kStagings; ++i) stagings_[i].bytes = all + i * kStagingBytes;
+  }
+
   std::string description() override { return cuda::properties().name; }
 
   void* allocate(size_t bytes) override {
@@ -142,16 +148,17 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   // A loss or an accuracy comes back sooner if a kernel writes it to pinned memory.
   void download(void* to, const void* from, size_t bytes) override {
     const ProfileScope scope("read on the host");
-    const std::scoped_lock lock(staging_mutex_);
+    Staging& staging = own_staging();
+    const std::scoped_lock lock(staging.mutex);
     const bool small = bytes > 0 && bytes <= kStagingBytes;
     if (small)
       copy_kernel<<<1, kStagingBytes, 0, cuda::stream()>>>(
-          staging_, static_cast<const std::byte*>(from), bytes);
+          staging.bytes, static_cast<const std::byte*>(from), bytes);
     cuda::check(small ? cudaGetLastError()
                       : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda::stream()),
                 "copying from the GPU");
     synchronize();
-    if (small) std::memcpy(to, staging_, bytes);
+    if (small) std::memcpy(to, staging.bytes, bytes);
   }
 
   void synchronize() override {
@@ -168,6 +175,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   void* use_stream(void* stream) override {
     return cuda::use_callers_stream(static_cast<cudaStream_t>(stream));
   }
+  std::shared_ptr<void> new_stream() override { return cuda::new_stream(); }
   void before_reuse() override { cuda::order_callers_stream(/*after_ours=*/true); }
   void after_last_use() override { cuda::order_callers_stream(/*after_ours=*/false); }
 
@@ -237,8 +245,9 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   }
 
   bool differ(std::span<const CompareArgs> pairs) override {
-    const std::scoped_lock lock(staging_mutex_);
-    bool* const found = new (staging_) bool(false);
+    Staging& staging = own_staging();
+    const std::scoped_lock lock(staging.mutex);
+    bool* const found = new (staging.bytes) bool(false);
     ++kernels;
     cuda::compare(pairs, found);
     synchronize();
@@ -246,12 +255,22 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   }
 
  private:
-  static constexpr size_t kStagingBytes = 256;
+  static constexpr size_t kStagingBytes = 256, kStagings = 32;
+  struct Staging {
+    std::byte* bytes = nullptr;
+    std::mutex mutex;
+  };
+
+  // Threads take them in turn, so that one seldom waits for another's stream.
+  Staging& own_staging() {
+    static std::atomic<size_t> threads = 0;
+    thread_local const size_t number = threads++;
+    return stagings_[number % kStagings];
+  }
 
   // Kernels write it in host memory, so that looking at it costs nothing.
   Fault* fault_ = pinned_zeros<Fault>(1);
-  std::byte* staging_ = pinned_zeros<std::byte>(kStagingBytes);
-  std::mutex staging_mutex_;
+  std::array<Staging, kStagings> stagings_;
 };
 
 }  // namespace

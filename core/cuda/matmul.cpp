@@ -35,9 +35,9 @@ uint32_t alignment_of(const void* data) {
   return static_cast<uint32_t>(address & -address);
 }
 
-cublasComputeType_t compute_type(const MatmulArgs& args) {
+cublasComputeType_t blas_compute_type(const MatmulArgs& args) {
   if (args.dtype == DType::Float64) return CUBLAS_COMPUTE_64F;
-  if (args.precision == Precision::Fp32 || args.plan.bf16_operands) return CUBLAS_COMPUTE_32F;
+  if (args.precision == Precision::Fp32 || args.bf16_operands) return CUBLAS_COMPUTE_32F;
   return args.precision == Precision::Tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
                                            : CUBLAS_COMPUTE_32F_FAST_16BF;
 }
@@ -45,14 +45,14 @@ cublasComputeType_t compute_type(const MatmulArgs& args) {
 // cuBLAS is column-major, so it is asked for the transposed result: out' = b' a'.
 class Plan {
  public:
-  Plan(const MatmulArgs& args, uint32_t alignment) : rounds_result_(args.plan.bf16_result) {
+  Plan(const MatmulArgs& args, uint32_t alignment) : rounds_result_(args.bf16_result) {
     const bool doubles = args.dtype == DType::Float64;
     const cudaDataType type = doubles ? CUDA_R_64F : CUDA_R_32F;
-    const cudaDataType operands = args.plan.bf16_operands ? CUDA_R_16BF : type;
-    check_blas(cublasLtMatmulDescInit(&product_, compute_type(args), type));
+    const cudaDataType operands = args.bf16_operands ? CUDA_R_16BF : type;
+    check_blas(cublasLtMatmulDescInit(&product_, blas_compute_type(args), type));
     describe(CUBLASLT_MATMUL_DESC_TRANSA, args.transpose_b, args.n, args.k, operands, first_);
     describe(CUBLASLT_MATMUL_DESC_TRANSB, args.transpose_a, args.k, args.m, operands, second_);
-    check_blas(cublasLtMatrixLayoutInit(&out_, args.plan.bf16_result ? CUDA_R_16BF : type, args.n,
+    check_blas(cublasLtMatrixLayoutInit(&out_, args.bf16_result ? CUDA_R_16BF : type, args.n,
                                         args.m, args.n));
     if (args.batches > 1) {
       repeat(first_, args.batches, args.n * args.k);
@@ -63,7 +63,7 @@ class Plan {
       set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
       set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, args.bias);
     }
-    choose_algorithm(alignment, args.plan.algorithm);
+    choose_algorithm(alignment, args.algorithm);
   }
 
   template <class T>
@@ -142,19 +142,10 @@ void matmul(const MatmulArgs& args) {
   if (args.dtype == DType::Float32) check_supports(args.precision);
   const uint32_t alignment = std::min({alignment_of(args.a), alignment_of(args.b),
                                        alignment_of(args.out), alignment_of(args.bias)});
-  const std::tuple key{args.batches,
-                       args.m,
-                       args.n,
-                       args.k,
-                       args.transpose_a,
-                       args.transpose_b,
-                       args.dtype,
-                       args.precision,
-                       alignment,
-                       args.bias != nullptr,
-                       args.plan.bf16_operands,
-                       args.plan.bf16_result,
-                       args.plan.algorithm};
+  const std::tuple key{
+      args.batches,       args.m,           args.n,         args.k,    args.transpose_a,
+      args.transpose_b,   args.dtype,       args.precision, alignment, args.bias != nullptr,
+      args.bf16_operands, args.bf16_result, args.algorithm};
   thread_local std::map<std::remove_const_t<decltype(key)>, Plan> plans;
   if (plans.size() > kPlansKept) plans.clear();
   Plan& plan = plans.try_emplace(key, args, alignment).first->second;

@@ -137,6 +137,13 @@ cudaStream_t unchecked_stream() {
   return chosen_stream != nullptr ? chosen_stream : shared_stream();
 }
 
+std::shared_ptr<CUstream_st> new_stream() {
+  check_selected_gpu();
+  cudaStream_t created = nullptr;
+  check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");
+  return {created, cudaStreamDestroy};
+}
+
 cudaStream_t use_callers_stream(cudaStream_t stream) {
   cudaStream_t before = unchecked_stream();
   chosen_stream = stream;

@@ -24,6 +24,9 @@ cudaStream_t stream();
 /// The same for a destructor, which must not throw.
 cudaStream_t unchecked_stream();
 
+/// One that does not wait for the default stream.
+std::shared_ptr<CUstream_st> new_stream();
+
 /// Sends this thread's work to another stream for a scope.
 class StreamScope {
  public:

@@ -152,7 +152,7 @@ Tensor Graph::aggregate(const Tensor& x, const Tensor& weight) const {
     fail("aggregate: for {} edges and values of shape {}, the weights cannot be {}",
          to_string(edges), to_string(shape), to_string(detail::dims_of(weights)));
   }
-  const DType dtype = std::max(x.dtype(), weights.dtype());
+  const DType dtype = promote_types(x.dtype(), weights.dtype());
   const int64_t channels = by_head ? x.size(2) : shape.width();
   const detail::Inputs inputs{detail::reshaped(x.to(dtype), {shape.rows(), heads, channels}),
                               detail::reshaped(weights.to(dtype), {edges, heads}),

@@ -76,6 +76,7 @@ Tensor segment_min(const Tensor& x, const Relation& relation) {
 }
 
 Tensor segment_mean(const Tensor& x, const Relation& relation) {
+  if (is_half(x.dtype())) return segment_mean(x.to(DType::Float32), relation).to(x.dtype());
   const Tensor total = reduce_segments("segment_mean", x, relation, Reducer::Sum);
   const detail::Dims column = detail::Dims(x.dim(), 1).with_rows(rows_of(x));
 

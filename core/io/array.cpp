@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <limits>
 #include <type_traits>
 #include <vector>
@@ -16,20 +15,6 @@ namespace edgefuse::detail {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-/// IEEE 754 half precision: a sign, 5 bits of exponent and 10 of fraction.
-struct Half {
-  uint16_t bits;
-
-  explicit operator float() const {
-    const auto exponent = static_cast<int>(bits >> 10U & 0x1fU);
-    const auto fraction = static_cast<float>(bits & 0x3ffU);
-    float magnitude = std::ldexp(1024 + fraction, exponent - 25);
-    if (exponent == 0) magnitude = std::ldexp(fraction, -24);
-    if (exponent == 31) magnitude = fraction == 0 ? HUGE_VALF : NAN;
-    return (bits & 0x8000U) == 0 ? magnitude : -magnitude;
-  }
-};
 
 template <class Stored, class Wanted>
 void convert(std::span<const char> bytes, const Tensor& destination, int64_t first) {
@@ -62,7 +47,7 @@ constexpr std::array kElementTypes = {
     stored_as<int16_t, int32_t>("i2"),  stored_as<int32_t, int32_t>("i4"),
     stored_as<int64_t, int64_t>("i8"),  stored_as<uint8_t, int32_t>("u1"),
     stored_as<uint16_t, int32_t>("u2"), stored_as<uint32_t, int64_t>("u4"),
-    stored_as<uint64_t, int64_t>("u8"), stored_as<Half, float>("f2"),
+    stored_as<uint64_t, int64_t>("u8"), stored_as<math::Half, float>("f2"),
     stored_as<float, float>("f4"),      stored_as<double, double>("f8"),
     stored_as<math::Bf16, float>("bf2")};
 

@@ -28,14 +28,14 @@ struct TypeName {
   std::string_view numpy;
 };
 
-// The first five are in the order of DType.
+// The first seven are in the order of DType.
 constexpr std::array<TypeName, 13> kTypes{{{"BOOL", "b1"},
                                            {"I32", "i4"},
                                            {"I64", "i8"},
-                                           {"F32", "f4"},
-                                           {"F64", "f8"},
                                            {"F16", "f2"},
                                            {"BF16", "bf2"},
+                                           {"F32", "f4"},
+                                           {"F64", "f8"},
                                            {"I8", "i1"},
                                            {"I16", "i2"},
                                            {"U8", "u1"},

@@ -11,7 +11,6 @@
 #include <edgefuse/core/fault.h>
 #include <edgefuse/core/kernels/graph_building.h>
 #include <edgefuse/core/kernels/sequences.h>
-#include <edgefuse/core/primitives/matmul_plan.h>
 #include <edgefuse/core/primitives/scalar_functions.h>
 
 namespace edgefuse::detail {
@@ -45,6 +44,17 @@ struct RandomArgs {
   float p = 0;
   double scale = 1;
   void* out = nullptr;
+};
+
+/// One step of Adam on one parameter, in place. The last three are single numbers.
+struct AdamArgs {
+  DType dtype{};
+  int64_t count = 0;
+  double beta1 = 0, beta2 = 0, eps = 0, weight_decay = 0;
+  void *parameter = nullptr, *first_moment = nullptr, *second_moment = nullptr;
+  const void* gradient = nullptr;
+  const void *step_size = nullptr, *correction = nullptr;
+  const void* shrinkage = nullptr;  ///< Multiplies the parameter first, unless it is null.
 };
 
 /// Reduces [outer, extent, inner] to [outer, chunks, inner], `chunk` terms at a time.
@@ -97,9 +107,12 @@ struct MatmulArgs {
   const void* b = nullptr;
   const void* bias = nullptr;
   void* out = nullptr;
-  MatmulPlan plan;
-  int64_t batches = 1;        ///< So many products, whose matrices lie one after another.
-  void* workspace = nullptr;  ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
+  // Only a compiled program asks for these.
+  bool bf16_operands = false;  ///< Whether a and b are stored as bfloat16.
+  bool bf16_result = false;    ///< Whether out and the bias are.
+  int algorithm = 0;           ///< Which of the library's suggestions, if it has as many.
+  int64_t batches = 1;         ///< So many products, whose matrices lie one after another.
+  void* workspace = nullptr;   ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
 };
 
 /// Products in which each row of x [elements, k] has the matrix of its segment.
@@ -114,6 +127,8 @@ struct GroupedArgs {
   void* out = nullptr;
 };
 
+/// How many suggestions are asked for.
+inline constexpr int kMatmulAlgorithms = 8;
 inline constexpr int64_t kMatmulWorkspace = int64_t{32} << 20;
 
 /// Zeroes the rows of `out` from *count on. A row is a whole number of 4 bytes.
@@ -166,6 +181,8 @@ class Backend {
   /// From now on, queues this thread's work on a caller's stream, or with null on our own, after
   /// all its work so far. Returns the caller's stream until now.
   virtual void* use_stream(void* /*stream*/) { return nullptr; }
+  /// One for a StreamGuard, which waits for no other by itself. Null on the CPU.
+  virtual std::shared_ptr<void> new_stream() { return nullptr; }
   /// The allocator reuses blocks in the order of our own stream. Around a caller's, it says so
   /// here.
   virtual void before_reuse() {}
@@ -175,6 +192,7 @@ class Backend {
   virtual void iota(int64_t* out, int64_t count) = 0;
 
   virtual void random(const RandomArgs& args) = 0;
+  virtual void adam(const AdamArgs& args) = 0;
   virtual void reduce(const ReduceArgs& args) = 0;
   virtual void gather(const RowArgs& args) = 0;
   virtual void segment_reduce(const RowArgs& args) = 0;

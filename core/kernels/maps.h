@@ -96,6 +96,27 @@ struct Iota {
   int64_t* out;
 };
 
+/// Rounds as the ops of adam_step() do.
+template <class T>
+struct AdamStep {
+  EF_INLINE static T at(const void* data, int64_t i = 0) { return static_cast<const T*>(data)[i]; }
+
+  EF_INLINE void operator()(int64_t i) const {
+    T& parameter = static_cast<T*>(args.parameter)[i];
+    T& first = static_cast<T*>(args.first_moment)[i];
+    T& second = static_cast<T*>(args.second_moment)[i];
+    T gradient = at(args.gradient, i);
+    if (args.weight_decay != 0) gradient += T(args.weight_decay) * parameter;
+    first = T(args.beta1) * first + T(1 - args.beta1) * gradient;
+    second = T(args.beta2) * second + T(1 - args.beta2) * gradient * gradient;
+    if (args.shrinkage != nullptr) parameter *= at(args.shrinkage);
+    parameter -=
+        at(args.step_size) * first / (math::sqrt(second) / at(args.correction) + T(args.eps));
+  }
+
+  AdamArgs args;
+};
+
 template <class T>
 struct Random {
   EF_INLINE auto row(int64_t /*r*/) const {

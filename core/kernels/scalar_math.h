@@ -29,6 +29,9 @@ template <class T> EF_INLINE T mul(T a, T b) { return a * b; }
 template <class T> EF_INLINE T div(T a, T b) { return a / b; }
 template <class T> EF_INLINE bool is_nan(T x) { return x != x; }  // NOLINT(misc-redundant-expression)
 template <class T> EF_INLINE T maximum(T a, T b) { return a > b || is_nan(a) ? a : b; }
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+EF_INLINE float maximum(float a, float b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+#endif
 template <class T> EF_INLINE T minimum(T a, T b) { return a < b || is_nan(a) ? a : b; }
 template <class T> EF_INLINE bool less(T a, T b) { return a < b; }
 template <class T> EF_INLINE bool less_equal(T a, T b) { return a <= b; }
@@ -92,6 +95,8 @@ EF_INLINE float expm1(float x) {
   return fabsf(x) < 0.5f ? fmaf(x * x, series, x) : power - 1.f;
 }
 EF_INLINE float tanh(float x) { return ::tanhf(x); }
+// A division has a branch, which would make a thread take its channels one at a time.
+EF_INLINE float sigmoid(float x) { return __fdividef(1.f, 1.f + ::expf(-x)); }
 EF_INLINE float float_from_bits(int bits) { return __int_as_float(bits); }
 EF_INLINE U32 bits_of(float value) { return __float_as_uint(value); }
 #else
@@ -175,6 +180,39 @@ struct Bf16 {
   }
   EF_INLINE explicit operator float() const {
     return float_from_bits(static_cast<int>(static_cast<U32>(bits) << 16));
+  }
+};
+
+/// IEEE 754 half precision: a sign, 5 bits of exponent and 10 of fraction. It too only stores.
+struct Half {
+  unsigned short bits;
+
+  Half() = default;
+  /// Rounds to the nearest, and ties to even.
+  EF_INLINE explicit Half(float value) {
+#ifdef __CUDA_ARCH__
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
+    const U32 magnitude = bits_of(value) & 0x7fffffff;
+    U32 rest = (magnitude - (112U << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    // Floats near 0.5 lie as far apart as the subnormal halves do.
+    if (magnitude < 113U << 23) rest = bits_of(abs(value) + 0.5f) - bits_of(0.5f);
+    if (magnitude >= 143U << 23) rest = is_nan(value) ? 0x7fff : 0x7c00;
+    bits = (bits_of(value) >> 16 & 0x8000) | rest;
+#endif
+  }
+  EF_INLINE explicit operator float() const {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
+    const int rest = bits & 0x7fff;
+    const float magnitude =
+        rest < 0x400 ? static_cast<float>(rest) * 0x1p-24f
+                     : float_from_bits((rest << 13) + ((rest < 0x7c00 ? 112 : 224) << 23));
+    return bits == rest ? magnitude : -magnitude;
+#endif
   }
 };
 

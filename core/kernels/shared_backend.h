@@ -25,6 +25,9 @@ class SharedBackend : public Backend {
       case ScalarFn::Custom:  // Its record has a kernel of its own.
         break;
       case ScalarFn::Cast:
+        if (args.dtype == DType::Float16 || args.out_dtype == DType::Float16)
+          return cast_half<math::Half>(args);
+        if (is_half(args.dtype) || is_half(args.out_dtype)) return cast_half<math::Bf16>(args);
         visit<TypeFamily::Any>(args.out_dtype, [&]<class To>(To) {
           apply_function<maps::CastTo<To>, 1, TypeFamily::Any>(args);
         });
@@ -36,6 +39,11 @@ class SharedBackend : public Backend {
   void random(const RandomArgs& args) override {
     visit<TypeFamily::Floats>(args.dtype,
                               [&]<class T>(T) { map(maps::Random<T>{args}, 1, args.count); });
+  }
+
+  void adam(const AdamArgs& args) override {
+    visit<TypeFamily::Floats>(args.dtype,
+                              [&]<class T>(T) { each(maps::AdamStep<T>{args}, args.count, 4); });
   }
 
   void gather(const RowArgs& args) override {
@@ -126,6 +134,16 @@ class SharedBackend : public Backend {
         map(maps::Pointwise<Function, bool, T, T>{args}, rows, args.sizes[3]);
       }
     });
+  }
+
+  // The other side is the same type, or float32.
+  template <class T>
+  void cast_half(const PointwiseArgs& args) {
+    const int64_t rows = args.sizes[0] * args.sizes[1] * args.sizes[2], columns = args.sizes[3];
+    if (args.dtype == args.out_dtype)
+      return map(maps::Pointwise<maps::CastTo<T>, T>{args}, rows, columns);
+    is_half(args.dtype) ? map(maps::Pointwise<maps::CastTo<float>, T>{args}, rows, columns)
+                        : map(maps::Pointwise<maps::CastTo<T>, float>{args}, rows, columns);
   }
 
   template <template <class, Reducer> class Fold, class Args>

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include <edgefuse/core/dtype.h>
+#include <edgefuse/core/error.h>
 #include <edgefuse/core/primitives/scalar_functions.h>
 
 namespace edgefuse::detail {
@@ -11,6 +12,7 @@ namespace edgefuse::detail {
 template <TypeFamily kFamily, class Action>
 void visit(DType dtype, const Action& action) {
   using enum TypeFamily;
+  if (is_half(dtype)) throw Error("internal error: a kernel was given a 16-bit type");
   if constexpr (kFamily == Bools || kFamily == Any) {
     if (dtype == DType::Bool) action(bool{});
   }

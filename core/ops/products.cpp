@@ -140,7 +140,7 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   std::vector<Labelled> terms;
   std::string used;
   DType dtype = DType::Bool;
-  for (const Tensor& operand : operands) dtype = std::max(dtype, operand.dtype());
+  for (const Tensor& operand : operands) dtype = promote_types(dtype, operand.dtype());
   for (size_t begin = 0; const Tensor& operand : operands) {
     const std::string word = inputs.substr(begin, inputs.find(',', begin) - begin);
     const std::string labels = spelled_out(word, operand.dim() + 3 - std::ssize(word));

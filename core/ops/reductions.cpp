@@ -22,10 +22,12 @@ Tensor detail::root_or_zero(const Tensor& x) {
 }
 
 Tensor norm(const Tensor& x, double p) {
+  if (is_half(x.dtype())) return norm(x.to(DType::Float32), p).to(x.dtype());
   return p == 2 ? detail::root_or_zero((x * x).sum()) : norm(x.flatten(), p, 0);
 }
 
 Tensor norm(const Tensor& x, double p, int64_t dim, bool keepdim) {
+  if (is_half(x.dtype())) return norm(x.to(DType::Float32), p, dim, keepdim).to(x.dtype());
   if (!(p > 0)) fail("norm: p must be above 0, not {}", p);
   dim = detail::resolve_dim("norm", dim, x.dim());
   if (p == 2) return detail::root_or_zero((x * x).sum(dim, keepdim));
@@ -43,16 +45,19 @@ Tensor normalize(const Tensor& x, double p, int64_t dim, double eps) {
 }
 
 Tensor var(const Tensor& x, int64_t dim, bool unbiased, bool keepdim) {
+  if (is_half(x.dtype())) return var(x.to(DType::Float32), dim, unbiased, keepdim).to(x.dtype());
   dim = detail::resolve_dim("var", dim, x.dim());
   const Tensor centred = x - x.mean(dim, true);
   return divided((centred * centred).sum(dim, keepdim), detail::dims_of(x)[dim], unbiased);
 }
 
 Tensor std(const Tensor& x, int64_t dim, bool unbiased, bool keepdim) {
+  if (is_half(x.dtype())) return std(x.to(DType::Float32), dim, unbiased, keepdim).to(x.dtype());
   return detail::root_or_zero(var(x, dim, unbiased, keepdim));
 }
 
 Tensor logsumexp(const Tensor& x, int64_t dim, bool keepdim) {
+  if (is_half(x.dtype())) return logsumexp(x.to(DType::Float32), dim, keepdim).to(x.dtype());
   dim = detail::resolve_dim("logsumexp", dim, x.dim());
   const Tensor peak = detail::peak_or_zero(x, dim), shift = where(isinf(peak), 0, peak);
   const Tensor result = log(exp(x - shift).sum(dim, true)) + shift;

@@ -91,7 +91,7 @@ void run_batched(const Call& call, const Tensor& out) {
 }  // namespace
 
 MatmulArgs matmul_args(const Call& call, const Tensor& out) {
-  return {.dtype = out.dtype(),
+  return {.dtype = compute_type(out.dtype()),
           .precision = call.attributes.precision,
           .m = side(out, false).fixed(),
           .n = out.size(-1),
@@ -102,7 +102,9 @@ MatmulArgs matmul_args(const Call& call, const Tensor& out) {
           .b = address(call.in[1]),
           .bias = call.in.size() > 2 ? address(call.in[2]) : nullptr,
           .out = address(out),
-          .plan = call.attributes.plan};
+          .bf16_operands = is_half(call.in[0].dtype()),
+          .bf16_result = is_half(out.dtype()),
+          .algorithm = call.attributes.algorithm};
 }
 
 const Primitive prim::kMatmul{.name = "matmul",

@@ -94,6 +94,24 @@ void record_on_tape(const Call& call, const Tensor& out) {
   };
 }
 
+bool has_a_half(const Inputs& tensors) {
+  return std::ranges::any_of(tensors, [](const Tensor& x) { return is_half(x.dtype()); });
+}
+
+// Only ops that convert or rearrange elements know the 16-bit types.
+bool works_on_halves(const Primitive& op) {
+  return is_view(op.kind) || op.kind == Kind::Concat || &op == &prim::kTransfer ||
+         &op == &prim::pointwise(ScalarFn::Cast);
+}
+
+Inputs in_compute_types(Inputs tensors) {
+  for (Tensor& x : tensors) {
+    const DType dtype = compute_type(x.dtype());
+    x = x.impl().literal ? literal(x.impl().literal.value_or(0), dtype, x.device()) : x.to(dtype);
+  }
+  return tensors;
+}
+
 }  // namespace
 
 std::string op_name(const Primitive& op, const Attributes& attributes) {
@@ -108,6 +126,10 @@ Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
   const Call call{op, inputs, attributes};
   check_inputs(call);
   TensorType type = op.infer(call);
+  if ((is_half(type.dtype) || has_a_half(inputs)) && !works_on_halves(op)) {
+    attributes.dtype = compute_type(attributes.dtype);
+    return apply(op, in_compute_types(inputs), attributes).to(type.dtype);
+  }
   if (Recorder* recorder = active_recorder()) {
     return op.kind == Kind::FastPath ? op.decompose(call) : recorder->record(call, type);
   }
@@ -120,6 +142,7 @@ Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
 }
 
 std::vector<Tensor> apply_all(const Primitive& op, const Inputs& inputs, Attributes attributes) {
+  if (has_a_half(inputs)) return apply_all(op, in_compute_types(inputs), attributes);
   const Call call{op, inputs, attributes};
   check_inputs(call);
   const Device device = inputs.front().device();

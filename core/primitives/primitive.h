@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include <edgefuse/core/primitives/matmul_plan.h>
 #include <edgefuse/core/primitives/scalar_functions.h>
 #include <edgefuse/core/tensor_impl.h>
 
@@ -54,7 +53,7 @@ struct Attributes {
   bool transpose_a = false;
   bool transpose_b = false;
   Precision precision = Precision::Fp32;
-  MatmulPlan plan;
+  int algorithm = 0;      ///< See MatmulArgs.
   bool reverses = false;  ///< A scan runs from the end, and a sort descends.
   bool right = false;     ///< A search gives the place after equal keys.
   bool drops_loops = false, adds_loops = false;

@@ -46,7 +46,7 @@ extern const Primitive kPlanWalks;
 /// In a trace: an op's first result; result, shape, dtype, device. Another result of that op.
 extern const Primitive kOtherResult;
 
-extern const Primitive kMatmul;         ///< a, b, [bias]; transpose_a, transpose_b, precision, plan
+extern const Primitive kMatmul;  ///< a, b, [bias]; transpose_a, transpose_b, precision, algorithm
 extern const Primitive kBatchedMatmul;  ///< a, b; transpose_a, transpose_b, precision
 extern const Primitive
     kGroupedMatmul;  ///< x, matrices, index, permutation, row pointers; transpose_b

@@ -143,21 +143,31 @@ Tensor Tensor::min() const {
   return detail::shared_by_ties(detail::by_rows(*this).min(1).min(0), *this);
 }
 
-Tensor Tensor::sum() const { return (dim() > 1 ? flatten(1).sum(1) : flatten()).sum(0); }
+// Here and below, a 16-bit sum would be rounded, or overflow, before it is used.
+Tensor Tensor::sum() const {
+  if (is_half(dtype())) return to(DType::Float32).sum().to(dtype());
+  return (dim() > 1 ? flatten(1).sum(1) : flatten()).sum(0);
+}
 
-Tensor Tensor::mean() const { return (dim() > 1 ? flatten(1).mean(1) : flatten()).mean(0); }
+Tensor Tensor::mean() const {
+  if (is_half(dtype())) return to(DType::Float32).mean().to(dtype());
+  return (dim() > 1 ? flatten(1).mean(1) : flatten()).mean(0);
+}
 
 Tensor Tensor::mean(int64_t dim, bool keepdim) const {
+  if (is_half(dtype())) return to(DType::Float32).mean(dim, keepdim).to(dtype());
   return sum(dim, keepdim) /
          detail::row_count(detail::dims_of(*this)[detail::resolve_dim("mean", dim, this->dim())]);
 }
 
 Tensor softmax(const Tensor& x, int64_t dim) {
+  if (is_half(x.dtype())) return softmax(x.to(DType::Float32), dim).to(x.dtype());
   const Tensor weights = exp(detail::shifted_to_zero(x, dim));
   return weights / weights.sum(dim).unsqueeze(dim);
 }
 
 Tensor log_softmax(const Tensor& x, int64_t dim) {
+  if (is_half(x.dtype())) return log_softmax(x.to(DType::Float32), dim).to(x.dtype());
   const Tensor shifted = detail::shifted_to_zero(x, dim);
   return shifted - log(exp(shifted).sum(dim)).unsqueeze(dim);
 }

@@ -73,6 +73,13 @@ void launch(ScalarFn function, const Inputs& tensors, const std::vector<Loop>& l
 
 void run_pointwise(ScalarFn function, const Inputs& operands, const Tensor& out) {
   if (out.numel() == 0) return;
+  const DType from = operands.back().dtype(), to = out.dtype();
+  if ((is_half(from) || is_half(to)) && from != to && from != DType::Float32 &&
+      to != DType::Float32) {
+    const Tensor between = allocate({dims_of(operands[0]), DType::Float32, out.device()});
+    copy_into(between, operands[0]);
+    return copy_into(out, between);
+  }
   Inputs tensors{out};
   tensors.insert(tensors.end(), operands.begin(), operands.end());
   launch(function, tensors, loops_over(tensors), 0, {});

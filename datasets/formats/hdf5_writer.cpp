@@ -51,8 +51,11 @@ void write_array(const Handle& file, const std::string& path, const Array& array
   std::vector<const char*> texts;
   texts.reserve(array.texts.size());
   for (const std::string& text : array.texts) texts.push_back(text.c_str());
+  // The format has no 16-bit types, and float32 holds them exactly.
   const Tensor host =
-      array.tensor.defined() ? array.tensor.to(Device::cpu()).contiguous() : Tensor();
+      array.tensor.defined()
+          ? array.tensor.to(Device::cpu()).to(compute_type(array.tensor.dtype())).contiguous()
+          : Tensor();
   const Shape shape = host.defined() ? host.shape() : Shape{std::ssize(texts)};
   const std::vector<hsize_t> sizes(shape.begin(), shape.end());
   const Handle space(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr),

@@ -54,6 +54,7 @@ void BatchNorm::track(const Tensor& mean, const Tensor& variance, const Operand&
 }
 
 Tensor BatchNorm::forward(const Tensor& x) {
+  if (is_half(x.dtype())) return forward(x.to(DType::Float32)).to(x.dtype());
   detail::check_features("BatchNorm", x, channels_);
   const bool measures = training() || !options_.track_running_stats;
   if (measures) refuse_one_row(x);
@@ -73,6 +74,7 @@ LayerNorm::LayerNorm(int64_t channels, const LayerNormOptions& options)
 }
 
 Tensor LayerNorm::forward(const Tensor& x, const Membership& batch) {
+  if (is_half(x.dtype())) return forward(x.to(DType::Float32), batch).to(x.dtype());
   const bool by_graph = options_.mode == LayerNormMode::Graph;
   if (by_graph || x.dim() == 0 || x.size(-1) != channels_)
     detail::check_features("LayerNorm", x, channels_);
@@ -97,6 +99,7 @@ GraphNorm::GraphNorm(int64_t channels, double eps)
       mean_scale_(parameter("mean_scale", ones({channels}))) {}
 
 Tensor GraphNorm::forward(const Tensor& x, const Membership& batch) {
+  if (is_half(x.dtype())) return forward(x.to(DType::Float32), batch).to(x.dtype());
   detail::check_features("GraphNorm", x, weight_.numel());
   const Tensor c = x - mean_scale_ * batch.spread(batch.mean(x));
   return c * batch.spread(1 / sqrt(batch.mean(c * c) + eps_)) * weight_ + bias_;
@@ -117,6 +120,7 @@ InstanceNorm::InstanceNorm(int64_t channels, const InstanceNormOptions& options)
 }
 
 Tensor InstanceNorm::forward(const Tensor& x, const Membership& batch) {
+  if (is_half(x.dtype())) return forward(x.to(DType::Float32), batch).to(x.dtype());
   detail::check_features("InstanceNorm", x, channels_);
   const auto scaled = [&](const Tensor& out) {
     return options_.affine ? out * weight_ + bias_ : out;
@@ -137,6 +141,7 @@ Tensor InstanceNorm::forward(const Tensor& x, const Membership& batch) {
 }
 
 Tensor PairNorm::forward(const Tensor& x, const Membership& batch) {
+  if (is_half(x.dtype())) return forward(x.to(DType::Float32), batch).to(x.dtype());
   detail::check_features("PairNorm", x, 0);
   const Tensor c = x - batch.spread(batch.mean(x));
   if (options_.scale_individually) return options_.scale * c / (options_.eps + norm(c, 1, true));

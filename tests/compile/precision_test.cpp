@@ -32,7 +32,7 @@ TEST_P(LowPrecision, AHubSumsBf16InFloat32) {
   set_precision(Precision::Bf16);
   auto sum = compile([&] { return star.sum(star.src(cos(x))); });
   EXPECT_TRUE(identical(sum().select(0, 0), full({128}, kHubEdges, like(x))));
-  EXPECT_NE(sum.explain().find("float32[10, 128] as bfloat16"), std::string::npos);
+  EXPECT_NE(sum.explain().find("bfloat16[10, 128]"), std::string::npos);
 }
 
 TEST_P(LowPrecision, Bf16RoundsTemporariesAndKeepsResultsInFloat32) {
@@ -52,7 +52,7 @@ TEST_P(LowPrecision, Bf16RoundsTemporariesAndKeepsResultsInFloat32) {
     EXPECT_GT(relative_error(rounded[i], exact[i]), 1e-5) << i;
     EXPECT_LT(relative_error(rounded[i], exact[i]), 3e-2) << i;
   }
-  EXPECT_NE(step.explain().find("float32[200, 128] as bfloat16"), std::string::npos);
+  EXPECT_NE(step.explain().find("bfloat16[200, 128]"), std::string::npos);
 }
 
 TEST_P(LowPrecision, AnOddWidthIsPaddedForTensorCores) {

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/adam_step.h>
 #include <edgefuse/train/optim/adam.h>
 
 namespace edgefuse {
@@ -45,15 +46,10 @@ void Adam::update() {
     const Tensor& parameter = parameters()[i];
     if (!parameter.grad().defined()) continue;
     const double decay = weight_decay_for(i, options_.weight_decay);
-    const Tensor gradient = decayed_gradient(parameter, decoupled ? 0 : decay);
-    const Tensor& first = first_moments_[i];
-    const Tensor& second = second_moments_[i];
-    first.assign(beta1 * first + (1 - beta1) * gradient);
-    second.assign(beta2 * second + (1 - beta2) * gradient * gradient);
-    const Tensor kept =
-        decoupled ? parameter * (1 - rate_for(i, lr()) * decay).to(dtype()) : parameter;
-    const Tensor deviation = sqrt(second) / corrections.select(0, i) + options_.eps;
-    parameter.assign(kept - rate_for(i, step_sizes.select(0, i)) * first / deviation);
+    detail::adam_step(parameter, first_moments_[i], second_moments_[i],
+                      {beta1, beta2, options_.eps, decoupled ? 0 : decay,
+                       rate_for(i, step_sizes.select(0, i)), corrections.select(0, i),
+                       decoupled ? (1 - rate_for(i, lr()) * decay).to(dtype()) : Tensor()});
   }
 }
 

@@ -33,6 +33,11 @@ Optimizer::Optimizer(const char* name, std::vector<Tensor> parameters, double lr
     : name_(name), parameters_(std::move(parameters)) {
   if (parameters_.empty()) fail("{}: there are no parameters to optimise", name_);
   placement_ = like(parameters_.front());
+  if (is_half(placement_.dtype))
+    fail(
+        "{}: small updates would be lost in {} parameters. Keep them in float32, and convert them "
+        "with to() where they are used, or choose Precision::Bf16",
+        name_, to_string(placement_.dtype));
   std::map<const detail::TensorImpl*, size_t> places;
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (const auto [first, is_new] = places.emplace(&parameters_[i].impl(), i); !is_new)
@@ -92,10 +97,6 @@ void Optimizer::step() {
 void Optimizer::set_learning_rate(double lr) {
   check_setting("the learning rate", lr);
   lr_.assign(full({}, lr, like(lr_)));
-}
-
-Tensor Optimizer::decayed_gradient(const Tensor& parameter, double weight_decay) {
-  return weight_decay == 0 ? parameter.grad() : parameter.grad() + weight_decay * parameter;
 }
 
 Tensor Optimizer::keep(const std::string& name, const Tensor& tensor) {

@@ -61,8 +61,6 @@ class Optimizer {
   /// Its group's, or else `usual`.
   double weight_decay_for(size_t parameter, double usual) const;
 
-  /// The parameter's gradient, with the L2 penalty's.
-  static Tensor decayed_gradient(const Tensor& parameter, double weight_decay);
   /// Adds `tensor` to the state, and returns it.
   Tensor keep(const std::string& name, const Tensor& tensor);
   /// The same for zeros like each parameter.

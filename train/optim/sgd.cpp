@@ -20,7 +20,8 @@ void SGD::update() {
   for (size_t i = 0; i < parameters().size(); ++i) {
     const Tensor& parameter = parameters()[i];
     if (!parameter.grad().defined()) continue;
-    Tensor direction = decayed_gradient(parameter, weight_decay_for(i, options_.weight_decay));
+    const double decay = weight_decay_for(i, options_.weight_decay);
+    Tensor direction = decay == 0 ? parameter.grad() : parameter.grad() + decay * parameter;
     if (options_.momentum > 0) {
       const Tensor& velocity = velocities_[i];
       velocity.assign(options_.momentum * velocity + direction);
