@@ -10,6 +10,11 @@ edgefuse_embed(edgefuse_compile cpp_support kCppSupport ${CMAKE_CURRENT_SOURCE_D
 edgefuse_embed(edgefuse_compile cuda_support kCudaSupport
                ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_support.cuh)
 
+edgefuse_embed(edgefuse_compile cpp_tile_support kCppTileSupport ${CMAKE_CURRENT_SOURCE_DIR}/emit/cpp_tile_support.h)
+edgefuse_embed(edgefuse_compile cuda_mma_support kCudaMmaSupport
+               ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_mma_support.cuh)
+edgefuse_embed(edgefuse_compile cuda_tile_support kCudaTileSupport
+               ${CMAKE_CURRENT_SOURCE_DIR}/emit/cuda_tile_support.cuh)
 if(EDGEFUSE_HAS_CUDA)
   edgefuse_batch(edgefuse_compile cuda OFF jit/cuda_target.cpp jit/nvrtc.cpp run/capture.cpp
                  serve/gpu_queue.cpp)

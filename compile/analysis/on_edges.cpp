@@ -22,7 +22,7 @@ class SameRows {
         continue;
       }
       for (size_t i = node.is(prim::kGather) ? 1 : 0; i < node.inputs.size(); ++i) {
-        const bool is_a_weight = node.is(prim::kMatmul) && i > 0;
+        const bool is_a_weight = node.multiplies_matrices() && i > 0;
         if (!is_a_weight && flow[node.inputs[i]].rows() == node.rows())
           unite(value, node.inputs[i]);
       }

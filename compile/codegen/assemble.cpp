@@ -41,6 +41,16 @@ int64_t take_offset(loop::Body& body, Value buffer) {
   return offset;
 }
 
+// Each random op's number becomes an argument.
+void take_random_keys(loop::Body& body, std::vector<Size>& numbers) {
+  const std::vector<bool> live = body.live();
+  for (loop::Id id = 0; id < std::ssize(live); ++id) {
+    loop::Instruction& key = body.instructions[id];
+    if (live[id] && key.code == loop::Code::RandomKey)
+      numbers.emplace_back(std::exchange(key.size, std::ssize(numbers)));
+  }
+}
+
 void add_once(std::vector<Size>& sizes, const Size& size) {
   if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
 }
@@ -67,7 +77,7 @@ class Assembler {
     for (const Launch& launch : launches_.in_order) {
       const Value first = launch.members[0];
       if (flow_[first].is(prim::kOtherResult)) continue;
-      launch.body ? add_kernel(launch) : add_call(first);
+      launch.body || launch.tile ? add_kernel(launch) : add_call(first);
       annotate(program_.steps.back(), flow_, edges, launch);
     }
     for (const Update& update : flow_.updates) {
@@ -141,10 +151,7 @@ class Assembler {
       step.numbers.push_back(node.rows());
       return;
     }
-    LibraryCall::Operand padded = operand(value);
-    if (node.bf16)
-      padded.type.shape = {node.rows(), node.width() / 2};  // Two bfloat16 fill a float32.
-    buffers_.add_call({&kZeroPadding, {}, {rows}, {padded}}, stage);
+    buffers_.add_call({&kZeroPadding, {}, {rows}, {operand(value)}}, stage);
   }
 
   void add_call(Value value) {
@@ -199,8 +206,11 @@ class Assembler {
   }
 
   void add_kernel(const Launch& launch) {
-    KernelSpec spec{kernel_name(flow_, launch), *launch.body, {}};
-    Step step{.name = spec.name, .stage = launches_.stages[launch.members[0]]};
+    KernelSpec spec{kernel_name(flow_, launch), launch.body.value_or(loop::Body()), launch.tile};
+    if (launch.tile) spec.body = launch.tile->outline();
+    Step step{.name = spec.name,
+              .stage = launches_.stages[launch.members[0]],
+              .is_a_tile_kernel = launch.tile.has_value()};
     const auto add_parameter = [&](Value value, bool written) {
       const Node& node = flow_[value];
       const bool is_settled = flow_.is_constant(value) ||
@@ -208,7 +218,9 @@ class Assembler {
                               node.is(prim::kPlanWalks) || launches_.stages[value] < step.stage;
       const size_t position =
           parameter_for(step, spec, buffers_.of_value(value),
-                        {.dtype = node.type.dtype, .bf16 = node.bf16, .constant = is_settled});
+                        {.dtype = node.type.dtype,
+                         .constant = is_settled,
+                         .is_a_source = node.is(ir::kInput) && flow_.feeds.empty()});
       spec.parameters[position].holds.push_back(value);
       spec.parameters[position].written = written;
       if (written) step.writes.push_back(step.buffers[position]);
@@ -217,16 +229,10 @@ class Assembler {
     for (const Value value : launch.writes) add_parameter(value, true);
     for (size_t i = 0; i < spec.parameters.size(); ++i) {
       const Parameter& read = spec.parameters[i];
-      if (!read.written && read.holds.size() == 1)
-        step.offsets[i] =
-            take_offset(spec.body, read.holds[0]) * (read.bf16 ? 2 : size_of(read.dtype));
+      if (!spec.tile && !read.written && read.holds.size() == 1)
+        step.offsets[i] = take_offset(spec.body, read.holds[0]) * size_of(read.dtype);
     }
-    const std::vector<bool> live = spec.body.live();
-    for (loop::Id id = 0; id < std::ssize(live); ++id) {
-      loop::Instruction& key = spec.body.instructions[id];
-      if (live[id] && key.code == loop::Code::RandomKey)
-        step.numbers.emplace_back(std::exchange(key.size, std::ssize(step.numbers)));
-    }
+    for (loop::Body* body : KernelSpec::bodies_of(spec)) take_random_keys(*body, step.numbers);
     if (const Size rows = spec.body.launched_rows(); rows.varies() && program_.target.gpu)
       spec.count = add_count(step, spec, buffers_.of_count(rows, step.stage));
     spec.fused = !flow_[launch.members[0]].origin.unfused;

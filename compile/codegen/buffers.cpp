@@ -15,7 +15,7 @@ int Buffers::of_value(Value value) {
   if (node.is(prim::kCount)) return of_count(node.attributes.length, launches_.stages[value]);
   if (const auto update = launches_.in_place.find(value); update != launches_.in_place.end())
     return of_source(update->second, node.type);
-  if (!of_values_.contains(value)) of_values_[value] = add({.type = node.type, .bf16 = node.bf16});
+  if (!of_values_.contains(value)) of_values_[value] = add({node.type});
   return of_values_[value];
 }
 

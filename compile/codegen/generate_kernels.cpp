@@ -34,7 +34,8 @@ Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Targe
     part.starts_early = target.overlaps_launches && is_small_kernel(part, target);
     part.exceeds_cache = target.gpu && part.body.sweep && !loop::is_small(part.body, target);
   }
-  return target.gpu ? emit_cuda(name, parts) : emit_cpp(parts.front());
+  if (target.gpu) return emit_cuda(name, parts);
+  return parts.front().tile ? emit_cpp_tile(parts.front()) : emit_cpp(parts.front());
 }
 
 }  // namespace
@@ -47,10 +48,11 @@ void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool
   for (size_t number = 0; fuses_horizontally && target.gpu && number < small.size(); ++number) {
     const std::vector<LibraryCall>& calls = program.steps[number].calls;
     const auto spec = specs.find(number);
-    small[number] = spec != specs.end() ? !(program.serves_requests && spec->second.count) &&
-                                              is_small_kernel(spec->second, target)
-                                        : !calls.empty() && calls.front().op->run_jobs != nullptr &&
-                                              !program.serves_requests;
+    small[number] =
+        spec != specs.end()
+            ? !(program.serves_requests && spec->second.count) && !spec->second.tile &&
+                  is_small_kernel(spec->second, target)
+            : !calls.empty() && calls.front().op->run_jobs != nullptr && !program.serves_requests;
   }
   std::vector<Step> steps;
   std::vector<Pending> pending;
@@ -68,7 +70,8 @@ void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool
       KernelSpec& part = parts.emplace_back(std::move(specs.at(number)));
       part.numbers = program.steps[number].numbers.size();
       if (dump.wanted())
-        dump.write(fmt::format("loops-{}-{}.txt", steps.size(), part.name), to_text(part.body));
+        dump.write(fmt::format("loops-{}-{}.txt", steps.size(), part.name),
+                   part.tile ? to_text(*part.tile) : to_text(part.body));
     }
     Emitted emitted = emit(step.name, parts, target, /*widens=*/false);
     step.grid = emitted.grid;

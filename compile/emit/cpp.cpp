@@ -27,11 +27,7 @@ class CppKernelPrinter final : public CppPrinter {
 
   Emitted emit() {
     text = preamble({&spec, 1}) + kCppSupport + expressions.declarations();
-    line("");
-    line("static EF_INLINE void run_block(");
-    for (const std::string& declaration : expressions.parameter_declarations())
-      line("    {}", declaration);
-    line("    Long rows, Long row_blocks, Long block) {{");
+    open_run_block();
 
     print_block_bounds();
     declare_partial_results();
@@ -87,20 +83,6 @@ class CppKernelPrinter final : public CppPrinter {
     }
   }
 
-  void print_entry_point() {
-    line("");
-    line("extern \"C\" void {}(void* const* buffers, Long rows, Long row_blocks, Long block) {{",
-         spec.name);
-    line("run_block(");
-    for (size_t i = 0; i < spec.parameters.size(); ++i) {
-      line("    static_cast<{}>(buffers[{}]),", pointer_type(spec.parameters[i]), i);
-    }
-    for (size_t i = 0; i < spec.numbers; ++i)
-      line("    reinterpret_cast<Long>(buffers[{}]),", spec.parameters.size() + i);
-    line("    rows, row_blocks, block);");
-    line("}}");
-  }
-
   // Every tile of channels computes a group's own values, and the first stores them.
   std::string guard(const loop::Store& store) const {
     return store.wide || channel_tiles() == 1 ? "" : "if (first_channel == 0) ";
@@ -114,7 +96,7 @@ class CppKernelPrinter final : public CppPrinter {
       return;
     }
     line("{}{}[{}] = {};", guard(target), expressions.buffer(target.buffer),
-         expressions.index(target.index), value);
+         expressions.index(target.index), expressions.stored(target.buffer, value));
   }
 
   void store_partial_results() {
@@ -132,8 +114,6 @@ class CppKernelPrinter final : public CppPrinter {
     }
   }
 
-  Range edge_range() const override { return {"begin", "end", "1"}; }
-
   void open_sweep(const loop::Statement& sweep, const Range& range) override {
     const bool stores = std::ranges::any_of(
         body.stores, [](const loop::Store& store) { return store.along.has_value(); });
@@ -144,7 +124,7 @@ class CppKernelPrinter final : public CppPrinter {
       open_kept_edges(sweep, range, *factor);
       return;
     }
-    line("for (Int edge = {}; edge < {}; ++edge) {{", range.begin, range.end);
+    CppPrinter::open_sweep(sweep, range);
     prefetch(sweep,
              fmt::format("ef::minimum<Int>(edge + {}, last_edge)", body.schedule.edges_at_once));
   }

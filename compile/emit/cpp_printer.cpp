@@ -22,6 +22,28 @@ CppPrinter::CppPrinter(const KernelSpec& kernel)
       tile_groups(std::clamp<int64_t>(body.schedule.slice / tile_channels, 1, body.space.groups)),
       across_groups_(tile_channels <= 4 && tile_groups >= 4) {}
 
+void CppPrinter::open_run_block() {
+  line("");
+  line("static EF_INLINE void run_block(");
+  for (const std::string& declaration : expressions.parameter_declarations())
+    line("    {}", declaration);
+  line("    Long rows, Long row_blocks, Long block) {{");
+}
+
+void CppPrinter::print_entry_point() {
+  line("");
+  line("extern \"C\" void {}(void* const* buffers, Long rows, Long row_blocks, Long block) {{",
+       spec.name);
+  line("run_block(");
+  for (size_t i = 0; i < spec.parameters.size(); ++i) {
+    line("    static_cast<{}>(buffers[{}]),", pointer_type(spec.parameters[i]), i);
+  }
+  for (size_t i = 0; i < spec.numbers; ++i)
+    line("    reinterpret_cast<Long>(buffers[{}]),", spec.parameters.size() + i);
+  line("    rows, row_blocks, block);");
+  line("}}");
+}
+
 // The axis that vectors run along comes last.
 std::string CppPrinter::in_layout(Axes axes, const std::string& group,
                                   const std::string& channel) const {

@@ -11,6 +11,10 @@ class CppPrinter : public Printer {
   explicit CppPrinter(const KernelSpec& kernel);
 
  protected:
+  /// Opens the function that does one block, and after its end prints the one that calls it.
+  void open_run_block();
+  void print_entry_point();
+
   std::string extents(loop::Axes axes) const override;
   std::string subscripts(loop::Axes axes) const override;
   void open_run(const Run& run) override;

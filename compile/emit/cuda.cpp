@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <edgefuse/compile/emit/cuda_printer.h>
+#include <edgefuse/compile/emit/cuda_tile.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -14,17 +15,11 @@ namespace {
 /// Prints the device function run(buffers..., rows, row_blocks, block).
 class CudaKernelPrinter final : public CudaPrinter {
  public:
-  using CudaPrinter::CudaPrinter;
+  explicit CudaKernelPrinter(const KernelSpec& kernel)
+      : CudaPrinter(kernel, thread_layout_of(kernel.body, kernel.body.schedule)) {}
 
   std::string emit() {
-    text = expressions.declarations();
-    line("");
-    line("__device__ __forceinline__ void run(");
-    for (const std::string& declaration : expressions.parameter_declarations())
-      line("    {}", declaration);
-    line("    Long rows, Long row_blocks, Int block) {{");
-    if (spec.count && !spec.parameters[*spec.count].constant) wait();
-    if (spec.count) line("rows = *{};", expressions.parameter_name(*spec.count));
+    open_device_function();
     print_thread_position();
     declare_partial_results();
     open_rows();
@@ -32,7 +27,9 @@ class CudaKernelPrinter final : public CudaPrinter {
     print(nest(body));
     line("}}");
     store_partial_results();
-    zero_tails();
+    // With no rows it has not waited yet, and the next kernel relies on that.
+    if (spec.count || !spec.tails.empty()) wait();
+    zero_tails(fmt::format("row_blocks * {}", layout.tiles()));
     line("}}");
     return std::move(text);
   }
@@ -130,20 +127,6 @@ class CudaKernelPrinter final : public CudaPrinter {
     }
   }
 
-  void wait() {
-    if (spec.starts_early) line("ef::wait_for_earlier_kernels();");
-  }
-
-  void zero_tails() {
-    // With no rows it has not waited yet, and the next kernel relies on that.
-    if (spec.count || !spec.tails.empty()) wait();
-    for (const Tail& tail : spec.tails) {
-      line("ef::zero({0}, *{1} * {2}, number{3} * {2}, block, row_blocks * {4});",
-           expressions.buffer(tail.buffer), expressions.parameter_name(tail.count), tail.width,
-           tail.capacity, layout.tiles());
-    }
-  }
-
   void store_partial_results() {
     if (body.parts > 0) wait();  // This block may have had no rows.
     for (size_t i = 0; i < body.stores.size(); ++i) {
@@ -164,6 +147,11 @@ class CudaKernelPrinter final : public CudaPrinter {
   }
 };
 
+DeviceFunction print_rows(const KernelSpec& spec) {
+  CudaKernelPrinter printer(spec);
+  return {printer.emit(), printer.grid()};
+}
+
 /// Collects the source of one launch, whose parts each have a namespace.
 class LaunchSource {
  public:
@@ -172,9 +160,12 @@ class LaunchSource {
   /// Gives the part's grid, and the start of a call to it.
   std::pair<Grid, std::string> add(const KernelSpec& part) {
     const auto number = &part - parts_.data();
-    CudaKernelPrinter printer(part);
-    functions_ +=
-        fmt::format("\n// {}\nnamespace part{} {{\n{}}}\n", part.name, number, printer.emit());
+    const auto [function, grid] = part.tile ? print_cuda_tile(part) : print_rows(part);
+    functions_ += fmt::format("\n// {}\nnamespace part{} {{\n{}}}\n", part.name, number, function);
+    if (part.tile) {
+      tile_support_ = cuda_tile_support(*part.tile);
+      shared_bytes_ = part.tile->shared_bytes();
+    }
     std::string call = fmt::format("part{}::run(", number);
     for (const Parameter& parameter : part.parameters) {
       call += fmt::format("p{}, ", pointers_.size());
@@ -186,7 +177,7 @@ class LaunchSource {
       call += fmt::format("n{}, ", numbers_.size());
       numbers_.push_back(fmt::format("n{}", numbers_.size()));
     }
-    return {printer.grid(), call};
+    return {grid, call};
   }
 
   KernelSource finish(const std::string& name, const std::string& statements,
@@ -197,23 +188,26 @@ class LaunchSource {
       parameters.push_back(fmt::format("Long row_blocks{}", i));
     int64_t resident_blocks = 0;
     for (const KernelSpec& part : parts_) {
-      const int64_t wanted = part.body.schedule.resident_blocks;
+      const int64_t wanted =
+          part.tile ? part.tile->resident_blocks : part.body.schedule.resident_blocks;
       if (wanted > 0 && (resident_blocks == 0 || wanted < resident_blocks))
         resident_blocks = wanted;
     }
     return {name,
-            fmt::format("{}\n{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    "
+            fmt::format("{}\n{}{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    "
                         "{},\n    Long rows, Long row_blocks) {{\n{}{}}}\n",
-                        preamble(parts_), kCudaSupport, functions_, kBlockThreads,
+                        preamble(parts_), kCudaSupport, tile_support_, functions_, kBlockThreads,
                         resident_blocks > 0 ? fmt::format(", {}", resident_blocks) : "", name,
                         fmt::join(parameters, ",\n    "),
                         parts_.front().starts_early ? "  ef::let_the_next_kernel_start();\n" : "",
-                        statements)};
+                        statements),
+            shared_bytes_};
   }
 
  private:
   std::span<const KernelSpec> parts_;
-  std::string functions_;
+  std::string tile_support_, functions_;
+  int64_t shared_bytes_ = 0;
   std::vector<std::string> pointers_, numbers_;
 };
 

@@ -15,11 +15,6 @@ using loop::Statement;
 
 constexpr Axes kBoth = kEdge | kChannel;
 
-const char* functor(Reducer reducer) {
-  if (reducer == Reducer::Sum) return "ef::Sum";
-  return reducer == Reducer::Max ? "ef::Max" : "ef::Min";
-}
-
 std::string stored_variable(size_t store) { return fmt::format("stored{}", store); }
 
 // The array of which `element` is one, as in "v3" for "v3[u]".
@@ -27,8 +22,35 @@ std::string array_of(const std::string& element) { return element.substr(0, elem
 
 }  // namespace
 
-CudaPrinter::CudaPrinter(const KernelSpec& kernel)
-    : Printer(kernel, kBoth), layout(thread_layout_of(kernel.body, kernel.body.schedule)) {}
+CudaPrinter::CudaPrinter(const KernelSpec& kernel, const loop::ThreadLayout& threads)
+    : Printer(kernel, kBoth), layout(threads) {}
+
+void CudaPrinter::open_device_function() {
+  text = expressions.declarations();
+  line("");
+  line("__device__ __forceinline__ void run(");
+  for (const std::string& declaration : expressions.parameter_declarations())
+    line("    {}", declaration);
+  line("    Long rows, Long row_blocks, Int block) {{");
+  if (spec.count && !spec.parameters[*spec.count].constant) wait();
+  if (spec.count) line("rows = *{};", expressions.parameter_name(*spec.count));
+}
+
+const char* CudaPrinter::functor(Reducer reducer) {
+  if (reducer == Reducer::Sum) return "ef::Sum";
+  return reducer == Reducer::Max ? "ef::Max" : "ef::Min";
+}
+
+void CudaPrinter::wait() {
+  if (spec.starts_early) line("ef::wait_for_earlier_kernels();");
+}
+
+void CudaPrinter::zero_tails(const std::string& blocks) {
+  for (const Tail& tail : spec.tails) {
+    line("ef::zero({0}, *{1} * {2}, number{3} * {2}, block, {4});", expressions.buffer(tail.buffer),
+         expressions.parameter_name(tail.count), tail.width, tail.capacity, blocks);
+  }
+}
 
 std::string CudaPrinter::extents(Axes axes) const {
   if (axes == 0) return "";
@@ -57,13 +79,14 @@ std::optional<loop::Index> CudaPrinter::vector_base(loop::Index index) const {
 }
 
 bool CudaPrinter::is_preloaded(Id id) const {
-  return body[id].code == loop::Code::Load && (is_read_ahead(id) || vector_base(body[id].index));
+  return body[id].code == loop::Code::Load && !expressions.holds(body[id].buffer) &&
+         (is_read_ahead(id) || vector_base(body[id].index));
 }
 
 // An edge's other loads wait for these, so they start one batch early.
 bool CudaPrinter::is_read_ahead(Id id) const {
   const loop::Index& index = body[id].index;
-  if (body[id].code != loop::Code::Load || body[id].bf16 || index.terms.size() != 1 ||
+  if (body[id].code != loop::Code::Load || body[id].loads_halves() || index.terms.size() != 1 ||
       index.constant != 0)
     return false;
   const auto [axis, factor] = *index.terms.begin();
@@ -81,7 +104,7 @@ std::string CudaPrinter::vector_address(Value buffer, const loop::Index& index) 
 
 bool CudaPrinter::stores_a_vector(const Statement& statement) const {
   return statement.kind == Statement::Kind::Store && body.stores[statement.id].wide &&
-         !body.stores[statement.id].partial;
+         !body.stores[statement.id].partial && spec.is_in_memory(body.stores[statement.id].buffer);
 }
 
 void CudaPrinter::open_loop(std::string_view counter, const std::string& count) {

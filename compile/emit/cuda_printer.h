@@ -9,9 +9,17 @@ namespace edgefuse::detail {
 /// and in a sweep a batch of edges: see Lanes and Batch in cuda_support.cuh.
 class CudaPrinter : public Printer {
  public:
-  explicit CudaPrinter(const KernelSpec& kernel);
+  CudaPrinter(const KernelSpec& kernel, const loop::ThreadLayout& threads);
 
  protected:
+  /// Opens the device function run(buffers..., rows, row_blocks, block).
+  void open_device_function();
+  /// In a kernel that starts early: waits for those before it.
+  void wait();
+  /// Zeroes the padding of its results, with the threads of so many blocks.
+  void zero_tails(const std::string& blocks);
+  void store(size_t number, const std::string& value) override;
+  static const char* functor(Reducer reducer);
   /// Merges a total among neighbouring sets of threads.
   void merge(Reducer reducer, const std::string& name, loop::Axes axes, const std::string& sets);
   /// Where a lane's vector accesses to buffer[index] are counted from.
@@ -25,7 +33,6 @@ class CudaPrinter : public Printer {
   void open_run(const Run& run) override;
   void close_run(const Run& run) override;
   void accumulate_channel(loop::Id reduction) override;
-  void store(size_t number, const std::string& value) override;
   bool is_preloaded(loop::Id id) const override;
   // All of a batch's loads then overlap.
   bool loads_early(loop::Id load) const override { return (body.axes[load] & loop::kEdge) != 0; }

@@ -12,9 +12,8 @@ constexpr int kWarps = kThreads / 32;
 struct Sum { template <class T> __device__ static T of(T a, T b) { return a + b; } };
 struct Max { template <class T> __device__ static T of(T a, T b) { return maximum(a, b); } };
 struct Min { template <class T> __device__ static T of(T a, T b) { return minimum(a, b); } };
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-template <> __device__ inline float Max::of(float a, float b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
-#endif
+template <class T> constexpr bool kIsBf16 = false;
+template <> inline constexpr bool kIsBf16<Bf16> = true;
 template <bool kFirst, class A, class B> struct Choose { using Type = A; };
 template <class A, class B> struct Choose<false, A, B> { using Type = B; };
 // clang-format on
@@ -78,7 +77,7 @@ struct Lanes {
   // Pairs of bfloat16 travel as whole words, and each is then one instruction from a float.
   template <class T>
   struct alignas(sizeof(T) * kVector < 16 ? sizeof(T) * kVector : 16) Pack {
-    static constexpr bool kPairs = sizeof(T) == 2 && kVector > 1;
+    static constexpr bool kPairs = kIsBf16<T> && kVector > 1;
     typename Choose<kPairs, U32, T>::Type values[kPairs ? kVector / 2 : kVector];
   };
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include <edgefuse/compile/jit/target.h>
-#include <edgefuse/compile/loop/loop_ir.h>
+#include <edgefuse/compile/loop/tile.h>
 
 namespace edgefuse::detail {
 
@@ -11,8 +12,8 @@ namespace edgefuse::detail {
 struct Parameter {
   std::vector<Value> holds;  ///< Two, if the kernel updates it in place.
   DType dtype = DType::Float32;
-  bool bf16 = false;
   bool constant = false;
+  bool is_a_source = false;  ///< Only a later update, which waits for this kernel, may write it.
   bool written = false;
 };
 
@@ -27,7 +28,8 @@ struct Tail {
 /// All that an emitter needs to know.
 struct KernelSpec {
   std::string name;
-  loop::Body body;
+  loop::Body body;  ///< For a tile kernel it has only the rows, and the largest index.
+  std::optional<loop::Tile> tile;
   std::vector<Parameter> parameters;
   size_t numbers = 0;  ///< How many it takes after its pointers. A RandomKey's `size` names one.
   /// On a GPU, if its rows vary: the parameter that has their true count.
@@ -43,6 +45,21 @@ struct KernelSpec {
   /// Whether it may start while earlier kernels still run, and must wait for them itself.
   bool starts_early = false;
 
+  /// Its own body, and those among its tile's phases.
+  template <class Spec>
+  static auto bodies_of(Spec& spec) {
+    std::vector bodies{&spec.body};
+    for (size_t i = 0; spec.tile && i < spec.tile->phases.size(); ++i) {
+      if (auto* body = std::get_if<loop::Body>(&spec.tile->phases[i])) bodies.push_back(body);
+    }
+    return bodies;
+  }
+  /// A value that a tile kernel only holds has no parameter.
+  bool is_in_memory(Value value) const {
+    return std::ranges::any_of(parameters, [&](const Parameter& parameter) {
+      return std::ranges::count(parameter.holds, value) > 0;
+    });
+  }
   /// Whether the compiler may move its accesses, which it would do across such a wait too.
   bool may_reorder(const Parameter& parameter) const { return !starts_early || parameter.constant; }
 };
@@ -56,6 +73,7 @@ struct Emitted {
 /// Header-free C++. The entry point is (buffers and numbers, rows, row_blocks, block), and does one
 /// block.
 Emitted emit_cpp(const KernelSpec& spec);
+Emitted emit_cpp_tile(const KernelSpec& spec);
 
 /// Header-free CUDA, for one launch of independent kernels. The entry point takes the buffers of
 /// each in turn, then the numbers of each, then the row_blocks of each whose rows vary.

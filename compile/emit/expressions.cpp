@@ -44,7 +44,8 @@ const char* operator_of(ScalarFn function) {
 }  // namespace
 
 std::string_view type_name(DType dtype) {
-  constexpr std::string_view kNames[] = {"bool", "int", "Long", "float", "double"};
+  constexpr std::string_view kNames[] = {"bool",     "int",   "Long",  "ef::Half",
+                                         "ef::Bf16", "float", "double"};
   return kNames[static_cast<size_t>(dtype)];
 }
 
@@ -63,6 +64,10 @@ std::string number_text(double number, DType dtype) {
   return fmt::format("{}({})", type, number);
 }
 
+std::string rounded(const std::string& value, DType dtype) {
+  return is_half(dtype) ? fmt::format("float({}({}))", type_name(dtype), value) : value;
+}
+
 std::string combined(Reducer reducer, const std::string& a, const std::string& b) {
   if (reducer == Reducer::Sum) return fmt::format("{} + {}", a, b);
   return fmt::format("ef::{}({}, {})", reducer == Reducer::Max ? "maximum" : "minimum", a, b);
@@ -78,12 +83,14 @@ std::string preamble(std::span<const KernelSpec> kernels) {
   std::string text = kScalarMath;
   std::set<std::string> defined;
   for (const KernelSpec& kernel : kernels) {
-    for (const loop::Instruction& instruction : kernel.body.instructions) {
-      const Primitive* op = instruction.custom;
-      if (op == nullptr || !defined.insert(custom_name(*op)).second) continue;
-      text +=
-          fmt::format("\nnamespace edgefuse::math {{\ntemplate <class T>\nEF_INLINE T {}{}\n}}\n",
-                      custom_name(*op), op->definition);
+    for (const loop::Body* body : KernelSpec::bodies_of(kernel)) {
+      for (const loop::Instruction& instruction : body->instructions) {
+        const Primitive* op = instruction.custom;
+        if (op == nullptr || !defined.insert(custom_name(*op)).second) continue;
+        text +=
+            fmt::format("\nnamespace edgefuse::math {{\ntemplate <class T>\nEF_INLINE T {}{}\n}}\n",
+                        custom_name(*op), op->definition);
+      }
     }
   }
   return text + "\nnamespace ef = edgefuse::math;\nusing Long = long long;\n";
@@ -133,6 +140,8 @@ std::string Expressions::call(const loop::Instruction& instruction) const {
   if (instruction.custom != nullptr)
     return fmt::format("ef::{}({})", custom_name(*instruction.custom), list);
   if (instruction.function == ScalarFn::Cast) {
+    if (is_half(instruction.narrow))
+      return rounded(fmt::format("float({})", list), instruction.narrow);
     return fmt::format("{}({})", type_name(instruction.dtype), list);
   }
   return fmt::format("ef::{}({})", prim::pointwise(instruction.function).name, list);
@@ -151,7 +160,8 @@ std::string Expressions::definition(Id id) const {
     case Code::Clamp:
       return fmt::format("ef::minimum<Int>(ef::maximum<Int>({}, 0), {})", at, i.size - 1);
     case Code::Load:
-      return fmt::format(fmt::runtime(i.bf16 ? "float({}[{}])" : "{}[{}]"), buffer(i.buffer), at);
+      return fmt::format(fmt::runtime(i.loads_halves() ? "float({})" : "{}"),
+                         element(i.buffer, i.index));
     case Code::Call:
       return call(i);
     case Code::RandomKey:
@@ -185,13 +195,17 @@ size_t Expressions::parameter_of(Value value) const {
 
 std::string Expressions::buffer(Value value) const { return parameter_name(parameter_of(value)); }
 
+std::string Expressions::element(Value buffer, const loop::Index& at) const {
+  return holds(buffer) ? held_.at(buffer) : fmt::format("{}[{}]", this->buffer(buffer), index(at));
+}
+
 std::string Expressions::stored(Value buffer, const std::string& value) const {
-  return spec_.parameters[parameter_of(buffer)].bf16 ? fmt::format("ef::Bf16({})", value) : value;
+  const DType dtype = spec_.parameters[parameter_of(buffer)].dtype;
+  return is_half(dtype) ? fmt::format("{}({})", type_name(dtype), value) : value;
 }
 
 std::string pointer_type(const Parameter& parameter) {
-  return fmt::format("{}{}*", parameter.written ? "" : "const ",
-                     parameter.bf16 ? "ef::Bf16" : type_name(parameter.dtype));
+  return fmt::format("{}{}*", parameter.written ? "" : "const ", type_name(parameter.dtype));
 }
 
 std::vector<std::string> Expressions::parameter_declarations() const {

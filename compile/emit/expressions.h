@@ -8,6 +8,8 @@ namespace edgefuse::detail {
 std::string_view type_name(DType dtype);
 std::string number_text(double number, DType dtype);
 std::string pointer_type(const Parameter& parameter);
+/// What `value` would be after it has been stored as `dtype`.
+std::string rounded(const std::string& value, DType dtype);
 /// `a` and `b`, combined by a reducer.
 std::string combined(Reducer reducer, const std::string& a, const std::string& b);
 
@@ -30,6 +32,10 @@ class Expressions {
   std::string index(const loop::Index& index) const;
 
   std::string buffer(Value value) const;
+  /// From now on, spells the present row's and channel's element of a held value so.
+  void hold(Value value, std::string element) { held_[value] = std::move(element); }
+  bool holds(Value value) const { return held_.contains(value); }
+  std::string element(Value buffer, const loop::Index& at) const;
   std::string parameter_name(size_t parameter) const;
   /// `value` as the buffer stores it.
   std::string stored(Value buffer, const std::string& value) const;
@@ -49,6 +55,7 @@ class Expressions {
 
   std::optional<loop::Id> kept_;
   std::vector<std::string> names_;
+  std::map<Value, std::string> held_;
 };
 
 }  // namespace edgefuse::detail

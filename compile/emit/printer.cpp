@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <sstream>
 
 #include <edgefuse/compile/emit/printer.h>
 #include <edgefuse/compile/loop/body_builder.h>
@@ -24,6 +25,11 @@ void Printer::add_line(const std::string& content) {
   if (!content.empty()) text.append(2 * static_cast<size_t>(depth_), ' ');
   text += content + '\n';
   if (content.ends_with('{')) ++depth_;
+}
+
+void Printer::add_lines(const std::string& lines) {
+  std::istringstream stream(lines);
+  for (std::string content; std::getline(stream >> std::ws, content);) add_line(content);
 }
 
 Axes Printer::tile_axes_of(Id id) const {

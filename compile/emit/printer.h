@@ -43,13 +43,15 @@ class Printer {
   virtual void accumulate_channel(loop::Id reduction) = 0;
   /// Within a run over the store's axes.
   virtual void store(size_t number, const std::string& value) = 0;
-  virtual Range edge_range() const = 0;
+  virtual Range edge_range() const { return {"begin", "end", "1"}; }
   /// The condition on which a sweep goes on from `next`.
   virtual std::string sweeps_on(const std::string& next, const std::string& end) const {
     return next + " < " + end;
   }
   /// Opens the loop over a range of edges.
-  virtual void open_sweep(const loop::Statement& sweep, const Range& range) = 0;
+  virtual void open_sweep(const loop::Statement& /*sweep*/, const Range& range) {
+    line("for (Int edge = {}; edge < {}; ++edge) {{", range.begin, range.end);
+  }
   virtual void close_sweep() { line("}}"); }
   virtual void before_serial_loop(int64_t /*steps*/) {}
   /// What goes before a statement that adds to a reduction over edges, in a run over these axes.
@@ -89,6 +91,8 @@ class Printer {
   }
   /// Indents by the braces that it opens and closes.
   void add_line(const std::string& content);
+  /// Adds each line of what another printer gave.
+  void add_lines(const std::string& lines);
 
   const KernelSpec& spec;
   const loop::Body& body;

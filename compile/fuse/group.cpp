@@ -62,14 +62,25 @@ class Grouper {
     reads_.emplace_back(reads.begin(), reads.end());
   }
 
+  template <class Values>
+  bool follows_a_dot(const Values& reads, Value member) const {
+    return std::ranges::any_of(reads, [&](Value read) {
+      return flow_[read].is(ir::kDot) &&
+             flow_[read].rows() == loop::covered_by(flow_, member).rows();
+    });
+  }
+
   // Its producers, then the kernels with which it could share reads; the latest first.
   std::vector<int> candidates(const Group& alone, const std::vector<Value>& reads) const {
     const int64_t rows = loop::covered_by(flow_, alone.members[0]).rows().expected();
+    // A kernel that shares a mere index with another could not follow its own dot into a tile.
+    const int64_t least_shared =
+        rows * (follows_a_dot(reads, alone.members[0]) ? flow_[alone.members[0]].width() : 1);
     std::vector<int> found(alone.after.rbegin(), alone.after.rend());
     for (auto group = static_cast<int>(groups_.size()) - 1; stitches_ && group >= 0; --group) {
       const auto is_shared = [&](Value read) {
         return reads_[group].contains(read) &&
-               flow_[read].numel().expected() >= std::max<int64_t>(rows, 2);
+               flow_[read].numel().expected() >= std::max<int64_t>(least_shared, 2);
       };
       if (!alone.after.contains(group) && std::ranges::any_of(reads, is_shared))
         found.push_back(group);
@@ -103,16 +114,27 @@ class Grouper {
   std::string_view obstacle_to(int number, const Group& alone) const {
     const Group& group = groups_[number];
 
-    if (!group.kernel) return "it reads the result of a library call";
+    if (!group.kernel) {
+      return flow_[group.members[0]].op->run != nullptr ||
+                     !flow_[group.members[0]].multiplies_matrices()
+                 ? "it reads the result of a library call"
+                 : "it needs other rows or columns of a tile kernel's result, or that kernel is "
+                   "full";
+    }
     if (flow_[group.members[0]].origin.unfused || flow_[alone.members[0]].origin.unfused) {
       return "fusion is switched off here";
     }
+    if (flow_[alone.members[0]].origin.recomputed < 0 && !flow_[group.members[0]].origin.backward)
+      return "it is computed again in the backward pass, to save memory";
     if (stages_[group.members[0]] != stages_[alone.members[0]]) {
       return "the kernel before it need not run in every call";
     }
     if (!may_share_rows(group.members, alone.members[0])) {
       return "it runs over other rows than the kernel before it";
     }
+    if (alone.kernel->body.sweep && !group.kernel->body.sweep &&
+        follows_a_dot(reads_[number], group.members[0]))
+      return "it walks edges, which the tile kernel before it does not";
     const auto comes_between = [&](int parent) { return runs_after(groups_, parent, number); };
     if (std::ranges::any_of(alone.after, comes_between))
       return "another kernel must run between the two";
@@ -165,6 +187,19 @@ class Grouper {
 std::vector<Group> group_into_kernels(const Dataflow& flow, const std::vector<bool>& materialised,
                                       const Target& target, int opt_level) {
   return Grouper(flow, materialised, target, opt_level).run();
+}
+
+std::vector<int> order_of(const std::vector<Group>& groups) {
+  std::vector<int> order;
+  std::vector<bool> done(groups.size(), false);
+  const auto is_done = [&](int group) { return done[group]; };
+  while (order.size() < groups.size()) {
+    int next = 0;
+    while (done[next] || !std::ranges::all_of(groups[next].after, is_done)) ++next;
+    done[next] = true;
+    order.push_back(next);
+  }
+  return order;
 }
 
 bool runs_after(const std::vector<Group>& groups, int later, int earlier) {

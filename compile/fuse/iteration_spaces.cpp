@@ -126,6 +126,8 @@ std::vector<IterationSpace> candidates(const Dataflow& flow, std::vector<Value> 
   return spaces;
 }
 
+}  // namespace
+
 Cost cost_of(const loop::Body& body) {
   using loop::Code;
   const std::vector<bool> live = body.live();
@@ -147,8 +149,6 @@ Cost cost_of(const loop::Body& body) {
   }
   return cost;
 }
-
-}  // namespace
 
 std::optional<Lowered> lower_in_best_space(const Dataflow& flow,
                                            const std::vector<bool>& materialised,

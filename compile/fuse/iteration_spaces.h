@@ -19,6 +19,8 @@ struct Lowered {
   Cost cost;
 };
 
+Cost cost_of(const loop::Body& body);
+
 /// Lowers `members` in each iteration space that their shapes suggest, and keeps the best, if any
 /// will do.
 std::optional<Lowered> lower_in_best_space(const Dataflow& flow,

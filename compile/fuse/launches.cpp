@@ -2,7 +2,9 @@
 #include <ranges>
 
 #include <edgefuse/compile/analysis/materialise.h>
+#include <edgefuse/compile/fuse/chains.h>
 #include <edgefuse/compile/fuse/launches.h>
+#include <edgefuse/compile/loop/neighbourhoods.h>
 #include <edgefuse/compile/loop/plan_walks.h>
 #include <edgefuse/compile/loop/presort.h>
 #include <edgefuse/compile/loop/skip_dropped.h>
@@ -20,6 +22,7 @@ bool contains(const std::vector<Value>& values, Value value) {
 Launch launch_of(const Dataflow& flow, const std::vector<bool>& materialised, Group& group) {
   Launch launch{.members = group.members, .counters = group.counters, .why_apart = group.why_apart};
   if (group.kernel) launch.body = std::move(group.kernel->body);
+  launch.tile = std::move(group.tile);
   std::set<Value> ops;
   for (const Value member : group.members) {
     for (const Value op : expression_of(flow, materialised, member).ops) ops.insert(op);
@@ -30,6 +33,7 @@ Launch launch_of(const Dataflow& flow, const std::vector<bool>& materialised, Gr
 
 std::vector<Value> reads_of(const Dataflow& flow, const Launch& launch) {
   if (launch.body) return launch.body->reads();
+  if (launch.tile) return launch.tile->reads();
   std::vector<Value> reads;
   for (const Value input : flow[launch.members[0]].inputs) {
     reads.push_back(strip_reshapes(flow, input));
@@ -51,6 +55,7 @@ void drop_unread_stores(const Dataflow& flow, std::vector<Launch>& launches,
       std::erase_if(launch.body->stores,
                     [&](const loop::Store& store) { return !is_needed(store.buffer); });
     }
+    if (launch.tile) launch.tile->keep_only({launch.writes.begin(), launch.writes.end()});
     launch.reads = reads_of(flow, launch);
     needed.insert(launch.reads.begin(), launch.reads.end());
     needed.insert(launch.counters.begin(), launch.counters.end());
@@ -71,11 +76,12 @@ bool edges_depend_on(const loop::Body& body, Value buffer) {
 
 // Whether each element of `old` is read only by the thread that then overwrites it.
 bool may_overwrite(const loop::Body& body, Value old, Value update) {
-  if (body.space.by_parts) return false;
   const loop::Store& store = *std::ranges::find(body.stores, update, &loop::Store::buffer);
   const auto reads_it = [&](const loop::Instruction& load) { return load.buffer == old; };
   const auto reads_elsewhere = [&](const loop::Instruction& load) {
-    return reads_it(load) && load.index != store.index;
+    return reads_it(load) && std::ranges::none_of(body.stores, [&](const loop::Store& part) {
+             return part.buffer == update && part.index == load.index;
+           });
   };
   if (std::ranges::none_of(body.instructions, reads_it)) return true;
   return !edges_depend_on(body, old) && std::ranges::none_of(body.instructions, reads_elsewhere) &&
@@ -115,20 +121,6 @@ std::vector<Update> largest_updates_first(const Dataflow& flow) {
   return updates;
 }
 
-// As near to the order of tracing as their dependencies allow, which keeps few results alive.
-std::vector<int> order_of(const std::vector<Group>& groups) {
-  std::vector<int> order;
-  std::vector<bool> done(groups.size(), false);
-  const auto is_done = [&](int group) { return done[group]; };
-  while (order.size() < groups.size()) {
-    int next = 0;
-    while (done[next] || !std::ranges::all_of(groups[next].after, is_done)) ++next;
-    done[next] = true;
-    order.push_back(next);
-  }
-  return order;
-}
-
 // Gives a launch to each node that was added after grouping, just before its first reader.
 void add_late_launches(const Dataflow& flow, Value first_added, Launches& launches,
                        const Target& target) {
@@ -157,6 +149,7 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
                        Assumptions& assumptions) {
   const std::vector<bool> materialised = choose_materialised(flow);
   std::vector<Group> groups = group_into_kernels(flow, materialised, target, opt_level);
+  chain_into_tiles(flow, materialised, target, groups);
   std::vector<Launch> launches;
   launches.reserve(groups.size());
   for (Group& group : groups) launches.push_back(launch_of(flow, materialised, group));
@@ -164,11 +157,13 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
 
   const Value first_added = flow.size();
   loop::Presorter presorter(flow, assumptions);
+  loop::NeighbourhoodFinder neighbourhoods(flow, target);
 
   for (Launch& launch : launches) {
     if (!launch.body || launch.writes.empty()) continue;
     loop::verify(*launch.body, flow, "lower");
     presorter.apply_to(*launch.body);
+    if (opt_level >= 3) neighbourhoods.apply_to(*launch.body);
     if (opt_level >= 2) skip_dropped_gathers(*launch.body);
     loop::verify(*launch.body, flow, "presort and skip_dropped_gathers");
     launch.body->schedule = default_schedule(*launch.body, target);

@@ -12,6 +12,7 @@ namespace edgefuse::detail {
 struct Launch {
   std::vector<Value> members;
   std::optional<loop::Body> body;
+  std::optional<loop::Tile> tile;  ///< In the place of a body.
   std::vector<Value> reads;
   std::vector<Value> writes;
   std::set<Value> counters;  ///< See counters_of().

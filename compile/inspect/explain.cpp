@@ -16,7 +16,7 @@ void add_once(std::vector<std::string>& words, const std::string& word) {
 std::string why_stored(const Dataflow& flow, Value value) {
   if (flow[value].origin.unfused) return "fusion is switched off here";
   if (flow[value].kind() == Kind::Library) return fmt::format("{} writes it", flow[value].op->name);
-  if (flow[value].stored) return "a small matmul reads or writes it";
+  if (flow[value].stored) return "it is small, and has many uses";
   for (const Node& user : flow.nodes) {
     const auto is_it = [&](Value input) { return strip_views(flow, input) == value; };
     if ((user.kind() == Kind::Library || user.is(prim::kGather)) &&
@@ -62,8 +62,7 @@ std::string step_text(const Program& program, const Step& step, const Counts& co
   written.reserve(step.writes.size());
   for (const int buffer : step.writes) {
     const Buffer& result = program.buffers[buffer];
-    written.push_back(to_string(TensorType{result.type.shape.at(counts), result.type.dtype}) +
-                      (result.bf16 ? " as bfloat16" : ""));
+    written.push_back(to_string(TensorType{result.type.shape.at(counts), result.type.dtype}));
   }
   field("from", fmt::format("{}", fmt::join(step.modules, ", ")));
   if (step.kernel) field("ops", counted(step.ops));
@@ -102,14 +101,17 @@ void annotate(Step& step, const Dataflow& flow, const std::vector<bool>& on_edge
     add_once(step.modules, origin_text(flow[op].origin));
   }
   step.why_apart = launch.why_apart;
+  if (launch.tile && launch.tile->phases.size() > 1)
+    step.notes.push_back(fmt::format("a tile kernel of {} phases", launch.tile->phases.size()));
+  if (launch.body && launch.body->sweep && launch.body->sweep->neighbourhoods)
+    step.notes.emplace_back("it visits the nodes one neighbourhood at a time");
 
   for (const Value value : launch.writes) {
     const Node& node = flow[value];
     if (!on_edges[value] || node.is(ir::kPartial)) continue;
     if (node.width() > 1 || is_floating(node.type.dtype))
       step.edge_tensors.push_back(
-          {{.type = node.type, .bf16 = node.bf16},
-           fmt::format("{}: {}", origin_text(node.origin), why_stored(flow, value))});
+          {{node.type}, fmt::format("{}: {}", origin_text(node.origin), why_stored(flow, value))});
     if (node.width() > 1) {
       step.notes.push_back(fmt::format("{} is kept for each edge or gathered row, because {}",
                                        type_text(node.type), why_stored(flow, value)));

@@ -62,4 +62,19 @@ std::string to_text(const loop::Body& body) {
   return text;
 }
 
+std::string to_text(const loop::Tile& tile) {
+  std::string text = fmt::format("tiles of {} rows, in {} blocks\n", tile.rows.name(), tile.blocks);
+  for (const loop::Phase& phase : tile.phases) {
+    if (const auto* dot = std::get_if<loop::Dot>(&phase)) {
+      text += fmt::format("\n%{} = dot(%{}, %{}){}\n", dot->result, dot->rows, dot->weight,
+                          dot->bias < 0 ? "" : fmt::format(" + %{}", dot->bias));
+    } else if (const auto* sum = std::get_if<loop::PartialDot>(&phase)) {
+      text += fmt::format("\n%{} = partial_dot(%{}, %{})\n", sum->result, sum->left, sum->right);
+    } else {
+      text += '\n' + to_text(std::get<loop::Body>(phase));
+    }
+  }
+  return text;
+}
+
 }  // namespace edgefuse::detail

@@ -11,6 +11,9 @@ const Primitive ir::kVariable{.name = "variable"};
 const Primitive ir::kGradient{.name = "gradient"};
 const Primitive ir::kPick{.name = "pick"};
 const Primitive ir::kPartial{.name = "partial"};
+// As for a library call, operands and results are materialised. Tile kernels may then hold them.
+const Primitive ir::kDot{.name = "dot", .kind = Kind::Library};
+const Primitive ir::kPartialDot{.name = "partial_dot", .kind = Kind::Library};
 
 const Feed::Output* TracedFeed::output(int64_t source) const {
   const int64_t number = source - first_output;
@@ -19,6 +22,10 @@ const Feed::Output* TracedFeed::output(int64_t source) const {
 
 bool Node::computes() const {
   return !is(ir::kInput) && !is(prim::kCount) && !is_view(kind()) && !is_a_formula();
+}
+
+bool Node::multiplies_matrices() const {
+  return is(prim::kMatmul) || is(ir::kDot) || is(ir::kPartialDot);
 }
 
 std::vector<Domain> Node::domains() const {
@@ -172,18 +179,24 @@ void verify(const Dataflow& flow, std::string_view pass) {
   const auto expect = [&](bool holds, Value value, std::string_view fault) {
     if (!holds) fail("internal error after the pass '{}': node {} {}", pass, value, fault);
   };
+  // See store_in_16_bits().
+  const auto as_computed = [](TensorType type) {
+    type.dtype = compute_type(type.dtype);
+    return type;
+  };
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
     Inputs inputs;
     for (const Value input : node.inputs) {
       expect(input >= 0 && input < value, value, "comes before one of its inputs");
-      inputs.push_back(placeholder(flow[input].type));
+      inputs.push_back(placeholder(as_computed(flow[input].type)));
     }
     if (node.is(ir::kInput)) {
       expect(node.attributes.source < std::ssize(flow.sources), value, "has no source");
     } else if (node.op->infer != nullptr) {
-      expect(node.op->infer({*node.op, inputs, node.attributes}) == node.type, value,
-             "has another type than its shape rule gives");
+      expect(as_computed(node.op->infer({*node.op, inputs, node.attributes})) ==
+                 as_computed(node.type),
+             value, "has another type than its shape rule gives");
     }
   }
   for (const Value root : flow.roots()) expect(root >= 0 && root < flow.size(), root, "is missing");

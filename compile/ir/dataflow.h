@@ -28,10 +28,11 @@ struct Node {
   TensorType type;
   Origin origin;
   bool stored = false;  ///< Whether a pass wants it in memory, rather than computed at each use.
-  bool bf16 = false;    ///< Whether memory holds its float32 elements as bfloat16.
 
   Kind kind() const { return op->kind; }
   bool is(const Primitive& primitive) const { return op == &primitive; }
+  /// Whether it is a matmul of two matrices, in the library or in a tile kernel.
+  bool multiplies_matrices() const;
   /// Whether each element follows from its position alone.
   bool is_a_formula() const { return is(prim::kFull) || is(prim::kIota); }
   /// Whether it takes any work: inputs, views and formulas do not.
@@ -144,6 +145,10 @@ extern const Primitive kPartial;
 /// a, b; shape (m, n, k), transpose_a, transpose_b, precision. A matmul in which two sizes vary. A
 /// matrix with two such sizes is a vector, so these can have no padding.
 extern const Primitive kFlatMatmul;
+/// x, a weight, perhaps a bias; transpose_b, precision. A matmul that a tile kernel computes.
+extern const Primitive kDot;
+/// a, b; precision. aᵀ b in a tile kernel, as [parts, m, n]: each part sums over some of the rows.
+extern const Primitive kPartialDot;
 
 }  // namespace ir
 

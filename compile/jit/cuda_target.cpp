@@ -39,13 +39,19 @@ void bind_context() {
 
 class CudaKernel final : public Kernel {
  public:
-  explicit CudaKernel(const KernelSource& source) : name_(source.name) {
+  explicit CudaKernel(const KernelSource& source)
+      : name_(source.name), shared_bytes_(static_cast<unsigned>(source.shared_bytes)) {
     const cudaDeviceProp& card = cuda::properties();
     const std::string image = compile_with_nvrtc(source, card.major * 10 + card.minor);
     bind_context();
     check_driver(EDGEFUSE_DRIVER(cuModuleLoadData)(&module_, image.data()), "loading", name_);
     check_driver(EDGEFUSE_DRIVER(cuModuleGetFunction)(&function_, module_, name_.c_str()),
                  "finding", name_);
+    if (shared_bytes_ == 0) return;
+    check_driver(EDGEFUSE_DRIVER(cuFuncSetAttribute)(
+                     function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     static_cast<int>(shared_bytes_)),
+                 "reserving shared memory for", name_);
   }
 
   CudaKernel(const CudaKernel&) = delete;
@@ -67,14 +73,22 @@ class CudaKernel final : public Kernel {
     bind_context();
     CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
     early.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config{
-        static_cast<unsigned>(grid.blocks()), 1, 1, kBlockThreads, 1, 1, 0, cuda::stream(), &early,
-        grid.starts_early ? 1U : 0U};
+    const CUlaunchConfig config{static_cast<unsigned>(grid.blocks()),
+                                1,
+                                1,
+                                kBlockThreads,
+                                1,
+                                1,
+                                shared_bytes_,
+                                cuda::stream(),
+                                &early,
+                                grid.starts_early ? 1U : 0U};
     check_driver(launch_kernel(&config, function_, arguments.data(), nullptr), "launching", name_);
   }
 
  private:
   std::string name_;
+  unsigned shared_bytes_;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   cudaStream_t stream_ = cuda::stream();
@@ -93,6 +107,8 @@ Target cuda_target() {
           .cache_bytes = card.l2CacheSize,
           // A graph can hold such launches from CUDA 12.3 on.
           .overlaps_launches = card.major >= 9 && driver >= 12030,
+          .tensor_cores = tensor_cores_of(card.major * 10 + card.minor, card.multiProcessorCount,
+                                          static_cast<int64_t>(card.sharedMemPerBlockOptin)),
           .build = [](const KernelSource& source) { return std::make_shared<CudaKernel>(source); }};
 }
 

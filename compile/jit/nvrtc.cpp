@@ -39,7 +39,10 @@ std::string fetch(nvrtcProgram program, GetSize get_size, Get get) {
 std::string compile_with_nvrtc(const KernelSource& source, int architecture) {
   const int known = nearest_known(architecture);
   const bool native = known == architecture;
-  const std::string target = fmt::format("-arch={}_{}", native ? "sm" : "compute", known);
+  // Tile kernels use wgmma, which only sm_90a has.
+  const bool is_for_hopper_alone = architecture == 90 && source.shared_bytes > 0;
+  const std::string target = fmt::format("-arch={}_{}{}", native ? "sm" : "compute", known,
+                                         is_for_hopper_alone ? "a" : "");
   // Without contraction, a value that is computed twice rounds the same way twice.
   std::vector<const char*> options{target.c_str(), "--std=c++17", "--fmad=false", "-w"};
   int major = 0;

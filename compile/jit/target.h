@@ -35,6 +35,7 @@ struct Grid {
 struct KernelSource {
   std::string name;
   std::string text;
+  int64_t shared_bytes = 0;  ///< The dynamic shared memory that each of its blocks needs.
 };
 
 /// A generated kernel, loaded and ready.
@@ -45,6 +46,17 @@ class Kernel {
   virtual void launch(std::span<void* const> buffers, const Grid& grid) const = 0;
 };
 
+/// What a GPU offers to tile kernels. All is 0 if it runs none.
+struct TensorCores {
+  int64_t multiprocessors = 0;
+  int64_t shared_bytes = 0;  ///< The most for one block.
+  /// Whether three tf32 products, which are as exact as one in fp32, take less time than that.
+  bool outrun_fp32 = false;
+};
+
+/// Of a card of this architecture, as 90 for sm_90.
+TensorCores tensor_cores_of(int architecture, int64_t multiprocessors, int64_t shared_bytes);
+
 /// What to generate code for, and how to make that code run.
 struct Target {
   bool gpu = false;
@@ -52,6 +64,7 @@ struct Target {
   int64_t cache_bytes = 0;       ///< Of the GPU's cache that gathered rows should stay in.
   /// Whether a kernel can start before the one that it depends on ends, and wait inside.
   bool overlaps_launches = false;
+  TensorCores tensor_cores;
   /// May be called from several threads.
   std::function<std::shared_ptr<const Kernel>(const KernelSource&)> build;
 };

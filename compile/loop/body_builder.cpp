@@ -29,10 +29,13 @@ Division divide_terms(const Index& index, int64_t divisor) {
 }  // namespace
 
 Id BodyBuilder::add(Instruction instruction) {
+  if (is_half(instruction.dtype) && instruction.code == Code::Load)
+    instruction.narrow = instruction.dtype;
+  instruction.dtype = compute_type(instruction.dtype);
   const Instruction& i = instruction;
   const auto [entry, is_new] = known_.try_emplace(
       Key{i.code, i.dtype, i.arguments, i.index, i.size, std::bit_cast<uint64_t>(i.number),
-          i.buffer, i.function, i.custom, i.reducer, i.axis},
+          i.buffer, i.function, i.custom, i.reducer, i.axis, i.narrow},
       static_cast<Id>(body.instructions.size()));
   if (!is_new) return entry->second;
 

@@ -34,7 +34,7 @@ class BodyBuilder {
 
  private:
   using Key = std::tuple<Code, DType, std::vector<Id>, Index, int64_t, uint64_t, Value, ScalarFn,
-                         const Primitive*, Reducer, Axes>;
+                         const Primitive*, Reducer, Axes, DType>;
 
   /// A divisor of `divisor` at which `index` splits with no carry, or 1.
   int64_t clean_cut(const Index& index, int64_t divisor) const;

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -93,8 +94,10 @@ struct Instruction {
   const Primitive* custom = nullptr;  ///< If the function is a user's.
   Reducer reducer = Reducer::Sum;
   Axes axis = 0;
-  bool bf16 = false;  ///< Whether the buffer holds its floats as bfloat16.
+  /// If it is a 16-bit type: what a Load widens from, or what a cast rounds to. `dtype` never is.
+  DType narrow = DType::Float32;
 
+  bool loads_halves() const { return code == Code::Load && is_half(narrow); }
   int64_t likely() const { return likely_size > 0 ? likely_size : size; }
   /// The instructions that it reads, those of its index included.
   std::vector<Id> operands() const;
@@ -123,6 +126,8 @@ struct Sweep {
   Value plan = -1;    ///< If there is one, it replaces the row pointers: see WalkPlanner.
   Size planned_sets;
   int64_t longest_walk = INT64_MAX;  ///< The most edges that one thread sums, if that is known.
+  /// Which one each row is in, if the graph has any: see NeighbourhoodFinder.
+  std::shared_ptr<const std::vector<int32_t>> neighbourhoods;
 };
 
 struct Body {

@@ -102,11 +102,8 @@ class Lowering {
       return (same == body_.stores.end() ? store : same)->value;
     }
     if (materialised_[value]) {
-      return b_.add({.code = Code::Load,
-                     .dtype = flow_[value].type.dtype,
-                     .index = index,
-                     .buffer = value,
-                     .bf16 = flow_[value].bf16});
+      return b_.add(
+          {.code = Code::Load, .dtype = flow_[value].type.dtype, .index = index, .buffer = value});
     }
     const auto known = computed_.find({value, index});
     if (known != computed_.end()) return known->second;
@@ -179,7 +176,10 @@ class Lowering {
                    .dtype = node.type.dtype,
                    .arguments = std::move(arguments),
                    .function = function,
-                   .custom = function == ScalarFn::Custom ? node.op : nullptr});
+                   .custom = function == ScalarFn::Custom ? node.op : nullptr,
+                   .narrow = function == ScalarFn::Cast && is_half(node.attributes.dtype)
+                                 ? node.attributes.dtype
+                                 : DType::Float32});
   }
 
   Id strided(const Node& node, const Index& index) {

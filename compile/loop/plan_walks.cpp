@@ -30,11 +30,18 @@ void WalkPlanner::measure(Body& body) const {
   body.sweep->longest_walk = std::ranges::max(degrees);
 }
 
-WalkPlanner::Plan WalkPlanner::plan_now(const Tensor& row_pointers, const ThreadLayout& layout) {
+WalkPlanner::Plan WalkPlanner::plan_now(const Sweep& sweep, const ThreadLayout& layout) {
+  const Tensor row_pointers = flow_.source_of(sweep.row_pointers)->tensor;
   const std::vector<int32_t> pointers = row_pointers.to_vector<int32_t>();
   const auto rows = static_cast<int32_t>(pointers.size() - 1);
   std::vector<int32_t> ranking(kRankingHeader + rows);
   cpu_rank_rows(pointers.data(), rows, ranking.data());
+  if (const auto& of_row = sweep.neighbourhoods) {
+    const int32_t shared_rows =
+        ranking[std::countr_zero(static_cast<uint64_t>(layout.edges_a_set))];
+    std::ranges::stable_sort(std::span(ranking).subspan(kRankingHeader + shared_rows), {},
+                             [&](int32_t row) { return (*of_row)[row]; });
+  }
   std::vector<Walk> walks(scaled_bound(rows, pointers.back(), layout).fixed() / layout.edges_a_set);
   int64_t sets = 0;
   cpu_plan_walks({.rows = {rows},
@@ -86,11 +93,11 @@ void WalkPlanner::apply_to(Body& body) {
   const Source* constant = flow_.source_of(sweep.row_pointers);
   if (constant == nullptr && !flow_.prepares_graphs()) return;
   const ThreadLayout layout = thread_layout_of(body, body.schedule);
-  const auto [entry, is_new] =
-      plans_.try_emplace({sweep.row_pointers, layout.width(), layout.edges_a_set});
+  const auto [entry, is_new] = plans_.try_emplace(
+      {sweep.row_pointers, layout.width(), layout.edges_a_set, sweep.neighbourhoods != nullptr});
   if (is_new)
-    entry->second = constant != nullptr ? plan_now(Tensor(constant->tensor), layout)
-                                        : plan_in_the_program(sweep, layout);
+    entry->second =
+        constant != nullptr ? plan_now(sweep, layout) : plan_in_the_program(sweep, layout);
   sweep.plan = entry->second.walks;
   sweep.longest_walk = entry->second.longest_walk;
   sweep.planned_sets = flow_[sweep.plan].rows();

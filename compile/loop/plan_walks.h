@@ -9,7 +9,8 @@ namespace edgefuse::detail::loop {
 /// Shares a relation's edges out among a GPU's threads: now if it is constant, and else by adding a
 /// step to the dataflow. Real degrees are
 /// skewed, and a block is as slow as its longest row. So rows go in order of falling degree, and
-/// each gets as many sets of threads as its degree deserves, up to a whole block for a hub.
+/// each gets as many sets of threads as its degree deserves, up to a whole block for a hub. If the
+/// sweep has neighbourhoods, its short rows go one neighbourhood at a time.
 class WalkPlanner {
  public:
   explicit WalkPlanner(Dataflow& flow) : flow_(flow) {}
@@ -24,11 +25,11 @@ class WalkPlanner {
     int64_t longest_walk = 0;
   };
 
-  Plan plan_now(const Tensor& row_pointers, const ThreadLayout& layout);
+  Plan plan_now(const Sweep& sweep, const ThreadLayout& layout);
   Plan plan_in_the_program(const Sweep& sweep, const ThreadLayout& layout);
 
   Dataflow& flow_;
-  std::map<std::tuple<Value, int64_t, int64_t>, Plan> plans_;
+  std::map<std::tuple<Value, int64_t, int64_t, bool>, Plan> plans_;
   std::map<Value, Value> rankings_;  ///< For each CSR.
 };
 

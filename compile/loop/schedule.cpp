@@ -12,6 +12,9 @@ struct Gathers {
   int64_t count = 0;
   int64_t bytes_a_column = 0;
   int64_t narrow = 0;  ///< Numbers that it reads for each edge and group.
+
+  /// Whether it only streams one tensor with a row for each edge.
+  bool are_one_stream() const { return count == 1 && bytes_a_column == 0; }
 };
 
 Gathers gathers_of(const Body& body) {
@@ -25,8 +28,11 @@ Gathers gathers_of(const Body& body) {
 
     if (!body.is_wide_gather(id)) continue;
     ++gathers.count;
+    // A row for each edge is read once, so no cache helps.
+    if (body.gathered_rows(id) == body.sweep->edges && body.sweep->edges > body.space.likely_rows())
+      continue;
     gathers.bytes_a_column +=
-        body.gathered_rows(id) * (body[id].bf16 ? 2 : size_of(body[id].dtype));
+        body.gathered_rows(id) * (body[id].loads_halves() ? 2 : size_of(body[id].dtype));
   }
   return gathers;
 }
@@ -67,7 +73,8 @@ int64_t edges_a_set(const Body& body, const Schedule& schedule, const Target& ta
 
 // A narrower slice than two cache lines would read each group's own numbers in parts of a sector.
 int64_t slice(const Body& body, const Gathers& gathers, const Target& target) {
-  if (body.space.groups * body.space.channels * gathers.bytes_a_column <= target.cache_bytes)
+  if (body.sweep->neighbourhoods ||
+      body.space.groups * body.space.channels * gathers.bytes_a_column <= target.cache_bytes)
     return 512;
   return 64 * gathers.bytes_a_column > target.cache_bytes && gathers.narrow <= gathers.count ? 32
                                                                                              : 64;
@@ -99,18 +106,21 @@ int64_t resident_blocks(const Body& body, const Schedule& schedule, const Target
 // Two loads of 16 bytes share the work on each edge between more channels. They pay once the GPU is
 // full, unless lanes then interleave within cache lines for no such gain.
 int64_t channels_a_lane(const Body& body, const Target& target) {
-  const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
-  const int64_t one_load = reads_bf16 ? 8 : 4;
+  const bool reads_halves = std::ranges::any_of(body.instructions, &Instruction::loads_halves);
+  const int64_t one_load = reads_halves ? 8 : 4;
   // A kernel of one block, such as for Adam's corrections, takes as long as its busiest thread.
   const auto reduces = [](const Instruction& step) { return step.code == Code::Reduce; };
   if (!body.space.rows.varies() && visits(body) <= kBlockThreads && body.parts == 0 &&
-      !reads_bf16 && std::ranges::none_of(body.instructions, reduces))
+      !reads_halves && std::ranges::none_of(body.instructions, reduces))
     return 1;
   if (!body.sweep) return body.reduces_across_channels() ? 8 : one_load;
   const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
   const bool interleaves = body.space.channels <= 2 * one_load && body.groups_share_edges();
   if (!fills_the_gpu || interleaves) return 4;
-  return reads_bf16 && mean_degree(body) < 8 && body.parts == 0 ? 16 : 8;
+  return reads_halves && mean_degree(body) < 8 && body.parts == 0 &&
+                 !gathers_of(body).are_one_stream()
+             ? 16
+             : 8;
 }
 
 int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers& gathers,
@@ -119,7 +129,9 @@ int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers&
   const bool crowded = body.parts > 0 && gathers.narrow > gathers.count;
   const int64_t registers = crowded ? 48 : 64;
   const int64_t an_edge = thread_layout_of(body, schedule).channels_a_thread() * gathers.count;
-  const bool cheap_edges = mean_degree(body) >= 32 && an_edge <= 4;
+  const bool cheap_edges =
+      (mean_degree(body) >= 32 && an_edge <= 4) ||
+      (gathers.are_one_stream() && mean_degree(body) > 4 && !is_small(body, target));
   int64_t edges = has_few_long_rows(body) || cheap_edges ? 8 : 4;
   // On a sparse graph that fills the GPU, the empty places in a batch cost more than waiting.
   const bool fills_the_gpu =
@@ -145,10 +157,10 @@ Schedule for_a_gpu(const Body& body, const Target& target) {
   schedule.resident_blocks = resident_blocks(body, schedule, target);
   const ThreadLayout layout = thread_layout_of(body, schedule);
   const int64_t slice_bytes = layout.width() * layout.channels_a_thread() * gathers.bytes_a_column;
-  schedule.prefetches =
-      !is_small(body, target) && schedule.interleaves == 0 && 8 * slice_bytes <= target.cache_bytes
-          ? 1
-          : 0;
+  schedule.prefetches = !is_small(body, target) && schedule.interleaves == 0 && slice_bytes > 0 &&
+                                8 * slice_bytes <= target.cache_bytes
+                            ? 1
+                            : 0;
   return schedule;
 }
 

@@ -18,14 +18,14 @@ int64_t ThreadLayout::sets_for(int64_t degree, int64_t most) const {
 ThreadLayout thread_layout_of(const Body& body, const Schedule& schedule) {
   const IterationSpace& space = body.space;
   const bool whole_groups = body.reduces_across_channels();
-  const bool reads_bf16 = std::ranges::any_of(body.instructions, &Instruction::bf16);
+  const bool reads_halves = std::ranges::any_of(body.instructions, &Instruction::loads_halves);
   // Merging across edges or rows starts with shuffles, so a row's threads must share a warp.
   const int64_t most = body.sweep || body.parts > 0 ? kWarpThreads : kBlockThreads;
   const int64_t widest = std::clamp<int64_t>(schedule.slice / schedule.channels_a_lane, 1, most);
 
   ThreadLayout layout;
   layout.vector =
-      std::gcd(space.channels, std::min<int64_t>(schedule.channels_a_lane, reads_bf16 ? 8 : 4));
+      std::gcd(space.channels, std::min<int64_t>(schedule.channels_a_lane, reads_halves ? 8 : 4));
   layout.lanes = std::min(whole_groups ? kWarpThreads : widest,
                           power_of_two_above(ceil_div(space.channels, schedule.channels_a_lane)));
   layout.steps = ceil_div(space.channels, layout.lanes * layout.vector);

@@ -58,7 +58,7 @@ class Verifier {
 
   void check_buffer(Value buffer, DType dtype) const {
     expect(buffer >= 0 && buffer < flow_.size(), "has no buffer");
-    expect(flow_[buffer].type.dtype == dtype, "has another dtype than its buffer");
+    expect(compute_type(flow_[buffer].type.dtype) == dtype, "has another dtype than its buffer");
   }
 
   void check_code(const Instruction& instruction) const {

@@ -107,6 +107,10 @@ class Simplifier {
     const Value first = node.inputs.front();
     const Value last = node.inputs.back();
     if (function == ScalarFn::Cast && node.type == at(first).type) return first;
+    // Widening a 16-bit value and rounding it again changes nothing.
+    if (function == ScalarFn::Cast && is_half(node.type.dtype) && at(first).op == node.op &&
+        at(first).type.dtype == DType::Float32 && at(at(first).inputs[0]).type == node.type)
+      return at(first).inputs[0];
     if (function == ScalarFn::Add) return join_disjoint(node);
     if (function == ScalarFn::Neg && at(first).op == node.op) return at(first).inputs[0];
     if ((function == ScalarFn::Mul || function == ScalarFn::Div) && is_filled_with(last, 1)) {
@@ -149,6 +153,14 @@ Dataflow simplify(const Dataflow& flow) {
   Simplifier simplifier;
   return rewrite(
       flow, [&](Builder& builder, Node node) { return simplifier.add(builder, std::move(node)); });
+}
+
+Dataflow simplify_indices(const Dataflow& flow) {
+  Simplifier simplifier;
+  return rewrite(flow, [&](Builder& builder, Node node) {
+    const bool is_an_index = !is_floating(node.type.dtype) && node.kind() != Kind::Library;
+    return is_an_index ? simplifier.add(builder, std::move(node)) : builder.add(std::move(node));
+  });
 }
 
 }  // namespace edgefuse::detail

@@ -42,7 +42,7 @@ bool follows_a_matmul(const Dataflow& flow, Value terms) {
   for (std::vector<Value> pending{terms}; !pending.empty();) {
     const Node& node = flow[pending.back()];
     pending.pop_back();
-    if (node.is(prim::kMatmul)) return true;
+    if (node.multiplies_matrices()) return true;
     if (node.kind() != Kind::Pointwise && !is_view(node.kind())) continue;
     for (const Value input : node.inputs) {
       if (flow[input].numel() == flow[terms].numel() && seen.insert(input).second)

@@ -22,8 +22,12 @@
 #include <edgefuse/compile/passes/matmul/merge_matmuls.h>
 #include <edgefuse/compile/passes/matmul/narrow_sums.h>
 #include <edgefuse/compile/passes/matmul/pad_matmuls.h>
+#include <edgefuse/compile/passes/matmul/recompute_edge_mlps.h>
+#include <edgefuse/compile/passes/matmul/split_joined_inputs.h>
 #include <edgefuse/compile/passes/matmul/transpose_weights.h>
+#include <edgefuse/compile/passes/matmul/use_narrow_operands.h>
 #include <edgefuse/compile/passes/matmul/use_sparse_features.h>
+#include <edgefuse/compile/passes/matmul/use_tile_kernels.h>
 #include <edgefuse/compile/passes/own_outputs.h>
 #include <edgefuse/compile/passes/pack_masks.h>
 #include <edgefuse/compile/passes/prune/prune_rows.h>
@@ -33,7 +37,7 @@
 #include <edgefuse/compile/passes/simplify.h>
 #include <edgefuse/compile/passes/split_backward.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
-#include <edgefuse/compile/passes/store_as_bf16.h>
+#include <edgefuse/compile/passes/store_in_16_bits.h>
 #include <edgefuse/compile/pipeline/pipeline.h>
 #include <edgefuse/compile/program/modes.h>
 #include <edgefuse/compile/tune/autotune.h>
@@ -82,6 +86,7 @@ class Pipeline {
     const bool prunes = rewrites && options_.prune;
 
     PASS(rewrites, push_selects);
+    PASS(rewrites, simplify_indices);
     PASS(rewrites, expand_vector_matmuls);
     PASS(rewrites, cancel_views);
     PASS(rewrites, recognise_softmax);
@@ -94,6 +99,7 @@ class Pipeline {
         PASS(rewrites, use_sparse_features, options_.sparse_features, target_, assumptions_);
     PASS(prunes, fold_constants, assumptions_);
     runners_.pruned |= PASS(prunes, prune_rows, assumptions_);
+    PASS(shapes_matmuls_, split_joined_inputs, target_);
     PASS(rewrites, merge_matmuls, Merge::Narrow);
     PASS(true, differentiate, /*recovers_activations=*/rewrites);
     // Only a custom op's gradient can have moved rows again.
@@ -103,24 +109,28 @@ class Pipeline {
     PASS(rewrites, simplify);
     PASS(generates_, fold_constants, assumptions_);
     PASS(rewrites, pack_masks, /*runs_later=*/!trace_.backward_passes.empty());
+    PASS(shapes_matmuls_ && target_.gpu, recompute_edge_mlps, target_);
   }
 
   // On each program: the whole function, or its forward or backward part.
   std::shared_ptr<Runner> generate() {
     if (dump_.wanted()) dump_.write("before-fusion.dot", to_dot(flow_));
     if (!generates_) return replay_runner(std::move(flow_));
-    const bool shapes_matmuls = options_.opt_level >= 3;
 
-    PASS(shapes_matmuls, inline_small_matmuls, target_);
-    PASS(shapes_matmuls, merge_matmuls, Merge::All);
-    PASS(shapes_matmuls, fold_biases);
-    PASS(shapes_matmuls && target_.gpu, pad_matmuls);
-    PASS(shapes_matmuls && target_.gpu, simplify);
-    PASS(shapes_matmuls && target_.gpu, transpose_weights);
+    const bool has_halves =
+        std::ranges::any_of(flow_.nodes, [](const Node& node) { return is_half(node.type.dtype); });
+    PASS(has_halves && target_.tensor_cores.multiprocessors > 0, use_narrow_operands);
+    PASS(shapes_matmuls_, inline_small_matmuls, target_);
+    PASS(shapes_matmuls_, use_tile_kernels, target_);
+    PASS(shapes_matmuls_, merge_matmuls, Merge::All);
+    PASS(shapes_matmuls_, fold_biases);
+    PASS(shapes_matmuls_ && target_.gpu, pad_matmuls);
+    PASS(shapes_matmuls_ && target_.gpu, simplify);
+    PASS(shapes_matmuls_ && target_.gpu, transpose_weights);
     PASS(true, split_row_reductions, target_);
     PASS(true, attach_csr);
     PASS(true, own_outputs);
-    PASS(target_.gpu && precision() == Precision::Bf16, store_as_bf16);
+    PASS(has_halves || (target_.gpu && precision() == Precision::Bf16), store_in_16_bits, target_);
 
     Launches launches = plan_launches(flow_, target_, options_.opt_level, assumptions_);
     if (tunes(options_.mode)) autotune(flow_, launches, trace_.device, target_, example_, dump_);
@@ -151,6 +161,7 @@ class Pipeline {
   const ExampleCall& example_;
   Dump dump_;
   bool generates_ = options_.backend != CompileBackend::Replay;
+  bool shapes_matmuls_ = generates_ && options_.opt_level >= 3;
   Target target_ = generates_ ? target_for(trace_.device) : Target();
   Dataflow flow_;
   Runners runners_;

@@ -18,7 +18,8 @@ int64_t floor_to_power_of_two(int64_t count) {
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
 }
 
-// What grows with the capacities. Kernels read true counts, but a matmul runs over padding.
+// What grows with the capacities. Kernels read true counts, but a matmul runs over padding. A
+// tile kernel does not, yet its operands are what fills the memory.
 int64_t padded_work(const Program& program, Counts capacities) {
   set_bounds(program, capacities);
   int64_t bytes = 0;
@@ -27,7 +28,8 @@ int64_t padded_work(const Program& program, Counts capacities) {
       grid.rows = rows.at(capacities);
       bytes += grid.blocks() * kBytesAnIdleBlock;
     }
-    if (step.calls.empty() || step.calls.front().op->run == nullptr) continue;
+    if (!step.is_a_tile_kernel && (step.calls.empty() || step.calls.front().op->run == nullptr))
+      continue;
     for (const int buffer : step.buffers) bytes += program.buffers[buffer].bytes(capacities);
   }
   return bytes;

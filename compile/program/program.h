@@ -22,12 +22,11 @@ struct Buffer {
     return std::max<int64_t>(type.shape.rows().at(counts), type.shape.varies() ? 1 : 0) *
            row_bytes();
   }
-  int64_t row_bytes() const { return type.shape.width() * (bf16 ? 2 : size_of(type.dtype)); }
+  int64_t row_bytes() const { return type.shape.width() * size_of(type.dtype); }
 
   TensorType type;
   Place place = Place::Arena;
   int64_t where = 0;  ///< The number of the source, the result or the count.
-  bool bf16 = false;  ///< Whether it holds its floats as bfloat16.
 };
 
 // Fused kernels index densely, and load 16 bytes at a time.
@@ -81,6 +80,8 @@ struct Step {
   std::vector<VaryingGrid> varying;
   /// If the kernel indexes rows that vary with 32 bits: the same with 64.
   std::shared_ptr<const KernelSource> wide_source;
+
+  bool is_a_tile_kernel = false;
 
   std::vector<LibraryCall> calls;
   int feed = -1;

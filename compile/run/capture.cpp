@@ -11,12 +11,6 @@ using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 void check_capture(cudaError_t status) { cuda::check(status, "capturing a CUDA graph"); }
 
-Owned<cudaStream_t> new_stream() {
-  cudaStream_t stream = nullptr;
-  check_capture(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return {stream, cudaStreamDestroy};
-}
-
 // Ends the capture even if a step throws, so that the process stays usable.
 class Recording {
  public:
@@ -51,7 +45,7 @@ class Recording {
   }
 
  private:
-  Owned<cudaStream_t> stream_ = new_stream();
+  Owned<cudaStream_t> stream_ = cuda::new_stream();
   bool finished_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include <edgefuse/compile/jit/kernel_cache.h>
 #include <edgefuse/compile/tune/autotune.h>
 #include <edgefuse/compile/tune/time_step.h>
+#include <edgefuse/core/kernels/backend.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -122,7 +123,7 @@ class Search {
     for (size_t i = 0; i < trials.size(); ++i) {
       const auto& [number, choice] = trials[i];
       Step step = program.steps[i];
-      if (!step.calls.empty()) step.calls[0].attributes.plan.algorithm = choice.algorithm;
+      if (!step.calls.empty()) step.calls[0].attributes.algorithm = choice.algorithm;
       const double seconds = tried_[number][choice] = time_step(program, step);
       log_ += fmt::format("{} {} {}: {} {:.2f} us\n", number + 1, step.name,
                           to_string(program.buffers[step.writes.front()].type), fields_of(choice),
@@ -171,8 +172,7 @@ void autotune(Dataflow& flow, Launches& launches, Device device, const Target& t
     std::apply([&](auto&... fields) { (record >> ... >> fields); }, fields_of(choices[i]));
     Launch& launch = launches.in_order[i];
     if (launch.body) launch.body->schedule = choices[i].schedule;
-    if (!launch.body)
-      flow.nodes[launch.members[0]].attributes.plan.algorithm = choices[i].algorithm;
+    if (!launch.body) flow.nodes[launch.members[0]].attributes.algorithm = choices[i].algorithm;
   }
 }
 

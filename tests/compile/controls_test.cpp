@@ -108,8 +108,8 @@ TEST_F(Controls, ExplainNamesOpsModulesMemoryAndReasons) {
   EXPECT_TRUE(contains(edge_mlp.explain(), "Not compiled yet"));
   edge_mlp();
   EXPECT_TRUE(contains(edge_mlp.explain(),
-                       "float32[11, 4] is kept for each edge or gathered row, because a small "
-                       "matmul reads or writes it"));
+                       "float32[11, 4] is kept for each edge or gathered row, because it is small, "
+                       "and has many uses"));
 }
 
 TEST_F(Controls, ADumpHoldsEveryStage) {

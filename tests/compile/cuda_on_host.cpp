@@ -34,7 +34,7 @@ class Block {
   void run(unsigned number, std::function<void(const ShimThread*)> kernel) {
     kernel_ = std::move(kernel);
     at_barrier_ = 0;  // The last block may have deadlocked.
-    view_ = {{0}, {number}, shuffle, any, barrier};
+    view_ = {{0}, {number}, shuffle, any, barrier, mma};
     for (Fiber& fiber : fibers_) {
       fiber.state = State::Ready;
       getcontext(&fiber.context);
@@ -54,7 +54,7 @@ class Block {
   }
 
  private:
-  enum class State : uint8_t { Ready, AtShuffle, AtVote, AtBarrier, Done };
+  enum class State : uint8_t { Ready, AtShuffle, AtVote, AtMma, AtBarrier, Done };
 
   struct Fiber {
     ucontext_t context{};
@@ -63,6 +63,8 @@ class Block {
     unsigned lane = 0;
     uint64_t sent = 0;
     uint64_t received = 0;
+    float* c = nullptr;
+    const unsigned *a = nullptr, *b = nullptr;
   };
 
   Fiber& current() { return fibers_[view_.thread.x]; }
@@ -107,6 +109,29 @@ class Block {
     }) != 0;
   }
 
+  // With the fragments of the PTX manual: lane 4 g + t has a's rows g and g + 8 and b's column g,
+  // for the terms t and t + 4, or for those pairs of terms. It gets the columns 2 t and 2 t + 1.
+  static void mma(bool bf16, float* c, const unsigned* a, const unsigned* b) {
+    Fiber& self = instance().current();
+    std::tie(self.c, self.a, self.b) = std::tuple(c, a, b);
+    const auto product = [bf16](unsigned x, unsigned y) {
+      const auto value = [](unsigned bits) { return double{std::bit_cast<float>(bits)}; };
+      if (!bf16) return value(x & 0xffffe000) * value(y & 0xffffe000);
+      return value(x << 16) * value(y << 16) + value(x & 0xffff0000) * value(y & 0xffff0000);
+    };
+    instance().meet_the_warp(State::AtMma, 0, [&](const Fiber& fiber, auto warp) {
+      const auto lane = static_cast<size_t>(&fiber - warp.data());
+      for (size_t i = 0; i < 4; ++i) {
+        double sum = fiber.c[i];
+        for (size_t k = 0; k < 8; ++k)
+          sum += product(warp[lane / 4 * 4 + k % 4].a[k / 4 * 2 + i / 2],
+                         warp[(lane % 4 * 2 + i % 2) * 4 + k % 4].b[k / 4]);
+        fiber.c[i] = static_cast<float>(sum);
+      }
+      return uint64_t{0};
+    });
+  }
+
   static void barrier() {
     Block& block = instance();
     block.current().state = State::AtBarrier;
@@ -134,6 +159,7 @@ std::string with_shim(const detail::KernelSource& source) {
     arguments += fmt::format("AnyPointer{{buffers[{}]}}, ", i);
   }
   return fmt::format(R"(#define EDGEFUSE_SHIM_KERNEL
+#define EDGEFUSE_SHARED_BYTES {}
 {}
 {}
 struct AnyPointer {{
@@ -146,7 +172,7 @@ extern "C" void run_thread(const ShimThread* thread, void* const* buffers, Long 
   {}({}rows, row_blocks);
 }}
 )",
-                     kCudaShim, source.text, source.name, arguments);
+                     source.shared_bytes, kCudaShim, source.text, source.name, arguments);
 }
 
 class ShimKernel final : public detail::Kernel {
@@ -178,6 +204,7 @@ detail::Target cuda_on_host() {
           .resident_threads = 4096,
           .cache_bytes = 1 << 16,
           .overlaps_launches = true,
+          .tensor_cores = detail::tensor_cores_of(90, 2, 227 << 10),
           .build = [](const detail::KernelSource& source) {
             return std::make_shared<ShimKernel>(source);
           }};

@@ -3,8 +3,10 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/jit/nvrtc.h>
 
+#include "compile/edge_mlp.h"
 #include "support/cases.h"
 #include "support/checks.h"
+#include "support/graphs.h"
 
 namespace edgefuse::testing {
 namespace {
@@ -39,6 +41,39 @@ TEST_P(Nvrtc, CompilesTheKernelsOfEveryCase) {
             {});
   }
   EXPECT_GT(kernels, std::ssize(cases()));
+}
+
+// Where there are no instructions for them, the library takes the matmuls.
+TEST(NvrtcOfTiles, CompilesForEachGeneration) {
+  const Case mlp = edge_mlp(9, 300, 40, 50);
+  const Tensors inputs = make_inputs(mlp.inputs, DType::Float32, {});
+  const Graph graph = random_graph(9, 300, {});
+  for (const auto& [architecture, precision] : {std::pair{75, Precision::Fp32},
+                                                {80, Precision::Fp32},
+                                                {86, Precision::Tf32},
+                                                {90, Precision::Tf32},
+                                                {90, Precision::Bf16},
+                                                {100, Precision::Bf16},
+                                                {120, Precision::Bf16}}) {
+    std::atomic<int> tile_kernels = 0;
+    const auto build = [&, card = architecture](const detail::KernelSource& source) {
+      if (source.shared_bytes > 0)
+        tile_kernels += detail::compile_with_nvrtc(source, card).empty() ? 0 : 1;
+      return std::make_shared<NeverRuns>();
+    };
+    const detail::TargetOverride as_for_a_gpu(
+        {.gpu = true,
+         .resident_threads = 4096,
+         .tensor_cores = detail::tensor_cores_of(architecture, 2, 99 << 10),
+         .build = build});
+    set_precision(precision);
+    detail::Dispatcher(CompileOptions())
+        .prepare(
+            [&](const auto& /*none*/) { return output_and_gradients(mlp.function, inputs, graph); },
+            {});
+    set_precision(Precision::Fp32);
+    EXPECT_EQ(tile_kernels > 0, architecture != 75 && architecture != 100) << architecture;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Nvrtc, ::testing::Values(75, 86, 90),

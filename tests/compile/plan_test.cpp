@@ -194,7 +194,8 @@ TEST(Sharing, KernelsThatDifferInADrawOrAColumnAreOne) {
 }
 
 TEST_P(Plan, TemporariesShareMemory) {
-  const Tensor weight = rand({256, 256}, {.device = device()}) / 128;
+  // In float64 the products are the library's, so each result is in memory.
+  const Tensor weight = rand({256, 256}, {.dtype = DType::Float64, .device = device()}) / 128;
   const auto chain = [&](Tensor x) {
     for (int layer = 0; layer < 8; ++layer) x = tanh(matmul(x, weight));
     return x;
@@ -202,7 +203,7 @@ TEST_P(Plan, TemporariesShareMemory) {
   const Tensor x = rand({2048, 256}, like(weight));
   auto fast = compile(chain);
   for (int call = 0; call < 2; ++call) EXPECT_TRUE(agree(fast(x), chain(x)));
-  EXPECT_EQ(fast.report().arena_bytes, 2 * x.numel() * 4);
+  EXPECT_EQ(fast.report().arena_bytes, 2 * x.numel() * 8);
 }
 
 TEST_P(Plan, CopiesTheSmallerOfTwoUpdatesThatReadEachOther) {

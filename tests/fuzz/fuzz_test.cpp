@@ -57,6 +57,7 @@ struct Tally {
   int64_t recompiled = 0;
   int64_t pruned = 0;
   int64_t sparse = 0;
+  int64_t tiled = 0;
 };
 
 uint64_t setting(const char* name, uint64_t otherwise) {
@@ -80,6 +81,7 @@ void check(const Program& program, uint64_t seed, int lowest_level, Device devic
     tally.recompiled += level == kHighestLevel && verdict.compilations > 1;
     tally.pruned += level == kHighestLevel && verdict.pruned;
     tally.sparse += level == kHighestLevel && verdict.sparse_features;
+    tally.tiled += verdict.tiled;
     if (!verdict.fault) continue;
 
     const Program small =
@@ -92,7 +94,8 @@ void check(const Program& program, uint64_t seed, int lowest_level, Device devic
   }
 }
 
-Tally fuzz(Program (*generate)(uint64_t), uint64_t usual_count, int lowest_level, Device device) {
+Tally fuzz(const std::function<Program(uint64_t)>& generate, uint64_t usual_count, int lowest_level,
+           Device device) {
   const uint64_t first = setting("EDGEFUSE_FUZZ_SEED", 0);
   const uint64_t count = setting("EDGEFUSE_FUZZ_COUNT", usual_count);
   const auto start = std::chrono::steady_clock::now();
@@ -106,7 +109,8 @@ Tally fuzz(Program (*generate)(uint64_t), uint64_t usual_count, int lowest_level
   fmt::print("{} of {} in float32 were ill-conditioned, and ran in float64 instead\n",
              tally.ill_conditioned, tally.float32);
   fmt::print("{} were dynamic; {} compiled more than once\n", tally.dynamic, tally.recompiled);
-  fmt::print("{} were pruned; {} had sparse features\n", tally.pruned, tally.sparse);
+  fmt::print("{} were pruned; {} had sparse features; {} had tile kernels\n", tally.pruned,
+             tally.sparse, tally.tiled);
   return tally;
 }
 
@@ -114,6 +118,15 @@ EDGEFUSE_BACKEND_SUITE(Fuzz);
 
 TEST_P(Fuzz, RandomProgramsAgreeAtEveryLevel) {
   EXPECT_EQ(fuzz(random_program, GetParam() == "cpu" ? 12 : 5, 0, device()).failed, 0);
+}
+
+TEST_P(Fuzz, EdgeMlpsAgree) {
+  // A GPU needs more rows than the shim before it takes a weight's gradient from the library.
+  const auto generate = [&](uint64_t seed) {
+    return random_edge_mlp(seed, GetParam() == "cuda" ? 20 : 1);
+  };
+  const Tally tally = fuzz(generate, GetParam() == "shim" ? 2 : 4, kHighestLevel, device());
+  EXPECT_TRUE(tally.tiled > 0 || tally.programs == 1);
 }
 
 TEST_P(Fuzz, PrunedAndSparseClassifiersAgree) {

@@ -14,6 +14,8 @@ constexpr Value kMisfit = -1;
 // Few, so that kernels recur in the cache.
 const std::vector<Shape> kFeatures{{}, {1}, {3}, {3}, {7}, {8}, {8}, {41}, {2, 8}, {2, 8}, {3, 7}};
 const std::vector<int64_t> kLinearWidths{1, 3, 8};
+// Too wide to be inlined, so they reach tile kernels. They are read 1, 2 and 4 channels at a time.
+const std::vector<int64_t> kHiddenWidths{33, 50, 64};
 
 // Appends steps in moves: each takes a value and returns the next.
 class Author {
@@ -49,7 +51,30 @@ class Author {
     program_.outputs = {attempt(&Author::pick, x)};
   }
 
+  void write_edge_mlp() {
+    linear_widths_ = &kHiddenWidths;
+    const Value first = input({source_rows(), {dice_.pick(kHiddenWidths)}});
+    Value x = mlp(attempt(&Author::message, first));
+    x = attempt(&Author::reduce, x);
+    if (dice_.percent(40)) x = mlp(x);
+    if (dice_.percent(25) && !program_.steps[first].constant)
+      x = add(Family::Derivative, {x, first});
+    program_.outputs = {x};
+    if (dice_.percent(20)) program_.outputs.push_back(dice_.below(x + 1));
+  }
+
  private:
+  Value mlp(Value x) {
+    for (int left = dice_.pick<int>({1, 2, 2, 3}); left > 0; --left) {
+      x = attempt(&Author::linear_map, x);
+      // It keeps the next layer's inputs near 1.
+      x = add(dice_.pick<std::string_view>({"tanh(a)", "sigmoid(a)", "sin(a)", "softmax(a, 1)"}),
+              {x});
+      if (dice_.percent(50)) x = attempt(&Author::transform, x);
+    }
+    return x;
+  }
+
   Value pick(Value x) { return add(Family::Pick, {x}); }
 
   Value rebuild(Value x) { return add(Family::Rebuild, {x}); }
@@ -141,7 +166,7 @@ class Author {
   Value linear_map(Value x) {
     if (x == kMisfit || type(x).features.empty()) return kMisfit;
     const int64_t in = type(x).features.back();
-    const int64_t out = dice_.pick(kLinearWidths);
+    const int64_t out = dice_.pick(*linear_widths_);
     if (dice_.percent(20)) return add("matmul(a, b)", {x, some({Rows::None, {in, out}})});
     const Value weight = some({Rows::None, {out, in}});
     if (dice_.percent(50)) return add("linear(a, b)", {x, weight});
@@ -210,7 +235,19 @@ class Author {
 
   Dice& dice_;
   Program& program_;
+  const std::vector<int64_t>* linear_widths_ = &kLinearWidths;
 };
+
+Topology side_by_side(const Topology& part, int64_t copies) {
+  Topology all = part;
+  for (int64_t copy = 1; copy < copies; ++copy) {
+    for (const Edge& edge : part.edges)
+      all.edges.push_back({all.sources + edge.source, all.targets + edge.target});
+    all.sources += part.sources;
+    all.targets += part.targets;
+  }
+  return all;
+}
 
 // Only the steps are drawn again, so that awkward graphs keep their share.
 Program well_posed(const Program& blank, Dice& dice, void (Author::*write)()) {
@@ -235,6 +272,22 @@ Program random_program(uint64_t seed) {
   if (blank.passing == Passing::Dynamic) blank.graphs.push_back(random_topology(dice, bipartite));
 
   return well_posed(blank, dice, &Author::write);
+}
+
+Program random_edge_mlp(uint64_t seed, int64_t copies) {
+  Dice dice(seed);
+  Program blank;
+  blank.passing = dice.pick<Passing>({Passing::ClosedOver, Passing::Arguments, Passing::Dynamic});
+  blank.whole_step = dice.percent(60);
+  blank.dtype = DType::Float32;
+  const bool bipartite = dice.percent(25);
+  // A CPU leaves few rows to the library.
+  const size_t least_edges = dice.percent(70) ? 500 : 0;
+  while (blank.graphs.empty() || blank.graphs[0].edges.size() < least_edges)
+    blank.graphs = {random_topology(dice, bipartite)};
+  if (least_edges > 0) blank.graphs[0] = side_by_side(blank.graphs[0], copies);
+  if (blank.passing == Passing::Dynamic) blank.graphs.push_back(random_topology(dice, bipartite));
+  return well_posed(blank, dice, &Author::write_edge_mlp);
 }
 
 Program random_classifier(uint64_t seed) {

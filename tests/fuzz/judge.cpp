@@ -122,7 +122,7 @@ Verdict judge(const Program& program, int opt_level, Device device) {
         return {fmt::format("call {} in {}: {}", call, to_string(dtype), *fault), run.compilations};
       }
     }
-    return {std::nullopt, run.compilations, run.pruned, run.sparse_features};
+    return {std::nullopt, run.compilations, run.pruned, run.sparse_features, run.tiled};
   } catch (const std::exception& error) {
     return {fmt::format("threw: {}", error.what())};
   }

@@ -22,6 +22,7 @@ struct Verdict {
   int64_t compilations = 0;
   bool pruned = false;
   bool sparse_features = false;
+  bool tiled = false;
 };
 
 /// Runs a well-posed program compiled, in its fair dtype.

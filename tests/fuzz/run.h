@@ -39,6 +39,7 @@ struct CompiledRun {
   int64_t compilations = 0;
   bool pruned = false;
   bool sparse_features = false;
+  bool tiled = false;
 };
 
 /// Compiles the program in its form, and calls it on each graph and then on the first again, which

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <cmath>
+
+#include <edgefuse/compile/compile.h>
+#include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/ops.h>
+
+#include "compile/backends.h"
+#include "compile/edge_mlp.h"
+#include "support/checks.h"
+#include "support/graphs.h"
+
+namespace edgefuse::testing {
+namespace {
+
+class Tiles : public OnEachBackend {
+ protected:
+  void TearDown() override { set_precision(Precision::Fp32); }
+
+  // The compiled step, and what eager mode gives in float64.
+  auto step_of(const Case& test_case, const Graph& graph) {
+    const Tensors exact = make_inputs(test_case.inputs, DType::Float64, {});
+    manual_seed(0);
+    expected = output_and_gradients(test_case.function, exact, graph);
+    return compile([test_case, inputs = make_inputs(test_case.inputs, DType::Float32, device()),
+                    edges = graph.to(device())] {
+      return output_and_gradients(test_case.function, inputs, edges);
+    });
+  }
+
+  // A GPU leaves a weight's gradient to the library unless each multiprocessor has a tile.
+  int64_t enough_for_all_blocks(int64_t rows) const {
+    return GetParam() == "cuda" ? rows + 20000 : rows;
+  }
+
+  Tensors expected;
+};
+INSTANTIATE_TEST_SUITE_P(, Tiles, ::testing::Values("cpu", "shim", "cuda"),
+                         [](const auto& instance) { return instance.param; });
+
+int64_t library_matmuls(const CompileReport& report) {
+  return std::ranges::count(report.kernels, "matmul");
+}
+
+TEST_P(Tiles, AnEdgeMlpAgreesAtOddWidthsAndRepeatsItsBits) {
+  for (const auto& [least, width, hidden] :
+       {std::tuple{301, 64, 64}, {700, 33, 50}, {130, 128, 100}}) {
+    const int64_t edges = enough_for_all_blocks(least);
+    auto step = step_of(edge_mlp(9, edges, width, hidden), random_graph(9, edges, {}));
+    manual_seed(0);
+    const Tensors first = step();
+    EXPECT_TRUE(agree_in_output_and_gradients(first, expected)) << width;
+    EXPECT_TRUE(contains(step.explain(), "a tile kernel of")) << width;
+    manual_seed(0);
+    const Tensors second = step();
+    for (size_t i = 0; i < first.size(); ++i) EXPECT_TRUE(identical(second[i], first[i])) << i;
+  }
+}
+
+TEST_P(Tiles, HiddenLayersNeverReachMemory) {
+  const Tensors v =
+      make_inputs({{600, 40}, {48, 40}, {56, 48}, {56}, {36, 56}}, DType::Float32, device());
+  const NoGrad no_grad;
+  const auto mlp = [&] {
+    return softmax(linear(relu(linear(tanh(linear(v[0], v[1] / 8)), v[2], v[3])), v[4]) / 32, 1);
+  };
+  auto compiled = compile(mlp);
+  EXPECT_TRUE(agree(compiled(), mlp()));
+  EXPECT_EQ(library_matmuls(compiled.report()), 0);
+  const auto has_the_rows = [](const Shape& shape) { return shape.front() == 600; };
+  EXPECT_EQ(std::ranges::count_if(compiled.report().buffers, has_the_rows), 1);
+}
+
+TEST_P(Tiles, ServeAnyNumberOfRowsAndNone) {
+  const Tensors weights = make_inputs({{50, 40}, {50}, {40, 50}}, DType::Float32, device());
+  const auto step = [&](const Tensor& x) {
+    const Tensor y = x + linear(sigmoid(linear(x, weights[0], weights[1])), weights[2]);
+    Tensors results = grad((y * y).sum(), weights);
+    results.push_back(y.detach());
+    return results;
+  };
+  auto compiled = compile(step, {.dynamic = Dynamic::On, .fullgraph = true});
+  for (const int64_t rows : Shape{enough_for_all_blocks(600), 0, 1, 64, 65, 257}) {
+    const Tensor x = randn({rows, 40}, {.device = device()});
+    EXPECT_TRUE(agree(compiled(x), step(x))) << rows;
+  }
+  EXPECT_EQ(compiled.report().compilations, 1);
+  EXPECT_EQ(library_matmuls(compiled.report()), 0);
+}
+
+TEST_P(Tiles, AnInfinityStaysOneAndInItsRow) {
+  const Tensor x =
+      where(eq(arange(600 * 50).reshape({600, 50}), 149), INFINITY, ones({600, 50})).to(device());
+  const Tensor weight = full({40, 50}, 0.5, {.device = device()});
+  auto compiled = compile([&](const Tensor& rows) { return linear(rows, weight); });
+  EXPECT_TRUE(identical(compiled(x), linear(x, weight)));
+  EXPECT_EQ(library_matmuls(compiled.report()), 0);
+}
+
+TEST_P(Tiles, RoundTheirOperandsToThePrecision) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "a CPU has one precision";
+  for (const auto& [precision, most] :
+       {std::pair{Precision::Tf32, 3e-3}, {Precision::Bf16, 3e-2}}) {
+    for (const auto& [width, hidden] : {std::pair{128, 128}, {33, 50}}) {
+      const int64_t edges = enough_for_all_blocks(150);
+      auto step = step_of(edge_mlp(9, edges, width, hidden), random_graph(9, edges, {}));
+      set_precision(precision);
+      manual_seed(0);
+      const Tensors results = step();
+      for (size_t i = 0; i < results.size(); ++i) {
+        const double error = abs(results[i].to(Device::cpu()) - expected[i]).max().item() /
+                             abs(expected[i]).max().item();
+        EXPECT_LT(error, most) << width << ", result " << i;
+      }
+      EXPECT_FALSE(agree_in_output_and_gradients(results, expected));
+      set_precision(Precision::Fp32);
+    }
+  }
+}
+
+// The shim's cache is so small that a few hundred edges count as much memory.
+TEST(TilesOnAGpu, ComputeHiddenLayersAgainWhereThoseWouldTakeMuchMemory) {
+  constexpr int64_t kMlpEdges = 768, kMlpWidth = 40, kMlpBlocks = 5;
+  const Case block = edge_mlp(9, kMlpEdges, kMlpWidth, kMlpWidth);
+  const Function stack = [](const Tensors& v, const Graph& g) {
+    Tensors state = v;
+    for (int i = 0; i < kMlpBlocks; ++i) {
+      const Tensor messages = edge_messages(state, g);
+      state[0] = state[0] + g.mean(messages);
+      state[1] = state[1] + messages;
+    }
+    return state[0];
+  };
+  const Tensors inputs = make_inputs(block.inputs, DType::Float32, {});
+  const Graph graph = random_graph(9, kMlpEdges, {});
+  const auto gradients = [&] { return output_and_gradients(stack, inputs, graph); };
+  const auto run_with = [&](int64_t cache_bytes, bool runs_kernels) {
+    struct Idle : detail::Kernel {
+      void launch(std::span<void* const> /*buffers*/, const detail::Grid& /*grid*/) const override {
+      }
+    };
+    detail::Target target = cuda_on_host();
+    target.cache_bytes = cache_bytes;
+    if (!runs_kernels) target.build = [](const auto&) { return std::make_shared<Idle>(); };
+    const detail::TargetOverride as_for_a_gpu(target);
+    auto step = compile(gradients);
+    manual_seed(0);
+    const Tensors results = step();
+    return std::pair(results, step.report().arena_bytes);
+  };
+  const auto [results, arena_bytes] = run_with(1 << 12, true);
+  manual_seed(0);
+  EXPECT_TRUE(agree_in_output_and_gradients(results, gradients()));
+  // The block whose gradient is being taken needs its own either way.
+  constexpr int64_t kEdgeTensorBytes = kMlpEdges * kMlpWidth * 4;
+  EXPECT_LT(arena_bytes, run_with(1 << 30, false).second - (kMlpBlocks - 1) * kEdgeTensorBytes);
+}
+
+}  // namespace
+}  // namespace edgefuse::testing
