@@ -12,6 +12,7 @@
 
 #include "commands.h"
 #include "progress.h"
+#include "seeds.h"
 #include "signals.h"
 #include "train_report.h"
 
@@ -128,6 +129,16 @@ void warn_of_unread_edge_data(const Dataset& data, Architecture architecture) {
     detail::warn(fmt::format("{} does not read the edges' weights", to_string(architecture)));
 }
 
+std::string status_of(int64_t seed, const EpochStats& stats) {
+  return fmt::format("seed {}: epoch {}, loss {:.4f}, validation {}", seed, stats.epoch,
+                     stats.train_loss, headline(stats.val));
+}
+
+std::string first_status(int64_t seed, const CompileOptions& options) {
+  return fmt::format("seed {}: {}", seed,
+                     options.mode != Mode::Eager && !options.disable ? "compiling" : "starting");
+}
+
 FitResult train_once(const Dataset& data, const Plan& plan, int64_t seed) {
   manual_seed(seed);
   const std::unique_ptr<Module> model = plan.recipe.build(data);
@@ -135,16 +146,12 @@ FitResult train_once(const Dataset& data, const Plan& plan, int64_t seed) {
   Adam adam(model->parameters(), plan.recipe.adam);
 
   FitOptions options = plan.fit;
-  const bool compiles = options.compile.mode != Mode::Eager && !options.compile.disable;
   std::optional<Progress> progress;
-  if (speaks(options))
-    progress.emplace(fmt::format("seed {}: {}", seed, compiles ? "compiling" : "starting"));
+  if (speaks(options)) progress.emplace(first_status(seed, options.compile));
   options.notes = {{"seed", std::to_string(seed)}};
   options.interrupted = [] { return deferred_signal() != 0; };
   options.on_epoch = [&](const EpochStats& stats) {
-    if (!progress) return;
-    progress->update(fmt::format("seed {}: epoch {}, loss {:.4f}, validation {}", seed, stats.epoch,
-                                 stats.train_loss, headline(stats.val)));
+    if (progress) progress->update(status_of(seed, stats));
   };
   try {
     return fit(*model, adam, data, options);
@@ -176,12 +183,33 @@ Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
   return plan;
 }
 
+std::vector<FitResult> train_seeds(Plan plan, const Dataset& data, const Arguments& arguments) {
+  const int64_t first = arguments.run.seed.value_or(plan.seed);
+  std::vector<FitResult> runs;
+  std::optional<Progress> progress(first_status(first, plan.fit.compile));
+  plan.fit.on_epoch = [&](const EpochStats& stats) {
+    const std::string status = status_of(first + std::ssize(runs), stats);
+    progress ? progress->update(status) : void(progress.emplace(status));
+  };
+  fit_each_seed(plan.recipe, data, plan.fit, first, arguments.train.runs,
+                [&](int64_t seed, FitResult run) {
+                  progress.reset();
+                  print_run(runs.emplace_back(std::move(run)), seed, arguments.json);
+                });
+  for (const std::string& file : arguments.train.histories) save_history(runs.back().history, file);
+  return runs;
+}
+
 void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
   const TrainFlags& flags = arguments.train;
   if (speaks(plan.fit)) warn_of_unread_edge_data(data, plan.recipe.architecture);
   if (!plan.fit.checkpoint.empty()) defer_signals();
 
   const Stopwatch stopwatch;
+  if (flags.runs > 1 && !flags.folds && plan.fit.checkpoint.empty() && is_alone(plan.fit)) {
+    const std::vector<FitResult> runs = train_seeds(plan, data, arguments);
+    return print_summary(runs, data, plan.recipe.architecture, arguments, stopwatch.seconds());
+  }
   std::vector<FitResult> runs;
   const int64_t folds = flags.folds.value_or(1);
   for (int64_t number = 0; number / folds < flags.runs; ++number) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -20,6 +21,7 @@
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/job/team.h>
 #include <edgefuse/train/optim/scheduler.h>
+#include <edgefuse/train/repeated_fit.h>
 #include <edgefuse/train/scoring/epoch_selector.h>
 #include <edgefuse/train/scoring/labels.h>
 #include <edgefuse/train/then_undo.h>
@@ -49,20 +51,35 @@ Select select_for(const Dataset& data, const FitOptions& options,
   });
 }
 
-class Training {
+const Dataset& checked(const Module& model, const Optimizer& optimizer, const Dataset& data,
+                       const FitOptions& options) {
+  detail::at_least(1, options.max_epochs, "the number of epochs");
+  detail::at_least(1, options.hits_k, "the k of Hits@k");
+  detail::check_trainable(data);
+  detail::places_in(model, optimizer);
+  return data;
+}
+
+}  // namespace
+
+class detail::RepeatedFit::Run {
  public:
-  Training(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options,
-           const std::optional<Checkpoint>& resumed)
-      : model_(model),
-        optimizer_(optimizer),
-        data_(data),
-        options_(options),
+  Run(RepeatedFit& lasting, const std::optional<Checkpoint>& resumed)
+      : model_(lasting.model_),
+        optimizer_(lasting.optimizer_),
+        data_(lasting.data_),
+        options_(lasting.options_),
+        epochs_(lasting.epochs_),
         resumed_(resumed),
-        objective_(data, options.class_weights),
-        select_(select_for(data, options, resumed)),
-        selector_(select_, data.task, options.patience),
-        scheduler_(options.schedule, options.max_epochs),
-        best_weights_({detail::state_of(model)}) {}
+        objective_(lasting.objective_),
+        select_(select_for(data_, options_, resumed)),
+        selector_(select_, data_.task, options_.patience),
+        scheduler_(options_.schedule, options_.max_epochs),
+        best_weights_({detail::state_of(model_)}) {
+    if (!lasting.queues_epochs || !is_unwatched()) return;
+    if (!lasting.history_) lasting.history_.emplace(model_, select_, data_.device());
+    history_ = &*lasting.history_;
+  }
 
   FitResult run() {
     detail::then_undo([&] { train(); }, [&] { give_back_the_rate(); });
@@ -83,12 +100,32 @@ class Training {
                                  options_,
                                  objective_,
                                  wants_host_figures(),
-                                 begun_in_format_1(resumed_)};
-    const std::unique_ptr<detail::Epochs> epochs = epochs_for(parts);
+                                 begun_in_format_1(resumed_),
+                                 history_};
+    if (epochs_ && !epochs_->can_start_again()) epochs_.reset();
+    if (!epochs_) epochs_ = epochs_for(parts);
+    const double compiled_before = epochs_->compile_seconds();
+    history_ != nullptr ? run_queued_epochs(*history_) : run_epochs();
+    model_.eval();
+    std::vector<double> times;
+    times.reserve(result_.history.size());
+    for (const EpochStats& stats : result_.history) times.push_back(stats.milliseconds);
+    result_.epoch_ms = median(times);
+    if (!result_.interrupted) evaluate(*epochs_);
+    if (!result_.val && result_.test && !std::isfinite(result_.test->loss))
+      give_up_at(result_.last.epoch);
+    result_.compile_seconds = epochs_->compile_seconds() - compiled_before;
+  }
+
+  bool goes_on() const {
+    return result_.last.epoch < options_.max_epochs && !selector_.should_stop() &&
+           !result_.interrupted;
+  }
+
+  void run_epochs() {
     Stopwatch since_saved;
-    while (result_.last.epoch < options_.max_epochs && !selector_.should_stop() &&
-           !result_.interrupted) {
-      const EpochStats stats = run_epoch(*epochs);
+    while (goes_on()) {
+      const EpochStats stats = run_epoch(*epochs_);
       if (!is_finite(stats)) give_up_at(stats.epoch);
       if (record(stats)) best_weights_.save();
       remember_state();
@@ -102,15 +139,38 @@ class Training {
     save();
     team_.wait();  // Once one process has ended, mpirun may end the one that is saving.
     best_weights_.restore();
-    model_.eval();
-    std::vector<double> times;
-    times.reserve(result_.history.size());
-    for (const EpochStats& stats : result_.history) times.push_back(stats.milliseconds);
-    result_.epoch_ms = median(times);
-    if (!result_.interrupted) evaluate(*epochs);
-    if (!result_.val && result_.test && !std::isfinite(result_.test->loss))
-      give_up_at(result_.last.epoch);
-    result_.compile_seconds = epochs->compile_seconds();
+  }
+
+  // Whether the host has nothing to do between epochs but to note their figures.
+  bool is_unwatched() const {
+    return trains_on_whole_graph(data_, options_) && has_nodes(data_.val) &&
+           options_.compile.mode != Mode::Eager && !options_.on_epoch && !options_.interrupted &&
+           options_.checkpoint.empty() && !resumed_ && team_.size() == 1 &&
+           !scheduler_.is_active() && !wants_host_figures();
+  }
+
+  // No more are queued than patience has left, so training never overshoots its end.
+  void run_queued_epochs(DeviceHistory& history) {
+    history.clear();
+    while (goes_on()) {
+      const int64_t most = result_.history.empty() ? 1 : DeviceHistory::kEpochs;  // It compiles.
+      const int64_t count =
+          std::min({most, options_.max_epochs - result_.last.epoch, selector_.epochs_left()});
+      const Stopwatch stopwatch;
+      for (int64_t i = 0; i < count; ++i) epochs_->run();
+      const auto figures = history.take(count);
+      EpochStats stats;
+      stats.milliseconds = stopwatch.milliseconds() / static_cast<double>(count);
+      stats.lr = first_lr_;
+      for (const auto& [train_loss, loss, figure] : figures) {
+        stats.epoch = result_.last.epoch + 1;
+        stats.train_loss = train_loss;
+        stats.val = objective_.score_of(loss, figure);
+        if (!is_finite(stats)) give_up_at(stats.epoch);
+        record(stats);
+      }
+    }
+    history.restore_best();
   }
 
   void give_back_the_rate() {
@@ -241,12 +301,14 @@ class Training {
   Optimizer& optimizer_;
   const Dataset& data_;
   const FitOptions& options_;
+  std::unique_ptr<detail::Epochs>& epochs_;
   const std::optional<Checkpoint>& resumed_;
+  DeviceHistory* history_ = nullptr;
 
   double first_lr_ = optimizer_.learning_rate();
   std::optional<double> lr_;  ///< The optimiser's, if it is known without asking the device.
   detail::Team team_{options_.job};
-  detail::Objective objective_;
+  const detail::Objective& objective_;
   Select select_;
   detail::EpochSelector selector_;
   detail::Scheduler scheduler_;
@@ -258,18 +320,27 @@ class Training {
   FitResult result_;
 };
 
-}  // namespace
+detail::RepeatedFit::RepeatedFit(Module& model, Optimizer& optimizer, const Dataset& data,
+                                 const FitOptions& options)
+    : queues_epochs(data.device().is_cuda()),
+      model_(model),
+      optimizer_(optimizer),
+      data_(checked(model, optimizer, data, options)),
+      options_(options),
+      objective_(data, options.class_weights) {}
+
+FitResult detail::RepeatedFit::run(const std::optional<Checkpoint>& resumed) {
+  return Run(*this, resumed).run();
+}
 
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options) {
-  detail::at_least(1, options.max_epochs, "the number of epochs");
-  detail::at_least(1, options.hits_k, "the k of Hits@k");
-  detail::check_trainable(data);
-  detail::places_in(model, optimizer);
+  checked(model, optimizer, data, options);
   const std::optional<Checkpoint> resumed =
       options.resume.empty() ? std::nullopt : std::optional(load_checkpoint(options.resume));
-  if (!begun_in_format_1(resumed)) return Training(model, optimizer, data, options, resumed).run();
+  if (!begun_in_format_1(resumed))
+    return detail::RepeatedFit(model, optimizer, data, options).run(resumed);
   const Dataset as_it_was = detail::as_in_format_1(*resumed, model, data);
-  return Training(model, optimizer, as_it_was, options, resumed).run();
+  return detail::RepeatedFit(model, optimizer, as_it_was, options).run(resumed);
 }
 
 }  // namespace edgefuse

@@ -150,6 +150,20 @@ TEST_P(Commands, TrainRunsExactlyTheEpochsAskedForWithSuccessiveSeeds) {
   EXPECT_EQ(json_of(train + " --seed 4").at(1).at("final_loss"), summary.at("final_loss"));
 }
 
+TEST_P(Commands, RunsSideBySideEqualRunsAlone) {
+  const std::string train =
+      "train --dataset generated --model gcn --norm batch --epochs 30 "
+      "--patience 5 --device " +
+      GetParam();
+  const auto together = json_of(train + " --seed 1 --runs 5");
+  ASSERT_EQ(together.size(), 6U);
+  for (const int seed : {2, 5}) {
+    const JsonLine alone = json_of(train + " --seed " + std::to_string(seed)).at(0);
+    for (const char* figure : {"final_loss", "test_accuracy", "epochs"})
+      EXPECT_EQ(together[seed - 1].at(figure), alone.at(figure)) << figure << " of seed " << seed;
+  }
+}
+
 TEST_P(Commands, BenchPrintsALineForEachModeWithAndWithoutPruning) {
   const auto lines = json_of("bench --only cora-gcn --seconds 0 --device " + GetParam());
   const std::vector<std::pair<std::string, std::string>> cases{

@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/edgefuse.h>
+#include <edgefuse/train/repeated_fit.h>
 
 #include "support/checks.h"
 #include "support/devices.h"
@@ -54,6 +55,31 @@ TEST(EarlyStopping, KeepsWhenBothAreBestAndStopsWhenNeitherIs) {
   EXPECT_FALSE(stopping.should_stop());
   stopping.record(1.0, 0.4);
   EXPECT_TRUE(stopping.should_stop());
+}
+
+EDGEFUSE_DEVICE_SUITE(QueuedEpochs);
+
+TEST_P(QueuedEpochs, EndWhereWatchedOnesDoWithTheSameWeights) {
+  for (const Select select : {Select::Loss, Select::Accuracy, Select::LossAndAccuracy}) {
+    const FitOptions options{.max_epochs = 400, .patience = 40, .select = select};
+    const auto outcome = [&](bool queued) {
+      manual_seed(1);
+      Learner learner(small_citation_graph().to(device()));
+      detail::RepeatedFit fit(learner.model, learner.adam, learner.data, options);
+      fit.queues_epochs = queued;
+      const FitResult result = fit.run();
+      EXPECT_LT(result.best.epoch + 30, result.last.epoch);
+      EXPECT_EQ(result.history[1].milliseconds == result.history[2].milliseconds, queued);
+      std::vector<Tensor> all = learner.model.parameters();
+      for (const NamedTensor& state : learner.adam.state()) all.push_back(state.tensor);
+      for (const EpochStats& stats : result.history)
+        all.push_back(tensor(std::vector{stats.train_loss, stats.val.value().loss}));
+      return all;
+    };
+    const std::vector<Tensor> queued = outcome(true), watched = outcome(false);
+    ASSERT_EQ(queued.size(), watched.size()) << to_string(select);
+    for (size_t i = 0; i < queued.size(); ++i) EXPECT_TRUE(identical(queued[i], watched[i])) << i;
+  }
 }
 
 TEST(Median, IsTheMiddleValueOrTheMeanOfTwo) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/ops.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/train/checkpoint/snapshot.h>
 
@@ -25,9 +26,18 @@ void Snapshot::save() const {
   for (const Entry& entry : entries_) entry.copy.assign(entry.live);
 }
 
+void Snapshot::save_if(const Tensor& condition) const {
+  const NoGrad no_grad;
+  for (const Entry& entry : entries_) entry.copy.assign(where(condition, entry.live, entry.copy));
+}
+
 void Snapshot::restore() const {
   const NoGrad no_grad;
-  for (const Entry& entry : entries_) entry.live.assign(entry.copy);
+  for (const Entry& entry : entries_) {
+    // A compiled function may have taken a tensor that nothing writes for a constant.
+    const Storage& storage = *entry.live.impl().storage;
+    if (storage.exposed || storage.version != entry.first_version) entry.live.assign(entry.copy);
+  }
 }
 
 bool Snapshot::has_seen_writes() const {

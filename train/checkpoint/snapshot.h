@@ -12,6 +12,8 @@ class Snapshot {
   /// The copies, by name.
   std::vector<NamedTensor> saved() const;
   void save() const;
+  /// Traceable: saves where a scalar on the device is true.
+  void save_if(const Tensor& condition) const;
   void restore() const;
   /// Whether any of the model's tensors has been written to since this was made.
   bool has_seen_writes() const;

@@ -12,6 +12,10 @@
 namespace edgefuse {
 namespace detail {
 
+bool trains_on_whole_graph(const Dataset& data, const FitOptions& options) {
+  return !data.labels_graphs() && data.task != Task::Link && options.fanout.empty();
+}
+
 std::unique_ptr<Epochs> epochs_for(const FitParts& parts) {
   const bool is_shared = parts.options.job != nullptr && parts.options.job->size() > 1;
   const bool is_sampled = !parts.options.fanout.empty();

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <edgefuse/train/epochs/device_history.h>
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/scoring/objective.h>
 
@@ -20,6 +21,8 @@ struct FitParts {
   bool with_host_figures;
   /// Whether unlinked pairs are drawn as format 1 drew them, for a run that began in it.
   bool with_format_1_negatives;
+  /// If there is one, epochs on a whole graph are recorded there, and run() waits for nothing.
+  DeviceHistory* history;
 };
 
 /// How it passes over its data.
@@ -32,8 +35,12 @@ class Epochs {
   /// neither validation nor testing may be missing.
   virtual Tensor final_outputs() = 0;
   virtual double compile_seconds() const = 0;
+  /// Whether it keeps nothing of a run but what it has compiled, and so can serve another.
+  virtual bool can_start_again() const { return false; }
 };
 
+/// Whether an epoch is one step on labelled nodes.
+bool trains_on_whole_graph(const Dataset& data, const FitOptions& options);
 /// The kind that the data and options call for.
 std::unique_ptr<Epochs> epochs_for(const FitParts& parts);
 std::unique_ptr<Epochs> graph_epochs(const FitParts& parts);

@@ -20,6 +20,7 @@ class WholeGraphEpochs final : public Epochs, FitParts {
 
   EpochStats run() override {
     const std::vector<Tensor> results = results_of(epoch_);
+    if (history != nullptr) return {};
     const std::vector<double> figures = results.front().to_vector<double>();
     EpochStats stats{.train_loss = figures[0]};
     if (!validates_) return stats;
@@ -35,6 +36,8 @@ class WholeGraphEpochs final : public Epochs, FitParts {
   double compile_seconds() const override {
     return epoch_.report().compile_seconds + all_outputs_.report().compile_seconds;
   }
+
+  bool can_start_again() const override { return true; }
 
  private:
   // A compiled function takes all its memory before it runs.
@@ -65,6 +68,10 @@ class WholeGraphEpochs final : public Epochs, FitParts {
     const Tensor labels = seen.y.rows(seen.val);
     const Tensor figures = cat({loss, as_figure(objective.loss(outputs, labels)),
                                 as_figure(objective.figure(outputs, labels))});
+    if (history != nullptr) {
+      history->record(figures);
+      return {};
+    }
     return with_host_figures ? std::vector{figures, outputs} : std::vector{figures};
   }
 

@@ -16,6 +16,10 @@ class EarlyStopping {
   bool record(double loss, double accuracy);
   /// Whether neither figure has matched its best for `patience` epochs.
   bool should_stop() const { return patience_ > 0 && idle_epochs_ >= patience_; }
+  /// At least so many more epochs will pass before that.
+  int64_t epochs_left() const {
+    return patience_ > 0 ? patience_ - idle_epochs_ : std::numeric_limits<int64_t>::max();
+  }
 
  private:
   int64_t patience_;

@@ -21,6 +21,7 @@ class EpochSelector {
   /// Records an epoch's validation, and returns whether its weights are the ones to keep.
   bool record(const Score& val);
   bool should_stop() const { return stopping_.should_stop(); }
+  int64_t epochs_left() const { return stopping_.epochs_left(); }
 
  private:
   Select select_;
