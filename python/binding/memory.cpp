@@ -25,7 +25,8 @@ struct Exported {
 nb::object to_dlpack(const Tensor& tensor) {
   using Code = nb::dlpack::dtype_code;
   const DType dtype = tensor.dtype();
-  const Code code = is_floating(dtype) ? Code::Float : is_integer(dtype) ? Code::Int : Code::Bool;
+  Code code = is_floating(dtype) ? Code::Float : is_integer(dtype) ? Code::Int : Code::Bool;
+  if (dtype == DType::BFloat16) code = Code::Bfloat;
   const detail::TensorImpl& impl = tensor.impl();
   auto exported = std::make_unique<Exported>();
   exported->storage = impl.storage;

@@ -255,7 +255,7 @@ def capture(module: fx.GraphModule, widens: bool) -> Captured:
             inputs = [stand_in(node.meta["example_value"], widens) for node in placeholders]
             traced = make_fx(functional, DECOMPOSITIONS)(*inputs)
             tracer.opaque.restore(traced.graph)
-            tidy(traced.graph)
+            tidy(traced)
     except (RefusalError, torch._dynamo.exc.RestartAnalysis):
         raise
     except Exception as error:

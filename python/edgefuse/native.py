@@ -30,6 +30,11 @@ ef, gpu_problem = load()
 DTYPES = {getattr(torch, name): dtype for name, dtype in ef.DType.__members__.items()}
 
 
+def computed(dtype: Any) -> Any:
+    """The dtype that an op on it works in."""
+    return ef.DType.float32 if dtype in (ef.DType.float16, ef.DType.bfloat16) else dtype
+
+
 def device_problem(device: torch.device) -> str | None:
     """Why we cannot run there, or None."""
     if device.type not in ("cpu", "cuda"):

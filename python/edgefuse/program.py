@@ -73,7 +73,9 @@ class Program:
         return int(torch.randint(2**62, (), device="cpu")) if self.draws else None
 
     def has_moved(self, inputs: Sequence[Any]) -> bool:
-        return [inputs[i].data_ptr() for i in self.held] != self.addresses
+        return (
+            list(map(torch.Tensor.data_ptr, map(inputs.__getitem__, self.held))) != self.addresses
+        )
 
     def call(self, inputs: Sequence[Any], seed: int | None) -> Sequence[Any]:
         if torch.is_grad_enabled() and torch._C._any_requires_grad(*inputs):
@@ -127,9 +129,17 @@ class Program:
         self.given = [x is not None for x in results]
         return [x for x in results if x is not None]
 
-    def run(self, inputs: Sequence[Any], seed: int | None, learns: bool) -> Call:
+    def run(
+        self,
+        inputs: Sequence[Any],
+        seed: int | None,
+        learns: bool,
+        check_memory: Callable[[], None] = lambda: None,
+    ) -> Call:
+        """`check_memory` may refuse inputs that lie at new addresses."""
         with self.lock:
             if self.has_moved(inputs):
+                check_memory()
                 self.hold(inputs, learns)
             borrowed = list(self.borrowed)
             numbers: list[torch.Tensor] = []

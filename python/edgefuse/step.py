@@ -89,12 +89,12 @@ class Step:
             self.problem = "a parameter has hooks"
         if self.problem:
             return None
-        held = [[id(x) for x in group["params"]] for group in groups]
-        known = {x for ids in held for x in ids}
+        held = [list(map(id, group["params"])) for group in groups]
+        known = set().union(*held)
         key = (
             held,
             [Rule.of(group) for group in groups],
-            [id(x) if id(x) in known else x.is_leaf for x in learning],
+            [i if (i := id(x)) in known else x.is_leaf for x in learning],
         )
         try:
             if graph not in self.plans or self.plans[graph][0] != key:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx.experimental.symbolic_shapes import guard_float
 
 from .lowering.table import packet_name
@@ -21,6 +22,7 @@ from .nodes import (
     is_view,
     is_write,
     outputs_of,
+    tensors_of,
     view_chain,
 )
 
@@ -153,6 +155,22 @@ def settle_numbers(graph: fx.Graph) -> None:
             node.args, node.kwargs = fx.map_arg((node.args, node.kwargs), fixed_if_a_float)
 
 
+def move_host_scalars(module: fx.GraphModule) -> None:
+    """x[mask] = 0 on a GPU reads its 0 from a tensor on the host."""
+    for node in module.graph.find_nodes(op="call_function", target=aten.lift_fresh_copy.default):
+        scalar = node.meta["val"]
+        devices = {x.device for user in node.users for x in tensors_of(user)}
+        if scalar.ndim > 0 or len(devices) != 1 or scalar.device in devices:
+            continue
+        if any(user.op == "output" for user in node.users):
+            continue
+        with unset_fake_temporarily():
+            value = getattr(module, node.args[0].target).item()
+        node.target, node.args = aten.full.default, ([], value)
+        node.kwargs = {"dtype": scalar.dtype, "device": devices.pop()}
+        node.meta["val"] = torch.empty([], **node.kwargs)
+
+
 def keeps_statistics(node: fx.Node) -> bool:
     return packet_name(node) == "_native_batch_norm_legit_functional" and bool(node.args[5])
 
@@ -185,7 +203,9 @@ def protect_written_inputs(graph: fx.Graph) -> None:
         output.args = fx.map_arg(output.args, on_the_input)
 
 
-def tidy(graph: fx.Graph) -> None:
+def tidy(module: fx.GraphModule) -> None:
+    graph = module.graph
+    move_host_scalars(module)
     share_index_work(graph)
     drop_needless_assertions(graph)
     index_open_slices(graph)

@@ -6,7 +6,7 @@ import torch
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 from .lowering.table import Value
-from .native import ef
+from .native import computed, ef
 
 Group = dict[str, Any]
 
@@ -75,7 +75,7 @@ def first_state(name: str, parameter: torch.Tensor) -> torch.Tensor:
 
 
 def clipped(gradients: list[Value], max_norm: float) -> list[Value]:
-    length = ef.sqrt(sum((x * x).total() for x in gradients))
+    length = ef.sqrt(sum((x * x).total() for x in (x.to(computed(x.dtype)) for x in gradients)))
     return [x * ef.minimum(max_norm / (length + 1e-6), 1).to(x.dtype) for x in gradients]
 
 
@@ -86,9 +86,10 @@ def update(
     lr, decay, first, second, eps = (settings.slice(0, i, i + 1).reshape([]) for i in range(5))
 
     def narrow(x: Value) -> Value:
-        return x.to(parameter.dtype)
+        return x.to(computed(parameter.dtype))
 
-    value = parameter.detach()
+    stored, state = state, [x.to(computed(x.dtype)) for x in state]
+    value, gradient = narrow(parameter.detach()), narrow(gradient)
     gradient = -gradient if rule.maximize else gradient
     if rule.decays and rule.decouples:
         value = value * narrow(1 - lr * decay)
@@ -107,5 +108,5 @@ def update(
         if rule.has_momentum:
             gradient = gradient + new_state[0] * narrow(first) if rule.nesterov else new_state[0]
         change = narrow(lr) * gradient
-    for old, new in zip([parameter, *state], [value - change, *new_state], strict=True):
+    for old, new in zip([parameter, *stored], [value - change, *new_state], strict=True):
         old.assign(new)

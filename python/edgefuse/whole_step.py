@@ -1,5 +1,6 @@
 """A plan whose program also runs the backward pass and the optimiser."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -42,12 +43,15 @@ class Learner:
         self.position, self.parameter, self.group, self.rule = position, parameter, group, rule
         self.gradient = torch.zeros_like(parameter)
         self.names = rule.state_names()
+        self.state: list[torch.Tensor] = []
         self.new_state: dict[str, torch.Tensor] = {}
         self.has_gradient = False
 
     def state_in(self, optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
         """What is missing is made here, and kept apart until the parameter has had a gradient."""
         state = optimizer.state.get(self.parameter, {})
+        if self.state and all(map(operator.is_, map(state.get, self.names), self.state)):
+            return self.state
         if "step" in state and state["step"].device != self.parameter.device:
             state["step"] = state["step"].to(self.parameter.device)
         for name in self.names:
@@ -55,9 +59,10 @@ class Learner:
                 self.new_state.pop(name, None)
             elif name not in self.new_state:
                 self.new_state[name] = first_state(name, self.parameter)
-        return [
+        self.state = [
             self.new_state[name] if name in self.new_state else state[name] for name in self.names
         ]
+        return self.state
 
     def publish(self, optimizer: torch.optim.Optimizer) -> None:
         if self.has_gradient:
@@ -123,14 +128,15 @@ class Update:
         tensors = [*inputs, self.settings]
         for learner in self.learners:
             tensors += learner.gradient, *learner.state_in(self.optimizer)
-        if self.program.has_moved(tensors):
+
+        def check_memory() -> None:
             written = [inputs[i] for i in self.overwritten] + tensors[self.count :]
             if not all(map(is_writable, written)) or overlap(tensors, written):
                 raise NotWholeError(
                     "a parameter or its state is strided, unaligned or shared with another input"
                 )
 
-        call = self.program.run(tensors, self.program.draw_seed(), True)
+        call = self.program.run(tensors, self.program.draw_seed(), True, check_memory)
         torch.autograd.graph.increment_version([inputs[i] for i in self.overwritten])
         for learner in self.learners:
             learner.publish(self.optimizer)

@@ -32,7 +32,7 @@ def observe(function, inputs, module=None):
         if x.requires_grad
     ]
     ends = [x for x in outputs if x.requires_grad]
-    seeds = [torch.arange(1, x.numel() + 1).to(x).sin().view(x.shape) for x in ends]
+    seeds = [torch.arange(1.0, x.numel() + 1).double().sin().to(x).view(x.shape) for x in ends]
     gradients = torch.autograd.grad(ends, leaves, seeds, allow_unused=True) if ends else []
     kinds = [x.requires_grad for x in outputs]
     return (

@@ -1,5 +1,6 @@
 """Inputs that change, alias, vary in size or are wrong."""
 
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as gnn
+from edgefuse.capture import capture
+from edgefuse.nodes import tensors_of
 from support import REPLAY, assert_agrees, edges, learning
 from torch_geometric.utils import dropout_edge
 
@@ -144,7 +147,9 @@ def test_views_at_one_address_with_other_strides():
 def test_threads_share_a_compiled_function():
     compiled, inputs = edgefuse.compile(lambda x: x * 2), list(torch.randn(200, 64))
     compiled(torch.randn(64))
-    with ThreadPoolExecutor(4) as pool:
+    # The default device is each thread's own, and Dynamo would trace again for another.
+    start = functools.partial(torch.set_default_device, "cuda") if inputs[0].is_cuda else None
+    with ThreadPoolExecutor(4, initializer=start) as pool:
         torch.testing.assert_close(list(pool.map(compiled, inputs)), [x * 2 for x in inputs])
 
 
@@ -178,3 +183,17 @@ def test_the_callers_stream_and_torchs_allocator():
     before = torch.cuda.memory_allocated()
     kept = [compiled(x) for _ in range(16)]
     assert torch.cuda.memory_allocated() - before >= 8 * kept[0].nbytes
+
+
+def test_a_scalar_on_the_host_moves_to_the_graphs_device():
+    devices = set()
+
+    def inspect(module, inputs):
+        graph = capture(module, widens=False).module.graph
+        devices.update(x.device.type for node in graph.nodes for x in tensors_of(node))
+        return module
+
+    torch.compile(lambda x: x * torch.tensor(2.0, device="cpu"), backend=inspect)(
+        torch.ones(3, device="meta")
+    )
+    assert devices == {"meta"}

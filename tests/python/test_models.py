@@ -11,7 +11,7 @@ import edgefuse
 import pytest
 import torch
 import torch_geometric.nn as gnn
-from support import REPLAY, assert_agrees, edges, learning
+from support import REPLAY, assert_agrees, edges, learning, observe
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 
@@ -71,9 +71,20 @@ def test_many_models_of_one_class_are_all_compiled_and_can_be_copied():
     torch.testing.assert_close(copy.deepcopy(compiled)(x), result)
 
 
-def test_half_precision_is_left_to_pytorch(lenient):
-    with pytest.warns(edgefuse.FallbackWarning, match="bfloat16"):
-        assert_agrees(torch.nn.Linear(3, 2).bfloat16(), (learning(5, 3, dtype=torch.bfloat16),))
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_model_in_16_bits_is_as_accurate_as_pytorch_makes_it(dtype):
+    model = gnn.GAT(8, 16, 2, norm="layer_norm", norm_kwargs={"mode": "node"}, act="tanh").to(dtype)
+    x, index = learning(30, 8, dtype=dtype), edges(30, 90)
+    exact_model = copy.deepcopy(model).double()
+    exact = observe(exact_model, (x.double(), index), exact_model)
+
+    def error(function):
+        outputs, gradients, *_ = observe(function, (x, index), model)
+        assert all(result.dtype == dtype for result in (*outputs, *gradients))
+        pairs = zip((*outputs, *gradients), (*exact[0], *exact[1]), strict=True)
+        return max((a - b).abs().max().item() for a, b in pairs)
+
+    assert error(edgefuse.compile(model)) < 2 * error(model)
 
 
 def test_batches_from_workers_that_fork_after_a_compilation():
@@ -122,3 +133,9 @@ def test_compare_and_bench_leave_the_model_and_the_generator_alone(monkeypatch):
 def plant_a_fault(model):
     model.register_forward_hook(lambda _, __, y: y * 1.1)
     return model
+
+
+def test_attention_is_one_softmax_to_the_compiler(tmp_path):
+    layer = edgefuse.compile(gnn.GATConv(4, 2, heads=2), options={"dump": tmp_path})
+    layer(torch.randn(5, 4), torch.randint(5, (2, 12)))
+    assert "segment_softmax" in next(tmp_path.glob("*/*recognise_softmax.txt")).read_text()

@@ -116,15 +116,15 @@ def views(x, y, index, mask):
     yield z, z.clone().zero_(), z.clone().fill_(2), z.clone().copy_(y[0])
     yield (
         x
-        + torch.arange(4)
-        + torch.arange(0.5, 2.5, 0.5)
-        + torch.linspace(0, 1, 4)
-        + torch.eye(6, 4)
-        + torch.tensor([1, 2, 3, 4])
+        + torch.arange(4, device=x.device)
+        + torch.arange(0.5, 2.5, 0.5, device=x.device)
+        + torch.linspace(0, 1, 4, device=x.device)
+        + torch.eye(6, 4, device=x.device)
+        + torch.tensor([1, 2, 3, 4], device=x.device)
     )
     yield (
         x * torch.ones_like(x)
-        + torch.zeros(4)
+        + torch.zeros(4, device=x.device)
         + x.new_full((4,), 2)
         + torch.full_like(x.t(), 3).t()
     )
@@ -173,7 +173,7 @@ def reductions(x, y, index, mask):
 
 def indexing(x, y, index, mask):
     rows, once = index[:, None].expand(-1, 4), index[:3]
-    each = (rows + torch.arange(4)) % 4
+    each = (rows + torch.arange(4, device=x.device)) % 4
     yield (
         x[index],
         x[index - 6],

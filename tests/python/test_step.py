@@ -81,7 +81,8 @@ def in_groups(kind, **settings):
         in_groups(AdamW),
         in_groups(SGD),
         in_groups(SGD, momentum=0.9, weight_decay=0.1),
-        in_groups(SGD, momentum=0.9, nesterov=True),
+        # With foreach, PyTorch adds the momentum into .grad.
+        in_groups(SGD, momentum=0.9, nesterov=True, foreach=False),
     ],
 )
 def test_each_rule_with_clipping(make_optimizer):

@@ -6,8 +6,8 @@ import torch
 from torch import fx
 
 from ..errors import RefusalError
-from ..native import DTYPES, ef
-from .table import Op, Scope, UnsupportedError, lowering_of, tensors_of
+from ..native import DTYPES, computed, ef
+from .table import Op, Scope, UnsupportedError, lowering_of, op_name, tensors_of
 
 
 def can_lower(node: fx.Node, device: torch.device) -> str | None:
@@ -52,6 +52,11 @@ def conformed(value: Any, expected: Any) -> Any:
     return value.to(DTYPES[expected.dtype])
 
 
+def widened(x: Any) -> Any:
+    """As in PyTorch, an op on 16-bit tensors works in float32, and only its result is rounded."""
+    return x.to(computed(x.dtype)) if isinstance(x, ef.Tensor) else x
+
+
 def lower(graph: fx.Graph, inputs: list[Any], device: Any) -> list[Any]:
     """Gives the outputs. Raises RefusalError for a node that it cannot translate."""
     scope = Scope(device, dict(zip(graph.find_nodes(op="placeholder"), inputs, strict=True)))
@@ -59,6 +64,8 @@ def lower(graph: fx.Graph, inputs: list[Any], device: Any) -> list[Any]:
         if node.op != "call_function":
             continue
         args, kwargs = fx.map_arg((node.args, node.kwargs), scope.values.__getitem__)
+        if "::" not in op_name(node):  # Our own markers need the tensors themselves.
+            args, kwargs = fx.node.map_aggregate((args, kwargs), widened)
         lowering = lowering_of(node)
         assert lowering is not None
         ef.enter_module(module_of(node))

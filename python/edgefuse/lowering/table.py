@@ -8,7 +8,7 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_leaves
 
-from ..native import DTYPES, ef
+from ..native import DTYPES, computed, ef
 
 Value: TypeAlias = Any  # One of our tensors.
 Size: TypeAlias = Any  # An int, or an ef.Size if it varies.
@@ -72,8 +72,8 @@ class Op:
 
     @property
     def dtype(self) -> Any:
-        """Of its first result."""
-        return DTYPES[tensors_of(self.node)[0].dtype]
+        """That which its first result is computed in."""
+        return computed(DTYPES[tensors_of(self.node)[0].dtype])
 
     def full(self, shape: list[Size], value: Operand, dtype: Any = None) -> Value:
         return ef.full(shape, value, self.dtype if dtype is None else dtype, self.scope.device)
