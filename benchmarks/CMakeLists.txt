@@ -2,7 +2,7 @@ add_library(edgefuse_benchmark_support STATIC support.cpp)
 edgefuse_configure(edgefuse_benchmark_support)
 target_link_libraries(edgefuse_benchmark_support PUBLIC edgefuse::edgefuse fmt::fmt)
 
-foreach(name convolutions layer_overhead loss_parity profiler_cost sampled_epoch scaling steps
+foreach(name convolutions layer_overhead locality loss_parity profiler_cost sampled_epoch scaling steps
                      varying_graphs)
   add_executable(${name} ${name}.cpp)
   edgefuse_configure(${name})

@@ -22,6 +22,7 @@ Inputs = tuple[Any, ...]
 class Case(NamedTuple):
     constructor: Callable[[], nn.Module]
     inputs: Callable[[], Inputs]
+    needs_default_device: bool = False  # The layer makes a tensor and names no device for it.
 
 
 # Inputs
@@ -216,6 +217,7 @@ CASES: dict[str, Case] = {
             features(),
             torch.stack([torch.randint(NODES, (4 * NODES,)), torch.arange(4 * NODES) // 4]),
         ),
+        needs_default_device=True,
     ),
     "conv.MFConv": Case(lambda: gnn.MFConv(IN, OUT, max_degree=3), plain),
     "conv.NNConv": Case(lambda: gnn.NNConv(IN, OUT, mlp(EDGE_WIDTH, IN * OUT)), attributed),

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 Batch = dict[str, Tensor]
 CUTOFF = 5.0
+CPU_BATCHES = 2  # A step takes some hundred times longer there.
 
 
 def side_by_side(sizes: list[int], parts: list[Tensor]) -> Batch:
@@ -112,8 +113,9 @@ class SchNet(nn.Module):
         self.centres = nn.Buffer(torch.linspace(0, CUTOFF, 50))
 
     def forward(self, b: Batch) -> Tensor:
-        (src, dst), h, pos = b["edge_index"], self.atoms(b["atom"]), b["pos"].detach()
-        pos.requires_grad_()
+        (src, dst), h, pos = b["edge_index"], self.atoms(b["atom"]), b["pos"]
+        if not pos.requires_grad:
+            pos = pos.detach().requires_grad_()
         length = (pos[src] - pos[dst]).square().sum(1, keepdim=True).sqrt()
         basis = torch.exp(-48 * (length - self.centres).square())
         fade = 0.5 * (torch.cos(length * (math.pi / CUTOFF)) + 1)
@@ -154,20 +156,22 @@ JOBS: dict[str, tuple[Callable[[], Batch], int, Callable[[], nn.Module]]] = {
     "molecules": (molecules, 32, GINE),
     "forces": (clusters, 16, SchNet),
     "mesh": (mesh, 1, MeshGraphNet),
+    "small_mesh": (lambda: mesh(48), 1, MeshGraphNet),
 }
 
 
 def batches_of(job: str, folder: Path, device: str) -> list[Batch]:
     (make, count, _), path = JOBS[job], folder / f"{job}.safetensors"
     if not path.exists():
+        count = count if torch.cuda.is_available() else min(count, CPU_BATCHES)
         torch.manual_seed(0)
         folder.mkdir(parents=True, exist_ok=True)
         save_file({f"{i}.{k}": v for i in range(count) for k, v in make().items()}, path)
-    batches: list[Batch] = [{} for _ in range(count)]
+    batches: dict[int, Batch] = {}
     for key, value in load_file(path, device).items():
         number, name = key.split(".")
-        batches[int(number)][name] = value
-    return batches
+        batches.setdefault(int(number), {})[name] = value
+    return [batches[number] for number in sorted(batches)]
 
 
 def save_reference(job: str, folder: Path, device: str) -> None:

@@ -128,7 +128,8 @@ class MeshGraphNet final : public StepModel {
 std::unique_ptr<StepModel> model_for(const std::string& job) {
   if (job == "molecules") return std::make_unique<Gine>();
   if (job == "forces") return std::make_unique<SchNet>();
-  if (job != "mesh") fail("there is no job '{}': give molecules, forces or mesh", job);
+  if (job != "mesh" && job != "small_mesh")
+    fail("there is no job '{}': give molecules, forces, mesh or small_mesh", job);
   return std::make_unique<MeshGraphNet>();
 }
 

@@ -18,7 +18,8 @@ from contenders import HERE, say, script
 from step_jobs import save_reference
 from turns import Line, Worker
 
-ROWS = ["molecules", "forces", "mesh", "mesh:bf16"]
+GPU_ROWS = ["molecules", "forces", "mesh", "mesh:bf16"]
+CPU_ROWS = ["molecules:fp32", "forces:fp32", "small_mesh:fp32"]
 HEADER = """\
 | Job | Precision | Step, ms | Constant batch | PyTorch's best | Speed-up | MiB | PyTorch, MiB |
 |---|---|---:|---:|---:|---:|---:|---:|"""
@@ -34,13 +35,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("rows", nargs="*", default=ROWS)
+    on_gpu = torch.cuda.is_available()
+    parser.add_argument("rows", nargs="*", default=GPU_ROWS if on_gpu else CPU_ROWS)
     parser.add_argument("--batches", type=Path, default=Path("graphs"))
     parser.add_argument("--program", default=str(HERE.parent / "build/bin/steps"))
     args = parser.parse_args()
     rows = [(row.partition(":")[0], row.partition(":")[2] or "tf32") for row in args.rows]
     jobs = list(dict.fromkeys(job for job, _ in rows))
-    on_gpu = torch.cuda.is_available()
     for job in jobs:
         save_reference(job, args.batches, "cuda" if on_gpu else "cpu")
     torch.cuda.empty_cache()
