@@ -31,10 +31,10 @@ Tensor detail::mean_where_known(const char* function, const Tensor& values, cons
     fail("{}: expected targets of the outputs' shape {}, got {}", function,
          to_string(detail::dims_of(values)), to_string(detail::dims_of(targets)));
   }
-  const Tensor wanted = targets.to(values.dtype());
+  const Tensor wanted = targets.to(compute_type(values.dtype()));
   const Tensor known = eq(wanted, wanted);
-  return where(known, term(where(known, wanted, 0)), 0).sum() /
-         maximum(known.to(values.dtype()).sum(), 1);
+  const Tensor total = where(known, term(where(known, wanted, 0)), 0).sum();
+  return (total / maximum(known.to(wanted.dtype()).sum(), 1)).to(values.dtype());
 }
 
 namespace {
@@ -54,6 +54,9 @@ Tensor label_mask(const char* function, const Tensor& logits, const Tensor& labe
 
 Tensor classification_loss(const char* function, const Tensor& logits, const Tensor& labels,
                            const CrossEntropyOptions& options, bool normalises) {
+  if (is_half(logits.dtype()))
+    return classification_loss(function, logits.to(DType::Float32), labels, options, normalises)
+        .to(logits.dtype());
   const bool is_soft = is_floating(labels.dtype()) && labels.dim() == 2 &&
                        detail::same_shape(detail::dims_of(labels), detail::dims_of(logits));
   if (!is_soft) detail::check_logits_and_labels(function, logits, labels);

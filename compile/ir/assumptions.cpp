@@ -54,7 +54,8 @@ std::vector<std::shared_ptr<Storage>> Assumptions::broken() const {
   }
   if (!KnownContents::any_has_changed(snapshots_)) return changed;
   for (const KnownContents& snapshot : snapshots_) {
-    if (KnownContents::any_has_changed({&snapshot, 1})) changed.push_back(snapshot.tensor().impl().storage);
+    if (KnownContents::any_has_changed({&snapshot, 1}))
+      changed.push_back(snapshot.tensor().impl().storage);
   }
   return changed;
 }

@@ -35,7 +35,8 @@ __global__ void compare_kernel(const __grid_constant__ Jobs<CompareArgs> jobs, b
   const CompareArgs& job = jobs.list[blockIdx.y];
   const int64_t thread = int64_t{blockIdx.x} * kThreads + threadIdx.x;
   const int64_t threads = int64_t{gridDim.x} * kThreads;
-  const auto starts = reinterpret_cast<uintptr_t>(job.first) | reinterpret_cast<uintptr_t>(job.second);
+  const auto starts =
+      reinterpret_cast<uintptr_t>(job.first) | reinterpret_cast<uintptr_t>(job.second);
   const int64_t whole = starts % 16 == 0 ? job.bytes / 16 : 0;
   unsigned bits = 0;
 #pragma unroll 4

@@ -33,6 +33,11 @@ Tensor draw(const Primitive& op, const Dims& shape, TensorOptions options, doubl
   if (!is_floating(options.dtype)) {
     fail("{}: needs a floating-point type, not {}", op.name, to_string(options.dtype));
   }
+  if (is_half(options.dtype) && &op == &prim::kUniform) {  // Rounding to the nearest could give 1.
+    const double steps = options.dtype == DType::Float16 ? 2048 : 256;
+    return (floor(draw(op, shape, {DType::Float32, options.device}) * steps) / steps)
+        .to(options.dtype);
+  }
   // A tracer numbers the draws itself, from a counter that it reads at run time.
   const uint64_t counter = active_tracer() != nullptr ? 0 : random_counter()++;
   return apply(op, {},
@@ -45,6 +50,8 @@ Tensor draw(const Primitive& op, const Dims& shape, TensorOptions options, doubl
 
 // Box and Muller's transform.
 Tensor draw_normal(const Dims& shape, TensorOptions options) {
+  if (is_half(options.dtype))
+    return draw_normal(shape, {DType::Float32, options.device}).to(options.dtype);
   const Tensor radius = sqrt(-2 * log(1 - draw(prim::kUniform, shape, options)));
   return radius * cos(2 * std::numbers::pi * draw(prim::kUniform, shape, options));
 }

@@ -8,7 +8,7 @@ from torch import fx
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx.experimental.symbolic_shapes import guard_float
 
-from .lowering.table import packet_name
+from .lowering.table import packet_name, tensors_of
 from .lowering.views import grows_with_its_symbols, has_a_known_range, slice_arguments
 from .nodes import (
     ancestors,
@@ -22,7 +22,6 @@ from .nodes import (
     is_view,
     is_write,
     outputs_of,
-    tensors_of,
     view_chain,
 )
 

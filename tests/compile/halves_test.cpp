@@ -66,6 +66,14 @@ TEST_P(Halves, SumInFloat32) {
   }
 }
 
+TEST_P(Halves, UniformDrawsStayBelowOne) {
+  for (const DType dtype : {Float16, BFloat16}) {
+    const Tensor x = zeros({50'000}, {dtype, device()});
+    EXPECT_LT(rand(x.shape(), like(x)).max(0).item(), 1);
+    EXPECT_LT(compile([&] { return rand_like(x).max(0); })().item(), 1);
+  }
+}
+
 TEST_P(Halves, CompiledCodeIsAsAccurateAsEagerAndKeepsThemNarrow) {
   const Graph graph = random_graph(200, 600, device());
   // The last is too large for a tile kernel.

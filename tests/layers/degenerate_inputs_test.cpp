@@ -96,5 +96,12 @@ TEST_P(DegenerateInputs, PoolingReducesTheLastDimensionButOne) {
   EXPECT_TRUE(fails_with([&] { Set2Set(2, 1)(x); }, {"[nodes, 2]"}));
 }
 
+TEST(HalfTypes, LossesOverManyRowsDoNotOverflow) {
+  const Tensor zero = zeros({70'000, 2}, {DType::Float16});
+  EXPECT_TRUE(identical(mse_loss(zero, zero + 10), full({}, 100, like(zero))));
+  EXPECT_TRUE(identical(cross_entropy(zero, zeros({70'000}, {DType::Int64})),
+                        full({}, std::log(2), like(zero))));
+}
+
 }  // namespace
 }  // namespace edgefuse::testing

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 import torch_geometric.nn as gnn
 from edgefuse.capture import capture
-from edgefuse.nodes import tensors_of
+from edgefuse.lowering.table import tensors_of
 from support import REPLAY, assert_agrees, edges, learning
 from torch_geometric.utils import dropout_edge
 

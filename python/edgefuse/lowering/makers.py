@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..native import ef
-from .table import TABLE, Op, Operand, Size, UnsupportedError, Value, lowers
+from ..native import DTYPES, ef
+from .table import TABLE, Op, Operand, Size, UnsupportedError, Value, lowers, tensors_of
 
 TABLE["zeros"] = TABLE["empty.memory_format"] = lambda op, shape, **_: op.full(shape, 0)
 TABLE["empty_strided"] = TABLE["empty_permuted"] = lambda op, shape, _, **__: op.full(shape, 0)
@@ -43,7 +43,9 @@ def eye(op: Op, rows: Size, columns: Size = None, **_: Any) -> Value:
 
 
 def uniform(op: Op, shape: list[Size], dtype: Any = None) -> Value:
-    return ef.rand_like(op.full(shape, 0, dtype))
+    """In the result's own dtype, since rounding to 16 bits could give 1."""
+    own = DTYPES[tensors_of(op.node)[0].dtype] if dtype is None else dtype
+    return ef.rand_like(op.full(shape, 0, own))
 
 
 def normal(op: Op, shape: list[Size]) -> Value:
