@@ -5,33 +5,15 @@
 #include <memory>
 #include <tuple>
 #include <utility>
-#include <variant>
 #include <vector>
 
+#include <edgefuse/compile/arguments.h>
 #include <edgefuse/compile/options.h>
 #include <edgefuse/core/module/module.h>
 
 namespace edgefuse {
 
 namespace detail {
-
-/// A function of any signature, in the one form that the compiler sees.
-using Argument = std::variant<Tensor, Graph>;
-using Body = std::function<std::vector<Tensor>(const std::vector<Argument>&)>;
-
-/// A Membership travels as its graph.
-Argument to_argument(const Membership& batch);
-inline Argument to_argument(Argument argument) { return argument; }
-Membership membership_from(const Argument& argument);
-
-template <class T>
-T from_argument(const Argument& argument) {
-  if constexpr (std::same_as<T, Membership>) {
-    return membership_from(argument);
-  } else {
-    return std::get<T>(argument);
-  }
-}
 
 /// Keeps one function's compilations, and runs the one that suits each call.
 class Dispatcher {
@@ -52,31 +34,6 @@ class Dispatcher {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// Between what a function returns and a Body's list.
-template <class Result>
-std::vector<Tensor> to_tensors(const Result& result) {
-  if constexpr (std::same_as<Result, Tensor>) {
-    return {result};
-  } else if constexpr (std::same_as<Result, std::vector<Tensor>>) {
-    return result;
-  } else {
-    return std::apply([](const auto&... parts) { return std::vector<Tensor>{parts...}; }, result);
-  }
-}
-
-template <class Result>
-Result from_tensors(const std::vector<Tensor>& tensors) {
-  if constexpr (std::same_as<Result, Tensor>) {
-    return tensors.front();
-  } else if constexpr (std::same_as<Result, std::vector<Tensor>>) {
-    return tensors;
-  } else if constexpr (!std::is_void_v<Result>) {
-    return [&]<size_t... kParts>(std::index_sequence<kParts...>) {
-      return Result{tensors[kParts]...};
-    }(std::make_index_sequence<std::tuple_size_v<Result>>{});
-  }
-}
 
 /// A module as a function, by reference. It calls forward() if no operator() fits.
 template <class Model>
@@ -114,26 +71,36 @@ class Compiled {
   Compiled(Function function, const CompileOptions& options)
       : function_(std::move(function)), dispatcher_(options) {}
 
-  /// Takes tensors, graphs and memberships. Returns what the function returns: nothing, a Tensor,
-  /// or a tuple, pair, array or vector of them.
+  /// Takes tensors, graphs and memberships, and the typed forms of the first two. Returns what the
+  /// function returns: nothing, a Tensor, a tuple, pair, array or vector of them, or
+  /// HeteroFeatures.
   template <class... Args>
   auto operator()(const Args&... args) {
-    static_assert((requires { detail::to_argument(args); } && ...),
+    detail::ArgumentList list;
+    static_assert((requires { list.add(args); } && ...),
                   "a compiled function takes tensors and graphs: pass a number as a tensor");
+    (list.add(args), ...);
+    type_names_.check_arguments(list);
     using Result = std::decay_t<std::invoke_result_t<Function&, const Args&...>>;
-    const auto body = [this](const std::vector<detail::Argument>& arguments) {
-      const auto invoke = [&]<size_t... kPlaces>(std::index_sequence<kPlaces...>) {
-        return function_(
-            static_cast<const Args&>(detail::from_argument<Args>(arguments[kPlaces]))...);
-      };
+    constexpr bool kIsTyped = std::same_as<Result, HeteroFeatures>;
+    const auto body = [&](const std::vector<detail::Argument>& arguments) {
+      [[maybe_unused]] detail::ArgumentReader reader{arguments.data()};
+      const std::tuple<Args...> passed{reader.take(args)...};
       if constexpr (std::is_void_v<Result>) {
-        invoke(std::index_sequence_for<Args...>{});
+        std::apply(function_, passed);
         return std::vector<Tensor>{};
+      } else if constexpr (kIsTyped) {
+        return type_names_.to_tensors(std::apply(function_, passed));
       } else {
-        return detail::to_tensors(invoke(std::index_sequence_for<Args...>{}));
+        return detail::to_tensors(std::apply(function_, passed));
       }
     };
-    return detail::from_tensors<Result>(dispatcher_.call(body, {detail::to_argument(args)...}));
+    const std::vector<Tensor> results = dispatcher_.call(std::cref(body), list.parts);
+    if constexpr (kIsTyped) {
+      return type_names_.from_tensors(results);
+    } else {
+      return detail::from_tensors<Result>(results);
+    }
   }
 
   /// What explain() tells, as numbers for a program to check. It is empty in eager mode.
@@ -142,13 +109,17 @@ class Compiled {
   /// from, the memory, and why anything did not fuse.
   std::string explain() const { return dispatcher_.explain(); }
   /// Forgets every compilation, and frees its memory. The next call traces anew.
-  void reset() { dispatcher_.reset(); }
+  void reset() {
+    dispatcher_.reset();
+    type_names_ = {};
+  }
   /// The eager function or module that this was compiled from.
   auto& original() { return detail::original_of(function_); }
 
  private:
   Function function_;
   detail::Dispatcher dispatcher_;
+  detail::TypeNames type_names_;
 };
 
 /// Compiles a function of tensors and graphs, which may be a whole training step.

@@ -34,6 +34,7 @@ Settings settings_of(const Module& model) {
   if (options.pooling) settings["pooling"] = to_string(*options.pooling);
   if (options.norm) settings["norm"] = to_string(*options.norm);
   if (options.jk) settings["jk"] = to_string(*options.jk);
+  if (options.embeddings > 0) settings["embeddings"] = fmt::to_string(options.embeddings);
   if (options.residual) settings["residual"] = "1";
   if (options.needs_edge_weights) settings["edge_weights"] = "1";
   for (size_t layer = 0; layer < options.sizes.size(); ++layer) {
@@ -59,6 +60,7 @@ void read_optional_settings(const Settings& settings, Architecture architecture,
   if (settings.contains("norm")) options.norm = enum_setting(settings, "norm", Norm::Pair);
   if (settings.contains("jk")) options.jk = enum_setting(settings, "jk", Jump::Last);
   options.residual = settings.contains("residual") && integer_setting(settings, "residual") != 0;
+  if (settings.contains("embeddings")) options.embeddings = integer_setting(settings, "embeddings");
   if (settings.contains("alpha")) options.alpha = number_setting(settings, "alpha");
   if (settings.contains("pooling"))
     options.pooling = enum_setting(settings, "pooling", Aggregation::Min);
@@ -86,7 +88,7 @@ std::unique_ptr<ConvStack> model_from(const Settings& settings) {
                        .edge_dim = integer("edge_dim"),
                        .scale_output = integer("scale_output") != 0};
   options.input_dropout = number_setting(settings, "input_dropout");
-  const Architecture architecture = enum_setting(settings, "model", Architecture::MLP);
+  const Architecture architecture = enum_setting(settings, "model", Architecture::LightGCN);
   read_optional_settings(settings, architecture, options);
   for (size_t layer = 0; settings.contains(size_setting(layer, "channels")); ++layer) {
     options.sizes.push_back({integer(size_setting(layer, "channels")),

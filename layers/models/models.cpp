@@ -15,6 +15,7 @@
 #include <edgefuse/layers/linear.h>
 #include <edgefuse/layers/mlp.h>
 #include <edgefuse/layers/models/layer_options.h>
+#include <edgefuse/layers/models/light_gcn.h>
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/layers/models/models.h>
 #include <edgefuse/layers/spectral/appnp.h>
@@ -81,8 +82,8 @@ ModelOptions settled(Architecture architecture, int64_t in_channels, ModelOption
 }  // namespace
 
 std::string to_string(Architecture architecture) {
-  constexpr const char* kNames[] = {"gat", "gcn",  "gatv2", "transformer", "sage",
-                                    "gin", "gine", "appnp", "sgc",         "mlp"};
+  constexpr const char* kNames[] = {"gat",  "gcn",   "gatv2", "transformer", "sage",    "gin",
+                                    "gine", "appnp", "sgc",   "mlp",         "lightgcn"};
   return kNames[static_cast<size_t>(architecture)];
 }
 
@@ -100,6 +101,13 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
       trains_only_with_weights_(options.needs_edge_weights) {
   detail::at_least(1, in_channels, "a model's input features");
   detail::at_least(1, out_channels, "a model's outputs");
+  if (architecture == Architecture::LightGCN) {
+    detail::check_light_gcn_options(in_channels, options);
+    const int64_t terms = std::ssize(sizes_of(architecture, options, out_channels)) + 1;
+    embedding_ = parameter("embedding.weight", glorot({options.embeddings, out_channels}));
+    alpha_ = buffer("alpha", ones({terms}) / terms);
+    return;
+  }
   int64_t width = in_channels;
   int64_t all_widths = 0;
   const std::vector<LayerSize> sizes = sizes_of(architecture, options, out_channels);
@@ -183,6 +191,8 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
     case Architecture::APPNP:
     case Architecture::MLP:
       return child<Linear>(name, in_channels, size.channels);
+    case Architecture::LightGCN:
+      break;
   }
   fail("unknown architecture {}", static_cast<int>(architecture_));
 }
@@ -195,7 +205,7 @@ double ConvStack::dropout_for(bool is_first_layer) const {
 
 void ConvStack::set_input_dropout(double p) {
   options_.input_dropout = detail::probability(p, "a model's input dropout");
-  if (auto* first = dynamic_cast<AttentionConv*>(layers_.front()))
+  if (auto* first = layers_.empty() ? nullptr : dynamic_cast<AttentionConv*>(layers_.front()))
     first->set_dropout(dropout_for(true));
 }
 
@@ -235,11 +245,13 @@ void ConvStack::check_edge_values(const Tensor& weights, const Tensor& features)
          options_.edge_dim);
   }
   if (architecture_ == Architecture::MLP) detail::refuse_unread("mlp", weights, features);
+  if (embedding_.defined()) detail::refuse_unread("lightgcn", weights, features);
 }
 
 Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                           const Tensor& edge_attr, const Membership& batch) {
   check_edge_values(edge_weight, edge_attr);
+  if (embedding_.defined()) return detail::light_gcn(embedding_, alpha_, x, graph);
   // A mask of bools is edge dropout, which evaluation goes without.
   if (edge_weight.defined() && edge_weight.dtype() != DType::Bool && grad_enabled() && training())
     note_trained_with_edge_weights();
@@ -263,7 +275,7 @@ void detail::HopByHop::check(const ConvStack& model) {
     fail(
         "a model with jumping knowledge, or with a norm over whole graphs, cannot be run layer by "
         "layer on parts of a graph");
-  if (model.options_.hops)
+  if (model.options_.hops || model.embedding_.defined())
     fail("{} reaches several hops at once, so it needs the whole graph in one pass",
          to_string(model.architecture_));
 }
@@ -292,6 +304,7 @@ Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
                                       const Tensor& edge_weight, const Tensor& edge_attr) {
   check_edge_values(edge_weight, edge_attr);
+  if (embedding_.defined()) return {detail::light_gcn(embedding_, alpha_, x, graph)};
   Insides insides;
   Tensor h = x;
   std::vector<Tensor> outputs;

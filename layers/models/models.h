@@ -29,7 +29,8 @@ enum class Architecture : uint8_t {
   GINE,
   APPNP,
   SGC,
-  MLP
+  MLP,
+  LightGCN
 };
 
 /// In lower case, as the command line spells them.
@@ -99,10 +100,13 @@ struct ModelOptions {
   /// GAT and GATv2 layers add a linear map of their input. Others add the input itself, where it is
   /// as wide.
   bool residual = false;
+  /// For LightGCN: how many nodes have a learned row.
+  int64_t embeddings = 0;
 };
 
 /// Layers named "convs.0", "convs.1", ..., each with dropout before it and an activation between
 /// them. In an MLP they are "lins.0", ..., and so in APPNP, whose propagation follows. SGC has one.
+/// For LightGCN, see that class.
 class ConvStack : public GraphModule {
  public:
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
@@ -162,6 +166,7 @@ class ConvStack : public GraphModule {
   JumpingKnowledge* jump_ = nullptr;
   Module *propagation_ = nullptr, *lin_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;
+  Tensor embedding_, alpha_;
 };
 
 /// A ConvStack whose architecture is part of its type.

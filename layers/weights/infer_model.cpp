@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <edgefuse/core/module/read_settings.h>
+#include <edgefuse/layers/models/light_gcn.h>
 #include <edgefuse/layers/models/model_settings.h>
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/layers/weights/infer_model.h>
@@ -208,9 +209,14 @@ std::vector<int64_t> layer_widths(const TensorMap& tensors, const ModelHints& hi
 
 std::unique_ptr<ConvStack> infer_model(const TensorMap& tensors, const Settings& saved,
                                        const ModelHints& hints) {
+  if (tensors.size() == 2 && tensors.contains("embedding.weight") && tensors.contains("alpha")) {
+    const Tensor& table = tensors.at("embedding.weight");
+    return std::make_unique<LightGCN>(table.size(0), table.size(1),
+                                      tensors.at("alpha").numel() - 1);
+  }
   const Shapes shapes(tensors, hints);
   const Architecture architecture = hints.architecture.value_or(
-      saved.contains("model") ? enum_setting(saved, "model", Architecture::MLP)
+      saved.contains("model") ? enum_setting(saved, "model", Architecture::LightGCN)
                               : shapes.architecture());
   ModelOptions options{.dropout = 0,
                        .activate_output = hints.activate_output,

@@ -321,7 +321,7 @@ Cases research_cases() {
 Cases layer_cases() {
   Cases all;
   for (const auto group : {attention_cases, spectral_cases, message_cases, graphwise_cases,
-                           sequence_cases, activation_cases, research_cases})
+                           sequence_cases, activation_cases, research_cases, typed_cases})
     all.merge(group());
   return all;
 }

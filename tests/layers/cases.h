@@ -30,5 +30,7 @@ struct LayerCase {
 
 /// With new layers at each call.
 std::map<std::string, LayerCase> layer_cases();
+/// Those of typed_cases.py, which layer_cases() includes.
+std::map<std::string, LayerCase> typed_cases();
 
 }  // namespace edgefuse::testing

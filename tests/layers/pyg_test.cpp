@@ -80,7 +80,8 @@ void expect_agreement(const LayerCase& tested, const Fixture& fixture, Mode mode
 void expect_all_to_agree(Mode mode, DType dtype, Device device, size_t first = 0,
                          size_t stride = 1) {
   const auto cases = layer_cases();
-  const auto fixtures = load_fixtures("layers.json");
+  auto fixtures = load_fixtures("layers.json");
+  fixtures.merge(load_fixtures("typed.json"));
   ASSERT_EQ(cases.size(), fixtures.size());
   size_t number = 0;
   for (const auto& [name, tested] : cases) {
