@@ -10,14 +10,17 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/tensor_impl.h>
 #include <edgefuse/datasets/detail/degrees.h>
+#include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/generate.h>
+#include <edgefuse/datasets/id_features.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/tables/encoded_alike.h>
 #include <edgefuse/datasets/transforms.h>
+#include <edgefuse/datasets/typed_tables.h>
 
 namespace edgefuse {
 namespace {
@@ -83,6 +86,13 @@ void refuse_links(const LoadOptions& options) {
     fail("no file holds a link task: load the graph, and give it to link_task()");
 }
 
+// Where there is no table of nodes, a column of labels can only be the edges'.
+bool labels_edges(const LoadOptions& options) {
+  if (options.encoding) return !options.encoding->edge_types.empty();
+  const std::vector<std::string>& label = options.columns.label;
+  return !label.empty() && label.front() != "none" && !detail::is_file(label.front());
+}
+
 void take_degrees_for_features(Dataset& data, const LoadOptions& options) {
   LoadOptions& done = data.preprocessing;
   if (!data.x.defined() && !options.has_degree_features) {
@@ -100,8 +110,14 @@ void take_degrees_for_features(Dataset& data, const LoadOptions& options) {
 }
 
 Dataset finish(Dataset data, const LoadOptions& options) {
+  const bool takes_ids = detail::takes_id_features(data, options);
   if (options.undirected) data = to_undirected(std::move(data));
-  if (!data.preprocessing.has_degree_features && (options.has_degree_features || !data.x.defined()))
+  if (takes_ids) {
+    if (options.normalize_features == true) fail("lightgcn has no features to normalise");
+    data.preprocessing.known_ids = options.known_ids;
+    data = with_id_features(std::move(data));
+  } else if (!data.preprocessing.has_degree_features &&
+             (options.has_degree_features || !data.x.defined()))
     take_degrees_for_features(data, options);
   detail::check_encoded_alike(data, options);
   if (data.labels().defined()) {
@@ -115,6 +131,11 @@ Dataset finish(Dataset data, const LoadOptions& options) {
   if (options.normalize_features == false && normalized == true)
     detail::warn(fmt::format("the features of {} were saved normalised", data.name));
   normalized = normalized == true || options.normalize_features == true;
+  if (LoadOptions& done = data.preprocessing;
+      options.add_degrees && !done.add_degrees && !done.has_degree_features && !takes_ids) {
+    done.add_degrees = true;
+    data.x = cat({data.x, detail::degree_features(data.graph, done)}, 1);
+  }
   for (Tensor* split : {&data.train, &data.val, &data.test}) {
     if (!split->defined()) *split = empty({0}, {.dtype = DType::Int64});
   }
@@ -181,9 +202,18 @@ Tensor load_pairs(const fs::path& table, const Dataset& data) {
 }
 
 Dataset load_graph(const fs::path& nodes, const fs::path& edges, const LoadOptions& options) {
+  if (nodes.empty() && labels_edges(options))
+    return load_typed_graph({.edges = {{{"node", "edge", "node"}, edges}}}, options);
   refuse_links(options);
   Dataset data = detail::read_nodes_and_edges(nodes, edges, options);
   data.name = name_of(nodes.empty() ? edges : nodes);
+  return finish(std::move(data), options);
+}
+
+Dataset load_typed_graph(const TypedTables& tables, const LoadOptions& options) {
+  refuse_links(options);
+  Dataset data = detail::read_typed_tables(tables, options);
+  data.name = name_of(tables.edges.begin()->second);
   return finish(std::move(data), options);
 }
 

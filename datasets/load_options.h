@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,14 @@ enum class UnknownEnds : uint8_t {
   Add,     ///< The node is added, as if its row were empty.
 };
 
+/// When loading gives the features of with_id_features(), for a LightGCN.
+enum class IdFeatures : uint8_t {
+  Never,
+  /// Where there are no features, and no node is both a source and a target.
+  ForUsersAndItems,
+  Always,
+};
+
 /// What the columns of tables are. Each is named in any letter case, or by its number from 1. Those
 /// left empty are found by their usual names.
 struct TableOptions {
@@ -39,7 +48,8 @@ struct TableOptions {
   std::string source, target;
   /// With "none", there is no such column.
   std::string weight, split;
-  /// Several make the task multi-label or regression. Beside nodes that are an array, a file.
+  /// Several make the task multi-label or regression. Or a file: a table of ids and
+  /// labels, or beside nodes that are an array, a list.
   std::vector<std::string> label;
   /// If empty, all the columns that have no other use; with "none", none.
   std::vector<std::string> features, edge_features;
@@ -84,6 +94,17 @@ struct ColumnRole {
   bool operator==(const ColumnRole&) const = default;
 };
 
+/// What reading one of several typed tables decided.
+struct TableEncoding {
+  std::string name;  ///< Such as "user", or "user:buys:item".
+  std::vector<ColumnEncoding> columns;
+  std::vector<ColumnRole> roles;
+  std::string weight;
+  bool is_labelled = false;
+
+  bool operator==(const TableEncoding&) const = default;
+};
+
 /// What reading a model's tables decided, so that others can be read alike.
 struct Encoding {
   /// There are no node columns if the features were an array, or degrees.
@@ -95,6 +116,8 @@ struct Encoding {
   /// Empty, or what sources and targets are called if each have ids of their own. Dataset::ids
   /// then begin with these names, as in "userId:1" and "movieId:1".
   std::vector<std::string> sides;
+  /// For typed tables, in the place of the columns and roles above.
+  std::vector<TableEncoding> node_types, edge_types;
 
   bool operator==(const Encoding&) const = default;
 };
@@ -128,6 +151,13 @@ struct LoadOptions {
   /// by that version's rules, so that a stored model goes on getting the features it was trained
   /// on.
   int version = 2;
+  IdFeatures id_features = IdFeatures::Never;
+  /// If set, the one feature is each node's place among these ids, or −1.
+  std::shared_ptr<const std::vector<std::string>> known_ids;
+  /// Puts log(1 + degree), in and out, after the other features.
+  bool add_degrees = false;
+  /// For typed tables: gives each type of edge a reverse type.
+  bool reverse_relations = true;
 };
 
 }  // namespace edgefuse

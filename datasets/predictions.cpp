@@ -11,7 +11,9 @@
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/formats/npy.h>
 #include <edgefuse/datasets/save.h>
+#include <edgefuse/datasets/tables/edges/sides.h>
 #include <edgefuse/datasets/text/csv_writer.h>
+#include <edgefuse/datasets/typed_tables.h>
 
 namespace edgefuse {
 namespace {
@@ -52,6 +54,20 @@ RowNames labelled_rows_of(const Dataset& data) {
             detail::append_csv_cell(text, data.id(ends[pair]));
             detail::append_csv_cell(text += ',', data.id(ends[ends.size() / 2 + pair]));
           }};
+}
+
+/// Of typed tables, keeps the rows of the labelled type, and has them named by their own ids.
+Tensor of_labelled_type(const Dataset& data, const Tensor& outputs, RowNames& rows) {
+  const std::vector<TableEncoding> types =
+      data.preprocessing.encoding.value_or(Encoding()).node_types;
+  const auto type = std::ranges::find(types, true, &TableEncoding::is_labelled);
+  if (type == types.end()) return outputs;
+  const auto [first, end] = nodes_of_type(data, type->name);
+  rows.append = [&data, start = first, prefix = type->name.size() + 1](std::string& text,
+                                                                       int64_t row) {
+    detail::append_csv_cell(text, data.id(start + row).substr(prefix));
+  };
+  return outputs.slice(0, first, end);
 }
 
 /// Calls `visit` with each few rows of `matrix`, on the CPU, and the number of the first.
@@ -157,8 +173,17 @@ void append_attention(const Dataset& data, size_t layer, const Edges& attention,
 
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path) {
-  check_rows(outputs, detail::labelled_rows(data));
+  save_predictions_at(std::nullopt, data, outputs, path);
+}
+
+void save_predictions_at(std::optional<double> threshold, const Dataset& data,
+                         const Tensor& all_outputs, const std::filesystem::path& path) {
+  check_rows(all_outputs, detail::labelled_rows(data));
   RowNames rows = labelled_rows_of(data);
+  const Tensor outputs =
+      data.task == Task::Link ? all_outputs : of_labelled_type(data, all_outputs, rows);
+  if (threshold && (data.task != Task::Classification || outputs.size(1) != 2))
+    fail("a threshold is for a choice between two classes");
   check_finite_rows(rows, outputs, path);
   std::vector<detail::Scalar>& header = rows.header;
   if (data.task == Task::Link) {
@@ -184,6 +209,8 @@ void save_predictions(const Dataset& data, const Tensor& outputs,
     return has_one_class ? softmax(logits, 1) : sigmoid(logits);
   };
   const auto prediction = [&](Values logits) {
+    if (threshold)
+      return names[1 / (1 + std::exp(double{logits[0]} - logits[1])) >= *threshold ? 1 : 0];
     if (has_one_class) return names[std::ranges::max_element(logits) - logits.begin()];
     std::string chosen;
     for (int64_t i = 0; i < width; ++i) {
@@ -203,6 +230,31 @@ void save_node_values(const Dataset& data, const Tensor& values,
                       const std::filesystem::path& path) {
   check_rows(values, {"node", data.num_nodes()});
   save_values(nodes_of(data), values, path);
+}
+
+void save_recommendations(const Dataset& data, const Tensor& sources, const Tensor& targets,
+                          const Tensor& scores, const std::filesystem::path& path) {
+  check_rows(targets, {"source", sources.numel()});
+  check_rows(scores, {"source", sources.numel()});
+  const std::vector<int64_t> nodes = sources.to_vector<int64_t>();
+  detail::write_file_in_pieces(path, [&](const detail::Append& append) {
+    append("source,rank,target,score\n");
+    for_each_piece(targets, [&](int64_t first, const Tensor& piece) {
+      const std::vector<int64_t> chosen = piece.to_vector<int64_t>();
+      const std::vector<float> values =
+          scores.slice(0, first, first + piece.size(0)).to_vector<float>();
+      std::string text;
+      for (int64_t cell = 0; cell < piece.numel(); ++cell) {
+        if (chosen[cell] < 0) continue;
+        const auto [source, target] =
+            detail::ids_of_pair(data, nodes[first + cell / piece.size(1)], chosen[cell]);
+        detail::append_csv_cell(text, source);
+        detail::append_csv_cell(text += fmt::format(",{},", cell % piece.size(1) + 1), target);
+        text += fmt::format(",{}\n", values.at(cell));
+      }
+      append(text);
+    });
+  });
 }
 
 void save_attention(const Dataset& data, const std::vector<Edges>& layers,

@@ -16,15 +16,22 @@ void save_dataset(const Dataset& data, const std::filesystem::path& path);
 
 /// CSV with a row for each node, graph or pair: its id, the prediction, and unless the task is
 /// regression each class's probability. `outputs` are a model's, for the task and classes of
-/// `data`.
+/// `data`. Of typed tables, only the labelled type has rows.
 void save_predictions(const Dataset& data, const Tensor& outputs,
                       const std::filesystem::path& path);
+/// Of two classes, it predicts the second where its probability reaches any `threshold`.
+void save_predictions_at(std::optional<double> threshold, const Dataset& data,
+                         const Tensor& outputs, const std::filesystem::path& path);
 
 /// A row for each node, graph or pair: as CSV with their ids if the name ends in .csv, else as
 /// .npy.
 void save_outputs(const Dataset& data, const Tensor& outputs, const std::filesystem::path& path);
 /// The same with a row for each node, whatever the task.
 void save_node_values(const Dataset& data, const Tensor& values, const std::filesystem::path& path);
+
+/// CSV of source, rank from 1, target and score, from the three tensors of recommend().
+void save_recommendations(const Dataset& data, const Tensor& sources, const Tensor& targets,
+                          const Tensor& scores, const std::filesystem::path& path);
 
 /// CSV of layer, source, target, head and weight, from [edges, heads] of weights for each layer.
 void save_attention(const Dataset& data, const std::vector<Edges>& layers,

@@ -63,6 +63,27 @@ std::vector<ColumnEncoding> columns_from(const Json& list) {
   return columns;
 }
 
+Json json_of_tables(const std::vector<TableEncoding>& tables) {
+  Json list = Json::array();
+  for (const auto& [name, columns, roles, weight, is_labelled] : tables)
+    list.push_back({{"name", name},
+                    {"columns", json_of_columns(columns)},
+                    {"roles", roles},
+                    {"weight", weight},
+                    {"is_labelled", is_labelled}});
+  return list;
+}
+
+std::vector<TableEncoding> tables_from(const Json& list) {
+  std::vector<TableEncoding> tables;
+  for (const Json& json : list) {
+    tables.push_back({json.at("name").get<std::string>(), columns_from(json.at("columns")),
+                      json.at("roles").get<std::vector<ColumnRole>>(),
+                      json.at("weight").get<std::string>(), json.at("is_labelled").get<bool>()});
+  }
+  return tables;
+}
+
 Json json_of_encoding(const Encoding& encoding) {
   return {{"nodes", json_of_columns(encoding.nodes)},
           {"edges", json_of_columns(encoding.edges)},
@@ -70,7 +91,9 @@ Json json_of_encoding(const Encoding& encoding) {
           {"classes", encoding.classes},
           {"node_roles", encoding.node_roles},
           {"edge_roles", encoding.edge_roles},
-          {"sides", encoding.sides}};
+          {"sides", encoding.sides},
+          {"node_types", json_of_tables(encoding.node_types)},
+          {"edge_types", json_of_tables(encoding.edge_types)}};
 }
 
 Encoding encoding_from(const Json& json) {
@@ -80,6 +103,8 @@ Encoding encoding_from(const Json& json) {
   read_if_there(json, "node_roles", encoding.node_roles);
   read_if_there(json, "edge_roles", encoding.edge_roles);
   read_if_there(json, "sides", encoding.sides);
+  encoding.node_types = tables_from(json.value("node_types", Json::array()));
+  encoding.edge_types = tables_from(json.value("edge_types", Json::array()));
   if (!encoding.sides.empty() && encoding.sides.size() != 2)
     fail("its preprocessing is malformed: a graph has two sides, not {}", encoding.sides.size());
   return encoding;
@@ -106,6 +131,9 @@ std::string to_json_text(const LoadOptions& options) {
             {"columns", options.columns}};
   if (options.task) json["task"] = to_string(*options.task);
   if (options.has_degree_features) json["has_degree_features"] = true;
+  if (options.add_degrees) json["add_degrees"] = true;
+  if (!options.reverse_relations) json["reverse_relations"] = false;
+  if (options.known_ids) json["known_ids"] = *options.known_ids;
   if (options.encoding) json["encoding"] = json_of_encoding(*options.encoding);
   if (options.columns.node_header) json["node_header"] = *options.columns.node_header;
   if (options.columns.edge_header) json["edge_header"] = *options.columns.edge_header;
@@ -130,6 +158,11 @@ LoadOptions load_options_from(const std::string& json) try {
   options.version = object.value("version", 1);
   if (object.contains("encoding")) options.encoding = encoding_from(object.at("encoding"));
   options.has_degree_features = object.value("has_degree_features", false);
+  if (object.contains("known_ids"))
+    options.known_ids = std::make_shared<std::vector<std::string>>(
+        object.at("known_ids").get<std::vector<std::string>>());
+  read_if_there(object, "add_degrees", options.add_degrees);
+  read_if_there(object, "reverse_relations", options.reverse_relations);
   read_if_there(object, "node_header", options.columns.node_header);
   read_if_there(object, "edge_header", options.columns.edge_header);
   options.columns.decimal = object.value("decimal", std::string())[0];

@@ -91,7 +91,7 @@ void read_edges(const fs::path& path, GraphDraft& draft, decltype(&read_edge_tab
 void read_label_file(const fs::path& path, GraphDraft& draft) {
   auto contents = read_any(path, draft.options.version);
   if (auto* text = std::get_if<std::string>(&contents)) {
-    read_label_list(path, std::move(*text), draft);
+    read_label_table(path, std::move(*text), draft);
     return;
   }
   const auto* array = std::get_if<Array>(&contents);
@@ -110,6 +110,19 @@ void refuse_node_columns(const TableOptions& columns) {
 }
 
 }  // namespace
+
+void mark_as_just_read(LoadOptions& done) {
+  done.normalize_features = done.undirected = done.has_degree_features = done.add_degrees = false;
+  done.id_features = IdFeatures::Never;
+  done.split = LoadOptions().split;
+  done.split_seed = 0;
+}
+
+std::string read_table_text(const fs::path& path) {
+  auto contents = read_any(path, LoadOptions().version);
+  if (auto* text = std::get_if<std::string>(&contents)) return std::move(*text);
+  fail("it is an array, and not a table with named columns");
+}
 
 Tensor read_pairs(const fs::path& path, const Dataset& data) {
   const LoadOptions as_edges{.encoding = data.preprocessing.encoding};
@@ -133,20 +146,22 @@ Tensor read_pairs(const fs::path& path, const Dataset& data) {
 
 Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
                              const LoadOptions& options) {
-  GraphDraft draft{.options = options, .data = {.preprocessing = options}, .nodes_file = nodes};
+  const std::vector<std::string>& label = options.columns.label;
+  const bool has_label_file = label.size() == 1 && is_file(label.front());
+  LoadOptions of_tables = options;
+  if (has_label_file) of_tables.columns.label.clear();
+  GraphDraft draft{.options = of_tables, .data = {.preprocessing = options}, .nodes_file = nodes};
   Dataset& data = draft.data;
   const bool has_node_table =
       !nodes.empty() && concerning(nodes, [&] { return read_nodes(nodes, draft); });
   if (!has_node_table && !options.encoding) refuse_node_columns(options.columns);
   concerning(edges, [&] { read_edges(edges, draft, read_edge_table); });
-  if (const std::vector<std::string>& label = options.columns.label;
-      !has_node_table && !label.empty()) {
-    if (label.size() == 1 && is_file(label.front())) {
-      concerning(label.front(), [&] { read_label_file(label.front(), draft); });
-    } else if (!options.encoding) {
-      fail("there is no table of nodes to have the column {}, and no file of that name",
-           in_quotes(label.front()));
-    }
+  if (has_label_file) {
+    concerning(label.front(), [&] { read_label_file(label.front(), draft); });
+    data.preprocessing.columns.label = label;
+  } else if (!has_node_table && !label.empty() && !options.encoding) {
+    fail("there is no table of nodes to have the column {}, and no file of that name",
+         in_quotes(label.front()));
   }
   for (const auto* names : {&options.columns.ignore, &options.columns.categorical}) {
     for (const std::string& name : *names) {
@@ -159,12 +174,8 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
     data.ids = std::make_shared<const std::vector<std::string>>(std::move(*draft.ids).take_names());
   draft.encoding.classes = data.class_names;
   data.preprocessing.encoding = std::move(draft.encoding);
-  // Neither has been done yet.
-  data.preprocessing.normalize_features = data.preprocessing.undirected = false;
-  data.preprocessing.has_degree_features = false;
+  mark_as_just_read(data.preprocessing);
   if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;
-  data.preprocessing.split = LoadOptions().split;  // Unless the next line uses them.
-  data.preprocessing.split_seed = 0;
   if (!draft.undirected.empty()) data = with_reverses(data, draft.undirected);
   return data.y.defined() && !draft.has_split
              ? random_split(data, options.split, options.split_seed)

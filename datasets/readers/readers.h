@@ -9,6 +9,7 @@
 
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/readers/array_set.h>
+#include <edgefuse/datasets/typed_tables.h>
 
 namespace edgefuse::detail {
 
@@ -42,6 +43,13 @@ std::vector<std::filesystem::path> data_files_in(const std::filesystem::path& fo
 /// A table or an array each. `nodes` may be empty. Its errors do name the file.
 Dataset read_nodes_and_edges(const std::filesystem::path& nodes, const std::filesystem::path& edges,
                              const LoadOptions& options);
+
+/// See load_typed_graph(). Its errors do name the file.
+Dataset read_typed_tables(const TypedTables& tables, const LoadOptions& options);
+/// Throws for an array, or for a format that is not read.
+std::string read_table_text(const std::filesystem::path& path);
+/// Resets the options that say what has been done to the data after reading it.
+void mark_as_just_read(LoadOptions& done);
 
 /// See load_pairs(). The result is on the CPU, and errors name the file.
 Tensor read_pairs(const std::filesystem::path& path, const Dataset& data);

@@ -30,6 +30,18 @@ bool are_alike(const std::vector<ColumnEncoding>& columns, const std::string& we
 void check_encoded_alike(const Dataset& data, const LoadOptions& options) {
   const Encoding own = data.preprocessing.encoding.value_or(Encoding());
   const Encoding model = options.encoding.value_or(Encoding());
+  const auto are_alike_tables = [](const TableEncoding& one, const TableEncoding& other) {
+    return one.name == other.name &&
+           are_alike(one.columns, one.weight, other.columns, other.weight);
+  };
+  if (options.encoding &&
+      !(std::ranges::equal(own.node_types, model.node_types, are_alike_tables) &&
+        std::ranges::equal(own.edge_types, model.edge_types, are_alike_tables)))
+    fail(
+        "{} has other types, columns, scales or categories than the model's tables: give such "
+        "tables "
+        "as it was trained on",
+        data.name);
   bool is_taken_on_trust = false;
   for (const auto table : {&Encoding::nodes, &Encoding::edges}) {
     if ((own.*table).empty() || (model.*table).empty()) {

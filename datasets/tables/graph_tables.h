@@ -33,8 +33,14 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
 void read_edge_table(const std::string& file, std::string text, GraphDraft& draft);
 /// Reads only the two ends, as pairs of the draft's nodes.
 void read_pair_table(const std::string& file, std::string text, GraphDraft& draft);
-/// One column, with a row for each node.
-void read_label_list(const std::string& file, std::string text, GraphDraft& draft);
+/// Ids and labels, and perhaps a split; or one column, with a row for each node.
+void read_label_table(const std::string& file, std::string text, GraphDraft& draft);
+
+// The first and last steps of read_edge_table().
+/// The result has no columns if the file is empty.
+Columns open_edges(const std::string& file, std::string text, GraphDraft& draft);
+/// Reads the weights and the features from the columns that are still free.
+void read_edge_values(Columns& columns, GraphDraft& draft);
 
 /// Whether any cell is one of the plain names `usual`, or a column that the user named.
 bool has_a_name(const Row& row, const std::vector<std::string_view>& usual,

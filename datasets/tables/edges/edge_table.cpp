@@ -156,7 +156,8 @@ std::vector<ColumnEncoding> fit_edge_encodings(Columns& columns, std::optional<i
   return fit_encodings(columns, which, !chosen.empty(), options);
 }
 
-// The result has no columns if the file is empty.
+}  // namespace
+
 Columns open_edges(const std::string& file, std::string text, GraphDraft& draft) {
   Columns columns = draft.open(file, std::move(text), edge_hints(draft));
   const Table& table = columns.table();
@@ -168,10 +169,7 @@ Columns open_edges(const std::string& file, std::string text, GraphDraft& draft)
   return columns;
 }
 
-}  // namespace
-
 void read_edge_table(const std::string& file, std::string text, GraphDraft& draft) {
-  const LoadOptions& options = draft.options;
   Columns columns = open_edges(file, std::move(text), draft);
   const Table& table = columns.table();
   if (table.columns() == 0) return;
@@ -181,8 +179,13 @@ void read_edge_table(const std::string& file, std::string text, GraphDraft& draf
   settle_unknown_ends(columns, ends, nodes, draft);
   separate_sides(table, ends, nodes, draft);
   draft.data.graph = graph_of_valid_edges(nodes[0], nodes[1], *draft.nodes);
-  if (options.version > 1) draft.undirected = undirected_rows(columns);
+  if (draft.options.version > 1) draft.undirected = undirected_rows(columns);
+  read_edge_values(columns, draft);
+}
 
+void read_edge_values(Columns& columns, GraphDraft& draft) {
+  const LoadOptions& options = draft.options;
+  const Table& table = columns.table();
   const std::optional<int> weight = claim_weight(columns, options);
   if (weight) draft.data.edge_weight = read_weights(columns, *weight);
   if (draft.data.edge_weight.defined()) draft.encoding.weight = table.name(*weight);

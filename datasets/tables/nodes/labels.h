@@ -5,6 +5,9 @@
 
 namespace edgefuse::detail {
 
+inline const std::vector<std::string_view> kIdNames{"id", "nodeid", "node", "vertexid", "vertex"};
+inline const std::vector<std::string_view> kLabelNames{"label", "class", "labels", "target", "y"};
+
 /// Sets y, task and class_names from these columns.
 void read_labels(Columns& columns, const std::vector<int>& which, const LoadOptions& options,
                  Dataset& data);

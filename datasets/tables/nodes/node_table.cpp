@@ -17,9 +17,6 @@
 namespace edgefuse::detail {
 namespace {
 
-const std::vector<std::string_view> kIdNames{"id", "nodeid", "node", "vertexid", "vertex"};
-const std::vector<std::string_view> kLabelNames{"label", "class", "labels", "target", "y"};
-
 TableHints node_hints(const LoadOptions& options) {
   const TableOptions& columns = options.columns;
   std::vector<std::string> named = columns.label;
@@ -142,17 +139,6 @@ void note_label_copies(const Columns& columns, const GraphDraft& draft) {
                    "it out with --ignore");
 }
 
-// A class may have such a name too: then it recurs, or is a "y" below other lines.
-std::vector<std::string_view> header_names_in_list(std::string_view text) {
-  const std::string lowered = lowercase(text);
-  const std::vector<std::string_view> words = split(lowered, " \t\r\n\"");
-  std::vector<std::string_view> names = kLabelNames;
-  std::erase_if(names, [&](std::string_view name) {
-    return std::ranges::count(words, name) > (name == "y" && words.front() != name ? 0 : 1);
-  });
-  return names;
-}
-
 }  // namespace
 
 void read_node_table(const std::string& file, std::string text, GraphDraft& draft) {
@@ -189,20 +175,6 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
   draft.data.x = encode(columns, draft.encoding.nodes, options);
   draft.encoding.node_roles = settle_roles(columns, draft.encoding.nodes, options);
   note_label_copies(columns, draft);
-}
-
-void read_label_list(const std::string& file, std::string text, GraphDraft& draft) {
-  const auto is_a_header = [names = header_names_in_list(text)](const Row& row) {
-    return has_a_name(row, names, {});
-  };
-  Columns columns = draft.open(file, std::move(text),
-                               {.has_known_names = is_a_header, .usually_has_header = false});
-  const Table& table = columns.table();
-  if (table.columns() != 1 || table.rows() != draft.nodes) {
-    fail("it has {} rows of {} cells, but must have one label for each of {} nodes", table.rows(),
-         table.columns(), draft.nodes.value_or(0));
-  }
-  read_labels(columns, {0}, draft.options, draft.data);
 }
 
 }  // namespace edgefuse::detail

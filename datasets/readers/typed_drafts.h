@@ -1,0 +1,55 @@
+#pragma once
+
+#include <set>
+
+#include <edgefuse/datasets/tables/edges/endpoints.h>
+#include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/typed_tables.h>
+
+namespace edgefuse::detail {
+
+/// The nodes of one type, numbered from 0.
+struct TypeDraft {
+  explicit TypeDraft(LoadOptions own) : options(std::move(own)) {}
+
+  int64_t count() const { return draft.nodes.value_or(0); }
+
+  LoadOptions options;
+  GraphDraft draft{.options = options};
+  bool is_labelled = false;  ///< In training, though these tables may have no labels.
+  int64_t first = 0;         ///< Its first node among those of all types.
+};
+
+/// The edges of one type.
+struct EdgeDraft {
+  Endpoints ends;
+  Tensor values;
+  Encoding encoding;
+  /// If so, its rows are also the nodes of a type, which has their values and labels.
+  bool is_labelled = false;
+};
+
+/// Typed tables, each read by itself.
+class TypedDrafts {
+ public:
+  TypedDrafts(const TypedTables& tables, const LoadOptions& options);
+
+  std::map<std::string, TypeDraft> types;
+  std::map<EdgeType, EdgeDraft> relations;
+
+ private:
+  /// The options for one table, which is called `name` in them. `model` is how it was read in
+  /// training.
+  LoadOptions options_for(const std::string& name, const std::string& text, bool is_of_edges,
+                          const TableEncoding* model);
+  void read_nodes(const std::string& type, const std::filesystem::path& file);
+  void read_edges(const EdgeType& type, const std::filesystem::path& file);
+  Endpoints read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft);
+  void add_rows_as_nodes(const std::string& type, const Columns& columns, const GraphDraft& rows);
+  void check_labels_and_columns() const;
+
+  const LoadOptions& options_;
+  std::set<std::string> columns_met_;
+};
+
+}  // namespace edgefuse::detail
