@@ -88,7 +88,7 @@ std::string describe(const Dataset& data) {
   };
   if (data.batch.defined()) add("graphs", std::to_string(data.batch.num_graphs()));
   add("nodes", fmt::format("{}, of which {} isolated", summary.nodes, summary.isolated));
-  if (!encoding.sides.empty()) {
+  if (!encoding.sides.empty() && !detail::is_typed(data)) {
     add("bipartite", detail::on_one_line(fmt::format("{} and {} have ids of their own",
                                                      encoding.sides[0], encoding.sides[1])));
   }
@@ -101,8 +101,10 @@ std::string describe(const Dataset& data) {
                                      "which --undirected would add",
                                      summary.one_way_edges));
   add("features",
-      fmt::format("{}{}", summary.features,
-                  data.preprocessing.normalize_features == true ? "; rows sum to 1" : ""));
+      data.preprocessing.known_ids
+          ? "none: the model learns a row for each id"
+          : fmt::format("{}{}", summary.features,
+                        data.preprocessing.normalize_features == true ? "; rows sum to 1" : ""));
   if (data.edge_attr.defined()) add("edge features", std::to_string(data.edge_attr.size(1)));
   add("labels", labels_text(data));
   add("split", fmt::format("{} train, {} val, {} test", summary.train, summary.val, summary.test));
@@ -110,6 +112,18 @@ std::string describe(const Dataset& data) {
        {std::pair{"node columns", detail::column_roles(encoding.node_roles, encoding.nodes)},
         {"edge columns", detail::column_roles(encoding.edge_roles, encoding.edges)}}) {
     for (const std::string& line : lines) add(std::exchange(subject, ""), line);
+  }
+  for (const auto* tables : {&encoding.node_types, &encoding.edge_types}) {
+    for (const TableEncoding& table : *tables) {
+      std::string heading = table.name;
+      if (tables == &encoding.node_types) {
+        const auto [first, end] = nodes_of_type(data, table.name);
+        heading += fmt::format(", {} nodes", end - first);
+      }
+      add(tables == &encoding.node_types ? "node type" : "edge type", detail::on_one_line(heading));
+      for (const std::string& line : detail::column_roles(table.roles, table.columns))
+        add("", "  " + line);
+    }
   }
   return text;
 }

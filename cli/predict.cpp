@@ -11,6 +11,7 @@
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/models/model_traits.h>
+#include <edgefuse/sampling/recommend.h>
 #include <edgefuse/train/epochs/batches.h>
 #include <edgefuse/train/epochs/call_on.h>
 #include <edgefuse/train/epochs/dataset_function.h>
@@ -60,8 +61,9 @@ void check_takes_kernels(const ConvStack& model, std::optional<Task> task) {
 void choose_rows(Dataset& data, const ConvStack& model, const TrainedFlags& files) {
   if (data.task == Task::Link) {
     data.pairs = files.pairs.empty() ? data.graph.edge_index() : load_pairs(files.pairs, data);
-  } else if (!files.pairs.empty()) {
-    fail("--pairs is for a model that was trained with --task link");
+  } else if (!files.pairs.empty() || files.top_k) {
+    fail("{} is for a model that was trained with --task link",
+         files.top_k ? "--top-k" : "--pairs");
   }
   data.y = data.graph_y = {};
   if (!model.options().pooling) return;
@@ -92,6 +94,18 @@ void save_insides(ConvStack& model, const Dataset& data, const TrainedFlags& fil
   if (!files.attention.empty()) save_attention(data, layers, files.attention);
 }
 
+void save_top_k(ConvStack& model, const Dataset& data, int64_t k, const CompileOptions& options,
+                const std::string& file) {
+  if (data.batch.defined()) fail("--top-k is for one graph, and {} is a set of them", data.name);
+  const auto embed = [&](const Dataset& seen) {
+    const NoGrad no_grad;
+    return detail::call_on(model, seen);
+  };
+  const auto [sources, targets, scores] =
+      recommend(detail::DatasetFunction(data, embed, options)(), data.graph, k);
+  save_recommendations(data, sources, targets, scores, file);
+}
+
 Tensor outputs_by_layer(ConvStack& model, int64_t layers, const Dataset& data,
                         const Arguments& arguments) {
   model.to(data.device());
@@ -116,6 +130,8 @@ void predict_nodes(const Arguments& arguments) {
   const bool names_none = arguments.out.empty() && files.logits.empty() &&
                           files.embeddings.empty() && files.attention.empty();
   if (names_none && arguments.json) fail("name a file to write, with --out or --logits");
+  if (files.top_k && !names_none && arguments.out.empty())
+    fail("--top-k needs a file of its own: give --out");
   const std::string out = names_none ? "/dev/stdout" : arguments.out;
   check_outputs({{out, {".csv", ".txt"}},
                  {files.logits, {".npy", ".csv"}},
@@ -147,7 +163,11 @@ void predict_nodes(const Arguments& arguments) {
   data = arguments.batches.place(data, device, by_layer);
   const Tensor outputs = by_layer ? outputs_by_layer(*trained.model, layers, data, arguments)
                                   : trained.outputs(data, arguments.run.compile, files.kernels);
-  if (!out.empty()) save_predictions(data, outputs, out);
+  if (files.top_k && !out.empty()) {
+    save_top_k(*trained.model, data, *files.top_k, arguments.run.compile, out);
+  } else if (!out.empty()) {
+    save_predictions_at(files.threshold, data, outputs, out);
+  }
   if (!files.logits.empty()) save_outputs(data, outputs, files.logits);
   if (by_layer && !files.embeddings.empty()) {
     save_node_values(data, outputs_by_layer(*trained.model, layers - 1, data, arguments),

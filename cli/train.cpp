@@ -196,7 +196,8 @@ std::vector<FitResult> train_seeds(Plan plan, const Dataset& data, const Argumen
                   progress.reset();
                   print_run(runs.emplace_back(std::move(run)), seed, arguments.json);
                 });
-  for (const std::string& file : arguments.train.histories) save_history(runs.back().history, file);
+  for (const std::string& file : arguments.train.histories)
+    save_history(runs.back().history, file, runs.back().best.epoch);
   return runs;
 }
 
@@ -221,7 +222,7 @@ void train_by(Plan plan, const Dataset& data, const Arguments& arguments) {
       if (run.interrupted) return;
       continue;
     }
-    for (const std::string& file : flags.histories) save_history(run.history, file);
+    for (const std::string& file : flags.histories) save_history(run.history, file, run.best.epoch);
     if (run.interrupted) {
       const char* advice = flags.runs == 1
                                ? "add --resume to go on"

@@ -8,6 +8,7 @@
 #include <edgefuse/train/scoring/objective.h>
 #include <edgefuse/train/timing.h>
 
+#include "class_tables.h"
 #include "json.h"
 
 namespace edgefuse::cli {
@@ -22,6 +23,9 @@ struct Figure {
 constexpr Figure kFigures[] = {{"accuracy", "accuracy", &Score::accuracy},
                                {"macro_f1", "macro-F1", &Score::macro_f1},
                                {"roc_auc", "ROC-AUC", &Score::roc_auc},
+                               {"pr_auc", "PR-AUC", &Score::pr_auc},
+                               {"recall", "recall@K", &Score::recall},
+                               {"ndcg", "NDCG@K", &Score::ndcg},
                                {"hits", "Hits@K", &Score::hits},
                                {"mrr", "MRR", &Score::mrr},
                                {"mae", "MAE", &Score::mae}};
@@ -43,7 +47,9 @@ std::pair<double, double> mean_and_deviation(
   return {total / count, std::sqrt(squares / count)};
 }
 
-const char* baseline_of(Task task) {
+const char* baseline_of(Task task, const Score& baseline) {
+  if (!std::isnan(baseline.recall))
+    return "for recall and NDCG, the most popular targets; else the same score for every pair";
   if (task == Task::Link) return "the same score for every pair";
   return task == Task::Regression ? "always the mean of the training labels"
                                   : "always the commonest training label";
@@ -92,6 +98,7 @@ void print_run(const FitResult& run, int64_t seed, bool json) {
     fields.emplace_back(fmt::format("val_{}", figure.key), value_of(run.val, figure));
     fields.emplace_back(fmt::format("test_{}", figure.key), value_of(run.test, figure));
   }
+  fields.emplace_back("threshold", run.threshold.value_or(NAN));
   fields.insert(fields.end(), {{"final_loss", run.last.train_loss}, {"epoch_ms", run.epoch_ms}});
   print_json(fields);
 }
@@ -110,11 +117,13 @@ void print_summary(const std::vector<FitResult>& runs, const Dataset& data,
   if (!arguments.json) {
     fmt::print("\n{} on {}, {}, {}\n", to_string(architecture), data.name, mode, hardware);
     print_test_figures(runs);
-    if (runs.back().baseline) fmt::print("  baseline        {}\n", baseline_of(data.task));
+    if (runs.back().baseline)
+      fmt::print("  baseline        {}\n", baseline_of(data.task, *runs.back().baseline));
     fmt::print("  final loss      {:.4f}\n", last.train_loss);
     fmt::print("  median epoch    {:.3f} ms\n", median(epoch_times));
     fmt::print("  total time      {:.1f} s, of which compiling {:.1f} s\n", seconds,
                compile_seconds);
+    if (runs.size() == 1) print_classes(runs.back(), data.class_names);
     return;
   }
   Fields fields{{"dataset", data.name},         {"model", to_string(architecture)},

@@ -101,6 +101,10 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
   }
   if (data.graph.bipartite())
     fail("link_task: a Dataset has one set of nodes, so number the targets after the sources");
+  if (const auto& encoding = data.preprocessing.encoding;
+      encoding && !encoding->edge_types.empty() &&
+      (encoding->edge_types.size() > 1 || encoding->edge_types.front().is_labelled))
+    fail("a link task takes one table of edges, with no labels");
   const auto [split, trained] = deal_links(data.graph, shares[1], shares[2], seed);
   Dataset task = data;
   task.graph = split.train.graph.to(data.device());

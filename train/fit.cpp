@@ -24,13 +24,12 @@
 #include <edgefuse/train/repeated_fit.h>
 #include <edgefuse/train/scoring/epoch_selector.h>
 #include <edgefuse/train/scoring/labels.h>
+#include <edgefuse/train/scoring/rankings.h>
 #include <edgefuse/train/then_undo.h>
 #include <edgefuse/train/timing.h>
 
 namespace edgefuse {
 namespace {
-
-using detail::has_nodes;
 
 detail::TensorMap by_name(const std::vector<NamedTensor>& tensors) {
   detail::TensorMap map;
@@ -51,13 +50,19 @@ Select select_for(const Dataset& data, const FitOptions& options,
   });
 }
 
-const Dataset& checked(const Module& model, const Optimizer& optimizer, const Dataset& data,
-                       const FitOptions& options) {
+void check_fit(const Module& model, const Optimizer& optimizer, const Dataset& data,
+               const FitOptions& options) {
   detail::at_least(1, options.max_epochs, "the number of epochs");
   detail::at_least(1, options.hits_k, "the k of Hits@k");
+  detail::at_least(1, options.top_k, "the k of recall@k");
   detail::check_trainable(data);
   detail::places_in(model, optimizer);
-  return data;
+}
+
+detail::Objective checked_objective(const Module& model, const Optimizer& optimizer,
+                                    const Dataset& data, const FitOptions& options) {
+  check_fit(model, optimizer, data, options);
+  return {data, options.class_weights};
 }
 
 }  // namespace
@@ -292,9 +297,27 @@ class detail::RepeatedFit::Run {
     const Tensor outputs = epochs.final_outputs();
     if (has_nodes(data_.val))
       result_.val = objective_.evaluate(outputs, data_, data_.val, options_.hits_k);
-    if (!has_nodes(data_.test)) return;
-    result_.test = objective_.evaluate(outputs, data_, data_.test, options_.hits_k);
-    result_.baseline = objective_.baseline(data_, options_.hits_k);
+    if (has_nodes(data_.test)) {
+      result_.test = objective_.evaluate(outputs, data_, data_.test, options_.hits_k);
+      result_.baseline = objective_.baseline(data_, options_.hits_k);
+    }
+    if (data_.task == Task::Classification) report_classes(outputs);
+    if (data_.task == Task::Link && std::isfinite(result_.test.value_or(Score()).loss))
+      add_ranking_figures(result_, data_, options_.top_k, epochs.embeddings());
+  }
+
+  void report_classes(const Tensor& outputs) {
+    constexpr int64_t kMostClasses = 1000;  // The confusion matrix has their square.
+    const auto of = [&](const Tensor& rows) {
+      return std::pair(outputs.rows(rows.to(outputs.device())), data_.labels().rows(rows));
+    };
+    if (outputs.size(1) == 2 && has_nodes(data_.val))
+      result_.threshold = std::apply(best_threshold, of(data_.val));
+    if (!has_nodes(data_.test) || outputs.size(1) > kMostClasses) return;
+    const auto [logits, labels] = of(data_.test);
+    result_.classes = class_report(logits, labels);
+    if (result_.threshold)
+      result_.classes_at_threshold = class_report(logits, labels, result_.threshold);
   }
 
   Module& model_;
@@ -325,16 +348,16 @@ detail::RepeatedFit::RepeatedFit(Module& model, Optimizer& optimizer, const Data
     : queues_epochs(data.device().is_cuda()),
       model_(model),
       optimizer_(optimizer),
-      data_(checked(model, optimizer, data, options)),
+      data_(data),
       options_(options),
-      objective_(data, options.class_weights) {}
+      objective_(checked_objective(model, optimizer, data, options)) {}
 
 FitResult detail::RepeatedFit::run(const std::optional<Checkpoint>& resumed) {
   return Run(*this, resumed).run();
 }
 
 FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options) {
-  checked(model, optimizer, data, options);
+  check_fit(model, optimizer, data, options);
   const std::optional<Checkpoint> resumed =
       options.resume.empty() ? std::nullopt : std::optional(load_checkpoint(options.resume));
   if (!begun_in_format_1(resumed))

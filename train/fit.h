@@ -13,6 +13,7 @@
 #include <edgefuse/train/optim/optimizer.h>
 #include <edgefuse/train/optim/schedule.h>
 #include <edgefuse/train/report/history.h>
+#include <edgefuse/train/scoring/class_report.h>
 #include <edgefuse/train/scoring/select.h>
 
 namespace edgefuse {
@@ -52,13 +53,16 @@ struct FitOptions {
   /// Settings of your own to keep in it.
   Settings notes;
   /// A checkpoint to go on from, bit for bit if `compile` and the precision are as they were. Of
-  /// the rest, only `max_epochs`, `patience` and `hits_k` may differ.
+  /// the rest, only `max_epochs`, `patience`, `hits_k` and `top_k` may differ.
   std::filesystem::path resume;
 
   /// Called after each epoch. Without a schedule, it may change the learning rate.
   std::function<void(const EpochStats&)> on_epoch;
   /// Asked after each epoch whether to stop early, as for a signal.
   std::function<bool()> interrupted;
+
+  /// For a link task: the k of Score::recall and Score::ndcg.
+  int64_t top_k = 20;
 };
 
 /// What a fit() came to. The weights are in the model.
@@ -77,6 +81,12 @@ struct FitResult {
   bool interrupted = false;    ///< By FitOptions::interrupted.
   double epoch_ms = 0;         ///< The median.
   double compile_seconds = 0;  ///< The times of the epochs that compiled include it.
+
+  /// For classification with up to 1,000 classes, on the test rows.
+  std::optional<ClassReport> classes;
+  /// For two classes: best_threshold() on the validation rows, and the test rows' report at it.
+  std::optional<double> threshold;
+  std::optional<ClassReport> classes_at_threshold;
 };
 
 /// Trains `model` to predict data.labels() in the rows data.train, and leaves it in evaluation

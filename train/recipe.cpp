@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/datasets/typed_tables.h>
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/train/recipe.h>
 #include <edgefuse/train/scoring/objective.h>
@@ -29,6 +30,9 @@ std::unique_ptr<Module> Recipe::build(const Dataset& data) const {
   if (options.pooling && !data.labels_graphs())
     fail("pooling is for labels on whole graphs, which {} does not have", data.name);
   if (!options.input_dropout && has_few_nonzeros_a_row(data.x)) options.input_dropout = 0;
+  if (architecture == Architecture::LightGCN && data.preprocessing.known_ids &&
+      data.task == Task::Link)
+    options.embeddings = std::ssize(*data.preprocessing.known_ids);
   options.scale_output = data.task == Task::Regression;
   auto built = std::make_unique<ConvStack>(architecture, data.num_features(),
                                            data.task == Task::Link ? embedding : data.num_classes(),
@@ -62,8 +66,14 @@ Recipe paper_recipe(Architecture architecture, std::string_view dataset_name) {
 
 Recipe usual_recipe(Architecture architecture, const Dataset& data) {
   const int64_t heads = detail::has_attention(architecture) ? 4 : 1;
+  if (architecture == Architecture::LightGCN)
+    return {architecture, {.layers = 5, .dropout = 0}, {.lr = 0.02}};
   if (data.task == Task::Link)
     return {architecture, {.hidden = 128 / heads, .heads = heads, .dropout = 0}, {.lr = 0.01}};
+  if (detail::is_typed(data))
+    return {architecture,
+            {.hidden = 64 / heads, .heads = heads, .dropout = 0.1, .input_dropout = 0},
+            {.lr = 0.01, .weight_decay = 5e-4}};
   if (data.labels_graphs())
     return {architecture, {.hidden = 32 / heads, .heads = heads, .layers = 5}, {.lr = 0.01}};
   return paper_recipe(architecture, data.name);

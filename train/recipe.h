@@ -27,7 +27,8 @@ struct Recipe {
 /// own, and any other name gets Cora's.
 Recipe paper_recipe(Architecture architecture, std::string_view dataset_name);
 
-/// That; or for labels on graphs, or for links, the settings of PyG's examples.
+/// That; or for labels on graphs, or for links, the settings of PyG's examples. Typed
+/// tables get a wider model with little dropout.
 Recipe usual_recipe(Architecture architecture, const Dataset& data);
 
 }  // namespace edgefuse

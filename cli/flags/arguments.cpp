@@ -59,12 +59,17 @@ void warn_of_ignored_precisions(Device device, const std::vector<Precision>& ask
 
 Recipe ModelFlags::recipe(const Dataset& data) const {
   if (embedding && data.task != Task::Link) fail("--embedding is for --task link");
-  return over(usual_recipe(architecture.value_or(Architecture::GAT), data));
+  const Architecture usual = data.preprocessing.known_ids ? Architecture::LightGCN
+                             : detail::is_typed(data)     ? Architecture::Transformer
+                                                          : Architecture::GAT;
+  return over(usual_recipe(architecture.value_or(usual), data));
 }
 
 Recipe ModelFlags::over(Recipe usual) const {
   override_with(usual.architecture, architecture);
   if (alpha && usual.architecture != Architecture::APPNP) fail("--alpha is for --model appnp");
+  if (hidden && usual.architecture == Architecture::LightGCN)
+    fail("lightgcn has no --hidden: its width is --embedding");
   override_with(usual.model.hidden, hidden);
   override_with(usual.model.heads, heads);
   override_with(usual.model.out_heads, out_heads);
@@ -120,13 +125,17 @@ FitOptions TrainFlags::over(FitOptions usual, const Dataset& data) const {
   if (!class_weights.empty()) usual.class_weights = class_weights_from(class_weights, data);
   override_with(usual.fanout, fanout);
   override_with(usual.hits_k, hits_k);
+  override_with(usual.top_k, top_k);
   usual.save_seconds = save_seconds;
   return usual;
 }
 
 Dataset Arguments::training_data() const {
-  return data.load_to_train({.split_seed = static_cast<uint64_t>(run.seed.value_or(0))},
-                            !train.folds);
+  LoadOptions usual{.split_seed = static_cast<uint64_t>(run.seed.value_or(0))};
+  if (data.options.task == Task::Link && !model.architecture && !model.hidden && !model.heads)
+    usual.id_features = IdFeatures::ForUsersAndItems;
+  if (model.architecture == Architecture::LightGCN) usual.id_features = IdFeatures::Always;
+  return data.load_to_train(usual, !train.folds);
 }
 
 SuiteModel Arguments::own_model() const {

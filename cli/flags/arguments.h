@@ -82,7 +82,7 @@ struct BatchFlags {
 };
 
 struct TrainFlags {
-  std::optional<int64_t> epochs, patience, warmup, decay_every, folds, hits_k;
+  std::optional<int64_t> epochs, patience, warmup, decay_every, folds, hits_k, top_k;
   std::optional<double> clip_norm, decay_factor;
   std::optional<Decay> schedule;
   std::optional<Select> select;
@@ -102,6 +102,8 @@ struct TrainedFlags {
   std::string checkpoint, weights;
   std::vector<std::string> renames;
   std::string pairs, logits, embeddings, attention;
+  std::optional<int64_t> top_k;
+  std::optional<double> threshold;
   std::string kernels;
   bool edge_weights = false;
   std::string sample;

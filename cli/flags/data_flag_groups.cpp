@@ -11,7 +11,7 @@ void add_table_flags(CLI::App& app, DataFlags& data) {
     return app.add_option(flag, target, help)->type_name("COLUMN");
   };
   add_column("--label", columns.label,
-             "What to predict (default: label, class, target or y); beside an array, a file")
+             "What to predict (default: label, class, target or y); or a file of labels")
       ->delimiter(',');
   add_column("--id", columns.id, "Of the nodes (default: id, else the first), or none");
   add_column("--source", columns.source, "Of the edges (default: as the names or values show)");
@@ -55,8 +55,7 @@ void add_data_dir(CLI::App& app, DataFlags& data) {
 
 void add_data_flags(CLI::App& app, DataFlags& data) {
   app.option_defaults()->group("Data");
-  const auto add_path = [&](const char* flag, std::string& target, const char* type,
-                            const char* help) {
+  const auto add_path = [&](const char* flag, auto& target, const char* type, const char* help) {
     return app.add_option(flag, target, help)->type_name(type)->check([](const std::string& text) {
       return text.empty() ? "the name is empty" : "";
     });
@@ -64,15 +63,19 @@ void add_data_flags(CLI::App& app, DataFlags& data) {
   auto* dataset =
       add_path("--dataset", data.dataset, "NAME|FILE",
                "cora (default), citeseer, pubmed, generated; .npz, .h5, .mtx, or a folder");
-  auto* nodes = add_path("--nodes", data.nodes, "FILE",
-                         "A table of nodes, or their features as .npy or .mtx");
-  nodes->needs(
-      add_path("--edges", data.edges, "FILE", "A table of edges, .npy or .mtx")->excludes(dataset));
+  auto* nodes = add_path("--nodes", data.nodes, "[TYPE=]FILE",
+                         "A table of nodes, or their features as .npy or .mtx; one for each type");
+  nodes->needs(add_path("--edges", data.edges, "[SOURCE:RELATION:TARGET=]FILE",
+                        "A table of edges, .npy or .mtx; one for each type")
+                   ->excludes(dataset));
   add_data_dir(app, data);
   LoadOptions& options = data.options;
   add_choice(app, "--normalize-features", options.normalize_features, on_or_off(),
              "Scale rows to sum to 1 (default: on for names, off for files)");
   app.add_flag("--undirected", options.undirected, "Add the reverse of each edge that lacks one");
+  add_choice(app, "--reverse-relations", data.reverse_relations, on_or_off(),
+             "Give each type of edge a reverse (default: on)");
+  app.add_flag("--degrees", options.add_degrees, "Add each node's degrees to its features");
   add_choice(app, "--task", options.task,
              named({Task::Classification, Task::MultiLabel, Task::Regression, Task::Link}),
              "What the labels mean (default: as they look); link predicts edges");

@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/tables/encoded_alike.h>
@@ -27,13 +28,64 @@ void warn_of_other_encoding(const LoadOptions& asked, const LoadOptions& trained
   }
 }
 
+/// The type in TYPE=FILE, or "" for a plain file, and the file. A file's own name may have a '='.
+std::pair<std::string, std::string> type_and_file(const std::string& word) {
+  const size_t sign = word.find('=');
+  std::error_code ignored;
+  if (sign == std::string::npos || word.find('/') < sign || std::filesystem::exists(word, ignored))
+    return {"", word};
+  return {word.substr(0, sign), word.substr(sign + 1)};
+}
+
+TypedTables typed_tables(const std::vector<std::string>& nodes,
+                         const std::vector<std::string>& edges) {
+  TypedTables tables;
+  for (const std::string& word : nodes) {
+    const auto [type, file] = type_and_file(word);
+    if (type.empty()) fail("with several tables, give each its type: --nodes TYPE={}", file);
+    if (!tables.nodes.emplace(type, file).second)
+      fail("--nodes has the type {} twice", detail::in_quotes(type));
+  }
+  for (const std::string& word : edges) {
+    const auto [type, file] = type_and_file(word);
+    const std::vector<std::string_view> parts = detail::split(type, ":");
+    if (parts.size() != 3)
+      fail("with typed tables, give each its type: --edges SOURCE:RELATION:TARGET={}", file);
+    if (!tables.edges
+             .emplace(EdgeType{std::string(parts[0]), std::string(parts[1]), std::string(parts[2])},
+                      file)
+             .second)
+      fail("--edges has the type {} twice", detail::in_quotes(type));
+  }
+  return tables;
+}
+
 }  // namespace
+
+std::vector<std::string> DataFlags::table_files() const {
+  std::vector<std::string> files;
+  for (const auto* words : {&nodes, &edges}) {
+    for (const std::string& word : *words) files.push_back(type_and_file(word).second);
+  }
+  return files;
+}
+
+Dataset DataFlags::read_tables(const LoadOptions& asked) const {
+  const auto is_plain = [](const std::vector<std::string>& words) {
+    return words.empty() || (words.size() == 1 && type_and_file(words.front()).first.empty());
+  };
+  if (!is_plain(nodes) || !is_plain(edges))
+    return load_typed_graph(typed_tables(nodes, edges), asked);
+  return load_graph(nodes.empty() ? "" : nodes.front(), edges.front(), asked);
+}
 
 LoadOptions DataFlags::over(LoadOptions usual) const {
   usual.data_dir = options.data_dir;
   usual.map_features = options.map_features;
   override_with(usual.normalize_features, options.normalize_features);
   override_with(usual.undirected, options.undirected);
+  override_with(usual.add_degrees, options.add_degrees);
+  override_with(usual.reverse_relations, reverse_relations);
   override_with(usual.task, options.task);
   override_with(usual.scale_features, scale_features);
   if (split_seed) usual.split_seed = *split_seed;
@@ -59,8 +111,8 @@ Dataset DataFlags::read(const LoadOptions& usual) const {
     // The nodes' labels are not used, so nothing need be asked about them.
     if (asked.columns.unlabelled.empty()) asked.columns.unlabelled = "none";
   }
-  Dataset data = edges.empty() ? load_dataset(dataset.empty() ? "cora" : dataset, asked)
-                               : load_graph(nodes, edges, asked);
+  Dataset data =
+      edges.empty() ? load_dataset(dataset.empty() ? "cora" : dataset, asked) : read_tables(asked);
   if (detail::decides_node_columns(usual)) {
     warn_of_other_encoding(asked, usual);
   } else if (const LoadOptions& done = data.preprocessing;

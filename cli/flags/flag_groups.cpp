@@ -58,11 +58,12 @@ void add_run_flags_for(CLI::App& app, RunFlags& run, Modes& mode, Precisions& pr
 
 void add_model_flags(CLI::App& app, ModelFlags& model) {
   app.option_defaults()->group("Model (defaults are each paper's)");
-  add_choice(app, "--model", model.architecture,
-             named({Architecture::GAT, Architecture::GCN, Architecture::GATv2,
-                    Architecture::Transformer, Architecture::SAGE, Architecture::GIN,
-                    Architecture::GINE, Architecture::APPNP, Architecture::SGC, Architecture::MLP}),
-             "The layers (default: gat)");
+  add_choice(
+      app, "--model", model.architecture,
+      named({Architecture::GAT, Architecture::GCN, Architecture::GATv2, Architecture::Transformer,
+             Architecture::SAGE, Architecture::GIN, Architecture::GINE, Architecture::APPNP,
+             Architecture::SGC, Architecture::MLP, Architecture::LightGCN}),
+      "The layers (default: gat; on typed tables, transformer; to recommend, lightgcn)");
   app.add_option("--layers", model.layers, "Number of layers")->check(range(1));
   app.add_option("--hidden", model.hidden, "Hidden channels, for each head")->check(range(1));
   app.add_option("--heads", model.heads, "Heads of hidden layers, concatenated")->check(range(1));

@@ -81,6 +81,9 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
       ->excludes("--out", "--resume");
   app.add_option("--hits-k", flags.hits_k, "With --task link, the K of Hits@K (default: 50)")
       ->check(range(1));
+  app.add_option("--top-k", flags.top_k,
+                 "With users and items, the K of recall and NDCG (default: 20)")
+      ->check(range(1));
   add_batch_flags(app, arguments,
                   "Graphs a step (default: 128); with --fanout, training nodes (default: 1024)");
   add_case_flags(app, arguments);
@@ -114,6 +117,13 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--pairs", flags.pairs,
                  "For a link model: a table of pairs to score (default: the edges)")
       ->type_name("FILE");
+  app.add_option("--top-k", flags.top_k,
+                 "For a link model: each node's best new links, in the place of pairs")
+      ->check(range(1))
+      ->excludes("--pairs");
+  app.add_option("--threshold", flags.threshold,
+                 "Of two classes, the second's least probability (default: 0.5)")
+      ->check(range(0, 1));
   app.add_option("--logits", flags.logits, "The model's outputs: .npy or .csv")->type_name("FILE");
   app.add_option("--embeddings", flags.embeddings, "The last layer's inputs: .npy or .csv")
       ->type_name("FILE");
@@ -121,6 +131,7 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE.csv");
   add_batch_flags(app, arguments, "Go layer by layer, so many nodes at a time, to spare memory");
   app.get_option("--batch-size")->excludes("--attention", "--kernels");
+  app.get_option("--top-k")->excludes("--logits", "--threshold");
   add_case_flags(app, arguments);
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/ops/reductions.h>
 #include <edgefuse/layers/weights/tensor_names.h>

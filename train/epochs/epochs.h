@@ -34,6 +34,8 @@ class Epochs {
   /// Ends training. Gives the outputs for all nodes, on any device; those of nodes that are for
   /// neither validation nor testing may be missing.
   virtual Tensor final_outputs() = 0;
+  /// For a link task: what the model gave for each node in final_outputs().
+  virtual Tensor embeddings() { return {}; }
   virtual double compile_seconds() const = 0;
   /// Whether it keeps nothing of a run but what it has compiled, and so can serve another.
   virtual bool can_start_again() const { return false; }

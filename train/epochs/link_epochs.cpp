@@ -30,7 +30,12 @@ class LinkEpochs final : public Epochs, FitParts {
     return stats;
   }
 
-  Tensor final_outputs() override { return all_outputs_(); }
+  Tensor final_outputs() override {
+    const std::vector<Tensor> results = all_outputs_.all_results();
+    embeddings_ = results[1];
+    return results[0];
+  }
+  Tensor embeddings() override { return embeddings_; }
 
   double compile_seconds() const override {
     return epoch_.report().compile_seconds + all_outputs_.report().compile_seconds;
@@ -56,6 +61,13 @@ class LinkEpochs final : public Epochs, FitParts {
     return {loss.detach(), objective.loss(scores, val_labels_), scores};
   }
 
+  std::vector<Tensor> scores_and_embeddings(const Dataset& seen) const {
+    model.eval();
+    const NoGrad no_grad;
+    const Tensor z = call_on(model, seen);
+    return {link_scores(z, seen.pairs), z};
+  }
+
   static CompileOptions of_one_size(CompileOptions options) {
     options.dynamic = Dynamic::Off;
     return options;
@@ -70,8 +82,8 @@ class LinkEpochs final : public Epochs, FitParts {
   Compiled<std::function<std::vector<Tensor>(const Tensor&)>> epoch_{
       std::bind_front(&LinkEpochs::train_and_validate, this), of_one_size(options.compile)};
   DatasetFunction all_outputs_{
-      data, [this](const Dataset& seen) { return outputs_in_eval_mode(model, seen); },
-      options.compile};
+      data, [this](const Dataset& seen) { return scores_and_embeddings(seen); }, options.compile};
+  Tensor embeddings_;
 };
 
 }  // namespace

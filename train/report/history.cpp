@@ -40,7 +40,7 @@ std::string as_csv(const std::vector<EpochStats>& history) {
   return detail::csv_of(records);
 }
 
-std::string as_svg(const std::vector<EpochStats>& history) {
+std::string as_svg(const std::vector<EpochStats>& history, int64_t kept_epoch) {
   std::vector<detail::LineChart> charts;
   charts.push_back({"Loss", "epoch", {{"training"}}});
   if (!history.empty() && history.front().val) {
@@ -53,14 +53,19 @@ std::string as_svg(const std::vector<EpochStats>& history) {
     charts.front().lines.back().values.push_back(stats.val->loss);
     charts.back().lines.front().values.push_back(figure_of(*stats.val).value);
   }
+  for (detail::LineChart& chart : charts) {
+    if (kept_epoch > 0)
+      chart.marks.push_back({static_cast<double>(kept_epoch), fmt::format("kept: {}", kept_epoch)});
+  }
   return detail::to_svg(charts);
 }
 
 }  // namespace
 
-void save_history(const std::vector<EpochStats>& history, const std::filesystem::path& path) {
+void save_history(const std::vector<EpochStats>& history, const std::filesystem::path& path,
+                  int64_t kept_epoch) {
   const bool plots = detail::lowercase(path.extension().string()) == ".svg";
-  detail::write_file_atomically(path, plots ? as_svg(history) : as_csv(history));
+  detail::write_file_atomically(path, plots ? as_svg(history, kept_epoch) : as_csv(history));
 }
 
 }  // namespace edgefuse

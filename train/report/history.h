@@ -20,6 +20,10 @@ struct Score {
   double roc_auc = NAN;
   double hits = NAN;  ///< At FitOptions::hits_k.
   double mrr = NAN;   ///< The mean reciprocal rank. It and `hits` are for link tasks.
+  /// These are computed only once training has ended.
+  double pr_auc = NAN;
+  /// For links between two sides, such as users and items: at FitOptions::top_k, over the sources.
+  double recall = NAN, ndcg = NAN;
 };
 
 /// One line of the history of a fit().
@@ -31,7 +35,8 @@ struct EpochStats {
   double milliseconds = 0;   ///< With validation, and any compiling.
 };
 
-/// As a plot if the name ends in .svg, else as CSV.
-void save_history(const std::vector<EpochStats>& history, const std::filesystem::path& path);
+/// As a plot if the name ends in .svg, else as CSV. The plot marks any `kept_epoch`.
+void save_history(const std::vector<EpochStats>& history, const std::filesystem::path& path,
+                  int64_t kept_epoch = 0);
 
 }  // namespace edgefuse

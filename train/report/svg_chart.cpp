@@ -114,6 +114,9 @@ std::string to_svg(const LineChart& chart) {
             label(kLeft - 6, y(tick) + 4,
                   fmt::format("{:g}", chart.logarithmic ? std::pow(10, tick) : tick), "end");
   }
+  for (const auto& [place, name] : chart.marks)
+    body +=
+        box(x(place), kTop, 1, kBottom - kTop, "#555") + label(x(place), kTop - 4, name, "middle");
   double key_y = kTop;
   for (size_t number = 0; number < chart.lines.size(); ++number, key_y += kLineHeight) {
     const auto& [name, values] = chart.lines[number];

@@ -22,6 +22,7 @@ struct LineChart {
   std::vector<Series> lines;
   double first_x = 1;  ///< Each line's next value is one further on.
   bool logarithmic = false;
+  std::vector<std::pair<double, std::string>> marks;  ///< Vertical lines, by x, and their labels.
 };
 std::string to_svg(const LineChart& chart);
 /// One below another. Each may have up to 12 lines.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -45,10 +46,10 @@ Tensor for_each_row(const Tensor& logits, Tensor (*reduce)(const Tensor&)) {
 /// Gives each row's score for one class.
 using Scores = std::function<Tensor(int64_t column)>;
 
-/// The mean of what `measure` gives for each class, where that is not NaN.
-double mean_over_classes(const char* name, const Tensor& logits, const Tensor& labels,
-                         Scores (*scores_of)(const Tensor&, bool),
-                         double (*measure)(std::vector<Guess>&)) {
+/// What `measure` gives for each class. All are NaN if a score is.
+std::vector<double> for_each_class(const char* name, const Tensor& logits, const Tensor& labels,
+                                   Scores (*scores_of)(const Tensor&, bool),
+                                   double (*measure)(std::vector<Guess>&)) {
   const NoGrad no_grad;
   const bool multi = is_multi_label(labels);
   if (!multi) check_classes(name, logits, labels);
@@ -57,11 +58,13 @@ double mean_over_classes(const char* name, const Tensor& logits, const Tensor& l
          to_string(labels.shape()));
   const int64_t classes = logits.size(1);
   const Scores scores_for = scores_of(logits.to(Device::cpu()), multi);
-  double total = 0;
-  double counted = 0;
+  std::vector<double> values(classes);
   for (int64_t column = 0; column < classes; ++column) {
     const std::vector<double> scores = scores_for(column).to_vector<double>();
-    if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) return NAN;
+    if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
+      std::ranges::fill(values, NAN);
+      break;
+    }
     const std::vector<float> truth =
         (multi ? labels.select(1, column)
                : where(labels >= 0, eq(labels, column).to(DType::Float32), NAN))
@@ -70,12 +73,36 @@ double mean_over_classes(const char* name, const Tensor& logits, const Tensor& l
     for (size_t row = 0; row < scores.size(); ++row) {
       if (!std::isnan(truth[row])) guesses.emplace_back(scores[row], truth[row] == 1);
     }
-    const double value = measure(guesses);
-    if (std::isnan(value)) continue;
-    total += value;
-    ++counted;
+    values[column] = measure(guesses);
   }
-  return counted > 0 ? total / counted : NAN;
+  return values;
+}
+
+double mean_of_known(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  return values.empty() ? NAN
+                        : std::accumulate(values.begin(), values.end(), 0.0) /
+                              static_cast<double>(values.size());
+}
+
+Scores likelihood(const Tensor& all, bool multi) {
+  if (multi) return [=](int64_t column) { return all.select(1, column); };
+  const Tensor largest = all.max(1).to(DType::Float64);
+  const Tensor at_largest =
+      for_each_row(all, [](const Tensor& rows) { return log_softmax(rows, 1).max(1); });
+  return [=](int64_t column) { return all.select(1, column) - largest + at_largest; };
+}
+
+// The precision at each distinct score, weighed by the recall that it adds.
+double average_precision_of(std::vector<Guess>& guesses) {
+  std::ranges::sort(guesses, std::greater());
+  double found = 0, found_before = 0, area = 0;
+  for (size_t i = 0; i < guesses.size(); ++i) {
+    found += guesses[i].second ? 1 : 0;
+    if (i + 1 < guesses.size() && guesses[i + 1].first == guesses[i].first) continue;
+    area += (found - std::exchange(found_before, found)) * found / static_cast<double>(i + 1);
+  }
+  return found > 0 ? area / found : NAN;
 }
 
 double f1_of(std::vector<Guess>& guesses) {
@@ -156,18 +183,24 @@ double macro_f1(const Tensor& logits, const Tensor& labels) {
     if (multi) return [=](int64_t column) { return all.select(1, column) > 0; };
     return [best = all.argmax(1)](int64_t column) { return eq(best, column); };
   };
-  return mean_over_classes("macro_f1", logits, labels, is_predicted, f1_of);
+  return mean_of_known(for_each_class("macro_f1", logits, labels, is_predicted, f1_of));
 }
 
 double roc_auc(const Tensor& logits, const Tensor& labels) {
-  const auto likelihood = [](const Tensor& all, bool multi) -> Scores {
-    if (multi) return [=](int64_t column) { return all.select(1, column); };
-    const Tensor largest = all.max(1).to(DType::Float64);
-    const Tensor at_largest =
-        for_each_row(all, [](const Tensor& rows) { return log_softmax(rows, 1).max(1); });
-    return [=](int64_t column) { return all.select(1, column) - largest + at_largest; };
+  return mean_of_known(for_each_class("roc_auc", logits, labels, likelihood, auc_of));
+}
+
+std::vector<double> detail::pr_auc_of_each_class(const Tensor& logits, const Tensor& labels) {
+  return for_each_class("pr_auc", logits, labels, likelihood, average_precision_of);
+}
+
+double pr_auc(const Tensor& logits, const Tensor& labels) {
+  const std::vector<double> areas = detail::pr_auc_of_each_class(logits, labels);
+  if (areas.size() != 2 || is_multi_label(labels)) return mean_of_known(areas);
+  const auto count = [&](int label) {
+    return eq(labels, label).to(DType::Int64).sum().item<int64_t>();
   };
-  return mean_over_classes("roc_auc", logits, labels, likelihood, auc_of);
+  return areas[count(1) <= count(0) ? 1 : 0];
 }
 
 double hits_at(int64_t k, const Tensor& positives, const Tensor& negatives) {

@@ -15,12 +15,15 @@ Tensor accuracy(const Tensor& logits, const Tensor& labels);
 /// Over the targets that are not NaN.
 Tensor mean_absolute_error(const Tensor& values, const Tensor& targets);
 
-// These two are means over classes, each against the rest, and are computed on the host.
+// These three are means over classes, each against the rest, and are computed on the host.
 
 /// Over the classes that occur or are predicted.
 double macro_f1(const Tensor& logits, const Tensor& labels);
 /// Over the classes that occur, and not in every row. NaN if there is none.
 double roc_auc(const Tensor& logits, const Tensor& labels);
+/// The average precision, over the classes that occur. Of two classes it is the rarer one's, since
+/// the other's is near 1 for any model.
+double pr_auc(const Tensor& logits, const Tensor& labels);
 
 // For link prediction, from the scores of linked and unlinked pairs, on the host. Positives of [P]
 // with negatives of [P, n] are each ranked among their own n. A vector of negatives is shared by
@@ -32,5 +35,10 @@ double roc_auc(const Tensor& logits, const Tensor& labels);
 double hits_at(int64_t k, const Tensor& positives, const Tensor& negatives);
 /// The mean of 1 / rank among the negatives. A tie counts half.
 double mean_reciprocal_rank(const Tensor& positives, const Tensor& negatives);
+
+namespace detail {
+/// NaN for a class that does not occur.
+std::vector<double> pr_auc_of_each_class(const Tensor& logits, const Tensor& labels);
+}  // namespace detail
 
 }  // namespace edgefuse

@@ -108,6 +108,8 @@ Score Objective::score_rows(const Tensor& outputs, const Tensor& labels, int64_t
   }
   Score score = tally.take();
   add_host_figures(score, outputs, labels, hits_k);
+  if (task_ == Task::Classification || task_ == Task::MultiLabel)
+    score.pr_auc = pr_auc(outputs, labels);
   return score;
 }
 
