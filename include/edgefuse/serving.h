@@ -53,6 +53,7 @@
 #include <edgefuse/layers/loss.h>
 #include <edgefuse/layers/mlp.h>
 #include <edgefuse/layers/models/deep_gcn_layer.h>
+#include <edgefuse/layers/models/light_gcn.h>
 #include <edgefuse/layers/models/models.h>
 #include <edgefuse/layers/norms/norms.h>
 #include <edgefuse/layers/pooling/aggregation.h>
@@ -68,5 +69,9 @@
 #include <edgefuse/layers/spectral/lg_conv.h>
 #include <edgefuse/layers/spectral/sg_conv.h>
 #include <edgefuse/layers/spectral/tag_conv.h>
+#include <edgefuse/layers/typed/hetero_conv.h>
+#include <edgefuse/layers/typed/hetero_stack.h>
+#include <edgefuse/layers/typed/hgt_conv.h>
+#include <edgefuse/layers/typed/rgat_conv.h>
 #include <edgefuse/layers/weights/weights.h>
 // IWYU pragma: end_exports
