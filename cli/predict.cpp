@@ -8,6 +8,7 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/models/model_traits.h>
@@ -94,6 +95,31 @@ void save_insides(ConvStack& model, const Dataset& data, const TrainedFlags& fil
   if (!files.attention.empty()) save_attention(data, layers, files.attention);
 }
 
+// Else users would be recommended to users.
+void check_has_two_sides(const Dataset& data) {
+  if (detail::Candidates(data.graph).are_two_sides) return;
+  const Tensor both = degree(data.graph.sources()) * degree(data.graph.targets());
+  const std::string example =
+      data.preprocessing.undirected
+          ? ""
+          : fmt::format(": {} is both a source and a target",
+                        detail::in_quotes(data.id(both.argmax(0).item<int64_t>())));
+  fail(
+      "the model was trained on two sides, such as users and items, but {} does not keep them "
+      "apart{}",
+      data.name, example);
+}
+
+void say_who_gets_what(const Dataset& data) {
+  const std::vector<ColumnRole> roles = data.preprocessing.encoding.value_or(Encoding()).edge_roles;
+  const auto column = [&](const char* role) {
+    return std::ranges::find(roles, role, &ColumnRole::role);
+  };
+  if (column("source") == roles.end() || column("target") == roles.end()) return;
+  fmt::print(stderr, "for each {}, the best of {}\n", detail::in_quotes(column("source")->name),
+             detail::in_quotes(column("target")->name));
+}
+
 void save_top_k(ConvStack& model, const Dataset& data, int64_t k, const CompileOptions& options,
                 const std::string& file) {
   if (data.batch.defined()) fail("--top-k is for one graph, and {} is a set of them", data.name);
@@ -164,6 +190,10 @@ void predict_nodes(const Arguments& arguments) {
   const Tensor outputs = by_layer ? outputs_by_layer(*trained.model, layers, data, arguments)
                                   : trained.outputs(data, arguments.run.compile, files.kernels);
   if (files.top_k && !out.empty()) {
+    if (usual.has_two_sides) {
+      check_has_two_sides(data);
+      say_who_gets_what(data);
+    }
     save_top_k(*trained.model, data, *files.top_k, arguments.run.compile, out);
   } else if (!out.empty()) {
     save_predictions_at(files.threshold, data, outputs, out);

@@ -158,6 +158,8 @@ struct LoadOptions {
   bool add_degrees = false;
   /// For typed tables: gives each type of edge a reverse type.
   bool reverse_relations = true;
+  /// link_task() sets it if every edge joins two sides, such as users and items.
+  bool has_two_sides = false;
 };
 
 }  // namespace edgefuse

@@ -10,6 +10,7 @@
 #include <edgefuse/sampling/link_negatives.h>
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/sampling/pair_set.h>
+#include <edgefuse/sampling/recommend.h>
 
 namespace edgefuse {
 namespace {
@@ -120,6 +121,7 @@ Dataset link_task(const Dataset& data, const std::array<double, 3>& shares, uint
   task.class_names.clear();
   task.task = Task::Link;
   task.preprocessing.task.reset();  // It says how to load the graph, whose labels no longer count.
+  task.preprocessing.has_two_sides = detail::Candidates(data.graph).are_two_sides;
   task.preprocessing.split = shares;
   task.preprocessing.split_seed = seed;
   return task;

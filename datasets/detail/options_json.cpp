@@ -131,6 +131,7 @@ std::string to_json_text(const LoadOptions& options) {
             {"columns", options.columns}};
   if (options.task) json["task"] = to_string(*options.task);
   if (options.has_degree_features) json["has_degree_features"] = true;
+  if (options.has_two_sides) json["has_two_sides"] = true;
   if (options.add_degrees) json["add_degrees"] = true;
   if (!options.reverse_relations) json["reverse_relations"] = false;
   if (options.known_ids) json["known_ids"] = *options.known_ids;
@@ -161,6 +162,7 @@ LoadOptions load_options_from(const std::string& json) try {
   if (object.contains("known_ids"))
     options.known_ids = std::make_shared<std::vector<std::string>>(
         object.at("known_ids").get<std::vector<std::string>>());
+  read_if_there(object, "has_two_sides", options.has_two_sides);
   read_if_there(object, "add_degrees", options.add_degrees);
   read_if_there(object, "reverse_relations", options.reverse_relations);
   read_if_there(object, "node_header", options.columns.node_header);

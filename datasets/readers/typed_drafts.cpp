@@ -1,9 +1,13 @@
 #include <algorithm>
+#include <numeric>
 
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/readers/typed_drafts.h>
+#include <edgefuse/datasets/tables/categories.h>
 #include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/edges/end_columns.h>
@@ -92,17 +96,42 @@ void gather_nodes(const Table& table, int column, GraphDraft& nodes) {
   nodes.nodes = std::ssize(nodes.ids->names());
 }
 
-// The first column that is named as ids are, and never repeats.
-std::optional<NodeIds> ids_of_rows(const Columns& columns) {
+// Where it is guessed, few of its values may repeat: the others name such things as devices.
+std::optional<int> claim_row_ids(Columns& columns, const LoadOptions& options) {
   const Table& table = columns.table();
+  if (!options.columns.id.empty()) return columns.claim(options.columns.id, {}, "id");
+  const auto is_in_the_model = [&](int column) {
+    return options.encoding &&
+           std::ranges::any_of(options.encoding->edge_roles, [&](const ColumnRole& one) {
+             return one.role == "id" && table.find(one.name) == column;
+           });
+  };
   for (int column = 0; column < table.columns(); ++column) {
-    if (!columns.role(column).starts_with("left out") || !names_an_id(table.name(column))) continue;
-    NodeIds ids;
-    for (int64_t row = 0; row < table.rows(); ++row)
-      ids.insert(table.cell(row, column), NodeIds::hash(table.cell(row, column)));
-    if (std::ssize(ids.names()) == table.rows()) return ids;
+    const bool could_be =
+        (columns.is_free(column) || columns.role(column).starts_with("left out")) &&
+        names_an_id(table.name(column)) && !table.is_among(column, options.columns.ignore);
+    if (options.encoding ? is_in_the_model(column)
+                         : could_be && 10 * std::ssize(Spellings(table, column).texts.names()) >
+                                           9 * table.rows())
+      return columns.claim(column, "id");
   }
   return std::nullopt;
+}
+
+NodeIds ids_of_rows(const Table& table, std::optional<int> column,
+                    const std::vector<int64_t>& numbers) {
+  NodeIds ids;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    const std::string id =
+        column ? std::string(table.cell(row, *column)) : std::to_string(numbers[row]);
+    if (const int32_t first = ids.insert(id, NodeIds::hash(id)); first != row)
+      table.fail_at(
+          row, column.value_or(0),
+          fmt::format("the id {} is a duplicate of that on line {}. If this column does not "
+                      "name the rows, leave it out with --ignore",
+                      in_quotes(id), table.line(first)));
+  }
+  return ids;
 }
 
 }  // namespace
@@ -167,7 +196,8 @@ void TypedDrafts::read_nodes(const std::string& type, const std::filesystem::pat
   nodes.is_labelled = model != nullptr ? model->is_labelled : nodes.draft.data.y.defined();
 }
 
-Endpoints TypedDrafts::read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft) {
+Endpoints TypedDrafts::read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft,
+                                 std::vector<int64_t>& rows) {
   const Table& table = columns.table();
   const std::array<int, 2> ends = claim_typed_ends(type, columns, draft);
   const std::array nodes{&types.at(type.source).draft, &types.at(type.target).draft};
@@ -177,6 +207,8 @@ Endpoints TypedDrafts::read_ends(const EdgeType& type, Columns& columns, const G
   for (const int end : {0, 1}) {
     if (nodes[end]->nodes_file.empty()) gather_nodes(table, ends[end], *nodes[end]);
     Endpoints found = find(end);
+    if (options_.columns.unknown_ends == UnknownEnds::Drop)
+      rows = tensor(rows).rows(found[0] >= 0).to_vector<int64_t>();
     settle_unknown_ends(columns, {ends[end], ends[end]}, found, *nodes[end]);
   }
   return {find(0)[0], find(1)[0]};  // Settling may have dropped rows.
@@ -193,10 +225,15 @@ void TypedDrafts::read_edges(const EdgeType& type, const std::filesystem::path& 
   for (const std::string& name : options.columns.label) {
     if (const auto column = columns.claim(name, {}, "label")) labels.push_back(*column);
   }
-  const Endpoints ends = read_ends(type, columns, draft);
+  std::vector<int64_t> rows(columns.table().rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  const Endpoints ends = read_ends(type, columns, draft, rows);
   const bool is_labelled = model != nullptr ? model->is_labelled : !labels.empty();
   if (!labels.empty()) read_labels(columns, labels, options, draft.data);
-  if (is_labelled) draft.has_split = read_split(columns, options, draft.data);
+  if (is_labelled) {
+    draft.has_split = read_split(columns, options, draft.data);
+    draft.ids = ids_of_rows(columns.table(), claim_row_ids(columns, options), rows);
+  }
   read_edge_values(columns, draft);
   relations[type] = {ends, draft.data.edge_attr, draft.encoding, is_labelled};
   if (is_labelled) add_rows_as_nodes(type.relation, columns, draft);
@@ -212,7 +249,7 @@ void TypedDrafts::add_rows_as_nodes(const std::string& type, const Columns& colu
         in_quotes(type));
   GraphDraft& nodes = entry->second.draft;
   nodes.nodes = columns.table().rows();
-  nodes.ids = ids_of_rows(columns);
+  nodes.ids = rows.ids;
   nodes.data = rows.data;
   nodes.data.x = rows.data.edge_attr;
   nodes.has_split = rows.has_split;

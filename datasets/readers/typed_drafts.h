@@ -44,7 +44,9 @@ class TypedDrafts {
                           const TableEncoding* model);
   void read_nodes(const std::string& type, const std::filesystem::path& file);
   void read_edges(const EdgeType& type, const std::filesystem::path& file);
-  Endpoints read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft);
+  /// Of the numbers `rows`, it removes those of any rows that it drops.
+  Endpoints read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft,
+                      std::vector<int64_t>& rows);
   void add_rows_as_nodes(const std::string& type, const Columns& columns, const GraphDraft& rows);
   void check_labels_and_columns() const;
 

@@ -64,6 +64,18 @@ TEST_F(Recommender, IsTheDefaultForUsersAndItemsAndFindsTheirTastesByTheirIds) {
       refuses("predict --top-k 3 --checkpoint " + model + on("others.csv"), "none of the ids"));
 }
 
+TEST_F(Recommender, RefusesATableThatJoinsTwoItems) {
+  std::vector<std::string> rows;
+  for (const std::string& row : bought)
+    rows.push_back("u" + row.substr(0, row.find(',')) + ",i" + row.substr(row.find(',') + 1));
+  write("text.csv", rows);
+  json_of("train --task link --epochs 1 --out " + model + on("text.csv"));
+  rows.emplace_back("i0,i10");
+  write("text.csv", rows);
+  EXPECT_TRUE(refuses("predict --top-k 3 --checkpoint " + model + on("text.csv"),
+                      "'i0' is both a source and a target"));
+}
+
 TEST_F(Recommender, IsForLinksAlone) {
   EXPECT_TRUE(refuses("train --label topic --model lightgcn" + tables, "give --task link"));
   json_of(train + " --epochs 2 --out " + model + " --history " + file("h.svg"));

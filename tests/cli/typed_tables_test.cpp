@@ -58,9 +58,14 @@ TEST_F(TypedTablesTest, TrainOnLabelledEdgesAndPredictEachByItsId) {
 
   json_of("convert --label fraud --out " + file("all.h5") + nodes + pays);
   EXPECT_EQ(run_edgefuse(predict + " --dataset " + file("all.h5")).out, predicted);
-  const std::string fresh = write("new.csv", "amount,user_id,shop_id\n5,2,3\n5,3,3\n");
-  EXPECT_TRUE(
-      contains(run_edgefuse(predict + nodes + " --edges user:pays:shop=" + fresh).out, "\n0,yes,"));
+  const auto on = [&](const std::string& table) {
+    return predict + nodes + " --edges user:pays:shop=" + write("new.csv", table);
+  };
+  EXPECT_TRUE(contains(
+      run_edgefuse(on("amount,user_id,shop_id\n5,99,3\n5,2,3\n") + " --unknown-ends drop").out,
+      "p_yes\n1,yes,"));
+  EXPECT_TRUE(refuses(on("payment_id,amount,user_id,shop_id\n7,5,2,3\n7,5,3,3\n"),
+                      "duplicate of that on line 2"));
   json_of("train --resume --epochs 61 --out " + model + nodes + pays);
   EXPECT_TRUE(refuses(predict + pays, "give --nodes shop=FILE"));
   EXPECT_TRUE(refuses(predict + nodes + pays + " --out " + file("shops.csv"), "reads it"));

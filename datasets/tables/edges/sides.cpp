@@ -56,6 +56,8 @@ void separate_sides(const Table& table, std::array<int, 2> ends, const Endpoints
                     GraphDraft& draft) {
   const LoadOptions& options = draft.options;
   std::optional<bool> are_two = options.columns.bipartite;
+  // A model that knows ids must meet them as it did.
+  if (!are_two && options.known_ids && options.encoding) are_two = !options.encoding->sides.empty();
   const std::vector<std::string> comment = words_of(table.comment());
   const bool konect_says_so = !comment.empty() && comment.front() == "bip";
   NodeKinds kinds =
