@@ -12,7 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tidy import COMMON, Build
+from tidy import COMMON, CONFIG, Build
 
 FLAGS = ["-std=c++20", "-w", "-DFMT_SHARED"]
 
@@ -23,12 +23,14 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--alone", action="store_true")
+    parser.add_argument("--skip", nargs="*", default=[], help="top-level folders to leave out")
     args = parser.parse_args()
 
     build = Build(args.build)
     units: list[list[Path]] = []
     for unit in build.units:
-        if unit[0].suffix == ".cpp":
+        is_skipped = any(unit[0].is_relative_to(CONFIG.parent / name) for name in args.skip)
+        if unit[0].suffix == ".cpp" and not is_skipped:
             units += (
                 [[file] for file in unit] if args.alone and "tests" not in unit[0].parts else [unit]
             )

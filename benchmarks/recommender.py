@@ -22,7 +22,7 @@ Pairs = NDArray[np.int64]
 
 
 def shoppers(rng: np.random.Generator, users: int = 3000, items: int = 2000) -> Pairs:
-    """Each has two of 16 tastes, buys a fifth of the time outside them, and favours best-sellers."""
+    """Each has two of 16 tastes, buys outside them one time in five, and likes best-sellers."""
     kinds, appeal = rng.integers(16, size=items), rng.lognormal(size=items)
     pairs: list[tuple[int, int]] = []
     for user in range(users):

@@ -35,7 +35,7 @@ struct ArgumentList {
     types += typed.empty() ? "{}" : "}";
   }
 
-  static const std::string& name_of(const std::string& type) { return type; }
+  static std::string name_of(const std::string& type) { return type; }
   static std::string name_of(const EdgeType& type) { return to_string(type); }
 
   std::vector<Argument> parts;
