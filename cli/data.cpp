@@ -108,6 +108,7 @@ std::string describe(const Dataset& data) {
   if (data.edge_attr.defined()) add("edge features", std::to_string(data.edge_attr.size(1)));
   add("labels", labels_text(data));
   add("split", fmt::format("{} train, {} val, {} test", summary.train, summary.val, summary.test));
+  if (data.is_timed()) add("time", "each node sees only what is no later than itself");
   for (auto [subject, lines] :
        {std::pair{"node columns", detail::column_roles(encoding.node_roles, encoding.nodes)},
         {"edge columns", detail::column_roles(encoding.edge_roles, encoding.edges)}}) {

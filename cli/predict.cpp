@@ -13,10 +13,12 @@
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/sampling/recommend.h>
+#include <edgefuse/train/checkpoint/resume.h>
 #include <edgefuse/train/epochs/batches.h>
 #include <edgefuse/train/epochs/call_on.h>
 #include <edgefuse/train/epochs/dataset_function.h>
 #include <edgefuse/train/epochs/epochs.h>
+#include <edgefuse/train/epochs/sampled_outputs.h>
 
 #include "commands.h"
 #include "json.h"
@@ -135,8 +137,25 @@ void save_top_k(ConvStack& model, const Dataset& data, int64_t k, const CompileO
 Tensor outputs_by_layer(ConvStack& model, int64_t layers, const Dataset& data,
                         const Arguments& arguments) {
   model.to(data.device());
+  if (data.is_timed())
+    return detail::predict_by_time(model, data, *arguments.batches.size, arguments.run.compile);
   return detail::run_by_layer(model, layers, data, {data, model}, *arguments.batches.size,
                               arguments.run.compile);
+}
+
+// Other data would be dealt a split of its own, which says nothing of what the model has seen.
+Dataset truth_for(const TrainedModel& trained, const DataFlags& flags) {
+  if (trained.metadata.task == Task::Link) fail("--with-labels is for a model of nodes or graphs");
+  const LoadOptions usual = trained.metadata.preprocessing.value_or(trained.load_options());
+  Dataset truth = flags.load_to_train(usual);
+  if (truth.labels().defined() && detail::checksum_of(truth) != trained.data_checksum) {
+    detail::warn(
+        trained.data_checksum.empty()
+            ? "only a checkpoint knows its split, so that column is left empty"
+            : "the model was trained on other data, so the column of splits is left empty");
+    truth.train = truth.val = truth.test = {};
+  }
+  return truth;
 }
 
 void report_files(Fields fields, const std::vector<std::pair<const char*, std::string>>& files,
@@ -183,10 +202,16 @@ void predict_nodes(const Arguments& arguments) {
   name_outputs(data, trained, arguments.data.options.task);
   if (!files.kernels.empty()) check_takes_kernels(*trained.model, data.task);
   choose_rows(data, *trained.model, files);
+  if (data.is_timed() && !(files.embeddings + files.attention + files.kernels).empty())
+    fail(
+        "each node sees the graph of its own time, and --embeddings, --attention and --kernels are "
+        "for one graph: with --time none, all see the whole of it");
+  const std::optional<Dataset> truth =
+      files.with_labels ? std::optional(truth_for(trained, arguments.data)) : std::nullopt;
   const bool by_layer = arguments.batches.size.has_value();
   if (by_layer && data.task == Task::Link) fail("--batch-size is for a model of nodes");
   const int64_t layers = trained.model->num_layers();
-  data = arguments.batches.place(data, device, by_layer);
+  data = arguments.batches.place(data, device, by_layer || data.is_timed());
   const Tensor outputs = by_layer ? outputs_by_layer(*trained.model, layers, data, arguments)
                                   : trained.outputs(data, arguments.run.compile, files.kernels);
   if (files.top_k && !out.empty()) {
@@ -196,7 +221,7 @@ void predict_nodes(const Arguments& arguments) {
     }
     save_top_k(*trained.model, data, *files.top_k, arguments.run.compile, out);
   } else if (!out.empty()) {
-    save_predictions_at(files.threshold, data, outputs, out);
+    save_predictions(data, outputs, out, {files.threshold, truth ? &*truth : nullptr});
   }
   if (!files.logits.empty()) save_outputs(data, outputs, files.logits);
   if (by_layer && !files.embeddings.empty()) {

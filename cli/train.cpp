@@ -175,7 +175,8 @@ Plan with_flags(Plan plan, const Dataset& data, const Arguments& arguments) {
   plan.fit = arguments.train.over(plan.fit, data);
   plan.fit.compile = arguments.run.compile;
   plan.fit.overwrite = arguments.overwrite;
-  if (arguments.batches.size && plan.fit.fanout.empty() && !data.labels_graphs())
+  if (arguments.batches.size && plan.fit.fanout.empty() && !data.labels_graphs() &&
+      !data.is_timed())
     fail("--batch-size needs --fanout, such as 15,10: how many in-edges to sample for each layer");
   plan.fit.batch_size = arguments.batches.size.value_or(plan.fit.batch_size);
   if (!plan.fit.fanout.empty()) plan.recipe.model.layers = std::ssize(plan.fit.fanout);
@@ -286,7 +287,7 @@ void train(const Arguments& given) {
   plan.fit.checkpoint = checkpoint;
   plan.fit.job = &job;
   plan = with_flags(plan, data, arguments);
-  data = arguments.batches.place(data, device, !plan.fit.fanout.empty());
+  data = arguments.batches.place(data, device, !plan.fit.fanout.empty() || data.is_timed());
   train_by(plan, data, arguments);
 }
 

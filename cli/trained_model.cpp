@@ -6,6 +6,7 @@
 #include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/train/checkpoint/checkpoint.h>
 #include <edgefuse/train/epochs/dataset_function.h>
+#include <edgefuse/train/epochs/sampled_outputs.h>
 
 namespace edgefuse::cli {
 namespace {
@@ -63,6 +64,7 @@ TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
     const Checkpoint saved = load_checkpoint(files.checkpoint);
     model = detail::concerning(files.checkpoint, [&] { return saved.model(); });
     check_flags_agree(flags, *model);
+    data_checksum = saved.progress.data_checksum;
   }
   metadata = detail::concerning(files.weights + files.checkpoint,
                                 [&] { return detail::metadata_of(*model); });
@@ -75,6 +77,7 @@ LoadOptions TrainedModel::load_options() const {
   LoadOptions options = *metadata.preprocessing;
   if (!options.encoding) return options;
   options.columns.label = {"none"};  // Whatever that column or file now holds.
+  if (metadata.task == Task::Link) options.columns.time = {"none"};  // It only split the edges.
   if (model->options().edge_dim > 0) return options;
   options.encoding->edges.clear();
   if (!model->options().needs_edge_weights) options.columns.weight = "none";
@@ -117,6 +120,7 @@ PredictorOptions TrainedModel::predictor_options(bool edge_weights) const {
 Tensor TrainedModel::outputs(const Dataset& data, const CompileOptions& options,
                              const std::string& kernels) const {
   model->to(data.device());
+  if (data.is_timed()) return detail::predict_by_time(*model, data, 1024, options);
   try {
     if (kernels.empty())
       return detail::DatasetFunction(

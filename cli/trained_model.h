@@ -30,6 +30,7 @@ struct TrainedModel {
 
   std::unique_ptr<ConvStack> model;
   detail::ModelMetadata metadata;
+  std::string data_checksum;  ///< Of what it was trained on. Only a checkpoint has one.
 };
 
 }  // namespace edgefuse::cli

@@ -52,6 +52,8 @@ Tensor alias(const Tensor& tensor) {
   impl->requires_grad = false;
   impl->is_input_of_grad = false;
   impl->grad = {};
+  impl->sparse_holders = nullptr;
+  impl->lookup = nullptr;
   impl->producer = nullptr;
   return Tensor(std::move(impl));
 }

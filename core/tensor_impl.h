@@ -9,6 +9,8 @@
 namespace edgefuse::detail {
 
 struct TapeNode;
+struct SparseGrad;
+struct Lookup;
 
 /// All that is known of a tensor without its data.
 struct TensorType {
@@ -42,7 +44,10 @@ struct TensorImpl {
   bool requires_grad = false;
   bool is_input_of_grad = false;  ///< Whether grad() has differentiated by it, as by positions.
   Tensor grad;
-  std::shared_ptr<TapeNode> producer;  ///< Null for a leaf.
+  // See core/autograd/sparse_grad.h.
+  std::shared_ptr<const SparseGrad> sparse_holders;  ///< Of a table that lookup() may read.
+  std::shared_ptr<const Lookup> lookup;              ///< Of the rows that it gave.
+  std::shared_ptr<TapeNode> producer;                ///< Null for a leaf.
   int producer_output = 0;
   int64_t handles_on_the_tape = 0;  ///< Counted only if it has a history.
 };

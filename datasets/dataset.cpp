@@ -50,8 +50,9 @@ Dataset Dataset::to(Device target, FeatureStore features) const {
   if (x.defined() && features == FeatureStore::Pinned && target.is_cuda()) moved.x = pinned_copy(x);
   moved.graph = graph.to(target);
   moved.batch = batch.to(target);
-  for (Tensor* part : {&moved.y, &moved.train, &moved.val, &moved.test, &moved.edge_weight,
-                       &moved.edge_attr, &moved.graph_y, &moved.pairs}) {
+  for (Tensor* part :
+       {&moved.y, &moved.train, &moved.val, &moved.test, &moved.edge_weight, &moved.edge_attr,
+        &moved.graph_y, &moved.pairs, &moved.node_time, &moved.edge_time, &moved.edge_split}) {
     if (part->defined()) *part = part->to(target);
   }
   return moved;

@@ -47,11 +47,22 @@ struct Dataset {
   /// The options that would read other files as this was read. A checkpoint keeps them.
   LoadOptions preprocessing{.normalize_features = false, .scale_features = false};
 
+  /// [nodes] and [edges] of float64, NaN where there is none; dates are days since 1970. Or
+  /// undefined.
+  Tensor node_time, edge_time;
+  /// [edges] of int64, or undefined: for link_task(), 0, 1 or 2 to train, validate or test on,
+  /// or 3.
+  Tensor edge_split;
+  /// As `ids`, for the graphs of a set.
+  std::shared_ptr<const std::vector<std::string>> graph_ids;
+
   /// The sizes of x, which must be defined.
   int64_t num_nodes() const { return x.size(0); }
   int64_t num_features() const { return x.size(1); }
   /// Whether what is to be predicted is graph_y.
   bool labels_graphs() const { return !y.defined() && graph_y.defined(); }
+  /// Whether each node is to be judged only by what is no later than itself.
+  bool is_timed() const { return node_time.defined() && task != Task::Link && !labels_graphs(); }
   /// What the splits index: y, or else graph_y.
   const Tensor& labels() const { return labels_graphs() ? graph_y : y; }
   /// The outputs that a model needs: the classes, or the columns of y; 0 without labels. It reads

@@ -33,7 +33,10 @@ void save_dataset(const Dataset& data, const std::filesystem::path& path) {
         {"edge_weight", data.edge_weight},
         {"edge_attr", data.edge_attr},
         {"batch", data.batch.defined() ? data.batch.index().to(DType::Int64) : Tensor()},
-        {"graph_y", data.graph_y}}) {
+        {"graph_y", data.graph_y},
+        {"node_time", data.node_time},
+        {"edge_time", data.edge_time},
+        {"edge_split", data.edge_split}}) {
     if (array.defined()) contents.arrays[name] = {array};
   }
   for (const auto& [name, nodes] :
@@ -43,6 +46,7 @@ void save_dataset(const Dataset& data, const std::filesystem::path& path) {
           scatter(full_like(nodes, 1), nodes, detail::labelled_rows(data).second) > 0};
   }
   if (data.ids) contents.arrays["ids"].texts = *data.ids;
+  if (data.graph_ids) contents.arrays["graph_ids"].texts = *data.graph_ids;
   if (!data.class_names.empty()) contents.arrays["class_names"].texts = data.class_names;
   detail::save_hdf5(path, contents);
 }

@@ -111,6 +111,9 @@ void take_degrees_for_features(Dataset& data, const LoadOptions& options) {
 
 Dataset finish(Dataset data, const LoadOptions& options) {
   const bool takes_ids = detail::takes_id_features(data, options);
+  if (data.is_timed() && !takes_ids && (options.add_degrees || !data.x.defined()))
+    fail("degrees count later edges too, so the nodes of {} need {}, or --time none", data.name,
+         data.x.defined() ? "to go without --degrees" : "features");
   if (options.undirected) data = to_undirected(std::move(data));
   if (takes_ids) {
     if (options.normalize_features == true) fail("lightgcn has no features to normalise");

@@ -46,7 +46,8 @@ struct TableOptions {
   std::string id;
   /// An edge's two ends. If empty, the columns' names or values must show them.
   std::string source, target;
-  /// With "none", there is no such column.
+  /// With "none", there is no such column. Of masks with several splits, `split` is a number
+  /// from 1.
   std::string weight, split;
   /// Several make the task multi-label or regression. Or a file: a table of ids and
   /// labels, or beside nodes that are an array, a list.
@@ -69,6 +70,11 @@ struct TableOptions {
   std::optional<DateOrder> date_order;
   /// For edges beside a table of nodes.
   UnknownEnds unknown_ends = UnknownEnds::Refuse;
+  /// Of any table, one each: when a row came to be. Splits then go by time. If empty, there is such
+  /// a column only where edges have labels; with "none", nowhere.
+  std::vector<std::string> time;
+  /// Which of many graphs a row belongs to, or "none".
+  std::string graph;
 };
 
 /// How a column became features: one for each category; or if it has none, (value − shift) / scale.
@@ -160,6 +166,8 @@ struct LoadOptions {
   bool reverse_relations = true;
   /// link_task() sets it if every edge joins two sides, such as users and items.
   bool has_two_sides = false;
+  /// For timed data: for each layer, how many of a node's latest edges the model reads.
+  std::vector<int64_t> fanout;
 };
 
 }  // namespace edgefuse

@@ -28,6 +28,9 @@ struct RowNames {
   const char* subject;
   std::vector<detail::Scalar> header;
   std::function<void(std::string& text, int64_t row)> append;
+  /// Any cells that end each row, and their names.
+  std::vector<detail::Scalar> last_names;
+  std::function<void(std::string& text, int64_t row)> append_last;
 };
 
 void check_rows(const Tensor& values, const std::pair<const char*, int64_t>& rows) {
@@ -44,8 +47,9 @@ RowNames nodes_of(const Dataset& data) {
 
 RowNames labelled_rows_of(const Dataset& data) {
   if (data.labels_graphs())
-    return {"graph", {"graph"}, [](std::string& text, int64_t graph) {
-              text += std::to_string(graph);
+    return {"graph", {"graph"}, [&data](std::string& text, int64_t graph) {
+              detail::append_csv_cell(
+                  text, data.graph_ids ? (*data.graph_ids)[graph] : std::to_string(graph));
             }};
   if (data.task != Task::Link) return nodes_of(data);
   return {"pair",
@@ -68,6 +72,51 @@ Tensor of_labelled_type(const Dataset& data, const Tensor& outputs, RowNames& ro
     detail::append_csv_cell(text, data.id(start + row).substr(prefix));
   };
   return outputs.slice(0, first, end);
+}
+
+/// The names of the classes whose values are above 0, as in "a|c".
+std::string chosen_among(const std::vector<std::string>& names, Values values) {
+  std::string chosen;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] > 0) chosen.append(chosen.empty() ? "" : "|").append(names[i]);
+  }
+  return chosen;
+}
+
+std::vector<std::string> names_of_outputs(const Dataset& data, int64_t count) {
+  std::vector<std::string> names = data.class_names;
+  while (std::ssize(names) < count) names.push_back(std::to_string(names.size()));
+  return names;
+}
+
+void end_with_truth(const Dataset& truth, int64_t count, RowNames& rows) {
+  if (!truth.labels().defined() || truth.task == Task::Link)
+    fail("{} has no labels of nodes or graphs to write beside the predictions", truth.name);
+  const Tensor& y = truth.labels();
+  const auto [first, end] = truth.labels_graphs() ? std::pair<int64_t, int64_t>(0, y.size(0))
+                                                  : detail::labelled_type_or_all(truth);
+  if (end - first != count)
+    fail("cannot write {} labels beside {} predictions", end - first, count);
+  std::vector<const char*> parts(y.size(0), "");
+  for (const auto& [name, split] :
+       {std::pair{"train", truth.train}, {"val", truth.val}, {"test", truth.test}}) {
+    for (const int64_t row : split.defined() ? split.to_vector<int64_t>() : Shape())
+      parts[row] = name;
+  }
+  rows.last_names = {"label", "split"};
+  rows.append_last = [&truth, parts, start = first, width = y.dim() == 1 ? 1 : y.size(1),
+                      labels = y.to_vector<float>(),
+                      names = names_of_outputs(truth, truth.num_classes())](std::string& text,
+                                                                            int64_t row) {
+    const Values own = Values(labels).subspan((start + row) * width, width);
+    text += ',';
+    if (truth.task == Task::MultiLabel) detail::append_csv_cell(text, chosen_among(names, own));
+    if (truth.task == Task::Classification && own[0] >= 0)
+      detail::append_csv_cell(text, names[static_cast<size_t>(own[0])]);
+    for (size_t i = 0; truth.task == Task::Regression && i < own.size(); ++i)
+      text.append(i > 0 ? "|" : "").append(std::isnan(own[i]) ? "" : fmt::to_string(own[i]));
+    (text += ',') += parts[start + row];
+  };
 }
 
 /// Calls `visit` with each few rows of `matrix`, on the CPU, and the number of the first.
@@ -111,7 +160,9 @@ void save_csv(const RowNames& rows, const Tensor& matrix, const std::filesystem:
               const std::function<std::string(Values)>& describe = {}) {
   detail::write_file_in_pieces(path, [&](const detail::Append& append) {
     std::string text;
-    detail::append_csv_row(text, rows.header);
+    std::vector<detail::Scalar> header = rows.header;
+    header.insert(header.end(), rows.last_names.begin(), rows.last_names.end());
+    detail::append_csv_row(text, header);
     append(text);
     for_each_piece(matrix, [&](int64_t first, const Tensor& piece) {
       const std::vector<float> values = piece.to_vector<float>();
@@ -126,6 +177,7 @@ void save_csv(const RowNames& rows, const Tensor& matrix, const std::filesystem:
         }
         for (const float cell : Values(cells).subspan(row * width, width))
           fmt::format_to(std::back_inserter(text), ",{}", cell);
+        if (rows.append_last) rows.append_last(text, first + row);
         text += '\n';
       }
       append(text);
@@ -171,13 +223,9 @@ void append_attention(const Dataset& data, size_t layer, const Edges& attention,
 
 }  // namespace
 
-void save_predictions(const Dataset& data, const Tensor& outputs,
-                      const std::filesystem::path& path) {
-  save_predictions_at(std::nullopt, data, outputs, path);
-}
-
-void save_predictions_at(std::optional<double> threshold, const Dataset& data,
-                         const Tensor& all_outputs, const std::filesystem::path& path) {
+void save_predictions(const Dataset& data, const Tensor& all_outputs,
+                      const std::filesystem::path& path, const PredictionOptions& options) {
+  const std::optional<double> threshold = options.threshold;
   check_rows(all_outputs, detail::labelled_rows(data));
   RowNames rows = labelled_rows_of(data);
   const Tensor outputs =
@@ -185,6 +233,7 @@ void save_predictions_at(std::optional<double> threshold, const Dataset& data,
   if (threshold && (data.task != Task::Classification || outputs.size(1) != 2))
     fail("a threshold is for a choice between two classes");
   check_finite_rows(rows, outputs, path);
+  if (options.truth != nullptr) end_with_truth(*options.truth, outputs.size(0), rows);
   std::vector<detail::Scalar>& header = rows.header;
   if (data.task == Task::Link) {
     header.insert(header.end(), {"score", "probability"});
@@ -193,8 +242,7 @@ void save_predictions_at(std::optional<double> threshold, const Dataset& data,
     return;
   }
   const int64_t width = outputs.size(1);
-  std::vector<std::string> names = data.class_names;
-  while (std::ssize(names) < width) names.push_back(std::to_string(names.size()));
+  const std::vector<std::string> names = names_of_outputs(data, width);
   const bool regresses = data.task == Task::Regression;
   if (!regresses || width == 1) header.emplace_back("prediction");
   for (int64_t i = 0; i < width && (!regresses || width > 1); ++i)
@@ -211,12 +259,8 @@ void save_predictions_at(std::optional<double> threshold, const Dataset& data,
   const auto prediction = [&](Values logits) {
     if (threshold)
       return names[1 / (1 + std::exp(double{logits[0]} - logits[1])) >= *threshold ? 1 : 0];
-    if (has_one_class) return names[std::ranges::max_element(logits) - logits.begin()];
-    std::string chosen;
-    for (int64_t i = 0; i < width; ++i) {
-      if (logits[i] > 0) chosen.append(chosen.empty() ? "" : "|").append(names[i]);
-    }
-    return chosen;
+    return has_one_class ? names[std::ranges::max_element(logits) - logits.begin()]
+                         : chosen_among(names, logits);
   };
   save_csv(rows, outputs, path, probabilities, prediction);
 }

@@ -14,14 +14,19 @@ namespace edgefuse {
 /// As HDF5, which load_dataset() and h5py read.
 void save_dataset(const Dataset& data, const std::filesystem::path& path);
 
+/// What save_predictions() may do besides.
+struct PredictionOptions {
+  /// Of two classes, it predicts the second where its probability reaches this.
+  std::optional<double> threshold;
+  /// The same nodes or graphs, with labels. Each row then ends in its `label` and its `split`.
+  const Dataset* truth = nullptr;
+};
+
 /// CSV with a row for each node, graph or pair: its id, the prediction, and unless the task is
 /// regression each class's probability. `outputs` are a model's, for the task and classes of
 /// `data`. Of typed tables, only the labelled type has rows.
-void save_predictions(const Dataset& data, const Tensor& outputs,
-                      const std::filesystem::path& path);
-/// Of two classes, it predicts the second where its probability reaches any `threshold`.
-void save_predictions_at(std::optional<double> threshold, const Dataset& data,
-                         const Tensor& outputs, const std::filesystem::path& path);
+void save_predictions(const Dataset& data, const Tensor& outputs, const std::filesystem::path& path,
+                      const PredictionOptions& options = {});
 
 /// A row for each node, graph or pair: as CSV with their ids if the name ends in .csv, else as
 /// .npy.

@@ -9,8 +9,10 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/detail/adjacency.h>
 #include <edgefuse/datasets/detail/degrees.h>
+#include <edgefuse/datasets/detail/edge_values.h>
 #include <edgefuse/datasets/detail/labelled.h>
 #include <edgefuse/datasets/detail/random_stream.h>
+#include <edgefuse/datasets/detail/time_cuts.h>
 #include <edgefuse/datasets/transforms.h>
 
 namespace edgefuse {
@@ -59,6 +61,15 @@ void set_split(Dataset& data, SplitRows parts) {
   data.test = tensor(parts[2]).to(data.device());
 }
 
+void check_shares(const std::array<double, 3>& shares) {
+  const auto [train, val, test] = shares;
+  if (train > 0 && val >= 0 && test >= 0 && train + val + test <= 1 + 1e-9) return;
+  fail(
+      "the shares of a split must add up to at most 1, with some for training, but are {}, {} and "
+      "{}",
+      train, val, test);
+}
+
 }  // namespace
 
 Graph to_undirected(const Graph& graph) {
@@ -76,23 +87,13 @@ Dataset to_undirected(Dataset data) {
   if (both_ways.num_edges() > given) data.x = detail::features_with_graph(data, both_ways);
   data.graph = both_ways;
   data.preprocessing.undirected = true;
-  if (data.graph.num_edges() == given || (!data.edge_weight.defined() && !data.edge_attr.defined()))
-    return data;
-  const Tensor origins = origins_of_reverses(data.graph, given);
-  for (Tensor* values : {&data.edge_weight, &data.edge_attr}) {
-    if (values->defined()) *values = values->rows(origins);
-  }
+  if (data.graph.num_edges() > given && detail::has_edge_values(data))
+    detail::take_edge_values(data, origins_of_reverses(data.graph, given));
   return data;
 }
 
 Dataset random_split(Dataset data, const std::array<double, 3>& shares, uint64_t seed) {
-  const auto [train, val, test] = shares;
-  if (!(train > 0 && val >= 0 && test >= 0 && train + val + test <= 1 + 1e-9)) {
-    fail(
-        "the shares of a split must add up to at most 1, with some for training, but are {}, {} "
-        "and {}",
-        train, val, test);
-  }
+  check_shares(shares);
   SplitRows parts;
   for (const auto& [stratum, nodes] : strata_of(data, seed)) {
     double share = 0;
@@ -106,6 +107,20 @@ Dataset random_split(Dataset data, const std::array<double, 3>& shares, uint64_t
   set_split(data, std::move(parts));
   data.preprocessing.split = shares;
   data.preprocessing.split_seed = seed;
+  return data;
+}
+
+Dataset time_split(Dataset data, const std::array<double, 3>& shares) {
+  check_shares(shares);
+  if (!data.is_timed() || !data.y.defined())
+    fail("cannot split {} by time: it has no nodes with labels and times", data.name);
+  const Tensor rows = mask_to_index(detail::is_labelled(data.y));
+  const Tensor times = data.node_time.rows(rows);
+  require(eq(times, times), rows, "node {value} has a label, and no time to be split by");
+  const Tensor parts = detail::parts_by_time(times, times, shares);
+  int part = 0;
+  for (Tensor* split : {&data.train, &data.val, &data.test}) *split = rows.rows(eq(parts, part++));
+  data.preprocessing.split = shares;
   return data;
 }
 

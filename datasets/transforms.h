@@ -21,6 +21,10 @@ Dataset to_undirected(Dataset data);
 Dataset random_split(Dataset data, const std::array<double, 3>& shares = {0.6, 0.2, 0.2},
                      uint64_t seed = 0);
 
+/// The same by Dataset::node_time: the earliest nodes are for training. Those of one time stay
+/// together, so the shares are met only as nearly as that allows.
+Dataset time_split(Dataset data, const std::array<double, 3>& shares = {0.6, 0.2, 0.2});
+
 /// Deals them into equal folds, class by class. Fold `fold` is for testing, the next for
 /// validation, and the rest for training.
 Dataset fold_split(Dataset data, int64_t folds, int64_t fold, uint64_t seed = 0);

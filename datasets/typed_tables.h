@@ -26,6 +26,9 @@ std::pair<int64_t, int64_t> nodes_of_type(const Dataset& data, const std::string
 
 namespace detail {
 
+/// As nodes_of_type(), for the type that has the labels; or if there is none, all the nodes.
+std::pair<int64_t, int64_t> labelled_type_or_all(const Dataset& data);
+
 inline bool is_typed(const Dataset& data) {
   return data.preprocessing.encoding && !data.preprocessing.encoding->node_types.empty();
 }

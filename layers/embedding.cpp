@@ -1,3 +1,4 @@
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/primitives/primitives.h>
@@ -8,7 +9,7 @@
 namespace edgefuse {
 
 Embedding::Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options)
-    : padding_(options.padding_idx) {
+    : padding_(options.padding_idx), sparse_(options.sparse) {
   const Tensor rows = randn({detail::at_least(1, num_embeddings, "Embedding: num_embeddings"),
                              detail::at_least(1, embedding_dim, "Embedding: embedding_dim")});
   if (padding_) {
@@ -18,6 +19,7 @@ Embedding::Embedding(int64_t num_embeddings, int64_t embedding_dim, const Embedd
     rows.select(0, *padding_).assign(zeros({}));
   }
   weight_ = parameter("weight", rows);
+  if (sparse_) detail::allow_sparse_grad(weight_);
 }
 
 Tensor Embedding::forward(const Tensor& index) {
@@ -26,8 +28,8 @@ Tensor Embedding::forward(const Tensor& index) {
     shape.emplace_back(weight_.size(1));
     return detail::reshaped(forward(index.flatten()), shape);
   }
-  const Tensor rows = gather(
-      weight_, Relation(index, weight_.size(0), "Embedding: the index at position {position}"));
+  const Relation wanted(index, weight_.size(0), "Embedding: the index at position {position}");
+  const Tensor rows = sparse_ ? detail::lookup(weight_, wanted) : gather(weight_, wanted);
   return padding_ ? where(eq(index, *padding_).unsqueeze(1), rows.detach(), rows) : rows;
 }
 

@@ -9,6 +9,9 @@ namespace edgefuse {
 struct EmbeddingOptions {
   /// A row that begins as zeros, and takes no gradient.
   std::optional<int64_t> padding_idx;
+  /// A step then updates only the rows that it read, in time that does not grow with the table. A
+  /// compiled function must call zero_grad(), backward() and step() itself.
+  bool sparse = false;
 };
 
 /// A learned row for each integer in [0, num_embeddings). The result has one more dimension.
@@ -22,6 +25,7 @@ class Embedding : public Module {
 
  private:
   std::optional<int64_t> padding_;
+  bool sparse_;
   Tensor weight_;
 };
 

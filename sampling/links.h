@@ -29,7 +29,8 @@ inline constexpr std::array kLinkShares{0.85, 0.05, 0.1};
 /// Makes `data` a Task::Link. Its linked pairs are dealt out for training, validation and testing
 /// in these shares, each part with as many pairs that no edge joins, or with fewer if the graph is
 /// nearly complete. Those held out all differ, and none is trained on. Only the training pairs'
-/// edges stay in its graph.
+/// edges stay in its graph. Dataset::edge_split, or else edge_time, decides in the place of chance;
+/// a pair then belongs to the part of its earliest edge, and no edge of a later part stays.
 Dataset link_task(const Dataset& data, const std::array<double, 3>& shares = kLinkShares,
                   uint64_t seed = 0);
 
@@ -46,7 +47,8 @@ struct LinkBatch : NeighborBatch {
   Tensor labels;
 };
 
-/// Samples around both ends of every pair. The pairs' own edges may be among those drawn.
+/// Samples around both ends of every pair, and draws none of the pairs' own edges. In a compiled
+/// function, give the sampler Seeds::partners instead.
 LinkBatch sample_links(const NeighborSampler& sampler, const Tensor& positives,
                        const Tensor& negatives, uint64_t batch = 0);
 

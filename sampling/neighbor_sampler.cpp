@@ -4,16 +4,16 @@
 namespace edgefuse {
 
 NeighborSampler::NeighborSampler(const Graph& graph, const NeighborOptions& options)
-    : neighborhoods_(std::make_shared<detail::Neighborhoods>(
-          detail::SamplePlan{std::make_shared<detail::SortedEdges>(graph, options.weights),
-                             options.fanout, options.replace},
-          options.seed)) {}
+    : neighborhoods_(std::make_shared<detail::Neighborhoods>(detail::plan_for(graph, options),
+                                                             options.seed)) {}
 
-NeighborBatch NeighborSampler::sample(const Tensor& seeds) const {
-  return neighborhoods_->sample(seeds, std::nullopt);
-}
+NeighborBatch NeighborSampler::sample(const Tensor& seeds) const { return sample(Seeds{seeds}); }
 
 NeighborBatch NeighborSampler::sample(const Tensor& seeds, uint64_t batch) const {
+  return sample(Seeds{seeds}, batch);
+}
+
+NeighborBatch NeighborSampler::sample(const Seeds& seeds, std::optional<uint64_t> batch) const {
   return neighborhoods_->sample(seeds, batch);
 }
 

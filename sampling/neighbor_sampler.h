@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <edgefuse/sampling/subgraph.h>
@@ -21,6 +22,22 @@ struct NeighborOptions {
   /// [edges]: an edge's chance is in proportion to its weight, and one of 0 is never drawn.
   Tensor weights;
   uint64_t seed = 0;  ///< Samplers with different ones draw differently for one batch number.
+
+  /// With either, [edges] or [nodes], it samples by time: a seed gets no edge or node that is later
+  /// than itself, at any hop. NaN is no time, and no limit. They are compared as float64.
+  Tensor edge_times, node_times;
+  /// By time: takes each node's latest edges, and draws nothing.
+  bool latest = false;
+};
+
+/// What to sample around. Only `nodes` must be given.
+struct Seeds {
+  Tensor nodes;
+  /// Makes each seed one of a pair, as for link prediction. No edge between the two ends of any of
+  /// the pairs is then drawn, whichever way it points.
+  Tensor partners;
+  /// For a sampler by time, in the place of the nodes' own. Pairs must have them.
+  Tensor times;
 };
 
 /// Nodes and edges go hop by hop, the seeds first.
@@ -30,6 +47,10 @@ struct NeighborBatch : Subgraph {
   /// How many each hop added; the nodes' counts begin with that of the distinct seeds. In a
   /// compiled function these are empty.
   std::vector<int64_t> nodes_by_hop, edges_by_hop;
+  Tensor partners;  ///< As `seeds`, for any Seeds::partners.
+  /// By time, each seed grows a tree of its own, in which a node may recur. This gives each node's
+  /// seed, by its position. Int32.
+  Tensor trees;
 };
 
 /// Multi-hop neighbour sampling (Hamilton, Ying and Leskovec, 2017), on the graph's device; both
@@ -45,6 +66,8 @@ class NeighborSampler {
   NeighborBatch sample(const Tensor& seeds) const;
   /// The same seeds and `batch` number always give the same result.
   NeighborBatch sample(const Tensor& seeds, uint64_t batch) const;
+  /// Either of those, for pairs or with times.
+  NeighborBatch sample(const Seeds& seeds, std::optional<uint64_t> batch = {}) const;
 
  private:
   std::shared_ptr<const detail::Neighborhoods> neighborhoods_;

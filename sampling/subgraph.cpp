@@ -59,7 +59,9 @@ Dataset select(const Dataset& data, const Subgraph& part) {
           .task = is_link ? Dataset().task : data.task,
           .edge_weight = rows_of(data.edge_weight, part.edges),
           .edge_attr = rows_of(data.edge_attr, part.edges),
-          .class_names = data.class_names};
+          .class_names = data.class_names,
+          .node_time = rows_of(data.node_time, part.nodes),
+          .edge_time = rows_of(data.edge_time, part.edges)};
 }
 
 }  // namespace edgefuse

@@ -18,6 +18,7 @@
 #include <edgefuse/train/checkpoint/resume.h>
 #include <edgefuse/train/checkpoint/snapshot.h>
 #include <edgefuse/train/epochs/epochs.h>
+#include <edgefuse/train/epochs/sampled_outputs.h>
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/job/team.h>
 #include <edgefuse/train/optim/scheduler.h>
@@ -195,7 +196,9 @@ class detail::RepeatedFit::Run {
     // The rate that a schedule starts from may have been set since the optimiser was built.
     if (scheduler_.is_active()) run_.settings["lr"] = fmt::to_string(first_lr_);
     if (resumed_) resume(*resumed_);
-    detail::attach_metadata(model_, {data_.task, data_.class_names, data_.preprocessing});
+    run_.preprocessing = data_.preprocessing;
+    if (data_.is_timed()) run_.preprocessing.fanout = options_.fanout;
+    detail::attach_metadata(model_, {data_.task, data_.class_names, run_.preprocessing});
     team_.check_alike(to_string(data_.device()),
                       "their device: each needs a GPU of its own, or all the CPU");
     team_.check_alike(run_.progress.data_checksum, "their data");
@@ -350,7 +353,9 @@ detail::RepeatedFit::RepeatedFit(Module& model, Optimizer& optimizer, const Data
       optimizer_(optimizer),
       data_(data),
       options_(options),
-      objective_(checked_objective(model, optimizer, data, options)) {}
+      objective_(checked_objective(model, optimizer, data, options)) {
+  if (data.is_timed() && options.fanout.empty()) options_.fanout = fanout_by_time(model, data);
+}
 
 FitResult detail::RepeatedFit::run(const std::optional<Checkpoint>& resumed) {
   return Run(*this, resumed).run();

@@ -36,10 +36,11 @@ struct FitOptions {
   int64_t hits_k = 50;
   CompileOptions compile;  ///< For training and evaluation alike.
 
-  /// If not empty, an epoch is a step for each batch of training nodes, on a sample around it: for
-  /// each layer, so many in-edges of a node, or -1 for all.
+  /// If not empty, an epoch is a step for each batch of training nodes or pairs, on a sample around
+  /// it: for each layer, so many in-edges of a node, or -1 for all. Timed data is always sampled,
+  /// and by default gets each node's latest 10.
   std::vector<int64_t> fanout;
-  /// Training nodes over all processes; or with labels for whole graphs, graphs.
+  /// Training nodes or pairs over all processes; or with labels for whole graphs, graphs.
   int64_t batch_size = 1024;
   /// Processes that share out each batch. All must call fit() alike; rank 0 writes the checkpoint.
   const Job* job = nullptr;
@@ -104,7 +105,7 @@ FitResult fit(Module& model, Optimizer& optimizer, const Dataset& data,
 Tensor train_step(Module& model, Optimizer& optimizer, const Dataset& data);
 
 /// The outputs for all nodes, graphs or pairs, in evaluation mode and with no history. The model
-/// is left in the mode that it had.
+/// is left in the mode that it had. In timed data, a node sees only what came before it.
 Tensor predict(Module& model, const Dataset& data);
 
 /// Class weights by which each class counts alike among the training nodes; or in a multi-label

@@ -9,7 +9,7 @@ namespace edgefuse::detail {
 /// between. Where its epochs allow that, what the first call compiled serves them all.
 class RepeatedFit {
  public:
-  /// All must outlive it. The options must not change.
+  /// All but the options must outlive it.
   RepeatedFit(Module& model, Optimizer& optimizer, const Dataset& data, const FitOptions& options);
 
   FitResult run(const std::optional<Checkpoint>& resumed = {});
@@ -23,7 +23,7 @@ class RepeatedFit {
   Module& model_;
   Optimizer& optimizer_;
   const Dataset& data_;
-  const FitOptions& options_;
+  FitOptions options_;
   Objective objective_;
   std::optional<DeviceHistory> history_;
   std::unique_ptr<Epochs> epochs_;

@@ -104,6 +104,7 @@ struct TrainedFlags {
   std::string pairs, logits, embeddings, attention;
   std::optional<int64_t> top_k;
   std::optional<double> threshold;
+  bool with_labels = false;
   std::string kernels;
   bool edge_weights = false;
   std::string sample;

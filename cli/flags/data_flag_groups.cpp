@@ -19,7 +19,10 @@ void add_table_flags(CLI::App& app, DataFlags& data) {
   add_column("--weight", columns.weight,
              "Of the edges (default: weight; with no header, the third), or none");
   add_column("--split", columns.split,
-             "Holds train, val or test (default: any that does), or none");
+             "Holds train, val or test (default: any that does), or none; of masks, which");
+  add_column("--time", columns.time, "Of each table's rows: splits by time, and hides the future")
+      ->delimiter(',');
+  add_column("--graph", columns.graph, "Of many graphs, each row's (default: graph_id), or none");
   add_column("--features", columns.features, "Of the nodes (default: all others), or none")
       ->delimiter(',');
   add_column("--edge-features", columns.edge_features, "The same for edges")->delimiter(',');

@@ -28,6 +28,15 @@ void warn_of_other_encoding(const LoadOptions& asked, const LoadOptions& trained
   }
 }
 
+// Training on labels would pass over these without a word.
+void refuse_unused_columns(const Dataset& data, const TableOptions& asked) {
+  if (!data.labels().defined()) return;
+  if (data.edge_split.defined())
+    fail("a column splits the edges, which is for --task link: leave it out with --ignore");
+  if (!asked.time.empty() && asked.time.front() != "none" && !data.is_timed())
+    fail("--time names no column of the table that has the labels, so there is nothing to go by");
+}
+
 /// The type in TYPE=FILE, or "" for a plain file, and the file. A file's own name may have a '='.
 std::pair<std::string, std::string> type_and_file(const std::string& word) {
   const size_t sign = word.find('=');
@@ -141,9 +150,17 @@ Dataset DataFlags::load(const LoadOptions& usual) const {
 Dataset DataFlags::load_to_train(const LoadOptions& usual, bool needs_split) const {
   Dataset data = read(usual);
   const LoadOptions asked = over(usual);
-  if (asked.task == Task::Link)
+  if (asked.task == Task::Link) {
+    if (data.node_time.defined() && !data.edge_time.defined())
+      fail("links are split by the edges' times, and --time names only the nodes'");
+    if (data.edge_split.defined() && !split.empty())
+      detail::warn("--split-shares have no effect: a column splits the edges");
     return link_task(data, split.empty() && usual.task != Task::Link ? kLinkShares : asked.split,
                      asked.split_seed);
+  }
+  refuse_unused_columns(data, asked.columns);
+  if (!needs_split && data.is_timed())
+    fail("--folds would train on the future: give --time none, or leave them out");
   if (!needs_split || !data.labels().defined()) return data;
   if (data.train.numel() + data.val.numel() + data.test.numel() > 0) {
     // Loading only warns of this in a graph file of version 1.

@@ -84,8 +84,9 @@ void add_train_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--top-k", flags.top_k,
                  "With users and items, the K of recall and NDCG (default: 20)")
       ->check(range(1));
-  add_batch_flags(app, arguments,
-                  "Graphs a step (default: 128); with --fanout, training nodes (default: 1024)");
+  add_batch_flags(
+      app, arguments,
+      "Graphs a step (default: 128); with --fanout, training nodes or pairs (default: 1024)");
   add_case_flags(app, arguments);
 }
 
@@ -124,6 +125,7 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
   app.add_option("--threshold", flags.threshold,
                  "Of two classes, the second's least probability (default: 0.5)")
       ->check(range(0, 1));
+  app.add_flag("--with-labels", flags.with_labels, "Add each row's true label, and its split");
   app.add_option("--logits", flags.logits, "The model's outputs: .npy or .csv")->type_name("FILE");
   app.add_option("--embeddings", flags.embeddings, "The last layer's inputs: .npy or .csv")
       ->type_name("FILE");
@@ -131,7 +133,7 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE.csv");
   add_batch_flags(app, arguments, "Go layer by layer, so many nodes at a time, to spare memory");
   app.get_option("--batch-size")->excludes("--attention", "--kernels");
-  app.get_option("--top-k")->excludes("--logits", "--threshold");
+  app.get_option("--top-k")->excludes("--logits", "--threshold", "--with-labels");
   add_case_flags(app, arguments);
 }
 

@@ -94,14 +94,21 @@ bool write_in_place(const Dataflow& flow, const Update& update, const std::vecto
   const Value value = strip_reshapes(flow, update.value);
   const auto writer = std::ranges::find_if(
       launches, [&](const Launch& launch) { return contains(launch.writes, value); });
-  if (writer == launches.end() || !writer->body) return false;
+  if (writer == launches.end() || !(writer->body || flow[value].is(prim::kPutRows))) return false;
+  // put_rows touches no element but those that it replaces.
+  const auto may_write_over = [&](Value old) {
+    return writer->body
+               ? may_overwrite(*writer->body, old, value)
+               : std::ranges::count(writer->reads, old) == 1 && writer->reads.back() == old;
+  };
   const auto number = static_cast<int>(writer - launches.begin());
+  const Source* table = writer->body ? nullptr : flow.source_of(writer->reads.back());
+  if (!writer->body && table != &flow.sources[update.source]) return false;
   std::set<int> readers;
   for (int i = 0; i < std::ssize(launches); ++i) {
     for (const Value read : launches[i].reads) {
       if (!flow[read].is(ir::kInput) || flow[read].attributes.source != update.source) continue;
-      if (i == number ? !may_overwrite(*writer->body, read, value)
-                      : runs_after(groups, i, number)) {
+      if (i == number ? !may_write_over(read) : runs_after(groups, i, number)) {
         return false;
       }
       if (i != number) readers.insert(i);

@@ -19,7 +19,8 @@ Dataflow own_outputs(const Dataflow& flow) {
   const auto own = [&](Value& output, bool must_be_fused) {
     const Value root = strip_reshapes(flow, output);
     if (flow[root].is(ir::kInput) || flow[root].is(prim::kCount) || stages[root] != Stage::Call ||
-        (must_be_fused && flow[root].kind() == Kind::Library) || !taken.insert(root).second) {
+        (must_be_fused && flow[root].kind() == Kind::Library && !flow[root].is(prim::kPutRows)) ||
+        !taken.insert(root).second) {
       output = builder.value_of(builder.handle(output).clone());
     }
   };

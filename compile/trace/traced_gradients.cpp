@@ -168,6 +168,11 @@ Tensor FunctionTracer::grad_of(const Tensor& tensor) {
   if (!leaf.grad_known && leaf.outside.defined()) {
     const bool has_one = leaf.outside.impl().grad.defined();
     trace_.gradients_read.emplace_back(leaf.source, has_one);
+    if (has_one && type_of(leaf.outside.impl().grad) != type_of(tensor)) {
+      fail(
+          "a compiled function cannot take over the gradient of a sparse embedding: call "
+          "zero_grad(), backward() and step() inside it, or all outside");
+    }
     if (has_one) {
       leaf.grad = builder_.handle(
           builder_.add_source({Source::Role::Gradient, leaf.source}, type_of(tensor)));
@@ -225,9 +230,17 @@ void FunctionTracer::add_backward_pass(const std::vector<int>& results) {
 void FunctionTracer::keep_differentiable(const std::vector<Tensor>& returned) {
   std::vector<int> differentiable;
   for (int i = 0; i < std::ssize(returned); ++i) {
-    if (!returned[i].requires_grad() || outside_leaves({i}).empty()) continue;
+    if (!returned[i].requires_grad()) continue;
     const std::vector<bool> history = history_of({flow_.results[i]});
     const bool is_spent = std::ranges::any_of(spent_, [&](Value value) { return history[value]; });
+    for (const size_t leaf : leaves_reached({flow_.results[i]})) {
+      if (is_spent || leaves_[leaf].source >= 0 || !leaves_[leaf].handle.impl().lookup) continue;
+      fail(
+          "a compiled function that reads a sparse embedding cannot be differentiated from "
+          "outside: "
+          "call backward() inside it, or use NoGrad");
+    }
+    if (outside_leaves({i}).empty()) continue;
     (is_spent ? trace_.spent.results : differentiable).push_back(i);
   }
   for (const Leaf* leaf : outside_leaves(trace_.spent.results))

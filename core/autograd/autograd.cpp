@@ -1,6 +1,7 @@
 #include <utility>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/autograd/tape.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
@@ -31,12 +32,30 @@ std::vector<Tensor> gradients(const Tensor& output, const std::vector<Tensor>& i
   return detail::tape_gradients(output, inputs, create_graph);
 }
 
-void set_grad(const Tensor& leaf, const Tensor& gradient) {
-  if (auto* tracer = active_tracer()) {
-    tracer->set_grad(leaf, gradient);
-  } else {
-    leaf.impl().grad = gradient;
+// A sparse table's comes through the rows that were looked up in it.
+std::vector<Tensor> gradients_with_tables(const Tensor& output, const std::vector<Tensor>& inputs,
+                                          bool create_graph) {
+  std::vector<Tensor> all = inputs;
+  std::vector<size_t> tables;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].impl().sparse_holders) continue;
+    for (const Tensor& leaf : detail::leaves_of(output)) {
+      if (!leaf.impl().lookup || !detail::same_handle(leaf.impl().lookup->table, inputs[i]))
+        continue;
+      all.push_back(leaf);
+      tables.push_back(i);
+    }
   }
+  std::vector<Tensor> results = gradients(output, all, create_graph);
+  for (size_t i = inputs.size(); i < all.size(); ++i) {
+    if (!results[i].defined()) continue;
+    const auto& [table, rows] = *all[i].impl().lookup;
+    const Tensor part = detail::to_dense({rows, results[i]}, table);
+    Tensor& total = results[tables[i - inputs.size()]];
+    total = total.defined() ? total + part : part;
+  }
+  results.resize(inputs.size());
+  return results;
 }
 
 }  // namespace
@@ -62,7 +81,7 @@ std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs
     }
     inputs[i].impl().is_input_of_grad = true;
   }
-  std::vector<Tensor> results = gradients(output, inputs, options.create_graph);
+  std::vector<Tensor> results = gradients_with_tables(output, inputs, options.create_graph);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!results[i].defined()) results[i] = full_like(inputs[i], 0);
   }
@@ -75,19 +94,22 @@ void Tensor::backward() const {
   const std::vector<Tensor> results = gradients(*this, leaves, false);
   const NoGrad no_grad;
   for (size_t i = 0; i < leaves.size(); ++i) {
-    if (!results[i].defined()) continue;
-    const Tensor earlier = leaves[i].grad();
-    // A copy, since one gradient may have reached several leaves.
-    set_grad(leaves[i], earlier.defined() ? earlier + results[i] : results[i].clone());
+    if (results[i].defined()) detail::add_grad(leaves[i], results[i]);
   }
 }
 
 Tensor Tensor::grad() const {
-  auto* tracer = active_tracer();
-  return tracer != nullptr ? tracer->grad_of(*this) : impl().grad;
+  const detail::SparseGrad sparse = detail::sparse_grad(*this);
+  if (!sparse.rows.defined()) return detail::own_grad(*this);
+  Tensor copy = detail::to_dense(sparse, *this);
+  if (copy.impl().storage) copy.impl().storage->read_only = true;  // A write would be lost.
+  return copy;
 }
 
-void Tensor::clear_grad() const { set_grad(*this, {}); }
+void Tensor::clear_grad() const {
+  detail::set_own_grad(*this, {});
+  detail::set_sparse_grad(*this, {});
+}
 
 bool Tensor::requires_grad() const { return impl().requires_grad; }
 

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <utility>
 
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/autograd/tape.h>
 #include <edgefuse/core/autograd/undo_writes.h>
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/tracing/tracer.h>
 
@@ -35,6 +37,11 @@ Tensor recompute(const Function& function, const Tensors& inputs) {
   if (!first_run.made(recorded)) return recorded;
   // The history shows what needs a gradient, a layer's parameters too. One node then replaces it.
   const Tensors sources = first_run.inputs_of(recorded);
+  for (const Tensor& source : sources) {
+    const auto is_it = [&](const Tensor& input) { return detail::same_handle(input, source); };
+    if (source.impl().lookup && std::ranges::none_of(inputs, is_it))
+      fail("recompute: look up the rows of a sparse embedding outside, and give them as an input");
+  }
   Tensor result = detail::alias(recorded);
   const auto node = detail::record_node("recompute", sources, {result});
   node->watch(inputs);

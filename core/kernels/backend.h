@@ -46,6 +46,16 @@ struct RandomArgs {
   void* out = nullptr;
 };
 
+/// Row i of `values` goes to the row `rows[i]` of the table, unless that is negative.
+struct PutRowsArgs {
+  DType dtype{};
+  Count count;
+  int64_t width = 0;
+  const int32_t* rows = nullptr;
+  const void* values = nullptr;
+  void* table = nullptr;
+};
+
 /// One step of Adam on one parameter, in place. The last three are single numbers.
 struct AdamArgs {
   DType dtype{};
@@ -195,6 +205,7 @@ class Backend {
   virtual void adam(const AdamArgs& args) = 0;
   virtual void reduce(const ReduceArgs& args) = 0;
   virtual void gather(const RowArgs& args) = 0;
+  virtual void put_rows(const PutRowsArgs& args) = 0;
   virtual void segment_reduce(const RowArgs& args) = 0;
   /// out[t] = the sum over t's edges of other[edge] * x[source].
   virtual void aggregate(const EdgeArgs& args) = 0;

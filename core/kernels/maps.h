@@ -144,6 +144,18 @@ struct Gather {
   RowArgs args;
 };
 
+template <class T>
+struct PutRows {
+  EF_INLINE void operator()(int64_t i) const {
+    const int64_t row = i / args.width;
+    if (row >= args.count.get() || args.rows[row] < 0) return;
+    static_cast<T*>(args.table)[args.rows[row] * args.width + i % args.width] =
+        static_cast<const T*>(args.values)[i];
+  }
+
+  PutRowsArgs args;
+};
+
 /// Records the failure of a check, unless an earlier one stands.
 EF_INLINE void raise_if_failed(const CheckArgs& args, Fault& fault) {
   const int64_t position = *args.position;

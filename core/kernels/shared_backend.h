@@ -52,6 +52,12 @@ class SharedBackend : public Backend {
     });
   }
 
+  void put_rows(const PutRowsArgs& args) override {
+    visit<TypeFamily::Floats>(args.dtype, [&]<class T>(T) {
+      each(maps::PutRows<T>{args}, args.count.most * args.width, 1);
+    });
+  }
+
   void reduce(const ReduceArgs& args) override {
     reduce_with<folds::Reduce>(args, args.outer * args.chunks, args.inner, args.chunk);
   }

@@ -164,7 +164,9 @@ void Module::convert(const std::function<Tensor(const Tensor&)>& conversion) con
     for (const auto& [name, tensor] : collect(tensors)) {
       detail::TensorImpl converted = conversion(tensor).impl();
       converted.requires_grad = tensor.requires_grad();
-      converted.grad = tensor.grad().defined() ? conversion(tensor.grad()) : Tensor();
+      converted.grad = tensor.grad().defined() ? conversion(tensor.grad().clone()) : Tensor();
+      converted.sparse_holders = tensor.impl().sparse_holders;
+      tensor.clear_grad();
       tensor.impl() = std::move(converted);
     }
   }

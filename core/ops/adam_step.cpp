@@ -9,10 +9,9 @@
 namespace edgefuse::detail {
 namespace {
 
-void in_plain_ops(const Tensor& parameter, const Tensor& first, const Tensor& second,
-                  const AdamStep& step) {
-  const Tensor gradient =
-      step.weight_decay == 0 ? parameter.grad() : parameter.grad() + step.weight_decay * parameter;
+void in_plain_ops(const Tensor& parameter, const Tensor& grad, const Tensor& first,
+                  const Tensor& second, const AdamStep& step) {
+  const Tensor gradient = step.weight_decay == 0 ? grad : grad + step.weight_decay * parameter;
   first.assign(step.beta1 * first + (1 - step.beta1) * gradient);
   second.assign(step.beta2 * second + (1 - step.beta2) * gradient * gradient);
   const Tensor kept = step.shrinkage.defined() ? parameter * step.shrinkage : parameter;
@@ -22,13 +21,13 @@ void in_plain_ops(const Tensor& parameter, const Tensor& first, const Tensor& se
 
 }  // namespace
 
-void adam_step(const Tensor& parameter, const Tensor& first, const Tensor& second,
-               const AdamStep& step) {
+void adam_step(const Tensor& parameter, const Tensor& grad, const Tensor& first,
+               const Tensor& second, const AdamStep& step) {
   if (active_recorder() != nullptr || !is_contiguous(parameter) || parameter.numel() == 0 ||
-      parameter.impl().storage->read_only || type_of(parameter.grad()) != type_of(parameter))
-    return in_plain_ops(parameter, first, second, step);
+      parameter.impl().storage->read_only || type_of(grad) != type_of(parameter))
+    return in_plain_ops(parameter, grad, first, second, step);
 
-  const Tensor gradient = packed(parameter.grad());
+  const Tensor gradient = packed(grad);
   Span span;
   if (profiling())
     span.begin({.kind = EventKind::Op,

@@ -14,7 +14,7 @@ struct AdamStep {
 
 /// Updates a parameter and its moments from its gradient. A trace sees plain ops. Eager mode takes
 /// one kernel for them all, as PyTorch's fused Adam does: they would be half of a step's launches.
-void adam_step(const Tensor& parameter, const Tensor& first, const Tensor& second,
-               const AdamStep& step);
+void adam_step(const Tensor& parameter, const Tensor& grad, const Tensor& first,
+               const Tensor& second, const AdamStep& step);
 
 }  // namespace edgefuse::detail

@@ -33,6 +33,9 @@ extern const Primitive kSegmentSoftmax;  ///< x, index; segments
 extern const Primitive kAggregate;       ///< x, weight, sources, targets; segments
 extern const Primitive kEdgeDot;         ///< x, target values, sources, targets
 
+/// rows, values, a table of floats. The table with those rows replaced; a row of −1 is passed over.
+extern const Primitive kPutRows;
+
 extern const Primitive kScan;     ///< x; dim, reverses. See ScanArgs.
 extern const Primitive kSort;     ///< keys; dim, reverses. See SortArgs.
 extern const Primitive kSearch;   ///< keys, values; right. See SearchArgs.
@@ -66,6 +69,9 @@ void run_pointwise(ScalarFn function, const Inputs& operands, const Tensor& out)
 
 /// Copies, converting and broadcasting, without apply(): nothing is recorded or traced.
 void copy_into(const Tensor& out, const Tensor& value);
+
+/// Assigns kPutRows to the table, in time that does not grow with it. No row may come twice.
+void put_rows(const Tensor& table, const Tensor& rows, const Tensor& values);
 
 /// `tensor` if it is contiguous, else such a copy of it.
 Tensor packed(const Tensor& tensor);

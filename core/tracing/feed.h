@@ -25,6 +25,7 @@ class Feed {
   struct Output {
     int rows = -1;  ///< Which count; or -1 for as many as the first input has.
     Leads leads = Leads::Elsewhere;
+    int nesting = 0;  ///< Of the nodes that it leads to.
   };
 
   /// A set of rows, with the count of each level. The last level is all of them.
@@ -62,7 +63,7 @@ class Feed {
 
   std::string name;
   std::vector<Output> outputs;
-  /// The nodes', and then each set of edges', all with as many levels.
+  /// One for each set of nodes or edges, all with as many levels.
   std::vector<Nesting> nestings;
 };
 

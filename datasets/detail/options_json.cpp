@@ -134,6 +134,9 @@ std::string to_json_text(const LoadOptions& options) {
   if (options.has_two_sides) json["has_two_sides"] = true;
   if (options.add_degrees) json["add_degrees"] = true;
   if (!options.reverse_relations) json["reverse_relations"] = false;
+  if (!options.fanout.empty()) json["fanout"] = options.fanout;
+  if (!options.columns.time.empty()) json["time"] = options.columns.time;
+  if (!options.columns.graph.empty()) json["graph"] = options.columns.graph;
   if (options.known_ids) json["known_ids"] = *options.known_ids;
   if (options.encoding) json["encoding"] = json_of_encoding(*options.encoding);
   if (options.columns.node_header) json["node_header"] = *options.columns.node_header;
@@ -165,6 +168,9 @@ LoadOptions load_options_from(const std::string& json) try {
   read_if_there(object, "has_two_sides", options.has_two_sides);
   read_if_there(object, "add_degrees", options.add_degrees);
   read_if_there(object, "reverse_relations", options.reverse_relations);
+  read_if_there(object, "fanout", options.fanout);
+  read_if_there(object, "time", options.columns.time);
+  read_if_there(object, "graph", options.columns.graph);
   read_if_there(object, "node_header", options.columns.node_header);
   read_if_there(object, "edge_header", options.columns.edge_header);
   options.columns.decimal = object.value("decimal", std::string())[0];

@@ -6,6 +6,7 @@
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/tables/column_names.h>
+#include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -25,6 +26,7 @@ class Reader {
     // Our own files hold Dataset::y itself, which is how version 1 read any labels.
     if (arrays.is_saved_dataset()) data_ = dataset_read_by({.version = 1});
     if (options.columns.split == "none") data_.preprocessing.columns.split = "none";
+    if (whole_number(options.columns.split)) chosen_split_ = options.columns.split;
   }
 
   Dataset run() {
@@ -57,10 +59,37 @@ class Reader {
     if (auto ids = read_names(arrays_.has("ids") ? "ids" : "node_names", nodes, nodes)) {
       data_.ids = std::make_shared<const std::vector<std::string>>(std::move(*ids));
     }
+    if (arrays_.is_saved_dataset()) read_own_arrays(nodes, edges);
     return data_;
   }
 
  private:
+  // Other files may mean anything by these names.
+  void read_own_arrays(int64_t nodes, int64_t edges) {
+    const auto as_vector = [](const Tensor& values, int64_t count, DType dtype) {
+      if (values.shape() != Shape{count})
+        fail("its shape is {}, but must be [{}]", to_string(values.shape()), count);
+      return values.to(dtype);
+    };
+    read("node_time", data_.node_time, as_vector, nodes, DType::Float64);
+    read("edge_time", data_.edge_time, as_vector, edges, DType::Float64);
+    read("edge_split", data_.edge_split, as_vector, edges, DType::Int64);
+    const int64_t graphs = data_.batch.num_graphs();
+    if (auto ids = read_names("graph_ids", graphs, graphs))
+      data_.graph_ids = std::make_shared<const std::vector<std::string>>(std::move(*ids));
+  }
+
+  // WikiCS and WebKB have a column for each of several splits.
+  Tensor one_split_of(const Tensor& mask) {
+    if (mask.dim() != 2 || mask.size(0) != labelled_rows(data_).second || mask.size(1) < 2)
+      return mask;
+    const int64_t number = whole_number(chosen_split_).value_or(0);
+    if (number < 1 || number > mask.size(1))
+      fail("it holds {0} splits: choose one with --split 1 to --split {0}", mask.size(1));
+    data_.preprocessing.columns.split = chosen_split_;
+    return mask.select(1, number - 1);
+  }
+
   template <class Part, class Interpret, class... Args>
   void read(const std::string& name, Part& part, const Interpret& interpret, const Args&... args) {
     if (arrays_.has(name))
@@ -81,7 +110,10 @@ class Reader {
   // From a mask, or from the rows' numbers.
   void read_split(std::initializer_list<std::string> parts, Tensor& split) {
     for (const std::string& part : parts) {
-      if (!split.defined()) read(part + "_mask", split, as_split, data_, labels_as_written_);
+      if (split.defined()) continue;
+      read(part + "_mask", split, [&](const Tensor& mask) {
+        return as_split(one_split_of(mask), data_, labels_as_written_);
+      });
       for (const std::string& name : {part + "_idx", "idx_" + part}) {
         if (split.defined() || data_.preprocessing.version == 1) continue;
         read(name, split, [&](const Tensor& rows) {
@@ -144,6 +176,7 @@ class Reader {
   ArraySet& arrays_;
   const std::string& file_;
   std::optional<Task> task_;
+  std::string chosen_split_;
   Dataset data_;
   Tensor labels_as_written_;
 };

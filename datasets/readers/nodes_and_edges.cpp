@@ -7,8 +7,11 @@
 #include <edgefuse/datasets/formats/matrix_market.h>
 #include <edgefuse/datasets/readers/array_values.h>
 #include <edgefuse/datasets/readers/readers.h>
+#include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/tables/edges/direction.h>
+#include <edgefuse/datasets/tables/graph_column.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
+#include <edgefuse/datasets/tables/time_column.h>
 #include <edgefuse/datasets/text/other_formats.h>
 #include <edgefuse/datasets/text/text_file.h>
 #include <edgefuse/datasets/transforms.h>
@@ -100,9 +103,9 @@ void read_label_file(const fs::path& path, GraphDraft& draft) {
                 *draft.nodes, draft.options.task, draft.data);
 }
 
-void refuse_node_columns(const TableOptions& columns) {
+void refuse_node_columns(const TableOptions& columns, bool edges_have_a_split) {
   std::vector<std::string> names = columns.features;
-  names.insert(names.end(), {columns.id, columns.split});
+  names.insert(names.end(), {columns.id, columns.graph, edges_have_a_split ? "" : columns.split});
   for (const std::string& name : names) {
     if (!name.empty() && name != "none")
       fail("there is no table of nodes (--nodes) to have the column {}", in_quotes(name));
@@ -116,6 +119,14 @@ void mark_as_just_read(LoadOptions& done) {
   done.id_features = IdFeatures::Never;
   done.split = LoadOptions().split;
   done.split_seed = 0;
+}
+
+Dataset with_usual_split(const Dataset& data, const LoadOptions& options) {
+  if (!data.labels().defined()) return data;
+  Dataset split = data.is_timed() ? time_split(data, options.split)
+                                  : random_split(data, options.split, options.split_seed);
+  split.preprocessing.split_seed = options.split_seed;
+  return split;
 }
 
 std::string read_table_text(const fs::path& path) {
@@ -154,8 +165,10 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   Dataset& data = draft.data;
   const bool has_node_table =
       !nodes.empty() && concerning(nodes, [&] { return read_nodes(nodes, draft); });
-  if (!has_node_table && !options.encoding) refuse_node_columns(options.columns);
   concerning(edges, [&] { read_edges(edges, draft, read_edge_table); });
+  if (!has_node_table && !options.encoding)
+    refuse_node_columns(options.columns, data.edge_split.defined());
+  check_times_compare(draft.time_columns);
   if (has_label_file) {
     concerning(label.front(), [&] { read_label_file(label.front(), draft); });
     data.preprocessing.columns.label = label;
@@ -163,13 +176,14 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
     fail("there is no table of nodes to have the column {}, and no file of that name",
          in_quotes(label.front()));
   }
-  for (const auto* names : {&options.columns.ignore, &options.columns.categorical}) {
-    for (const std::string& name : *names) {
-      if (!options.encoding && !draft.columns_met.contains(name))
+  for (const auto names : kChoicesForEitherTable) {
+    for (const std::string& name : options.columns.*names) {
+      if (!options.encoding && name != "none" && !draft.columns_met.contains(name))
         fail("neither table has the column {}", in_quotes(name));
     }
   }
 
+  make_set_of_graphs(draft);
   if (draft.ids)
     data.ids = std::make_shared<const std::vector<std::string>>(std::move(*draft.ids).take_names());
   draft.encoding.classes = data.class_names;
@@ -177,9 +191,7 @@ Dataset read_nodes_and_edges(const fs::path& nodes, const fs::path& edges,
   mark_as_just_read(data.preprocessing);
   if (!has_node_table && data.x.defined()) data.preprocessing.scale_features = false;
   if (!draft.undirected.empty()) data = with_reverses(data, draft.undirected);
-  return data.y.defined() && !draft.has_split
-             ? random_split(data, options.split, options.split_seed)
-             : data;
+  return draft.has_split ? data : with_usual_split(data, options);
 }
 
 }  // namespace edgefuse::detail

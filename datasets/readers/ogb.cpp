@@ -43,13 +43,6 @@ Tensor joined_edges(const Tensor& edges, const Tensor& edge_counts, const Tensor
   return edges + tensor(firsts).rows(graphs);
 }
 
-Tensor as_ogb_labels(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data) {
-  const auto has_a_fraction = [](double label) { return label > std::floor(label); };
-  if (!task && std::ranges::any_of(array.to_vector<double>(), has_a_fraction))
-    task = Task::Regression;
-  return concerning("its labels", [&] { return as_labels({array}, rows, task, data); });
-}
-
 /// [2, edges], with each graph's nodes numbered from 0.
 Tensor read_edge_list(const ogb::Folder& set, const Tensor& edge_counts) {
   Tensor edges = set.read(ogb::kEdgeList, DType::Int64);
@@ -100,10 +93,10 @@ void read_edge_values(const ogb::Folder& set, const ogb::Part& part,
 void read_labels_and_split(const ogb::Folder& set, std::optional<Task> task, Dataset& data) {
   Tensor labels = set.read(ogb::kNodeLabels, DType::Float32, data.graph.num_nodes());
   if (labels.defined()) {
-    data.y = as_ogb_labels(labels, data.graph.num_nodes(), task, data);
+    data.y = ogb::labels_from(labels, data.graph.num_nodes(), task, data);
   } else if (data.batch.defined() && set.has(ogb::kGraphLabels)) {
     labels = set.read(ogb::kGraphLabels, DType::Float32, data.batch.num_graphs());
-    data.graph_y = as_ogb_labels(labels, data.batch.num_graphs(), task, data);
+    data.graph_y = ogb::labels_from(labels, data.batch.num_graphs(), task, data);
   }
   const std::vector<fs::path> schemes = set.split_schemes();
   if (schemes.empty()) return;
@@ -119,10 +112,25 @@ void read_labels_and_split(const ogb::Folder& set, std::optional<Task> task, Dat
 
 }  // namespace
 
+Tensor ogb::labels_from(const Tensor& array, int64_t rows, std::optional<Task> task,
+                        Dataset& data) {
+  const auto has_a_fraction = [](double label) { return label > std::floor(label); };
+  if (!task && std::ranges::any_of(array.to_vector<double>(), has_a_fraction))
+    task = Task::Regression;
+  return concerning("its labels", [&] { return as_labels({array}, rows, task, data); });
+}
+
 std::vector<fs::path> ogb_files(const fs::path& folder) {
   const ogb::Folder set(folder);
-  if (!set.has(ogb::kNodeCounts)) return {};
   std::vector<fs::path> files;
+  if (set.has_several_node_types()) {
+    std::error_code ignored;
+    for (const fs::path& top : {set.raw(), set.root() / "split"}) {
+      for (const auto& entry : fs::recursive_directory_iterator(top, ignored))
+        files.push_back(entry.path());
+    }
+  }
+  if (!set.has(ogb::kNodeCounts)) return files;
   for (const ogb::Part& part :
        {ogb::kNodeCounts, ogb::kEdgeCounts, ogb::kEdgeList, ogb::kNodeFeatures, ogb::kEdgeFeatures,
         ogb::kEdgeWeights, ogb::kNodeLabels, ogb::kGraphLabels})
@@ -135,8 +143,7 @@ std::vector<fs::path> ogb_files(const fs::path& folder) {
 std::optional<Dataset> read_ogb(const fs::path& folder, const fs::path& given,
                                 const LoadOptions& options) {
   const ogb::Folder set(folder);
-  if (set.has_several_node_types())
-    fail("it has several types of node, which edgefuse does not support");
+  if (set.has_several_node_types()) return ogb::read_typed(set, options);
   const Tensor node_counts = set.read(ogb::kNodeCounts, DType::Int64);
   if (!node_counts.defined()) return std::nullopt;
 

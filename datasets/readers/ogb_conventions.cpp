@@ -12,6 +12,7 @@
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/detail/edge_values.h>
 #include <edgefuse/datasets/readers/ogb_folder.h>
 
 namespace edgefuse::detail::ogb {
@@ -77,16 +78,14 @@ void interleave_reverses(Dataset& data) {
   const EdgeList once = EdgeList::of(data.graph);
   EdgeList twice;
   std::vector<int64_t> origins;
-  const bool has_values = data.edge_weight.defined() || data.edge_attr.defined();
+  const bool has_values = has_edge_values(data);
   for (int64_t edge = 0; edge < std::ssize(once.sources); ++edge) {
     twice.add(once.sources[edge], once.targets[edge]);
     twice.add(once.targets[edge], once.sources[edge]);
     if (has_values) origins.insert(origins.end(), 2, edge);
   }
   data.graph = std::move(twice).into_graph(data.graph.num_nodes());
-  for (Tensor* values : {&data.edge_weight, &data.edge_attr}) {
-    if (values->defined()) *values = values->rows(tensor(origins));
-  }
+  take_edge_values(data, tensor(origins));
 }
 
 /// Whether `table` has a column of whole numbers for each of `categories`.

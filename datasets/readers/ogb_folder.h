@@ -35,6 +35,7 @@ class Folder {
   explicit Folder(const std::filesystem::path& folder);
 
   const std::filesystem::path& root() const { return root_; }
+  const std::filesystem::path& raw() const { return raw_; }
   bool has_several_node_types() const;
   bool is_archived(const Part& part) const;
   std::filesystem::path file(const Part& part) const;
@@ -53,6 +54,16 @@ class Folder {
 /// Applies them to `data`, which holds the files of `set` as they are. `given` is the path that the
 /// user gave for it, which may be that of a zip archive.
 void apply_conventions(const Folder& set, const std::filesystem::path& given, Dataset& data);
+
+// ogb.cpp
+
+/// As as_labels(), but fractions mean regression.
+Tensor labels_from(const Tensor& array, int64_t rows, std::optional<Task> task, Dataset& data);
+
+// ogb_typed.cpp
+
+/// A set with several types of nodes, as load_typed_graph() would give its tables.
+Dataset read_typed(const Folder& set, const LoadOptions& options);
 
 // ogb_split.cpp
 

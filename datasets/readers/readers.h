@@ -48,6 +48,8 @@ Dataset read_nodes_and_edges(const std::filesystem::path& nodes, const std::file
 Dataset read_typed_tables(const TypedTables& tables, const LoadOptions& options);
 /// Throws for an array, or for a format that is not read.
 std::string read_table_text(const std::filesystem::path& path);
+/// If the data has labels: split by time, or if it has none at random.
+Dataset with_usual_split(const Dataset& data, const LoadOptions& options);
 /// Resets the options that say what has been done to the data after reading it.
 void mark_as_just_read(LoadOptions& done);
 

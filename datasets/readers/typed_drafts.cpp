@@ -14,6 +14,7 @@
 #include <edgefuse/datasets/tables/edges/unknown_ends.h>
 #include <edgefuse/datasets/tables/nodes/labels.h>
 #include <edgefuse/datasets/tables/nodes/split_column.h>
+#include <edgefuse/datasets/tables/time_column.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -149,6 +150,7 @@ TypedDrafts::TypedDrafts(const TypedTables& tables, const LoadOptions& options)
   for (const auto& entry : tables.edges)
     concerning(entry.second, [&] { read_edges(entry.first, entry.second); });
   check_labels_and_columns();
+  check_times_compare(time_columns_);
 }
 
 LoadOptions TypedDrafts::options_for(const std::string& name, const std::string& text,
@@ -172,6 +174,9 @@ LoadOptions TypedDrafts::options_for(const std::string& name, const std::string&
     std::ranges::transform(names, names.begin(), as_its_column);
     std::erase(names, "");
   }
+  if (!columns.graph.empty() && columns.graph != "none")
+    fail("--graph is for one table of nodes and one of edges, with no types");
+  columns.graph = "none";
   if (model != nullptr ? !model->is_labelled
                        : columns.label.empty() && !options_.columns.label.empty())
     columns.label = {"none"};
@@ -194,6 +199,7 @@ void TypedDrafts::read_nodes(const std::string& type, const std::filesystem::pat
   nodes.draft.nodes_file = file;
   read_node_table(file, std::move(text), nodes.draft);
   nodes.is_labelled = model != nullptr ? model->is_labelled : nodes.draft.data.y.defined();
+  time_columns_.merge(nodes.draft.time_columns);
 }
 
 Endpoints TypedDrafts::read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft,
@@ -225,6 +231,14 @@ void TypedDrafts::read_edges(const EdgeType& type, const std::filesystem::path& 
   for (const std::string& name : options.columns.label) {
     if (const auto column = columns.claim(name, {}, "label")) labels.push_back(*column);
   }
+  // If no nodes have the labels, edges do, and a random split would show them their future.
+  const bool guesses_time =
+      options_.columns.time.empty() && !options_.columns.label.empty() &&
+      options_.columns.label.front() != "none" &&
+      std::ranges::none_of(types, [](const auto& entry) {
+        return entry.second.is_labelled && !entry.second.draft.nodes_file.empty();
+      });
+  const std::optional<int> time = claim_time(columns, options, &Encoding::edge_roles, guesses_time);
   std::vector<int64_t> rows(columns.table().rows());
   std::iota(rows.begin(), rows.end(), 0);
   const Endpoints ends = read_ends(type, columns, draft, rows);
@@ -234,8 +248,12 @@ void TypedDrafts::read_edges(const EdgeType& type, const std::filesystem::path& 
     draft.has_split = read_split(columns, options, draft.data);
     draft.ids = ids_of_rows(columns.table(), claim_row_ids(columns, options), rows);
   }
+  const Tensor split = is_labelled ? Tensor() : read_split_of_links(columns, options);
+  draft.data.node_time = read_times(columns, time, draft);
+  time_columns_.merge(draft.time_columns);
   read_edge_values(columns, draft);
-  relations[type] = {ends, draft.data.edge_attr, draft.encoding, is_labelled};
+  relations[type] = {ends,        draft.data.edge_attr, draft.encoding,
+                     is_labelled, draft.data.node_time, split};
   if (is_labelled) add_rows_as_nodes(type.relation, columns, draft);
 }
 

@@ -27,15 +27,21 @@ struct EdgeDraft {
   Encoding encoding;
   /// If so, its rows are also the nodes of a type, which has their values and labels.
   bool is_labelled = false;
+  Tensor times, split;  ///< As Dataset::edge_time and edge_split.
 };
 
-/// Typed tables, each read by itself.
-class TypedDrafts {
- public:
-  TypedDrafts(const TypedTables& tables, const LoadOptions& options);
-
+struct TypedParts {
   std::map<std::string, TypeDraft> types;
   std::map<EdgeType, EdgeDraft> relations;
+};
+
+/// Makes one graph of them. See load_typed_graph().
+Dataset join_types(TypedParts& parts, const LoadOptions& options);
+
+/// Typed tables, each read by itself.
+class TypedDrafts : public TypedParts {
+ public:
+  TypedDrafts(const TypedTables& tables, const LoadOptions& options);
 
  private:
   /// The options for one table, which is called `name` in them. `model` is how it was read in
@@ -52,6 +58,7 @@ class TypedDrafts {
 
   const LoadOptions& options_;
   std::set<std::string> columns_met_;
+  std::map<bool, std::string> time_columns_;
 };
 
 }  // namespace edgefuse::detail

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <edgefuse/core/creation.h>
@@ -6,7 +7,6 @@
 #include <edgefuse/core/ops.h>
 #include <edgefuse/datasets/readers/readers.h>
 #include <edgefuse/datasets/readers/typed_drafts.h>
-#include <edgefuse/datasets/transforms.h>
 
 namespace edgefuse {
 namespace {
@@ -34,6 +34,18 @@ Tensor block_diagonal(const std::vector<std::pair<int64_t, Tensor>>& rows_and_bl
   return all;
 }
 
+/// Vectors one after another, with `blank` for those that are undefined; or undefined if all are.
+Tensor joined(const std::vector<std::pair<int64_t, Tensor>>& rows_and_parts, double blank,
+              DType dtype) {
+  if (std::ranges::none_of(rows_and_parts, [](const auto& part) { return part.second.defined(); }))
+    return {};
+  std::vector<Tensor> parts;
+  parts.reserve(rows_and_parts.size());
+  for (const auto& [rows, part] : rows_and_parts)
+    parts.push_back(part.defined() ? part : full({rows}, blank, {dtype}));
+  return cat(parts);
+}
+
 void take_labels(const TypeDraft& type, Dataset& data) {
   const Dataset& own = type.draft.data;
   const int64_t nodes = data.graph.num_nodes();
@@ -46,31 +58,38 @@ void take_labels(const TypeDraft& type, Dataset& data) {
     data.*part = own.*part + type.first;
 }
 
-void join_nodes(detail::TypedDrafts& drafts, Dataset& data, Encoding& encoding) {
+void join_nodes(detail::TypedParts& drafts, Dataset& data, Encoding& encoding) {
   std::vector<std::string> ids;
-  std::vector<std::pair<int64_t, Tensor>> features;
-  bool has_features = false;
+  std::vector<std::pair<int64_t, Tensor>> features, times;
+  bool has_features = false, is_timed = false;
   for (auto& [name, type] : drafts.types) {
     type.first = std::ssize(ids);
     for (int64_t node = 0; node < type.count(); ++node)
       ids.push_back(name + ':' +
                     (type.draft.ids ? type.draft.ids->names()[node] : std::to_string(node)));
     features.emplace_back(type.count(), type.draft.data.x);
+    times.emplace_back(type.count(), type.draft.data.node_time);
+    is_timed = is_timed || (type.is_labelled && type.draft.data.node_time.defined());
     has_features = has_features || type.draft.data.x.defined();
     encoding.node_types.push_back(
         {name, type.draft.encoding.nodes, type.draft.encoding.node_roles, "", type.is_labelled});
   }
-  if (has_features) data.x = block_diagonal(features, features.size() > 1);
+  // Degrees, which would stand in for features, count later edges.
+  if (has_features || is_timed) data.x = block_diagonal(features, features.size() > 1);
+  if (is_timed) data.node_time = joined(times, NAN, DType::Float64);
   data.ids = std::make_shared<const std::vector<std::string>>(std::move(ids));
 }
 
-void join_edges(const detail::TypedDrafts& drafts, Dataset& data, Encoding& encoding) {
+void join_edges(const detail::TypedParts& drafts, Dataset& data, Encoding& encoding) {
   std::vector<Tensor> ends;
-  std::vector<std::pair<int64_t, Tensor>> features;
-  const auto add = [&](const Tensor& sources, const Tensor& targets, const Tensor& values) {
+  std::vector<std::pair<int64_t, Tensor>> features, times, splits;
+  const auto add = [&](const Tensor& sources, const Tensor& targets,
+                       const detail::EdgeDraft& edges) {
     for (int way = 0; way < (data.preprocessing.reverse_relations ? 2 : 1); ++way) {
       ends.push_back(way == 0 ? stack({sources, targets}) : stack({targets, sources}));
-      features.emplace_back(sources.numel(), values);
+      features.emplace_back(sources.numel(), edges.is_labelled ? Tensor() : edges.values);
+      times.emplace_back(sources.numel(), edges.times);
+      splits.emplace_back(sources.numel(), edges.split);
     }
   };
   for (const auto& [type, edges] : drafts.relations) {
@@ -78,15 +97,17 @@ void join_edges(const detail::TypedDrafts& drafts, Dataset& data, Encoding& enco
     const Tensor targets = edges.ends[1].to(DType::Int64) + drafts.types.at(type.target).first;
     if (edges.is_labelled) {
       const Tensor rows = arange(sources.numel()) + drafts.types.at(type.relation).first;
-      add(sources, rows, {});
-      add(targets, rows, {});
+      add(sources, rows, edges);
+      add(targets, rows, edges);
     } else {
-      add(sources, targets, edges.values);
+      add(sources, targets, edges);
     }
     encoding.edge_types.push_back({to_string(type), edges.encoding.edges, edges.encoding.edge_roles,
                                    edges.encoding.weight, edges.is_labelled});
   }
   data.graph = Graph(cat(ends, 1), std::ssize(*data.ids));
+  data.edge_time = joined(times, NAN, DType::Float64);
+  data.edge_split = joined(splits, 0, DType::Int64);
 
   const auto& [type, edges] = *drafts.relations.begin();
   const bool has_two_sides =
@@ -99,6 +120,10 @@ void join_edges(const detail::TypedDrafts& drafts, Dataset& data, Encoding& enco
 
 Dataset detail::read_typed_tables(const TypedTables& tables, const LoadOptions& options) {
   TypedDrafts drafts(tables, options);
+  return join_types(drafts, options);
+}
+
+Dataset detail::join_types(TypedParts& drafts, const LoadOptions& options) {
   Dataset data{.preprocessing = options};
   Encoding encoding;
   join_nodes(drafts, data, encoding);
@@ -112,8 +137,7 @@ Dataset detail::read_typed_tables(const TypedTables& tables, const LoadOptions& 
   encoding.classes = data.class_names;
   data.preprocessing.encoding = std::move(encoding);
   mark_as_just_read(data.preprocessing);
-  return data.y.defined() && !has_split ? random_split(data, options.split, options.split_seed)
-                                        : data;
+  return has_split ? data : with_usual_split(data, options);
 }
 
 std::pair<int64_t, int64_t> nodes_of_type(const Dataset& data, const std::string& type) {
@@ -124,6 +148,14 @@ std::pair<int64_t, int64_t> nodes_of_type(const Dataset& data, const std::string
   while (end < data.graph.num_nodes() && data.id(end).starts_with(prefix)) ++end;
   if (first == end) fail("{} has no nodes of the type {}", data.name, detail::in_quotes(type));
   return {first, end};
+}
+
+std::pair<int64_t, int64_t> detail::labelled_type_or_all(const Dataset& data) {
+  const Encoding encoding = data.preprocessing.encoding.value_or(Encoding());
+  for (const TableEncoding& type : encoding.node_types) {
+    if (type.is_labelled) return nodes_of_type(data, type.name);
+  }
+  return {0, data.num_nodes()};
 }
 
 }  // namespace edgefuse

@@ -8,12 +8,16 @@
 
 namespace edgefuse::detail {
 
-inline constexpr std::array kChoicesOfOneColumn{&TableOptions::id, &TableOptions::source,
+inline constexpr std::array kChoicesOfOneColumn{&TableOptions::id,     &TableOptions::source,
                                                 &TableOptions::target, &TableOptions::weight,
-                                                &TableOptions::split};
+                                                &TableOptions::split,  &TableOptions::graph};
 
-inline constexpr std::array kChoicesOfColumns{&TableOptions::label, &TableOptions::features,
+inline constexpr std::array kChoicesOfColumns{&TableOptions::label,         &TableOptions::features,
                                               &TableOptions::edge_features, &TableOptions::ignore,
-                                              &TableOptions::categorical};
+                                              &TableOptions::categorical,   &TableOptions::time};
+
+/// Those that may mean a column of the nodes or of the edges.
+inline constexpr std::array kChoicesForEitherTable{&TableOptions::ignore,
+                                                   &TableOptions::categorical, &TableOptions::time};
 
 }  // namespace edgefuse::detail

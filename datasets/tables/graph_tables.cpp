@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <edgefuse/core/io/text.h>
+#include <edgefuse/datasets/tables/column_choices.h>
 #include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
 #include <edgefuse/datasets/text/numbers.h>
@@ -67,8 +68,8 @@ Columns GraphDraft::open(const std::string& file, std::string text, TableHints h
     keep.back() = false;
     columns.keep_rows(keep);
   }
-  for (const auto* names : {&options.columns.ignore, &options.columns.categorical}) {
-    for (const std::string& name : *names) {
+  for (const auto names : kChoicesForEitherTable) {
+    for (const std::string& name : options.columns.*names) {
       if (columns.table().find(name)) columns_met.insert(name);
     }
   }

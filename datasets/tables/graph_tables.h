@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,6 +10,15 @@
 #include <edgefuse/datasets/tables/node_ids.h>
 
 namespace edgefuse::detail {
+
+/// What a column such as graph_id says of the nodes.
+struct GraphColumn {
+  std::string name;
+  NodeIds ids;
+  std::vector<int32_t> of_nodes;
+  /// Whether nodes of two graphs have one id, so that their ids now begin with their graph's.
+  bool has_local_ids = false;
+};
 
 /// A graph that is being read from a file of nodes and one of edges.
 struct GraphDraft {
@@ -21,8 +31,11 @@ struct GraphDraft {
   bool has_split = false;
   /// The edges that the file itself calls undirected. Empty if there are none.
   std::vector<bool> undirected;
-  /// Those of the columns to ignore or take as categorical that a table has had.
+  /// Those of the columns that may be in either table, and that one has had.
   std::set<std::string> columns_met;
+  std::optional<GraphColumn> graphs;
+  /// A column of times that are dates, under true, and one of times that are numbers.
+  std::map<bool, std::string> time_columns;
 
   /// Takes a table as text.
   Columns open(const std::string& file, std::string text, TableHints hints);

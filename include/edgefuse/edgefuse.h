@@ -9,6 +9,7 @@
 #include <edgefuse/bench/suite.h>
 #include <edgefuse/datasets/dataset.h>
 #include <edgefuse/datasets/generate.h>
+#include <edgefuse/datasets/hetero_dataset.h>
 #include <edgefuse/datasets/id_features.h>
 #include <edgefuse/datasets/load.h>
 #include <edgefuse/datasets/nearby.h>
@@ -19,6 +20,7 @@
 #include <edgefuse/profile/profiler.h>
 #include <edgefuse/sampling/clusters.h>
 #include <edgefuse/sampling/graph_batcher.h>
+#include <edgefuse/sampling/hetero_sampler.h>
 #include <edgefuse/sampling/links.h>
 #include <edgefuse/sampling/neighbor_loader.h>
 #include <edgefuse/sampling/recommend.h>

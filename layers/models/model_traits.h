@@ -33,6 +33,8 @@ struct HopByHop {
   /// One layer, with its dropout and activation. A GCN takes the edges as gcn_norm() gives them.
   static Tensor forward(ConvStack& model, int64_t layer, const Tensor& x, const Edges& edges,
                         const Tensor& edge_attr);
+  /// A whole LightGCN on a sample, whose edges are normalised already. Its gradient is sparse.
+  static Tensor light_gcn(const ConvStack& model, const Tensor& x, const Edges& edges);
 };
 
 }  // namespace edgefuse::detail

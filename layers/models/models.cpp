@@ -1,6 +1,7 @@
 #include <string>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/graph/edge_values.h>
@@ -105,6 +106,7 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
     detail::check_light_gcn_options(in_channels, options);
     const int64_t terms = std::ssize(sizes_of(architecture, options, out_channels)) + 1;
     embedding_ = parameter("embedding.weight", glorot({options.embeddings, out_channels}));
+    detail::allow_sparse_grad(embedding_);
     alpha_ = buffer("alpha", ones({terms}) / terms);
     return;
   }

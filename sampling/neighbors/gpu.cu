@@ -39,12 +39,15 @@ struct Gpu {
   }
 
   template <class Body>
-  static void for_each_lowering(const Range& range, const Body& body) {
+  static void for_each_atomic(const Range& range, const Body& body) {
     for_each(range, body);
   }
 
   // The least of some integers is the same in any order.
   __device__ static void lower(int32_t* place, int32_t value) { atomicMin(place, value); }
+  __device__ static int32_t exchange(int32_t* place, int32_t value) {
+    return atomicExch(place, value);
+  }
 
   template <class Amount>
   static void rank(const Range& range, const Amount& amount, int32_t* ranks) {

@@ -1,35 +1,32 @@
 #pragma once
 
 #include <edgefuse/core/tracing/feed.h>
-#include <edgefuse/sampling/neighbors/sorted_edges.h>
+#include <edgefuse/sampling/neighbors/sample_plan.h>
 
 namespace edgefuse::detail {
 
-struct SamplePlan {
-  std::shared_ptr<const SortedEdges> whole;
-  std::vector<int64_t> fanout;
-  bool replace = false;
-  /// A bound on a batch's edges that the caller vouches for, to spare memory.
-  int64_t most_edges = INT64_MAX;
-};
-
-/// Neighbour sampling. Its inputs are the seeds, and any whole batch that those are a share of.
+/// Neighbour sampling, as work ahead of a program.
 class NeighborFeed : public Feed {
  public:
-  /// The sampled edges, and what layers derive from them.
+  /// The sampled edges, and what layers derive from them. A bipartite relation has only the first.
   enum class Set : uint8_t { Sampled, WithoutLoops, WithLoops, WithOneLoopEach };
 
-  // The numbers of its outputs and counts. See neighbors::EdgeSet.
-  static constexpr int kSeeds = 0, kNodes = 1;
-  static int sources(Set set) { return 2 + 3 * static_cast<int>(set); }
-  static int targets(Set set) { return sources(set) + 1; }
-  static int numbers(Set set) { return sources(set) + 2; }
-  int first_count(Set set) const { return (1 + static_cast<int>(set)) * (hops() + 1); }
+  /// Where a set of nodes or edges lies among the outputs and the counts. The outputs are nodes and
+  /// trees; or sources, targets and numbers. See neighbors::NodeSet and neighbors::EdgeSet.
+  struct Place {
+    int output = 0, count = 0;
+  };
+  static constexpr int kSeeds = 0, kPartners = 1;
+  static constexpr int kTrees = 1, kTargets = 1, kNumbers = 2;  ///< From a Place's output.
 
   /// `key` is added to the ordinal of each batch.
-  NeighborFeed(SamplePlan plan, uint64_t key);
+  NeighborFeed(SamplePlan plan, SeedForm form, uint64_t key);
 
-  int hops() const { return static_cast<int>(plan_.fanout.size()); }
+  Place of_type(size_t type) const { return types_[type]; }
+  Place of_edges(size_t relation, Set set = Set::Sampled) const {
+    return relations_[relation][static_cast<size_t>(set)];
+  }
+
   std::vector<int64_t> capacities(const Shape& input_rows) const override;
   std::unique_ptr<Filler> start(const Shape& input_rows,
                                 const std::vector<bool>& wanted) const override;
@@ -37,8 +34,14 @@ class NeighborFeed : public Feed {
  private:
   class Memory;
 
+  /// Gives the place of the next outputs, and their levels new counts.
+  Place add_nesting();
+
   SamplePlan plan_;
+  SeedForm form_;
   uint64_t key_;
+  std::vector<Place> types_;
+  std::vector<std::vector<Place>> relations_;
 };
 
 }  // namespace edgefuse::detail

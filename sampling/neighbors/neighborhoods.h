@@ -10,35 +10,54 @@
 
 namespace edgefuse::detail {
 
-/// A NeighborSampler, with what fit() needs besides.
+/// One batch, with an entry for each type of node or each relation.
+struct DrawnBatch {
+  Tensor seeds, partners;
+  std::vector<Tensor> nodes, trees;
+  std::vector<Graph> graphs;
+  std::vector<Tensor> edges;
+  /// Of the first type and relation. Empty in a compiled function.
+  std::vector<int64_t> nodes_by_hop, edges_by_hop;
+};
+
+/// What the samplers of plain and of typed graphs share, with what fit() needs besides.
 class Neighborhoods {
  public:
   Neighborhoods(const SamplePlan& plan, uint64_t seed);
 
-  /// Without a `number` it is a random op. If the seeds are a share of `all_seeds`, each gets the
-  /// same edges around it as in a sample of those.
-  NeighborBatch sample(const Tensor& seeds, std::optional<uint64_t> number,
-                       const Tensor& all_seeds = {}) const;
+  /// `types` are those of the seeds and of any partners. Without a `number` it is a random op. If
+  /// the seeds are a share of `all`, each gets the same edges around it as in a sample of those.
+  DrawnBatch sample(const std::vector<int>& types, const Seeds& seeds,
+                    std::optional<uint64_t> number, const Seeds& all = {}) const;
+  /// The same for a plain graph.
+  NeighborBatch sample(const Seeds& seeds, std::optional<uint64_t> number,
+                       const Seeds& all = {}) const;
 
-  /// The most nodes that a batch can have, for inputs of up to so many seeds.
-  int64_t most_nodes(const Shape& seeds) const { return feed_.capacities(seeds)[feed_.hops()]; }
-  const SortedEdges& whole() const { return *plan_.whole; }
+  /// The most nodes that a batch of a plain graph can have, around so many seeds or pairs. A second
+  /// number is that of the whole batch.
+  int64_t most_nodes(const Shape& seeds, bool are_pairs) const;
 
  private:
   struct Spare {
+    SeedForm form;
     Shape rows;
     std::unique_ptr<Feed::Filler> memory;
   };
 
-  NeighborBatch sample_now(const std::vector<Tensor>& inputs, uint64_t number) const;
-  NeighborBatch trace(const std::vector<Tensor>& inputs, std::optional<uint64_t> number) const;
-  Spare memory_for(const Shape& rows) const;
+  std::vector<Tensor> inputs_of(const SeedForm& form, const Seeds& seeds, const Seeds& all) const;
+  DrawnBatch sample_now(const SeedForm& form, const std::vector<Tensor>& inputs,
+                        uint64_t number) const;
+  Spare memory_for(const NeighborFeed& feed, const SeedForm& form, const Shape& rows) const;
+  DrawnBatch sample_from(const NeighborFeed& feed, const SeedForm& form,
+                         const std::vector<Tensor>& outputs) const;
 
   SamplePlan plan_;
   uint64_t key_;
-  NeighborFeed feed_;
   mutable std::vector<Spare> spares_;  ///< One for each thread that has sampled at once.
   mutable std::mutex spares_mutex_;
 };
+
+/// For a plain graph. It sorts the edges.
+SamplePlan plan_for(const Graph& graph, const NeighborOptions& options);
 
 }  // namespace edgefuse::detail

@@ -4,6 +4,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/ops/sorting.h>
 #include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/core/tracing/tracer.h>
 #include <edgefuse/sampling/neighbors/sorted_edges.h>
@@ -55,35 +56,55 @@ Tensor running_totals(const std::vector<double>& weights, const std::vector<int3
   return tensor(totals);
 }
 
+void check_one_each(const Tensor& values, const char* what, int64_t count, const char* things) {
+  if (!values.defined() || values.shape() == Shape{count}) return;
+  fail("NeighborSampler: expected a {} for each of {} {}, got {}", what, count, things,
+       to_string(values.shape()));
+}
+
+Tensor times_of(const Graph& graph, const Tensor& edge_times, const Tensor& source_times) {
+  const auto known = [&](const Tensor& given) {
+    const Tensor times = given.detach().to(graph.device()).to(DType::Float64);
+    return where(eq(times, times), times, -HUGE_VAL);
+  };
+  if (!source_times.defined()) return edge_times.defined() ? known(edge_times) : Tensor();
+  const Tensor of_sources = graph.src(known(source_times));
+  return edge_times.defined() ? maximum(known(edge_times), of_sources) : of_sources;
+}
+
 }  // namespace
 
-SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights)
-    : sources(graph.sources().index()), targets_(graph.targets().index()) {
+SortedEdges::SortedEdges(const Graph& graph, const Tensor& weights, const Tensor& edge_times,
+                         const Tensor& source_times)
+    : sources(graph.sources().index()),
+      is_bipartite(graph.bipartite()),
+      targets_(graph.targets().index()) {
   refuse_while_tracing("making a sampler", "make it outside, and call it inside");
-  if (graph.bipartite())
-    fail("a bipartite graph cannot be sampled: its sources have no edges to follow");
-  if (weights.defined() && weights.shape() != Shape{graph.num_edges()}) {
-    fail("NeighborSampler: expected a weight for each of {} edges, got {}", graph.num_edges(),
-         to_string(weights.shape()));
-  }
-  std::vector<double> given;
-  if (weights.defined()) {
-    given = weights.to_vector<double>();
-    numbers_ = edges_with_weight(given).to(graph.device());
-    sources = pick(sources, numbers_);
-    targets_ = pick(targets_, numbers_);
-  }
-  const int64_t count = graph.num_nodes();
-  has_loops = any_loops(sources, targets_);
+  num_sources = graph.num_sources();
+  check_one_each(weights, "weight", graph.num_edges(), "edges");
+  check_one_each(edge_times, "time", graph.num_edges(), "edges");
+  check_one_each(source_times, "time", num_sources, "nodes");
+  times = times_of(graph, edge_times, source_times);
+  const auto keep = [&](const Tensor& places) {
+    numbers_ = numbers_.defined() ? pick(numbers_, places) : places;
+    for (Tensor* values : {&sources, &targets_, &times}) {
+      if (values->defined()) *values = pick(*values, places);
+    }
+  };
+  const std::vector<double> given =
+      weights.defined() ? weights.to_vector<double>() : std::vector<double>();
+  if (weights.defined()) keep(edges_with_weight(given).to(graph.device()));
+  if (times.defined()) keep(argsort(times).to(DType::Int32));
+  const int64_t count = graph.num_targets();
+  has_loops = !is_bipartite && any_loops(sources, targets_);
   const Inputs csr = apply_all(prim::kCsr, {targets_}, {.segments = count});
   const Tensor& order = csr[CsrPermutation];
   starts = csr[CsrRowPointers];
-  sources = pick(sources, order);
+  numbers_.defined() ? keep(order) : void(sources = pick(sources, order));
   if (count > 0)
     largest_degree =
         (starts.slice(0, 1, count + 1) - starts.slice(0, 0, count)).max(0).item<int64_t>();
   if (!weights.defined()) return;
-  numbers_ = pick(numbers_, order);
   totals = running_totals(given, starts.to_vector<int32_t>(), numbers_.to_vector<int32_t>())
                .to(device());
 }

@@ -3,205 +3,207 @@
 #include <initializer_list>
 
 #include <edgefuse/sampling/neighbors/draws.h>
+#include <edgefuse/sampling/neighbors/numbering.h>
+#include <edgefuse/sampling/neighbors/self_loops.h>
 
-#ifdef __CUDACC__
-#define EF_LAMBDA [=] __device__
-#else
-#define EF_LAMBDA [=]
-#endif
-
-// Neighbour sampling as flat loops whose bounds stay in device memory. Both devices run these, and
-// so give the same batches. A device is a type with
-//   for_each(range, body), which calls body(i) in any order;
-//   for_each_lowering(range, body), the same for a body that calls lower(place, value); and
-//   rank(range, amount, ranks), which stores the sums of amount(i) before each i, and their total.
 namespace edgefuse::detail::neighbors {
 
-/// The numbers from *begin, or 0, to *end. There are at most `most`; or without an end, so many.
-struct Range {
-  EF_INLINE int64_t first() const { return begin != nullptr ? *begin : 0; }
-  EF_INLINE int64_t size() const { return end != nullptr ? *end - first() : most; }
-
-  const int64_t* begin = nullptr;
-  const int64_t* end = nullptr;
-  int64_t most = 1;
-};
-
-/// What a level has, and the one before it has not.
-inline Range new_at(const Count* counts, int level, const int64_t* most) {
-  return {level > 0 ? &counts[level - 1].value : nullptr, &counts[level].value, most[level]};
+EF_INLINE double entry(const Column& column, int64_t i) {
+  switch (column.dtype) {
+    case DType::Int32:
+      return static_cast<const int32_t*>(column.values)[i];
+    case DType::Int64:
+      return static_cast<double>(static_cast<const int64_t*>(column.values)[i]);
+    case DType::Float32:
+      return static_cast<const float*>(column.values)[i];
+    default:
+      return static_cast<const double*>(column.values)[i];
+  }
 }
 
-inline Range all_up_to(const Count* counts, int level, int64_t most) {
-  return {nullptr, &counts[level].value, most};
-}
+/// Reads seeds. A bad one is reported by a check that runs later.
+struct SeedAt {
+  SeedAt(const Reach& reach, size_t end)
+      : given(reach.ends[end].given),
+        nodes(static_cast<double>(reach.types[reach.ends[end].type].in_whole)) {}
 
-/// Replaces nodes of the whole graph by their numbers. Those that are new make up a level, in the
-/// order in which they first come.
-template <class Device>
-void number(const Reach& reach, int level, Range range, int32_t* ids) {
-  int32_t* table = reach.table;
-  int32_t* ranks = reach.ranks;
-  int32_t* nodes = reach.nodes;
-  Count* counts = reach.node_counts;
-  const Range fresh = new_at(counts, level, reach.most_nodes);
-  // A bid is above every number so far, and the first entry's is the lowest.
-  Device::for_each_lowering(
-      range, EF_LAMBDA(int64_t i) {
-        Device::lower(&table[ids[i]], static_cast<int32_t>(fresh.first() + i - range.first()));
-      });
-  Device::rank(
-      range,
-      EF_LAMBDA(int64_t i) { return table[ids[i]] == fresh.first() + i - range.first() ? 1 : 0; },
-      ranks);
-  Device::for_each(
-      range, EF_LAMBDA(int64_t i) {
-        const int32_t* rank = &ranks[i - range.first()];
-        if (rank[1] == rank[0]) return;
-        nodes[fresh.first() + *rank] = ids[i];
-        table[ids[i]] = static_cast<int32_t>(fresh.first() + *rank);
-      });
-  Device::for_each(range, EF_LAMBDA(int64_t i) { ids[i] = table[ids[i]]; });
-  Device::for_each(
-      {}, EF_LAMBDA(int64_t) { counts[level].value = fresh.first() + ranks[range.size()]; });
-}
-
-template <class Device>
-void number_seeds(const Reach& reach, int64_t all_nodes) {
-  const Range range{nullptr, reach.given_count, reach.most_seeds};
-  const void* given = reach.given;
-  const bool wide = reach.given_as_int64;
-  int32_t* seeds = reach.seeds;
-  // A bad seed is reported by a check that runs later.
-  Device::for_each(
-      range, EF_LAMBDA(int64_t i) {
-        const int64_t seed =
-            wide ? static_cast<const int64_t*>(given)[i] : static_cast<const int32_t*>(given)[i];
-        seeds[i] = seed >= 0 && seed < all_nodes ? static_cast<int32_t>(seed) : 0;
-      });
-  number<Device>(reach, 0, range, seeds);
-}
-
-/// Gives the draws of a node that one hop has reached.
-struct Hop {
-  EF_INLINE Draws operator()(int32_t node) const {
-    int first = 0;
-    while (first < earlier && table[node] >= counts[first].value) ++first;
-    return {whole, node, first < earlier ? job_fanout[first] : fanout, replace};
+  EF_INLINE int32_t operator()(int64_t i) const {
+    const double seed = entry(given, i);
+    return seed >= 0 && seed < nodes ? static_cast<int32_t>(seed) : 0;
   }
 
-  Whole whole;
-  int64_t fanout = 0;
-  bool replace = false;
+  Column given;
+  double nodes;
+};
+
+inline Range seeds_of(const Reach& reach) { return {nullptr, reach.seed_count, reach.most_seeds}; }
+
+template <class Device>
+void note_times(const Job& job) {
+  const SeedAt seed_at(job.own, 0);
+  const Column given = job.given_times;
+  const double* of_nodes = job.node_times;
+  double* times = job.seed_times;
+  Device::for_each(
+      seeds_of(job.own), EF_LAMBDA(int64_t i) {
+        times[i] = given.values != nullptr ? entry(given, i) : of_nodes[seed_at(i)];
+      });
+}
+
+/// Makes the lists of partners, or empties them. Their order may vary, and decides nothing.
+template <class Device>
+void list_partners(const Job& job, bool adds) {
+  const Reach& reach = job.batch.ends.empty() ? job.own : job.batch;
+  int32_t* next = job.partners.next;
+  int32_t* others = job.partners.others;
+  for (const int end : {0, 1}) {
+    const SeedAt own(reach, end), other(reach, 1 - end);
+    int32_t* heads = job.partners.heads[end];
+    Device::for_each_atomic(
+        seeds_of(reach), EF_LAMBDA(int64_t i) {
+          const auto place = static_cast<int32_t>(2 * i + end);
+          others[place] = other(i);
+          next[place] = Device::exchange(&heads[own(i)], adds ? place : kUnreached);
+        });
+  }
+}
+
+inline Hidden hidden_in(const Job& job, const Whole& whole) {
+  const std::vector<Ends>& ends = job.own.ends;
+  for (size_t end = 0; ends.size() == 2 && end < 2; ++end) {
+    if (whole.source_type == ends[end].type && whole.target_type == ends[1 - end].type)
+      return {job.partners.heads[end], job.partners.heads[1 - end], job.partners.next,
+              job.partners.others};
+  }
+  return {};
+}
+
+template <class Device>
+void number_seeds(const Job& job, const Reach& reach, size_t end, Tail tail) {
+  const SeedAt seed_at(reach, end);
+  const NodeSet& type = reach.types[reach.ends[end].type];
+  int32_t* seeds = reach.ends[end].numbered;
+  Device::for_each(seeds_of(reach), EF_LAMBDA(int64_t i) { seeds[i] = seed_at(i); });
+  job.seed_times != nullptr
+      ? number_in_trees<Device>(type, tail, seeds_of(reach), {}, seeds, reach.ranks)
+      : number<Device>(type, tail, seeds_of(reach), seeds, reach.ranks);
+}
+
+/// Gives the draws of a sampled node that one hop has reached.
+struct Hop {
+  EF_INLINE Draws operator()(int64_t i) const {
+    const int32_t node = nodes[i];
+    int first = 0;
+    while (first < earlier && table[node] >= counts[first].value) ++first;
+    return {rule, node, fanout[first < earlier ? first : hop],
+            trees != nullptr ? seed_times[trees[i]] : 0};
+  }
+
+  Rule rule;
+  int hop = 0;
+  const int32_t* nodes = nullptr;
+  const int32_t* trees = nullptr;
+  const double* seed_times = nullptr;
   // The levels at which the whole batch may have reached it sooner.
   int earlier = 0;
   const int32_t* table = nullptr;
   const Count* counts = nullptr;
-  int64_t job_fanout[kMostHops] = {};
+  int64_t fanout[kMostHops] = {};
 };
 
+inline Hop hop_in(const Job& job, const Reach& reach, const Whole& whole, int hop) {
+  const NodeSet& targets = reach.types[whole.target_type];
+  Hop draws{{whole.starts, whole.sources, whole.totals, whole.times, hidden_in(job, whole),
+             job.replace, job.latest},
+            hop,
+            targets.nodes,
+            targets.trees,
+            job.seed_times};
+  for (int i = 0; i <= hop; ++i) draws.fanout[i] = whole.fanout[i];
+  if (&reach == &job.own && job.batch.ranks != nullptr) {
+    draws.earlier = hop;
+    draws.table = job.batch.types[whole.target_type].table;
+    draws.counts = job.batch.types[whole.target_type].counts;
+  }
+  return draws;
+}
+
 template <class Device>
-void draw_edges(const Job& job, const Reach& reach, int hop) {
-  const bool is_a_share = &reach == &job.own && job.batch.given != nullptr;
-  Hop draws_of{job.whole,       job.fanout[hop],      job.replace, is_a_share ? hop : 0,
-               job.batch.table, job.batch.node_counts};
-  for (int i = 0; i < hop; ++i) draws_of.job_fanout[i] = job.fanout[i];
-  const Range frontier = new_at(reach.node_counts, hop, reach.most_nodes);
-  const EdgeSet edges = reach.edges;
-  const Range drawn = new_at(edges.counts, hop, reach.most_edges);
-  const int32_t* nodes = reach.nodes;
+void draw_edges(const Job& job, const Reach& reach, size_t relation, int hop, Tail tail) {
+  const Whole& whole = job.wholes[relation];
+  const NodeSet &from = reach.types[whole.source_type], &to = reach.types[whole.target_type];
+  const Hop draws_of = hop_in(job, reach, whole, hop);
+  const Range frontier = new_at(to.counts, hop, to.most);
+  const EdgeSet edges = reach.relations[relation].drawn;
+  const Range drawn = new_at(edges.counts, hop, reach.relations[relation].most);
   int32_t* ranks = reach.ranks;
-  const uint64_t key = job.key;
+  const uint64_t key = job.key, salt = uint64_t{relation} << 32U;
   const int64_t* counter = job.counter;
 
-  Device::rank(frontier, EF_LAMBDA(int64_t i) { return draws_of(nodes[i]).count(); }, ranks);
+  Device::rank(frontier, EF_LAMBDA(int64_t i) { return draws_of(i).count(); }, ranks);
   Device::for_each(
       {}, EF_LAMBDA(int64_t) { edges.counts[hop].value = drawn.first() + ranks[frontier.size()]; });
   Device::for_each(
       frontier, EF_LAMBDA(int64_t i) {
         const int64_t first = drawn.first() + ranks[i - frontier.first()];
         const uint64_t batch = math::random_key(key + (counter != nullptr ? *counter : 0));
-        Draws draws = draws_of(nodes[i]);
-        draws.choose(math::random_key(batch + nodes[i]), &edges.numbers[first]);
+        Draws draws = draws_of(i);
+        draws.choose(math::random_key(batch + salt + draws_of.nodes[i]), &edges.numbers[first]);
         for (int32_t k = 0; k < draws.count(); ++k)
           edges.targets[first + k] = static_cast<int32_t>(i);
       });
   // A loop of its own, so that its cache misses overlap.
-  const Whole whole = job.whole;
+  const int32_t* sources = whole.sources;
+  const int32_t* numbers = whole.numbers;
   Device::for_each(
       drawn, EF_LAMBDA(int64_t edge) {
         const int32_t place = edges.numbers[edge];
-        edges.sources[edge] = whole.sources[place];
-        if (whole.numbers != nullptr) edges.numbers[edge] = whole.numbers[place];
+        edges.sources[edge] = sources[place];
+        if (numbers != nullptr) edges.numbers[edge] = numbers[place];
       });
-  number<Device>(reach, hop + 1, drawn, edges.sources);
+  const Parents parents{edges.targets, to.trees, &from == &to ? to.nodes : nullptr};
+  job.seed_times != nullptr
+      ? number_in_trees<Device>(from, tail, drawn, parents, edges.sources, ranks)
+      : number<Device>(from, tail, drawn, edges.sources, ranks);
 }
 
 template <class Device>
-void forget(const Reach& reach) {
-  int32_t* table = reach.table;
-  const int32_t* nodes = reach.nodes;
-  Device::for_each(
-      all_up_to(reach.node_counts, reach.hops, reach.most_nodes[reach.hops]),
-      EF_LAMBDA(int64_t i) { table[nodes[i]] = kUnreached; });
-}
-
-template <class Device>
-void drop_loops(const Reach& reach, EdgeSet kept) {
-  const EdgeSet all = reach.edges;
-  const Range range = all_up_to(all.counts, reach.hops - 1, reach.most_edges[reach.hops - 1]);
-  int32_t* ranks = reach.ranks;
-  Device::rank(
-      range, EF_LAMBDA(int64_t i) { return all.sources[i] != all.targets[i] ? 1 : 0; }, ranks);
-  Device::for_each(
-      {.most = reach.hops},
-      EF_LAMBDA(int64_t k) { kept.counts[k].value = ranks[all.counts[k].value]; });
-  Device::for_each(
-      range, EF_LAMBDA(int64_t i) {
-        if (ranks[i + 1] == ranks[i]) return;
-        kept.sources[ranks[i]] = all.sources[i];
-        kept.targets[ranks[i]] = all.targets[i];
-        kept.numbers[ranks[i]] = static_cast<int32_t>(i);
-      });
-}
-
-/// The loops come last, as for any graph. Level by level, they follow that level's other edges.
-template <class Device>
-void add_loops(const Reach& reach, EdgeSet from, EdgeSet to) {
-  const int hops = reach.hops;
-  const Count* nodes = reach.node_counts;
-  Device::for_each(
-      {.most = hops + 1}, EF_LAMBDA(int64_t k) {
-        to.counts[k].value = from.counts[k < hops ? k : hops - 1].value + nodes[k].value;
-      });
-  const int64_t most = reach.most_edges[hops - 1] + reach.most_nodes[hops];
-  Device::for_each(
-      all_up_to(to.counts, hops, most), EF_LAMBDA(int64_t i) {
-        const int64_t node = i - from.counts[hops - 1].value;
-        to.sources[i] = node < 0 ? from.sources[i] : static_cast<int32_t>(node);
-        to.targets[i] = node < 0 ? from.targets[i] : static_cast<int32_t>(node);
-        int level = 0;
-        while (node < 0 ? i >= from.counts[level].value : node >= nodes[level].value) ++level;
-        const int64_t place = node < 0 ? i + (level > 0 ? nodes[level - 1].value : 0)
-                                       : to.counts[level].value - nodes[level].value + node;
-        to.numbers[place] = static_cast<int32_t>(i);
-      });
+void add_level(const Job& job, const Reach& reach, int level) {
+  std::vector<bool> is_begun(reach.types.size(), false);
+  const auto tail_of = [&](int type) {
+    const Tail tail(reach.types[type], level, is_begun[type]);
+    is_begun[type] = true;
+    return tail;
+  };
+  for (size_t end = 0; level == 0 && end < reach.ends.size(); ++end)
+    number_seeds<Device>(job, reach, end, tail_of(reach.ends[end].type));
+  for (size_t i = 0; level > 0 && i < job.wholes.size(); ++i) {
+    reach.relations[i].may_grow[level - 1]
+        ? draw_edges<Device>(job, reach, i, level - 1, tail_of(job.wholes[i].source_type))
+        : add_nothing<Device>(reach.relations[i].drawn.counts, level - 1);
+  }
+  for (size_t type = 0; type < is_begun.size(); ++type) {
+    if (!is_begun[type]) add_nothing<Device>(reach.types[type].counts, level);
+  }
 }
 
 template <class Device>
 void run(const Job& job) {
+  const bool has_pairs = job.own.ends.size() == 2;
+  if (job.seed_times != nullptr) note_times<Device>(job);
+  if (has_pairs) list_partners<Device>(job, true);
   for (const Reach* reach : {&job.batch, &job.own}) {
-    if (reach->given == nullptr) continue;
-    number_seeds<Device>(*reach, job.whole.nodes);
-    for (int hop = 0; hop < reach->hops; ++hop) draw_edges<Device>(job, *reach, hop);
+    for (int level = 0; reach->ranks != nullptr && level <= reach->hops; ++level)
+      add_level<Device>(job, *reach, level);
   }
+  if (has_pairs) list_partners<Device>(job, false);
   for (const Reach* reach : {&job.batch, &job.own}) {
-    if (reach->given != nullptr) forget<Device>(*reach);
+    for (const NodeSet& type : reach->types) {
+      if (type.table != nullptr) forget<Device>(type, reach->hops);
+    }
   }
-  if (job.without_loops.sources != nullptr) drop_loops<Device>(job.own, job.without_loops);
-  if (job.with_loops.sources != nullptr) add_loops<Device>(job.own, job.own.edges, job.with_loops);
-  if (job.with_one_loop_each.sources != nullptr)
-    add_loops<Device>(job.own, job.without_loops, job.with_one_loop_each);
+  for (size_t i = 0; i < job.wholes.size(); ++i)
+    edit_loops<Device>(job.own, job.own.types[job.wholes[i].target_type], job.own.relations[i]);
 }
 
 }  // namespace edgefuse::detail::neighbors

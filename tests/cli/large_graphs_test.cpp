@@ -138,6 +138,22 @@ TEST_F(Processes, ReachTheWeightsOfOne) {
   }
 }
 
+TEST_F(Processes, ReachTheWeightsOfOneOnLinks) {
+  for (const std::string model : {"sage --hidden 8", "lightgcn"}) {
+    const std::string command =
+        "train --dataset generated --task link --fanout 3,2 --batch-size 3001 --epochs 1 "
+        "--embedding 4 "
+        "--device cpu --overwrite --model " +
+        model + " --out ";
+    ASSERT_EQ(run_edgefuse(command + file("1.h5")).status, 0);
+    const Outcome outcome = run_edgefuse(command + file("n.h5"), mpirun(2));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_NEAR(load_checkpoint(file("n.h5")).history.back().val.value_or(Score()).loss,
+                load_checkpoint(file("1.h5")).history.back().val.value_or(Score()).loss, 1e-6);
+    EXPECT_TRUE(agree(weights("n.h5"), weights("1.h5")));
+  }
+}
+
 TEST_F(Processes, EndWithAnErrorIfOneIsKilledAndThenResume) {
   const std::string kill_rank_1 =
       signal_after_a_save(file("cut.h5"), "KILL", "0", "[ $OMPI_COMM_WORLD_RANK = 1 ]");

@@ -36,6 +36,19 @@ TEST_F(ArrayLabels, PlusAndMinusOneAreTwoClasses) {
   EXPECT_EQ(classes({1, -1, 1}, "", /*version=*/1), (Integers{1, -1, 1}));
 }
 
+TEST_F(ArrayLabels, WithSeveralSplitsNeedOneToBeChosen) {
+  const Arrays arrays{{"y", npy("3,", {0, 1, 0})},
+                      {"train_mask", npy("3, 2", {1, 0, 0, 1, 0, 0})},
+                      {"test_mask", npy("3,", {0, 0, 1})}};
+  const Dataset data = read(arrays, {.columns = {.split = "2"}});
+  EXPECT_EQ(data.train.to_vector<int64_t>(), (Integers{1}));
+  EXPECT_EQ(data.test.to_vector<int64_t>(), (Integers{2}));
+  EXPECT_EQ(data.preprocessing.columns.split, "2");
+  for (const char* chosen : {"", "3"})
+    EXPECT_TRUE(fails_with([&] { read(arrays, {.columns = {.split = chosen}}); },
+                           {"--split 1 to --split 2"}));
+}
+
 TEST_F(ArrayLabels, ThatWrappedAroundAreAskedAbout) {
   EXPECT_TRUE(fails_with([&] { classes({1, 255, 0}); }, {"--unlabelled 255"}));
 }

@@ -4,6 +4,7 @@
 
 #include <zip.h>
 
+#include <edgefuse/datasets/hetero_dataset.h>
 #include <edgefuse/datasets/save.h>
 
 #include "datasets/tables.h"
@@ -156,6 +157,37 @@ TEST_F(Ogb, MolbaceHasOgbsCounts) {
   EXPECT_EQ(summary.edges, 111'536);
   EXPECT_EQ(summary.one_way_edges, 0);
   EXPECT_EQ(summary.features, 174);
+}
+
+TEST_F(Ogb, TypedSetsAreJoinedAndComeApartAgain) {
+  const Files mag{{"raw/num-node-dict.csv", "paper,author\n3,2\n"},
+                  {"raw/triplet-type-list.csv", "author,writes,paper\npaper,cites,paper\n"},
+                  {"raw/relations/author___writes___paper/edge.csv", "0,2\n1,0\n"},
+                  {"raw/relations/paper___cites___paper/edge.csv", "1,2\n"},
+                  {"raw/relations/paper___cites___paper/edge-feat.csv", "0.5\n"},
+                  {"raw/node-feat/paper/node-feat.csv", "1,2\n3,4\n5,6\n"},
+                  {"raw/node-label/paper/node-label.csv", "1\n0\n1\n"},
+                  {"split/time/paper/train.csv", "2\n0\n"},
+                  {"split/time/paper/test.csv", "1\n"}};
+  const Dataset data = load("mag", {}, mag);
+  EXPECT_EQ(data.id(2), "paper:0");
+  EXPECT_EQ(data.train.to_vector<int64_t>(), (Integers{2, 4}));
+
+  const HeteroDataset typed = to_hetero(data);
+  EXPECT_EQ(typed.x.at("paper").to_vector<float>(), (Floats{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(typed.x.at("author").to_vector<float>(), (Floats{1, 1}));
+  EXPECT_EQ(typed.labelled, "paper");
+  EXPECT_EQ(typed.y.rows(typed.test).item(), 0);
+  const Graph& written = typed.graph[{"paper", "rev_writes", "author"}];
+  EXPECT_EQ(written.edge_index().to_vector<int64_t>(), (Integers{2, 0, 0, 1}));
+  EXPECT_EQ(typed.edge_attr.at({"paper", "rev_cites", "paper"}).item(), 0.5);
+
+  EXPECT_TRUE(fails_with(
+      [&] { load("mag", {{"raw/relations/author___writes___paper/edge.csv", "2,0\n"}}, mag); },
+      {"author:writes:paper", "2"}));
+  EXPECT_TRUE(
+      fails_with([&] { load("mag", {{"raw/num-node-dict.csv", "paper,author\n4,2\n"}}, mag); },
+                 {"'paper'", "counts 4"}));
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ TEST_F(SavedOutputs, ThatAreNotFiniteAreAnErrorAndReplaceNothing) {
   detail::write_file_atomically(file, "old");
   for (const double value : {double{NAN}, -HUGE_VAL}) {
     const Tensor bad = where(arange(kRows).unsqueeze(1) >= 140, value, logits);
-    for (const auto save : {save_predictions, save_outputs, save_node_values})
+    EXPECT_TRUE(fails_with([&] { save_predictions(data, bad, file); }, {"row 140", "node '140'"}));
+    for (const auto save : {save_outputs, save_node_values})
       EXPECT_TRUE(fails_with([&] { save(data, bad, file); }, {"row 140", "node '140'", "out.csv"}));
     EXPECT_TRUE(fails_with([&] { save_attention(data, {{data.graph, bad}}, file); }, {"row 140"}));
   }

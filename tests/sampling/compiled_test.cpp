@@ -163,14 +163,13 @@ TEST_P(SampledBatches, GiveAShareOfTheSeedsTheOutputsThatItHasAmongAll) {
   const Dataset data = sparse_graph(device());
   GraphSAGE model(6, 3, {.layers = 3, .dropout = 0});
   model.to(device());
-  const detail::Neighborhoods sampler(
-      {std::make_shared<detail::SortedEdges>(data.graph), {5, 3, 1}}, 0);
+  const detail::Neighborhoods sampler(detail::plan_for(data.graph, {{5, 3, 1}}), 0);
   const auto outputs = [&](const NeighborBatch& batch) {
     return model(data.x.rows(batch.nodes), batch.graph).rows(batch.seeds);
   };
   const Tensor all = arange(30);
-  EXPECT_TRUE(agree(outputs(sampler.sample(all.slice(0, 10, 17), 1, all)),
-                    outputs(sampler.sample(all, 1)).slice(0, 10, 17)));
+  EXPECT_TRUE(agree(outputs(sampler.sample({all.slice(0, 10, 17)}, 1, {all})),
+                    outputs(sampler.sample({all}, 1)).slice(0, 10, 17)));
 }
 
 }  // namespace

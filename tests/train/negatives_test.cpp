@@ -68,5 +68,25 @@ TEST(Negatives, ThatAreHeldOutOfADenseGraphAreNeverTrainedOn) {
                          {"leaves only 0"}));
 }
 
+TEST(LinkSplits, GoByTimeOrByTheUsersColumn) {
+  // The pair 0, 1 comes again at the very end, and 4, 5 has a reverse that is later than itself.
+  const Tensor ends = tensor<int64_t>({0, 1, 2, 3, 4, 5, 0, 5, 1, 2, 3, 4, 5, 6, 1, 4}, {2, 8});
+  Dataset data{.x = ones({30, 1}), .graph = Graph(ends, 30)};
+  data.edge_time = tensor<double>({3, 1, 2, 4, 5, 6, 7, 6});
+  const auto linked = [](const Dataset& task, const Tensor& rows) {
+    return task.pairs.transpose().rows(rows.slice(0, 0, rows.numel() / 2)).to_vector<int64_t>();
+  };
+  const Dataset by_time = link_task(data, {0.66, 0.17, 0.17});
+  EXPECT_EQ(by_time.edge_time.to_vector<int64_t>(), (Shape{3, 1, 2, 4}));
+  EXPECT_EQ(linked(by_time, by_time.val), (Shape{4, 5}));
+  EXPECT_EQ(linked(by_time, by_time.test), (Shape{5, 6}));
+
+  data.edge_split = tensor<int64_t>({2, 2, 1, 3, 0, 0, 0, 0});
+  const Dataset given = link_task(data);
+  EXPECT_EQ(given.graph.edge_index().to_vector<int64_t>(), (Shape{4, 5, 0, 5, 5, 6, 1, 4}));
+  EXPECT_EQ(linked(given, given.val), (Shape{2, 3}));
+  EXPECT_EQ(linked(given, given.test), (Shape{1, 2}));
+}
+
 }  // namespace
 }  // namespace edgefuse::testing

@@ -23,9 +23,10 @@ bool may_change(const std::string& setting, const Checkpoint& run) {
 std::string checksum_of(const Dataset& data) {
   const NoGrad no_grad;
   uint32_t sum = 0;
-  for (const Tensor& part : {data.x, data.graph.sources().index(), data.graph.targets().index(),
-                             data.labels(), data.train, data.val, data.edge_weight, data.edge_attr,
-                             data.pairs, data.labels_graphs() ? data.batch.index() : Tensor()}) {
+  for (const Tensor& part :
+       {data.x, data.graph.sources().index(), data.graph.targets().index(), data.labels(),
+        data.train, data.val, data.edge_weight, data.edge_attr, data.pairs,
+        data.labels_graphs() ? data.batch.index() : Tensor(), data.node_time, data.edge_time}) {
     if (!part.defined()) continue;
     const Tensor host = part.to(Device::cpu()).contiguous();
     sum = checksum(

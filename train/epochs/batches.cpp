@@ -17,9 +17,9 @@ Tensor pick(const Tensor& values, const Tensor& rows) {
   return values.defined() ? apply(prim::kGather, {values, rows}) : Tensor();
 }
 
-bool is_built_in_gcn(const Module& model) {
+bool is_built_in(const Module& model, Architecture architecture) {
   const auto* stack = dynamic_cast<const ConvStack*>(&model);
-  return stack != nullptr && stack->architecture() == Architecture::GCN;
+  return stack != nullptr && stack->architecture() == architecture;
 }
 
 Tensor joins_two_nodes(const Graph& graph) {
@@ -29,9 +29,25 @@ Tensor joins_two_nodes(const Graph& graph) {
 }  // namespace
 
 BatchSource::BatchSource(const Dataset& data, const Module& model)
-    : edges(std::make_shared<SortedEdges>(data.graph)) {
-  if (!is_built_in_gcn(model)) return;
-  neighbours = data.graph.sum(joins_two_nodes(data.graph).to(DType::Int32)).to(data.x.dtype());
+    : has_both_ways(is_built_in(model, Architecture::LightGCN)) {
+  if (data.is_timed()) {
+    node_times = data.node_time;
+    edges = std::make_shared<SortedEdges>(data.graph, Tensor(), data.edge_time, node_times);
+    return;
+  }
+  const Tensor sources = data.graph.sources().index(), targets = data.graph.targets().index();
+  const Graph graph =
+      has_both_ways
+          ? Graph(stack({cat({sources, targets}), cat({targets, sources})}), data.graph.num_nodes())
+          : data.graph;
+  edges = plan_for(graph, {}).relations.front().edges;
+  if (!has_both_ways && !is_built_in(model, Architecture::GCN)) return;
+  neighbours = graph.sum(joins_two_nodes(graph).to(DType::Int32)).to(data.x.dtype());
+  if (has_both_ways) {
+    gcn_adds_loops = false;
+    gcn_scale = rsqrt(maximum(degree(graph.targets(), data.x.dtype()), 1));
+    return;
+  }
   const LayerOptions gcn =
       layer_options(Architecture::GCN, dynamic_cast<const ConvStack&>(model).options());
   gcn_adds_loops = gcn.add_self_loops;
@@ -48,11 +64,21 @@ BatchSource::BatchSource(const Dataset& data, const Module& model)
   gcn_scale = where(degree > 0, 1 / sqrt(degree), 0);
 }
 
+// The latest edges are what tells of a payment, and they do not depend on chance.
+SamplePlan BatchSource::plan(const std::vector<int64_t>& fanout) const {
+  SamplePlan plan{.relations = {{edges, fanout}}};
+  plan.is_by_time = plan.latest = node_times.defined();
+  if (plan.is_by_time) plan.node_times[0] = node_times;
+  return plan;
+}
+
 Tensor outputs_of(Module& model, const Batch& batch) {
   const OptionalEdgeValues of_the_data(batch.edges.values, batch.edge_attr);
-  if (!is_built_in_gcn(model))
+  if (!batch.is_normalised)
     return model(batch.x, batch.edges.graph, batch.edges.values, batch.edge_attr);
   auto& stack = dynamic_cast<ConvStack&>(model);
+  if (stack.architecture() == Architecture::LightGCN)
+    return HopByHop::light_gcn(stack, batch.x, batch.edges);
   Tensor h = batch.x;
   for (int64_t layer = 0; layer < stack.num_layers(); ++layer)
     h = HopByHop::forward(stack, layer, h, batch.edges, batch.edge_attr);
@@ -65,15 +91,16 @@ CompileOptions for_batches(CompileOptions options) {
 }
 
 Batches::Batches(Dataset data, BatchSource source, const SamplePlan& plan, const Shape& most_seeds,
-                 std::optional<uint64_t> number)
+                 std::optional<uint64_t> number, bool of_pairs)
     : data_(std::move(data)), source_(std::move(source)), sampler_(plan, 0), number_(number) {
+  if (source_.has_both_ways) data_.edge_weight = data_.edge_attr = {};
   if (data_.x.device() == data_.device()) return;
-  brought_ = zeros({sampler_.most_nodes(most_seeds), data_.num_features()},
+  brought_ = zeros({sampler_.most_nodes(most_seeds, of_pairs), data_.num_features()},
                    {data_.x.dtype(), data_.device()});
 }
 
 // It draws the batch that around() will, which costs far less than the copy.
-void Batches::prepare(const Tensor& seeds, const Tensor& all_seeds) const {
+void Batches::prepare(const Seeds& seeds, const Seeds& all_seeds) const {
   if (!brought_.defined()) return;
   const Tensor nodes = sampler_.sample(seeds, number_.value_or(random_counter()), all_seeds).nodes;
   const Tensor rows = pick(data_.x, nodes.to(data_.x.device()));
@@ -82,7 +109,7 @@ void Batches::prepare(const Tensor& seeds, const Tensor& all_seeds) const {
   brought_.impl().storage->note_write();
 }
 
-Batch Batches::around(const Tensor& seeds, const Tensor& all_seeds) const {
+Batch Batches::around(const Seeds& seeds, const Seeds& all_seeds) const {
   const NeighborBatch batch = sampler_.sample(seeds, number_, all_seeds);
   const Tensor weights = pick(data_.edge_weight, batch.edges);
   return {.x = brought_.defined() ? pick(brought_, positions_along(batch.nodes, 0).to(DType::Int32))
@@ -90,7 +117,9 @@ Batch Batches::around(const Tensor& seeds, const Tensor& all_seeds) const {
           .edges =
               source_.gcn_scale.defined() ? gcn_edges(batch, weights) : Edges{batch.graph, weights},
           .edge_attr = pick(data_.edge_attr, batch.edges),
-          .seeds = batch.seeds};
+          .seeds = batch.seeds,
+          .partners = batch.partners,
+          .is_normalised = source_.gcn_scale.defined()};
 }
 
 Edges Batches::gcn_edges(const NeighborBatch& batch, const Tensor& weights) const {

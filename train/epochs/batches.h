@@ -12,20 +12,26 @@ namespace edgefuse::detail {
 struct BatchSource {
   BatchSource(const Dataset& data, const Module& model);
 
+  SamplePlan plan(const std::vector<int64_t>& fanout) const;
+
   std::shared_ptr<const SortedEdges> edges;
-  /// For a built-in GCN, of each node: its in-edges but for loops, and 1 / sqrt(its degree).
+  Tensor node_times;  ///< If each node may see only what came before it.
+  /// For a built-in GCN or LightGCN, of each node: its in-edges but for loops, and 1 / sqrt(its
+  /// degree). By time there are none, since the whole graph's degrees count later edges.
   Tensor neighbours, gcn_scale;
   bool gcn_adds_loops = true;
+  bool has_both_ways = false;  ///< Each edge's reverse was added, so the edges' values do not fit.
 };
 
 /// What layers read of the nodes around some seeds.
 struct Batch {
   Tensor x;
-  /// For a built-in GCN, as gcn_norm() gives them for the whole graph. Where only some in-edges of
+  /// If `is_normalised`, as gcn_norm() gives them for the whole graph. Where only some in-edges of
   /// a node were drawn, those weigh more.
   Edges edges;
   Tensor edge_attr;
-  Tensor seeds;  ///< Their rows.
+  Tensor seeds, partners;  ///< Their rows.
+  bool is_normalised = false;
 };
 
 /// For all the batch's nodes.
@@ -40,12 +46,12 @@ class Batches {
   /// `most_seeds` is for the seeds, and any whole batch that they are a share of. With a `number`,
   /// the draws are always the same.
   Batches(Dataset data, BatchSource source, const SamplePlan& plan, const Shape& most_seeds,
-          std::optional<uint64_t> number);
+          std::optional<uint64_t> number, bool of_pairs = false);
 
   /// Call it right before each function that calls around(), and draws no random numbers sooner.
   /// It brings to the GPU any features that lie on the host.
-  void prepare(const Tensor& seeds, const Tensor& all_seeds = {}) const;
-  Batch around(const Tensor& seeds, const Tensor& all_seeds = {}) const;
+  void prepare(const Seeds& seeds, const Seeds& all_seeds = {}) const;
+  Batch around(const Seeds& seeds, const Seeds& all_seeds = {}) const;
 
  private:
   Edges gcn_edges(const NeighborBatch& batch, const Tensor& weights) const;

@@ -3,6 +3,7 @@
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/fail.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/memory/host_memory.h>
 #include <edgefuse/core/module/eval_scope.h>
@@ -18,6 +19,9 @@ namespace {
 Tensor for_all_nodes(const std::function<Tensor(const Batch&)>& layer, const Dataset& data,
                      const BatchSource& source, int64_t batch_size, const CompileOptions& options) {
   at_least(1, batch_size, "the batch size");
+  if (data.is_timed())
+    fail("each node of {} sees the graph of its own time, so layers cannot go one by one",
+         data.name);
   const NoGrad no_grad;
   const std::vector<int32_t> starts = source.edges->starts.to_vector<int32_t>();
   const int64_t nodes = source.edges->nodes();
@@ -26,10 +30,10 @@ Tensor for_all_nodes(const std::function<Tensor(const Batch&)>& layer, const Dat
   // A batch ends early at hubs, so that memory need not suit a batch of nothing else.
   const int64_t most_edges =
       std::max(source.edges->largest_degree, 2 * batch_size * ceil_div(starts.back(), nodes));
-  const Batches batches(data, source, {source.edges, {-1}, false, most_edges}, {batch_size}, 0);
+  const Batches batches(data, source, {{{source.edges, {-1}}}, false, most_edges}, {batch_size}, 0);
   auto outputs_of = compile(
       [&](const Tensor& seeds) {
-        const Batch batch = batches.around(seeds);
+        const Batch batch = batches.around({seeds});
         return layer(batch).rows(batch.seeds);
       },
       for_batches(options));
@@ -41,7 +45,7 @@ Tensor for_all_nodes(const std::function<Tensor(const Batch&)>& layer, const Dat
     end = std::upper_bound(starts.begin() + first, within, starts[first] + most_edges) -
           starts.begin() - 1;
     const Tensor seeds = all_nodes.slice(0, first, end);
-    batches.prepare(seeds);
+    batches.prepare({seeds});
     const Tensor outputs = outputs_of(seeds);
     if (!all.defined()) all = allocate_beside(data.x, with_rows(outputs.shape(), nodes));
     all.slice(0, first, end).assign(outputs.to(all.device()));

@@ -48,6 +48,7 @@ std::unique_ptr<Epochs> epochs_for(const FitParts& parts);
 std::unique_ptr<Epochs> graph_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> link_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts);
+std::unique_ptr<Epochs> sampled_link_epochs(const FitParts& parts);
 std::unique_ptr<Epochs> whole_graph_epochs(const FitParts& parts);
 
 /// What the model gives in its present mode, as a row for each label.

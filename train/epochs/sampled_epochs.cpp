@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
-#include <fmt/ranges.h>
-
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
-#include <edgefuse/core/fail.h>
-#include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/random.h>
-#include <edgefuse/layers/checks.h>
-#include <edgefuse/layers/models/model_traits.h>
 #include <edgefuse/train/epochs/batches.h>
 #include <edgefuse/train/epochs/epochs.h>
+#include <edgefuse/train/epochs/sampled_outputs.h>
 #include <edgefuse/train/job/team.h>
 
 namespace edgefuse::detail {
@@ -34,9 +29,17 @@ class SampledEpochs final : public Epochs, FitParts {
     seconds_before_ = compile_seconds();
     step_.reset();
     check_.reset();
-    if (auto* stack = dynamic_cast<ConvStack*>(&model))
+    // Only a built-in model can be taken apart into its layers.
+    if (auto* stack = dynamic_cast<ConvStack*>(&model); stack != nullptr && !data.is_timed())
       return run_by_layer(*stack, stack->num_layers(), data, source_, batch_size_, options.compile);
-    return sampled_outputs();
+    SampledOutputs outputs(model, data, source_, options.fanout, batch_size_, options.compile);
+    Tensor all;
+    for (const Tensor& nodes : {data.val, data.test}) {
+      if (has_nodes(nodes))
+        all = all.defined() ? all + outputs(nodes, team_) : outputs(nodes, team_);
+    }
+    seconds_before_ += outputs.compile_seconds();
+    return all;
   }
 
   double compile_seconds() const override {
@@ -49,7 +52,7 @@ class SampledEpochs final : public Epochs, FitParts {
   }
 
   Tensor outputs_at(const Batches& batches, const Tensor& seeds, const Tensor& all_seeds = {}) {
-    const Batch batch = batches.around(seeds, all_seeds);
+    const Batch batch = batches.around({seeds}, {all_seeds});
     return outputs_of(model, batch).rows(batch.seeds);
   }
 
@@ -64,16 +67,13 @@ class SampledEpochs final : public Epochs, FitParts {
     return tally_.take(team_);
   }
 
-  // A process that is left without a seed must still join the sum, so it takes one that weighs 0.
   void step_on_a_share_of(const Tensor& all) {
-    const auto begin_of = [&](int64_t rank) { return ceil_div(rank * all.numel(), team_.size()); };
-    const int64_t begin = begin_of(team_.rank()), end = begin_of(team_.rank() + 1);
-    step(begin < end ? all.slice(0, begin, end) : all.slice(0, 0, 1), all,
-         no_and_yes_.select(0, begin < end ? 1 : 0));
+    const auto [begin, end, counts] = team_.share_of(all.numel());
+    step(all.slice(0, begin, end), all, no_and_yes_.select(0, counts ? 1 : 0));
   }
 
   void step(const Tensor& seeds, const Tensor& all_seeds, const Tensor& counts) {
-    training_.prepare(seeds, all_seeds);
+    training_.prepare({seeds}, {all_seeds});
     step_(seeds, all_seeds, counts);
   }
 
@@ -97,7 +97,7 @@ class SampledEpochs final : public Epochs, FitParts {
     for (int64_t first = team_.rank() * batch_size_; first < data.val.numel();
          first += team_.size() * batch_size_) {
       const Tensor seeds = batch_of(data.val, first);
-      checking_.prepare(seeds);
+      checking_.prepare({seeds});
       const Tensor outputs = check_(seeds);
       if (with_host_figures)
         all.slice(0, first, first + seeds.numel()).assign(outputs.to(all.device()));
@@ -117,32 +117,11 @@ class SampledEpochs final : public Epochs, FitParts {
     return outputs;
   }
 
-  // Only a built-in model can be taken apart into its layers.
-  Tensor sampled_outputs() {
-    Tensor all;
-    for (const Tensor& nodes : {data.val, data.test}) {
-      for (int64_t first = 0; has_nodes(nodes) && first < nodes.numel(); first += batch_size_) {
-        const Tensor seeds = batch_of(nodes, first);
-        checking_.prepare(seeds);
-        const Tensor outputs = check_(seeds).to(Device::cpu());
-        if (!all.defined())
-          all = zeros(with_rows(outputs.shape(), data.num_nodes()), like(outputs));
-        int64_t row = 0;
-        for (const int64_t node : seeds.to_vector<int64_t>())
-          all.select(0, node).assign(outputs.select(0, row++));
-      }
-    }
-    return all;
-  }
-
   Team team_{options.job};
   int64_t batch_size_ = std::min(options.batch_size, data.num_nodes());
   BatchSource source_{data, model};
-  SamplePlan plan_{source_.edges, options.fanout};
-  Batches training_{data, source_, plan_,
-                    team_.size() > 1 ? Shape{ceil_div(batch_size_, team_.size()), batch_size_}
-                                     : Shape{batch_size_},
-                    std::nullopt};
+  SamplePlan plan_ = source_.plan(options.fanout);
+  Batches training_{data, source_, plan_, team_.most_of(batch_size_), std::nullopt};
   /// Always the same draws, so that epochs can be compared.
   Batches checking_{data, source_, plan_, {batch_size_}, 0};
   Tally tally_{objective, data.device()};
@@ -157,15 +136,6 @@ class SampledEpochs final : public Epochs, FitParts {
 }  // namespace
 
 std::unique_ptr<Epochs> sampled_epochs(const FitParts& parts) {
-  const std::vector<int64_t>& fanout = parts.options.fanout;
-  at_least(1, parts.options.batch_size, "the batch size");
-  auto* stack = dynamic_cast<ConvStack*>(&parts.model);
-  if (stack != nullptr) HopByHop::check(*stack);
-  if (stack != nullptr && stack->num_layers() != std::ssize(fanout)) {
-    fail("the model has {} layers, so it needs a fan-out for each of as many hops, and not {}",
-         stack->num_layers(), fmt::join(fanout, ","));
-  }
-  if (stack != nullptr && parts.data.edge_weight.defined()) stack->note_trained_with_edge_weights();
   return std::make_unique<SampledEpochs>(parts);
 }
 

@@ -1,5 +1,6 @@
 #include <unordered_set>
 
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/autograd/tape.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/train/epochs/unlisted_tensors.h>
@@ -11,7 +12,8 @@ void refuse_unlisted_tensors(const Tensor& loss, const Module& model, const Opti
   std::unordered_set<const TensorImpl*> listed;
   for (const Tensor& parameter : model.parameters()) listed.insert(&parameter.impl());
   for (const Tensor& parameter : optimizer.parameters()) listed.insert(&parameter.impl());
-  for (const Tensor& leaf : leaves_of(loss)) {
+  for (const Tensor& reached : leaves_of(loss)) {
+    const Tensor& leaf = reached.impl().lookup ? reached.impl().lookup->table : reached;
     // Positions that forces are taken by, and a compiled step's arguments, are inputs.
     if (listed.contains(&leaf.impl()) || leaf.impl().is_input_of_grad || is_traced(leaf)) continue;
     fail(

@@ -7,11 +7,13 @@
 
 #include <edgefuse/compile/custom_ops.h>
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/cpu/cores.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives/primitives.h>
 #include <edgefuse/train/job/job.h>
 #include <edgefuse/train/job/transport.h>
 
@@ -86,6 +88,19 @@ void warn_of_binding() {
                   own, all));
 }
 
+// The processes read different rows, so the whole table travels. The sum is sparse again, so that
+// the update is the one that a single process would make.
+void sum_sparse_gradient(const Job& job, const Tensor& table) {
+  const Tensor uses =
+      detail::to_dense({detail::sparse_grad(table).rows,
+                        full_like(detail::sparse_grad(table).rows, 1).to(table.dtype())},
+                       table);
+  const Tensor total = job.sum(cat({table.grad().flatten(), uses}));
+  const Tensor rows = detail::marked_rows(total.slice(0, table.numel(), total.numel()) > 0);
+  detail::set_sparse_grad(
+      table, {rows, total.slice(0, 0, table.numel()).reshape(table.shape()).rows(rows)});
+}
+
 }  // namespace
 
 struct Job::State {
@@ -135,8 +150,12 @@ void Job::sum_gradients(const std::vector<Tensor>& parameters) const {
   const NoGrad no_grad;
   std::vector<Tensor> gradients, flat;
   for (const Tensor& parameter : parameters) {
-    if (state_ && parameter.grad().defined())
+    if (!state_ || !detail::has_grad(parameter)) continue;
+    if (detail::sparse_grad(parameter).rows.defined()) {
+      sum_sparse_gradient(*this, parameter);
+    } else {
       flat.push_back(gradients.emplace_back(parameter.grad()).flatten());
+    }
   }
   if (flat.empty()) return;
   const Tensor total = sum(cat(flat));

@@ -1,10 +1,21 @@
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
 #include <edgefuse/datasets/detail/files.h>
 #include <edgefuse/train/job/team.h>
 
 namespace edgefuse::detail {
+
+Team::Share Team::share_of(int64_t rows) const {
+  const int64_t begin = ceil_div(rank() * rows, size()),
+                end = ceil_div((rank() + 1) * rows, size());
+  return begin < end ? Share{begin, end} : Share{0, 1, false};
+}
+
+Shape Team::most_of(int64_t rows) const {
+  return size() > 1 ? Shape{ceil_div(rows, size()), rows} : Shape{rows};
+}
 
 Tensor Team::all_reduce(const Tensor& values) const {
   const Tensor own = values.to(Device::cpu());

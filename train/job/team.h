@@ -15,6 +15,16 @@ class Team {
   int rank() const { return job_ != nullptr ? job_->rank() : 0; }
   int size() const { return job_ != nullptr ? job_->size() : 1; }
 
+  struct Share {
+    int64_t begin = 0, end = 0;
+    /// A process that is left without a row must still join the sum, so it takes one that weighs 0.
+    bool counts = true;
+  };
+  /// This process's rows of a batch.
+  Share share_of(int64_t rows) const;
+  /// The most rows of a share, and if there are several, those of the whole batch.
+  Shape most_of(int64_t rows) const;
+
   // Each of these waits for all the processes.
 
   /// The sum, on the CPU.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/ops/adam_step.h>
 #include <edgefuse/train/optim/adam.h>
@@ -10,12 +11,11 @@ namespace {
 
 // 1 for each parameter that has a gradient, else 0. A compiled step cannot copy it from the host.
 Tensor steps_taken(const std::vector<Tensor>& parameters, const TensorOptions& options) {
-  const auto steps = [](const Tensor& parameter) { return parameter.grad().defined(); };
-  if (std::ranges::all_of(parameters, steps)) return ones({}, options);
+  if (std::ranges::all_of(parameters, detail::has_grad)) return ones({}, options);
   std::vector<Tensor> taken;
   taken.reserve(parameters.size());
   for (const Tensor& parameter : parameters)
-    taken.push_back(full({1}, steps(parameter) ? 1 : 0, options));
+    taken.push_back(full({1}, detail::has_grad(parameter) ? 1 : 0, options));
   return cat(taken);
 }
 
@@ -44,12 +44,19 @@ void Adam::update() {
 
   for (int64_t i = 0; i < std::ssize(parameters()); ++i) {
     const Tensor& parameter = parameters()[i];
-    if (!parameter.grad().defined()) continue;
+    if (!detail::has_grad(parameter)) continue;
     const double decay = weight_decay_for(i, options_.weight_decay);
-    detail::adam_step(parameter, first_moments_[i], second_moments_[i],
-                      {beta1, beta2, options_.eps, decoupled ? 0 : decay,
-                       rate_for(i, step_sizes.select(0, i)), corrections.select(0, i),
-                       decoupled ? (1 - rate_for(i, lr()) * decay).to(dtype()) : Tensor()});
+    const detail::AdamStep step{beta1,
+                                beta2,
+                                options_.eps,
+                                decoupled ? 0 : decay,
+                                rate_for(i, step_sizes.select(0, i)),
+                                corrections.select(0, i),
+                                decoupled ? (1 - rate_for(i, lr()) * decay).to(dtype()) : Tensor()};
+    detail::update_from_grad({parameter, first_moments_[i], second_moments_[i]},
+                             [&](const std::vector<Tensor>& own, const Tensor& gradient) {
+                               detail::adam_step(own[0], gradient, own[1], own[2], step);
+                             });
   }
 }
 

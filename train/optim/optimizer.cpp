@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/core/tracing/profile_scope.h>
@@ -87,8 +88,7 @@ void Optimizer::step() {
         "calling the model's to()",
         name_, describe(placement_), describe(like(parameter)));
   }
-  const auto has_gradient = [](const Tensor& parameter) { return parameter.grad().defined(); };
-  if (std::ranges::none_of(parameters_, has_gradient)) return;
+  if (std::ranges::none_of(parameters_, detail::has_grad)) return;
   const NoGrad no_grad;
   const ProfileScope scope(name_);
   update();
@@ -128,8 +128,12 @@ Tensor clip_grad_norm(const std::vector<Tensor>& parameters, double max_norm) {
   std::vector<Tensor> gradients;
   Tensor squares;
   for (const Tensor& parameter : parameters) {
-    if (!parameter.grad().defined()) continue;
-    const Tensor& gradient = gradients.emplace_back(parameter.grad());
+    if (!detail::has_grad(parameter)) continue;
+    detail::SparseGrad sparse = detail::sparse_grad(parameter);
+    if (sparse.rows.defined())
+      detail::set_sparse_grad(parameter, sparse = detail::coalesced(sparse));
+    const Tensor& gradient =
+        gradients.emplace_back(sparse.rows.defined() ? sparse.values : parameter.grad());
     squares =
         squares.defined() ? squares + (gradient * gradient).sum() : (gradient * gradient).sum();
   }

@@ -28,7 +28,8 @@ class Optimizer {
 
   /// Forgets the gradients, so that the next backward() does not add to them.
   void zero_grad();
-  /// Updates each parameter that has a gradient.
+  /// Updates each parameter that has a gradient. Of a sparse Embedding, Adam and SGD touch only the
+  /// rows that were read: the others get no decay and no momentum.
   void step();
 
   /// Takes effect in functions that are already compiled too.

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/ops.h>
 #include <edgefuse/train/optim/sgd.h>
@@ -18,16 +19,19 @@ SGD::SGD(const std::vector<ParameterGroup>& groups, const SGDOptions& options)
 void SGD::update() {
   const Tensor step_size = lr().to(dtype());
   for (size_t i = 0; i < parameters().size(); ++i) {
-    const Tensor& parameter = parameters()[i];
-    if (!parameter.grad().defined()) continue;
+    if (!detail::has_grad(parameters()[i])) continue;
     const double decay = weight_decay_for(i, options_.weight_decay);
-    Tensor direction = decay == 0 ? parameter.grad() : parameter.grad() + decay * parameter;
-    if (options_.momentum > 0) {
-      const Tensor& velocity = velocities_[i];
-      velocity.assign(options_.momentum * velocity + direction);
-      direction = options_.nesterov ? direction + options_.momentum * velocity : velocity;
-    }
-    parameter.assign(parameter - rate_for(i, step_size) * direction);
+    std::vector<Tensor> tensors{parameters()[i]};
+    if (options_.momentum > 0) tensors.push_back(velocities_[i]);
+    detail::update_from_grad(tensors, [&](const std::vector<Tensor>& own, const Tensor& gradient) {
+      const Tensor &parameter = own.front(), &velocity = own.back();
+      Tensor direction = decay == 0 ? gradient : gradient + decay * parameter;
+      if (options_.momentum > 0) {
+        velocity.assign(options_.momentum * velocity + direction);
+        direction = options_.nesterov ? direction + options_.momentum * velocity : velocity;
+      }
+      parameter.assign(parameter - rate_for(i, step_size) * direction);
+    });
   }
 }
 

@@ -63,10 +63,11 @@ class Trimmer {
     const TracedFeed& fed = *nest->second.fed;
 
     const Node& node = flow_[index];
-    if (rows != fed.counts[fed.feed->nestings.front().levels.back()]) return Leads::Elsewhere;
     if (node.is(ir::kInput)) {
       const Feed::Output* output = fed.output(node.attributes.source);
-      return output != nullptr ? output->leads : Leads::Elsewhere;
+      const bool names_them = output != nullptr &&
+                              rows == fed.counts[fed.feed->nestings[output->nesting].levels.back()];
+      return names_them ? output->leads : Leads::Elsewhere;
     }
     // A selection of the entries stays within the first level; and so does a checked index, in
     // which a bad one has become 0.

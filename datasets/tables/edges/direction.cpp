@@ -5,6 +5,7 @@
 #include <edgefuse/core/creation.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/datasets/detail/adjacency.h>
+#include <edgefuse/datasets/detail/edge_values.h>
 #include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/edges/direction.h>
 #include <edgefuse/datasets/text/numbers.h>
@@ -61,9 +62,7 @@ Dataset with_reverses(Dataset data, const std::vector<bool>& is_undirected) {
     origins.push_back(edge);
   }
   data.graph = std::move(edges).into_graph(data.graph.num_nodes());
-  for (Tensor* values : {&data.edge_weight, &data.edge_attr}) {
-    if (values->defined()) *values = values->rows(tensor(origins));
-  }
+  take_edge_values(data, tensor(origins));
   return data;
 }
 

@@ -10,7 +10,9 @@
 #include <edgefuse/datasets/tables/edges/sides.h>
 #include <edgefuse/datasets/tables/edges/unknown_ends.h>
 #include <edgefuse/datasets/tables/features.h>
+#include <edgefuse/datasets/tables/graph_column.h>
 #include <edgefuse/datasets/tables/nodes/split_column.h>
+#include <edgefuse/datasets/tables/time_column.h>
 #include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
@@ -142,12 +144,6 @@ std::vector<ColumnEncoding> fit_edge_encodings(Columns& columns, std::optional<i
     if (weight && !holds_dicts(table, *weight))
       which.insert(std::ranges::lower_bound(which, *weight), *weight);
     for (const int column : which) {
-      if (options.version > 1 && holds_a_split(table, column)) {
-        fail(
-            "the column {} splits the edges, which edgefuse cannot follow: leave it out with "
-            "--ignore. To hold edges out, keep them in a file of their own for predict --pairs",
-            in_quotes(table.name(column)));
-      }
       if (column != weight && is_constant(table, column))
         columns.leave_out(column, "as it never varies");
     }
@@ -173,10 +169,17 @@ void read_edge_table(const std::string& file, std::string text, GraphDraft& draf
   Columns columns = open_edges(file, std::move(text), draft);
   const Table& table = columns.table();
   if (table.columns() == 0) return;
+  const std::optional<int> time = claim_time(columns, draft.options, &Encoding::edge_roles);
+  const std::optional<int> graph =
+      draft.graphs ? claim_graph_of_edges(columns, *draft.graphs) : std::nullopt;
   const std::array<int, 2> ends = claim_ends(columns, draft);
-  Endpoints nodes =
-      draft.nodes ? find_endpoints(table, ends, draft) : gather_endpoints(columns, ends, draft);
+  Endpoints nodes = graph && draft.graphs && draft.graphs->has_local_ids
+                        ? find_within_graphs(table, *graph, ends, draft)
+                    : draft.nodes ? find_endpoints(table, ends, draft)
+                                  : gather_endpoints(columns, ends, draft);
   settle_unknown_ends(columns, ends, nodes, draft);
+  draft.data.edge_time = read_times(columns, time, draft);
+  draft.data.edge_split = read_split_of_links(columns, draft.options);
   separate_sides(table, ends, nodes, draft);
   draft.data.graph = graph_of_valid_edges(nodes[0], nodes[1], *draft.nodes);
   if (draft.options.version > 1) draft.undirected = undirected_rows(columns);

@@ -69,6 +69,8 @@ void add_unknown_ends(const Columns& columns, std::array<int, 2> ends, const End
   Dataset& data = draft.data;
   if (data.x.defined())
     data.x = cat({data.x, zeros({added, 1}) + encode_empty_row(draft.encoding.nodes)});
+  if (data.node_time.defined())
+    data.node_time = cat({data.node_time, full({added}, NAN, like(data.node_time))});
   if (data.y.defined()) {
     data.y = cat({data.y, data.y.dim() == 1 ? full({added}, -1, {.dtype = DType::Int64})
                                             : full({added, data.y.size(1)}, NAN)});

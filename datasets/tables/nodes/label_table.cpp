@@ -44,7 +44,10 @@ Tensor nodes_of_rows(const Table& table, int column, const GraphDraft& draft) {
   std::vector<int64_t> row_of(draft.nodes.value_or(0), -1);
   for (int64_t row = 0; const int64_t node : nodes.to_vector<int64_t>()) {
     const std::string id = in_quotes(table.cell(row, column));
-    if (node == NodeIds::kNone) table.fail_at(row, column, id + " is not the id of a node");
+    if (node == NodeIds::kNone)
+      table.fail_at(row, column,
+                    id + (draft.data.graph.num_nodes() > 0 ? " is not the id of a node"
+                                                           : " is not the id of a graph"));
     if (row_of[node] >= 0)
       table.fail_at(
           row, column,
@@ -54,8 +57,7 @@ Tensor nodes_of_rows(const Table& table, int column, const GraphDraft& draft) {
   return nodes;
 }
 
-void join_labels(Columns& columns, GraphDraft& draft) {
-  const std::optional<int> named = columns.claim("", kIdNames, "id");
+void join_labels(Columns& columns, std::optional<int> named, GraphDraft& draft) {
   const int id =
       named ? *named
             : columns.claim(
@@ -80,6 +82,23 @@ void join_labels(Columns& columns, GraphDraft& draft) {
   draft.has_split = true;
 }
 
+void join_labels_of_graphs(Columns& columns, const GraphColumn& column, GraphDraft& draft) {
+  GraphDraft graphs{
+      .options = draft.options, .nodes = std::ssize(column.ids.names()), .ids = column.ids};
+  join_labels(columns, columns.claim(column.name, {}, "id"), graphs);
+  Dataset& data = draft.data;
+  data.y = {};
+  data.graph_y = graphs.data.y;
+  data.task = graphs.data.task;
+  data.class_names = graphs.data.class_names;
+  if (draft.has_split && !graphs.has_split)
+    fail("it has the graphs' labels, so their split belongs in it too, and not in {}",
+         draft.nodes_file);
+  draft.has_split = graphs.has_split;
+  for (const auto part : {&Dataset::train, &Dataset::val, &Dataset::test})
+    data.*part = graphs.data.*part;
+}
+
 }  // namespace
 
 void read_label_table(const std::string& file, std::string text, GraphDraft& draft) {
@@ -89,7 +108,9 @@ void read_label_table(const std::string& file, std::string text, GraphDraft& dra
   Columns columns = draft.open(file, std::move(text),
                                {.has_known_names = is_a_header, .usually_has_header = false});
   const Table& table = columns.table();
-  if (table.columns() > 1) return join_labels(columns, draft);
+  if (draft.graphs && table.find(draft.graphs->name) && !table.find_usual(kIdNames))
+    return join_labels_of_graphs(columns, *draft.graphs, draft);
+  if (table.columns() > 1) return join_labels(columns, columns.claim("", kIdNames, "id"), draft);
   if (table.rows() != draft.nodes) {
     fail("it has {} rows of {} cells, but must have one label for each of {} nodes", table.rows(),
          table.columns(), draft.nodes.value_or(0));

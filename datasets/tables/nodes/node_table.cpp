@@ -8,10 +8,12 @@
 #include <edgefuse/datasets/tables/column_names.h>
 #include <edgefuse/datasets/tables/encoded_alike.h>
 #include <edgefuse/datasets/tables/features.h>
+#include <edgefuse/datasets/tables/graph_column.h>
 #include <edgefuse/datasets/tables/graph_tables.h>
 #include <edgefuse/datasets/tables/nodes/label_copies.h>
 #include <edgefuse/datasets/tables/nodes/labels.h>
 #include <edgefuse/datasets/tables/nodes/split_column.h>
+#include <edgefuse/datasets/tables/time_column.h>
 #include <edgefuse/datasets/text/numbers.h>
 
 namespace edgefuse::detail {
@@ -150,8 +152,12 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
 
   // What the user named goes first, so that no guess takes its column.
   std::vector<int> labels = claim_labels(columns, options);
+  draft.data.node_time =
+      read_times(columns, claim_time(columns, options, &Encoding::node_roles), draft);
+  read_graph_column(columns, draft);
   const std::optional<int> id = claim_ids(columns, options);
-  if (id) draft.ids = read_ids(table, *id);
+  if (id && draft.graphs) draft.ids = ids_within_graphs(table, *id, *draft.graphs);
+  if (id && !draft.ids) draft.ids = read_ids(table, *id);
   if (const std::string last = draft.ids ? plain_name(draft.ids->names().back()) : "";
       last == "total" || last == "grandtotal" || last == "sum") {
     columns.note(fmt::format("taking line {}, {}, for a node like any other",

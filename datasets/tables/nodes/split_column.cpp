@@ -221,4 +221,23 @@ bool read_split(Columns& columns, const LoadOptions& options, Dataset& data) {
   return column || has_masks;
 }
 
+Tensor read_split_of_links(Columns& columns, const LoadOptions& options) {
+  const Table& table = columns.table();
+  const TableOptions& given = options.columns;
+  if (options.version == 1 || given.split == "none") return {};
+  for (const int column : columns.free_columns()) {
+    if (table.is_among(column, given.ignore) || table.is_among(column, given.edge_features) ||
+        !(table.is_among(column, {given.split}) || holds_a_split(table, column)))
+      continue;
+    std::vector<int64_t> parts(table.rows());
+    for (int64_t part = 0; const std::vector<int64_t>& rows : read_named_parts(table, column)) {
+      for (const int64_t row : rows) parts[row] = part;
+      ++part;
+    }
+    columns.claim(column, "split");
+    return tensor(parts);
+  }
+  return {};
+}
+
 }  // namespace edgefuse::detail

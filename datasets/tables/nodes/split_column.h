@@ -12,4 +12,7 @@ bool holds_a_split(const Table& table, int column);
 /// val and test from them. Returns whether there is any.
 bool read_split(Columns& columns, const LoadOptions& options, Dataset& data);
 
+/// The same for edges with no labels, as Dataset::edge_split. Undefined if there is none.
+Tensor read_split_of_links(Columns& columns, const LoadOptions& options);
+
 }  // namespace edgefuse::detail
