@@ -3,7 +3,7 @@ edgefuse_configure(edgefuse_benchmark_support)
 target_link_libraries(edgefuse_benchmark_support PUBLIC edgefuse::edgefuse fmt::fmt)
 
 foreach(name convolutions layer_overhead locality loss_parity profiler_cost sampled_epoch scaling steps
-                     varying_graphs)
+                     typed_step varying_graphs)
   add_executable(${name} ${name}.cpp)
   edgefuse_configure(${name})
   target_link_libraries(${name} PRIVATE edgefuse_benchmark_support)

@@ -69,6 +69,10 @@ Dataset read_path(const fs::path& path, const LoadOptions& options) {
   if (start == detail::kHdf5Magic || extension == ".h5" || extension == ".hdf5") {
     return detail::concerning(path, [&] {
       Dataset data = detail::read_hdf5(path, options);
+      if (options.columns.time == std::vector<std::string>{"none"}) {
+        data.node_time = data.edge_time = {};
+        data.preprocessing.columns.time = options.columns.time;
+      }
       refuse_other_columns(options, data.preprocessing.columns);
       return data;
     });

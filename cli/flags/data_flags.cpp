@@ -34,7 +34,9 @@ void refuse_unused_columns(const Dataset& data, const TableOptions& asked) {
   if (data.edge_split.defined())
     fail("a column splits the edges, which is for --task link: leave it out with --ignore");
   if (!asked.time.empty() && asked.time.front() != "none" && !data.is_timed())
-    fail("--time names no column of the table that has the labels, so there is nothing to go by");
+    fail(
+        "--time is for labels on nodes or edges, and must name a column of the table that has "
+        "them");
 }
 
 /// The type in TYPE=FILE, or "" for a plain file, and the file. A file's own name may have a '='.

@@ -220,6 +220,16 @@ Endpoints TypedDrafts::read_ends(const EdgeType& type, Columns& columns, const G
   return {find(0)[0], find(1)[0]};  // Settling may have dropped rows.
 }
 
+// If no nodes have the labels, edges do, and a random split would show them their future.
+bool TypedDrafts::goes_by_time() const {
+  const TableOptions& given = options_.columns;
+  const auto has_labelled_nodes = [](const auto& entry) {
+    return entry.second.is_labelled && !entry.second.draft.nodes_file.empty();
+  };
+  return !given.time.empty() || (!given.label.empty() && given.label.front() != "none" &&
+                                 std::ranges::none_of(types, has_labelled_nodes));
+}
+
 void TypedDrafts::read_edges(const EdgeType& type, const std::filesystem::path& file) {
   const TableEncoding* model =
       options_.encoding ? find_table(options_.encoding->edge_types, to_string(type)) : nullptr;
@@ -231,14 +241,8 @@ void TypedDrafts::read_edges(const EdgeType& type, const std::filesystem::path& 
   for (const std::string& name : options.columns.label) {
     if (const auto column = columns.claim(name, {}, "label")) labels.push_back(*column);
   }
-  // If no nodes have the labels, edges do, and a random split would show them their future.
-  const bool guesses_time =
-      options_.columns.time.empty() && !options_.columns.label.empty() &&
-      options_.columns.label.front() != "none" &&
-      std::ranges::none_of(types, [](const auto& entry) {
-        return entry.second.is_labelled && !entry.second.draft.nodes_file.empty();
-      });
-  const std::optional<int> time = claim_time(columns, options, &Encoding::edge_roles, guesses_time);
+  const std::optional<int> time =
+      claim_time(columns, options, &Encoding::edge_roles, goes_by_time());
   std::vector<int64_t> rows(columns.table().rows());
   std::iota(rows.begin(), rows.end(), 0);
   const Endpoints ends = read_ends(type, columns, draft, rows);
@@ -251,6 +255,7 @@ void TypedDrafts::read_edges(const EdgeType& type, const std::filesystem::path& 
   const Tensor split = is_labelled ? Tensor() : read_split_of_links(columns, options);
   draft.data.node_time = read_times(columns, time, draft);
   time_columns_.merge(draft.time_columns);
+  fit_to_early_rows(columns, draft.data.node_time, draft.data.y, options);
   read_edge_values(columns, draft);
   relations[type] = {ends,        draft.data.edge_attr, draft.encoding,
                      is_labelled, draft.data.node_time, split};

@@ -49,6 +49,8 @@ class TypedDrafts : public TypedParts {
   LoadOptions options_for(const std::string& name, const std::string& text, bool is_of_edges,
                           const TableEncoding* model);
   void read_nodes(const std::string& type, const std::filesystem::path& file);
+  /// Whether a table of edges has times even if no option names its column.
+  bool goes_by_time() const;
   void read_edges(const EdgeType& type, const std::filesystem::path& file);
   /// Of the numbers `rows`, it removes those of any rows that it drops.
   Endpoints read_ends(const EdgeType& type, Columns& columns, const GraphDraft& draft,

@@ -58,6 +58,9 @@ class Columns {
   /// Whether any cell of the table shows a point to be the decimal mark, as "1.5" does.
   bool shows_decimal_points() const;
 
+  /// Empty, or for each row whether its numbers must stay out of means and deviations.
+  std::vector<bool> is_too_late_to_fit;
+
  private:
   /// One pass over a column.
   struct Scan {

@@ -34,8 +34,11 @@ ColumnKind kind_of_column(const Columns& columns, int column, bool by_name,
   return is_numeric ? ColumnKind::Numbers : ColumnKind::Text;
 }
 
-ColumnEncoding fit_numbers(ColumnEncoding encoding, std::vector<double> values,
-                           const LoadOptions& options) {
+ColumnEncoding fit_numbers(const Columns& columns, ColumnEncoding encoding,
+                           std::vector<double> values, const LoadOptions& options) {
+  for (size_t row = 0; row < columns.is_too_late_to_fit.size(); ++row) {
+    if (columns.is_too_late_to_fit[row]) values[row] = NAN;
+  }
   std::erase_if(values, [](double value) { return std::isnan(value); });
   if (values.empty()) return encoding;
   const auto count = static_cast<double>(values.size());
@@ -114,16 +117,17 @@ std::vector<ColumnEncoding> fit_encodings(Columns& columns, const std::vector<in
             ? ColumnKind::Numbers
             : kind_of_column(columns, column, by_name, options);
     if (kind == ColumnKind::Numbers) {
-      encodings.push_back(fit_numbers({name}, columns.numbers(column, kAsMostAre), options));
+      encodings.push_back(
+          fit_numbers(columns, {name}, columns.numbers(column, kAsMostAre), options));
     } else if (kind == ColumnKind::Dates) {
       auto [days, order] = read_dates(table, column, options.columns.date_order, kAsMostAre);
-      encodings.push_back(fit_numbers({.name = name, .is_date = true, .date_order = order},
+      encodings.push_back(fit_numbers(columns, {.name = name, .is_date = true, .date_order = order},
                                       std::move(days), options));
     } else if (kind == ColumnKind::Vectors) {
       int64_t element = 0;
       for (std::vector<double>& values : read_vectors(table, column, kAsMostAre))
         encodings.push_back(
-            fit_numbers({.name = name, .element = element++}, std::move(values), options));
+            fit_numbers(columns, {.name = name, .element = element++}, std::move(values), options));
     } else if (auto categories = fit_categories(
                    columns, column, kind,
                    by_name || table.is_among(column, options.columns.categorical), options.version);

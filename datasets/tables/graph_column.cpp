@@ -24,23 +24,34 @@ std::string id_in(std::string_view graph, std::string_view id) {
   return plain_id(graph) + ':' + plain_id(id);
 }
 
-bool is_shared_within_graphs(const Tensor& values, const Membership& batch) {
-  const Tensor known = where(eq(values, values), values.to(DType::Float64), HUGE_VAL);
-  return all(eq(batch.max(known), batch.reduce(known, Aggregation::Min))).item<bool>();
-}
+/// For each graph and column, the largest value that its nodes have, or −∞; and whether they
+/// differ.
+struct Spread {
+  Spread(const Tensor& values, const Tensor& is_known, const Membership& batch)
+      : largest(batch.max(where(is_known, values.to(DType::Float64), -HUGE_VAL))),
+        differs(largest > -batch.max(where(is_known, -values.to(DType::Float64), -HUGE_VAL))) {}
 
-void move_labels_to_graphs(GraphDraft& draft) {
+  Tensor largest, differs;
+};
+
+// If only a few graphs have two labels, those are more likely slips than labels of nodes.
+void move_shared_labels_to_graphs(GraphDraft& draft, const std::vector<std::string>& names) {
   Dataset& data = draft.data;
-  const Tensor firsts = data.batch.reduce(arange(*draft.nodes), Aggregation::Min);
-  data.graph_y = std::exchange(data.y, {}).rows(firsts);
+  const bool are_classes = data.y.dim() == 1;
+  const Spread labels(data.y, are_classes ? data.y >= 0 : eq(data.y, data.y), data.batch);
+  const Tensor mixed = mask_to_index(are_classes ? labels.differs : any(labels.differs, 1));
+  if (10 * mixed.numel() > std::ssize(names)) return;
+  if (mixed.numel() > 0)
+    fail(
+        "{}: the nodes of the graph {} differ in their label, as those of most graphs do not. Mend "
+        "it, or if the labels are the nodes' own, give --graph none",
+        draft.nodes_file, in_quotes(names[mixed.select(0, 0).item<int64_t>()]));
+  data.graph_y =
+      where(labels.largest > -HUGE_VAL, labels.largest, are_classes ? -1 : NAN).to(data.y.dtype());
+  data.y = {};
   if (!draft.has_split) return;
-  for (Tensor* split : {&data.train, &data.val, &data.test}) {
-    const Tensor is_in_it = degree(*split, *draft.nodes);
-    if (!is_shared_within_graphs(is_in_it, data.batch))
-      fail("{}: the nodes of each graph share a label, so they must share a split too",
-           draft.nodes_file);
-    *split = mask_to_index(is_in_it.rows(firsts) > 0);
-  }
+  for (Tensor* split : {&data.train, &data.val, &data.test})
+    *split = mask_to_index(data.batch.sum(degree(*split, *draft.nodes)) > 0);
 }
 
 }  // namespace
@@ -128,7 +139,7 @@ void make_set_of_graphs(GraphDraft& draft) {
          mask_to_index(crosses).select(0, 0).item<int64_t>() + 1, in_quotes(graphs.name));
   data.batch = {index, std::ssize(graphs.ids.names())};
   data.graph_ids = std::make_shared<const std::vector<std::string>>(graphs.ids.names());
-  if (data.y.defined() && is_shared_within_graphs(data.y, data.batch)) move_labels_to_graphs(draft);
+  if (data.y.defined()) move_shared_labels_to_graphs(draft, graphs.ids.names());
 }
 
 }  // namespace edgefuse::detail

@@ -19,7 +19,7 @@ std::optional<int> claim_graph_of_edges(Columns& columns, const GraphColumn& gra
 Endpoints find_within_graphs(const Table& table, int graph_column, std::array<int, 2> ends,
                              const GraphDraft& draft);
 
-/// Once all is read, makes the data a set of graphs. A label that all the nodes of each graph
+/// Once all is read, makes the data a set of graphs. A label that the labelled nodes of each graph
 /// share becomes that graph's.
 void make_set_of_graphs(GraphDraft& draft);
 

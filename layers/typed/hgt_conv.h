@@ -35,8 +35,8 @@ class HGTConv : public Module {
     Tensor prior;
   };
 
-  /// [nodes, heads, channels], times that type's matrix for each head.
-  Tensor through(const Tensor& matrices, const OfEdges& type, const Tensor& x) const;
+  /// That type's matrix for each head, along a diagonal.
+  Tensor matrix_of(const Tensor& matrices, const OfEdges& type) const;
 
   int64_t heads_, channels_;
   std::map<std::string, OfNodes> nodes_;

@@ -37,6 +37,22 @@ TEST_F(TimedPayments, AreNotJudgedByWhatCameLater) {
   EXPECT_TRUE(refuses(command + " --folds 3", "would train on the future"));
 }
 
+TEST_F(TimedPayments, AreFoundByAnyColumnOfDates) {
+  const auto info = [&](const std::string& header, const std::string& row) {
+    detail::write_file_atomically(file("more.csv"), header + "\n1,2," + row + "\n");
+    return "info --label fraud --edges user:visits:shop=" + file("more.csv") +
+           " --edges user:pays:shop=" + file("dated.csv");
+  };
+  detail::write_file_atomically(file("dated.csv"),
+                                "user_id,shop_id,paid_on,at,fraud\n1,2,2024-01-01,03:15,no\n"
+                                "1,2,2024-01-02,04:00,yes\n1,2,2024-01-03,05:00,no\n");
+  const std::string told = run_edgefuse(info("user_id,shop_id,seen", "2024-02-01")).out;
+  EXPECT_TRUE(contains(told, "time: paid_on"));
+  EXPECT_TRUE(contains(told, "time: seen"));
+  EXPECT_TRUE(
+      refuses(info("user_id,shop_id,came,left", "2024-02-01,2024-02-02"), "choose with --time"));
+}
+
 TEST_F(TimedPayments, ArePredictedAsInTrainingWhateverFollowsThem) {
   const JsonLine run = json_of("train --label fraud --model gcn --fanout 2,3 --epochs 2 --out " +
                                model + edges(paid + refunds))

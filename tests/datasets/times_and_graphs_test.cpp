@@ -35,6 +35,13 @@ TEST_F(Times, SplitTheLabelledRowsAndSurviveSaving) {
   EXPECT_EQ(time_split(read, {0.98, 0.01, 0.01}).val.to_vector<int64_t>(), (Integers{3}));
 }
 
+TEST_F(Times, KeepLaterRowsOutOfTheScales) {
+  options.scale_features = true;
+  const Encoding encoding =
+      load(nodes, "source,target\na,b\n").preprocessing.encoding.value_or(Encoding());
+  EXPECT_DOUBLE_EQ(encoding.nodes.at(0).shift, (2 + 3 + 5) / 3.0);
+}
+
 TEST_F(Times, ThatCannotBeUsedAreRefused) {
   EXPECT_TRUE(refuses(nodes, "source,target,when\na,b,2024-01-02\nb,c,soon\n",
                       {"edges.csv", "line 3", "'soon' is not a date"}));
@@ -82,6 +89,14 @@ TEST_F(ManyGraphs, TakeLabelsFromATableOfGraphs) {
   EXPECT_TRUE(refuses(nodes + "m2,1,C\n", edges, {"line 6", "in the same graph"}));
   detail::write_file_atomically(scratch("graphs.csv"), "graph_id,energy\nm3,1.5\n");
   EXPECT_TRUE(refuses(nodes, edges, {"graphs.csv", "'m3' is not the id of a graph"}));
+}
+
+TEST_F(ManyGraphs, DoNotBecomeANodeTaskByOneSlip) {
+  std::string nodes = "graph_id,node_id,f,label\n";
+  for (int graph = 1; graph <= 12; ++graph)
+    nodes += fmt::format("m{0},0,1,c{1}\nm{0},1,2,c{1}\n", graph, graph % 2);
+  EXPECT_EQ(load(nodes + "m2,2,3,\n", edges).graph_y.numel(), 12);
+  EXPECT_TRUE(refuses(nodes + "m2,2,3,c1\n", edges, {"'m2' differ", "--graph none"}));
 }
 
 TEST_F(ManyGraphs, KeepLabelsThatDifferOnTheNodes) {

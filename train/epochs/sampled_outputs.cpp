@@ -68,6 +68,8 @@ std::vector<int64_t> fanout_by_time(const Module& model, const Dataset& data) {
   constexpr int64_t kLatestEdges = 10;
   const auto* stack = dynamic_cast<const ConvStack*>(&model);
   if (stack != nullptr) {
+    concerning("to hide its future, each row is judged on a sample, unless you give --time none",
+               [&] { HopByHop::check(*stack); });
     const LoadOptions trained = metadata_of(*stack).preprocessing.value_or(LoadOptions());
     if (!trained.fanout.empty()) return trained.fanout;
   }

@@ -169,7 +169,8 @@ void read_edge_table(const std::string& file, std::string text, GraphDraft& draf
   Columns columns = open_edges(file, std::move(text), draft);
   const Table& table = columns.table();
   if (table.columns() == 0) return;
-  const std::optional<int> time = claim_time(columns, draft.options, &Encoding::edge_roles);
+  const std::optional<int> time = claim_time(columns, draft.options, &Encoding::edge_roles,
+                                             /*guesses=*/draft.data.node_time.defined());
   const std::optional<int> graph =
       draft.graphs ? claim_graph_of_edges(columns, *draft.graphs) : std::nullopt;
   const std::array<int, 2> ends = claim_ends(columns, draft);
@@ -183,6 +184,7 @@ void read_edge_table(const std::string& file, std::string text, GraphDraft& draf
   separate_sides(table, ends, nodes, draft);
   draft.data.graph = graph_of_valid_edges(nodes[0], nodes[1], *draft.nodes);
   if (draft.options.version > 1) draft.undirected = undirected_rows(columns);
+  fit_to_early_rows(columns, draft.data.edge_time, {}, draft.options);
   read_edge_values(columns, draft);
 }
 

@@ -102,8 +102,9 @@ void join_labels_of_graphs(Columns& columns, const GraphColumn& column, GraphDra
 }  // namespace
 
 void read_label_table(const std::string& file, std::string text, GraphDraft& draft) {
-  const auto is_a_header = [names = header_names_in_list(text)](const Row& row) {
-    return has_a_name(row, names, {}) || (row.size() > 1 && std::ranges::any_of(row, names_an_id));
+  const auto is_a_header = [&draft, names = header_names_in_list(text)](const Row& row) {
+    return has_a_name(row, names, {draft.graphs ? draft.graphs->name : "none"}) ||
+           (row.size() > 1 && std::ranges::any_of(row, names_an_id));
   };
   Columns columns = draft.open(file, std::move(text),
                                {.has_known_names = is_a_header, .usually_has_header = false});

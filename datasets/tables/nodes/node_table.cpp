@@ -173,6 +173,7 @@ void read_node_table(const std::string& file, std::string text, GraphDraft& draf
   for (const int column : labels) kept.label.push_back(table.name(column));
   draft.has_split = read_split(columns, options, draft.data);
 
+  fit_to_early_rows(columns, draft.data.node_time, draft.data.y, options);
   const std::vector<std::string>& chosen = options.columns.features;
   draft.encoding.nodes = decides_node_columns(options)
                              ? options.encoding->nodes
