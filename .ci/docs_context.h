@@ -16,7 +16,8 @@ extern ef::Compiled<ef::Tensor (*)(const ef::Tensor&, const ef::Graph&)> fast;
 extern ef::Device device;
 extern void *stream, *pointer;
 extern ef::Adam adam;
-extern ef::Tensor x, x_source, x_target, x_user, x_item, edge_index, edge_attr, sources, targets, times;
+extern ef::Tensor x, x_source, x_target, x_user, x_item, edge_index, edge_attr, sources, targets,
+    times;
 extern ef::Graph graph;
 extern int64_t num_sources, num_targets, num_nodes, num_edges, num_features, num_users, num_items;
 extern float *features, *outputs;

@@ -2,7 +2,8 @@
 
     python benchmarks/typed_step.py FILE [sage|hgt] [eager|compiled]
 
-Its second layer gets only the first hop, as ours does. Features lie on the device.
+Each layer gets only the hops that it needs, as far as PyG's layers allow.
+Features lie on the device.
 """
 
 import statistics
@@ -11,7 +12,7 @@ import time
 
 import torch
 from safetensors import safe_open
-from torch_geometric.nn import HeteroConv, HGTConv, SAGEConv
+from torch_geometric.nn import HGTConv, SAGEConv
 
 WIDTH, CLASSES, SEEDS = 128, 349, 1024
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -30,6 +31,23 @@ class Batch:
             self.near[source] = max(self.near.get(source, 0), int(edges[0].max()) + 1)
 
 
+class TypedSage(torch.nn.Module):
+    """As HeteroConv, but it computes only the rows that are wanted."""
+
+    def __init__(self, edges: Edges) -> None:
+        super().__init__()
+        self.convs = torch.nn.ModuleDict({"__".join(k): SAGEConv(WIDTH, WIDTH) for k in edges})
+
+    def forward(self, x: Nodes, edges: Edges, wanted: Nodes) -> Nodes:
+        out: Nodes = {}
+        for kind, index in edges.items():
+            source, _, target = kind
+            if target in wanted:
+                ends = x[source], x[target][: len(wanted[target])]
+                out[target] = out.get(target, 0) + self.convs["__".join(kind)](ends, index)
+        return out
+
+
 class Model(torch.nn.Module):
     def __init__(self, attends: bool, example: Batch) -> None:
         super().__init__()
@@ -41,14 +59,16 @@ class Model(torch.nn.Module):
     def layer(self, types: list[str], edges: Edges) -> torch.nn.Module:
         if self.attends:
             return HGTConv(WIDTH, WIDTH, (types, list(edges)), heads=4)
-        return HeteroConv({kind: SAGEConv(WIDTH, WIDTH) for kind in edges})
+        return TypedSage(edges)
 
     def forward(self, x: Nodes, edges: Edges, first_hop: Edges, near: Nodes) -> torch.Tensor:
-        h = self.first(x, edges)
-        h = {kind: h[kind][: len(rows)] for kind, rows in near.items()}
-        if not self.attends:
-            h = {kind: rows.relu() for kind, rows in h.items()}
-        return self.head(self.second(h, first_hop)["paper"][:SEEDS])
+        if self.attends:
+            h = self.first(x, edges)
+            h = self.second({kind: h[kind][: len(rows)] for kind, rows in near.items()}, first_hop)
+        else:
+            h = {kind: rows.relu() for kind, rows in self.first(x, edges, near).items()}
+            h = self.second(h, first_hop, {"paper": near["paper"][:SEEDS]})
+        return self.head(h["paper"][:SEEDS])
 
 
 def milliseconds(attends: bool, mode: str, batches: list[Batch], x: Nodes) -> float:

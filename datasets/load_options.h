@@ -70,8 +70,8 @@ struct TableOptions {
   std::optional<DateOrder> date_order;
   /// For edges beside a table of nodes.
   UnknownEnds unknown_ends = UnknownEnds::Refuse;
-  /// Of any table, one each: when a row came to be. Splits then go by time. If empty, there is such
-  /// a column only where edges have labels; with "none", nowhere.
+  /// Of any table, one each: when a row came to be. Splits then go by time. With any, or with
+  /// labels on edges, a column of dates among edges need not be named. With "none", none counts.
   std::vector<std::string> time;
   /// Which of many graphs a row belongs to, or "none".
   std::string graph;

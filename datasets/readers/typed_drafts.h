@@ -36,7 +36,7 @@ struct TypedParts {
 };
 
 /// Makes one graph of them. See load_typed_graph().
-Dataset join_types(TypedParts& parts, const LoadOptions& options);
+Dataset join_types(TypedParts& drafts, const LoadOptions& options);
 
 /// Typed tables, each read by itself.
 class TypedDrafts : public TypedParts {

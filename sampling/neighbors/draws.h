@@ -112,7 +112,8 @@ class Draws {
     for (int32_t place = first_; place < first_ + degree_; ++place) {
       if (!suits(place)) continue;
       const int64_t own = rule_.totals != nullptr ? weight(place) : 1;
-      if (below(total += own) < own) chosen = place;
+      total += own;
+      if (below(total) < own) chosen = place;
     }
     return chosen;
   }

@@ -66,6 +66,7 @@ TEST_F(Recommender, IsTheDefaultForUsersAndItemsAndFindsTheirTastesByTheirIds) {
 
 TEST_F(Recommender, RefusesATableThatJoinsTwoItems) {
   std::vector<std::string> rows;
+  rows.reserve(bought.size());
   for (const std::string& row : bought)
     rows.push_back("u" + row.substr(0, row.find(',')) + ",i" + row.substr(row.find(',') + 1));
   write("text.csv", rows);

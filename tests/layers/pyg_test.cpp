@@ -104,8 +104,11 @@ constexpr size_t kParts = 4;
 TEST_P(CompiledLikePyG, Agrees) {
   const auto& [device, dtype, part] = GetParam();
   if (device == "cuda" && !Device::cuda_available()) GTEST_SKIP() << "no GPU";
+  // float64 tests the same passes more sharply, so the CPU compiles a third of the layers in
+  // float32.
+  const size_t stride = device == "cpu" && dtype == "float32" ? 3 * kParts : kParts;
   expect_all_to_agree(Mode::Captured, dtype == "float64" ? DType::Float64 : DType::Float32,
-                      device == "cuda" ? Device::cuda() : Device::cpu(), part, kParts);
+                      device == "cuda" ? Device::cuda() : Device::cpu(), part, stride);
 }
 
 INSTANTIATE_TEST_SUITE_P(, CompiledLikePyG,

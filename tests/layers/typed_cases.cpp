@@ -6,7 +6,7 @@ namespace edgefuse::testing {
 namespace {
 
 template <class Layer>
-LayerCase on_shop(std::shared_ptr<Layer> layer) {
+LayerCase on_shop(const std::shared_ptr<Layer>& layer) {
   return {layer, [layer](const LayerInputs& in) {
             const HeteroGraph graph({{{"user", "buys", "item"}, in["buys"]},
                                      {{"item", "near", "item"}, in["near"]},
