@@ -23,7 +23,7 @@ ONLY = {"compile": {"core"}, "datasets": {"core"}, "sampling": {"core", "dataset
 # Likewise within compile/, whose loose files are the public API, which all may use.
 STAGES = [
     "ir", "jit", "analysis", "passes", "loop", "fuse", "emit", "program", "inspect", "codegen",
-    "run", "tune", "trace", "pipeline", "dispatch", "serve",
+    "run", "tune", "trace", "pipeline", "dispatch", "serve", "export",
 ]  # fmt: skip
 MOST_FILE_PAIRS = 22
 

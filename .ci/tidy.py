@@ -91,23 +91,25 @@ def tidy(file: Path, flags: list[str], *options: str) -> subprocess.CompletedPro
     return subprocess.run([*command, "--", *flags], capture_output=True, text=True, check=False)
 
 
-def is_clean(unit: list[Path], build: Build) -> bool:
+def is_clean(unit: list[Path], own_flags: list[str]) -> bool:
     """Checks sources as one text, and so their headers once: about eight times as fast."""
     with tempfile.NamedTemporaryFile(suffix=".cpp") as joined:
         joined.write(b"".join(file.read_bytes() for file in unit))
         joined.flush()
         folders = sorted({f"-iquote{file.parent}" for file in unit})
-        flags = [*build.clang_flags(unit[0]), *folders]
+        flags = [*own_flags, *folders]
         # Includes recur in that text, and clang-format allows no repeat within a file.
         result = tidy(Path(joined.name), flags, "--checks=-readability-duplicate-include")
         return result.returncode == 0
 
 
-def suspects(files: list[Path], build: Build, pool: ThreadPoolExecutor) -> list[Path]:
+def suspects(
+    files: list[Path], build: Build, pool: ThreadPoolExecutor, scratch: Path
+) -> list[Path]:
     """The files that must be checked alone: all but those of a unity build's clean units."""
     units = [[file for file in unit if file in files] for unit in build.units]
     units = [unit for unit in units if len(unit) > 1]
-    verdicts = pool.map(lambda unit: is_clean(unit, build), units)
+    verdicts = pool.map(is_clean, units, commands_for([unit[0] for unit in units], build, scratch))
     cleared = {file for unit, clean in zip(units, verdicts, strict=True) if clean for file in unit}
     return [file for file in files if file not in cleared]
 
@@ -144,7 +146,7 @@ def main() -> int:
     failures = 0
     seen: set[str] = set()  # A finding in a header comes once for each source that includes it.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
-        alone = suspects(files, build, pool)
+        alone = suspects(files, build, pool, Path(scratch))
         for result in pool.map(tidy, alone, commands_for(alone, build, Path(scratch))):
             if result.returncode == 0:
                 continue

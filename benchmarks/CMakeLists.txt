@@ -5,7 +5,7 @@ target_link_libraries(edgefuse_benchmark_support PUBLIC edgefuse::edgefuse fmt::
 foreach(name convolutions layer_overhead locality loss_parity profiler_cost sampled_epoch scaling steps
                      typed_step varying_graphs)
   add_executable(${name} ${name}.cpp)
-  edgefuse_configure(${name})
+  edgefuse_cold_program(${name})
   target_link_libraries(${name} PRIVATE edgefuse_benchmark_support)
 endforeach()
 target_sources(steps PRIVATE step_models.cpp)

@@ -1,5 +1,6 @@
 """The layers and models of census.py, each with its inputs."""
 
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,9 +9,10 @@ import torch_geometric.nn as gnn
 from torch import Tensor, nn
 
 # Sizes all differ, so that none can stand in for another unnoticed.
-NODES, EDGES, GRAPHS, TYPES = 37, 151, 5, 3
+MORE = int(os.environ.get("CENSUS_MORE_ROWS", "0"))
+NODES, EDGES, GRAPHS, TYPES = 37 + MORE, 151 + 3 * MORE, 5, 3
 IN, OUT, EDGE_WIDTH, HEADS = 12, 8, 6, 2
-AUTHORS, WRITES = 23, 61
+AUTHORS, WRITES = 23 + MORE, 61 + 2 * MORE
 METADATA = (
     ["paper", "author"],
     [("paper", "cites", "paper"), ("author", "writes", "paper"), ("paper", "by", "author")],

@@ -100,7 +100,7 @@ void TrainedModel::fit_to(Dataset& data) const {
     fail("{} has no edge weights, but the model was trained with them", data.name);
   // Weights from elsewhere do not say whether training had any.
   const bool can_read_weights = detail::reads_edge_weights(model->architecture());
-  const bool reads_weights = metadata.task ? needs_weights : can_read_weights;
+  const bool reads_weights = needs_weights || (!metadata.task && can_read_weights);
   if (can_read_weights && !reads_weights && data.edge_weight.defined()) {
     detail::warn("the model was trained without edge weights, so it does not read them");
   } else if (!metadata.preprocessing && data.edge_attr.defined() && edge_dim == 0 &&

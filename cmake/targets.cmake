@@ -44,6 +44,15 @@ edgefuse_precompile(edgefuse_precompiled chrono mutex span unordered_map fmt/ran
 target_compile_options(edgefuse_precompiled PRIVATE ${EDGEFUSE_COLD})
 target_link_libraries(edgefuse_precompiled PRIVATE fmt::fmt)
 
+# For a program that only calls the libraries.
+function(edgefuse_cold_program target)
+  edgefuse_configure(${target})
+  # The precompiled header was made for a library, and g++ refuses it under a program's -fPIE.
+  target_compile_options(${target} PRIVATE ${EDGEFUSE_COLD} -fPIC)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(${target} REUSE_FROM edgefuse_precompiled)
+endfunction()
+
 # Adds ARGN to `target`, as cold code unless `is_hot`. A unity build compiles them as one batch.
 # CMake's own batches cannot differ in their options.
 function(edgefuse_batch target batch is_hot)

@@ -1,7 +1,7 @@
 # The program NAME, and a test that runs it with ARGN and expects output that matches `pattern`.
 function(edgefuse_example name pattern)
   add_executable(${name} ${name}.cpp)
-  edgefuse_configure(${name})
+  edgefuse_cold_program(${name})
   target_link_libraries(${name} PRIVATE edgefuse::edgefuse)
   if(EDGEFUSE_TESTS)
     add_test(NAME Example.${name} COMMAND ${name} ${ARGN})
@@ -26,3 +26,4 @@ edgefuse_example(graph_classification "compilations 1, test accuracy 100" - 10)
 edgefuse_example(link_prediction "test AUC 0\\.[7-9]" generated 30)
 edgefuse_example(top_k_pooling "compilations 1, test accuracy 100")
 edgefuse_example(vgae "compilations 1, AUC on a new graph 0\\.9")
+edgefuse_example(run_exported "off by [0-9.]+e-0[6-9]" ${PROJECT_SOURCE_DIR}/tests/fixtures/program_1/gat.safetensors)

@@ -151,7 +151,6 @@ void add_export_flags(CLI::App& app, Arguments& arguments) {
 void add_verify_flags(CLI::App& app, Arguments& arguments) {
   TrainedFlags& flags = arguments.trained;
   add_trained_model_flags(app, flags, kUseKernels);
-  app.get_option("--sample")->required();
   app.add_option("--tolerance", flags.tolerance, "As a share of the largest output (default: 1e-4)")
       ->check(range(0));
   add_model_flags(app, arguments.model);

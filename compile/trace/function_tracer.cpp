@@ -79,7 +79,7 @@ Trace FunctionTracer::finish(const std::vector<Tensor>& returned) {
     domains_.fix(size, op_name(node) + " cannot work on them in that dimension",
                  node.origin.module);
   });
-  if (stored) trace_.flow = std::move(*stored);
+  if (stored) trace_.as_written = std::exchange(trace_.flow, std::move(*stored));
   return std::exchange(trace_, {});
 }
 

@@ -37,6 +37,7 @@ struct Trace {
   /// Its results are those that the function returns, then the gradients that it leaves behind,
   /// then, for a function that stays differentiable, those of each of `backward_passes`.
   Dataflow flow;
+  std::optional<Dataflow> as_written;  ///< Before put_rows_first(), if that changed it.
   int returned = 0;
   std::vector<Dims> returned_shapes;  ///< As the caller must get them: see put_rows_first().
   Device device;

@@ -6,6 +6,7 @@
 // IWYU pragma: begin_exports
 #include <edgefuse/compile/compile.h>
 #include <edgefuse/compile/custom_ops.h>
+#include <edgefuse/compile/export_model.h>
 #include <edgefuse/compile/predictor.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/creation.h>

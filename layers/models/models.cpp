@@ -3,6 +3,7 @@
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/autograd/sparse_grad.h>
 #include <edgefuse/core/creation.h>
+#include <edgefuse/core/export/exported_model.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/core/ops.h>
@@ -83,8 +84,9 @@ ModelOptions settled(Architecture architecture, int64_t in_channels, ModelOption
 }  // namespace
 
 std::string to_string(Architecture architecture) {
-  constexpr const char* kNames[] = {"gat",  "gcn",   "gatv2", "transformer", "sage",    "gin",
-                                    "gine", "appnp", "sgc",   "mlp",         "lightgcn"};
+  constexpr const char* kNames[] = {"gat",  "gcn", "gatv2",    "transformer",
+                                    "sage", "gin", "gine",     "appnp",
+                                    "sgc",  "mlp", "lightgcn", "exported"};
   return kNames[static_cast<size_t>(architecture)];
 }
 
@@ -144,6 +146,31 @@ ConvStack::ConvStack(Architecture architecture, int64_t in_channels, int64_t out
   output_shift_ = buffer("output_shift", zeros({1, out_channels}));
 }
 
+ConvStack::ConvStack(std::unique_ptr<ExportedModel> exported)
+    : architecture_(Architecture::Exported),
+      in_channels_(0),
+      out_channels_(0),
+      trains_only_with_weights_(true) {
+  TensorDict inputs = exported->sample_inputs();
+  const auto width_of = [&](const char* name) {
+    const auto input = inputs.extract(name);
+    return input && input.mapped().dim() == 2 ? input.mapped().size(1) : 0;
+  };
+  in_channels_ = width_of("x");
+  options_.edge_dim = width_of("edge_attr");
+  options_.needs_edge_weights = inputs.erase("edge_weight") > 0;
+  const Tensor output = exported->sample_outputs().begin()->second;
+  if (in_channels_ == 0 || inputs.size() != 1 || !inputs.contains("edge_index") ||
+      exported->sample_outputs().size() != 1 || output.dim() < 1 || output.dim() > 2)
+    fail(
+        "this takes a model of x, edge_index and any edge_weight and edge_attr, with one output. "
+        "Run "
+        "any other from C++, as an ExportedModel");
+  out_channels_ = output.dim() == 2 ? output.size(1) : 1;
+  exported_ = &child("exported", std::move(exported));
+  eval();
+}
+
 Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
   const bool is_linear = architecture_ == Architecture::MLP || architecture_ == Architecture::APPNP;
   const std::string name = (is_linear ? "lins." : "convs.") + std::to_string(layers_.size());
@@ -194,6 +221,7 @@ Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {
     case Architecture::MLP:
       return child<Linear>(name, in_channels, size.channels);
     case Architecture::LightGCN:
+    case Architecture::Exported:
       break;
   }
   fail("unknown architecture {}", static_cast<int>(architecture_));
@@ -253,6 +281,10 @@ void ConvStack::check_edge_values(const Tensor& weights, const Tensor& features)
 Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
                           const Tensor& edge_attr, const Membership& batch) {
   check_edge_values(edge_weight, edge_attr);
+  if (exported_ != nullptr) {
+    const Tensor output = (*exported_)(x, graph, edge_weight, edge_attr, batch);
+    return output.dim() == 1 ? output.unsqueeze(1) : output;
+  }
   if (embedding_.defined()) return detail::light_gcn(embedding_, alpha_, x, graph);
   // A mask of bools is edge dropout, which evaluation goes without.
   if (edge_weight.defined() && edge_weight.dtype() != DType::Bool && grad_enabled() && training())
@@ -272,6 +304,7 @@ Tensor ConvStack::forward(const Tensor& x, const Graph& graph, const Tensor& edg
 }
 
 void detail::HopByHop::check(const ConvStack& model) {
+  if (model.exported_ != nullptr) fail("an exported model cannot be taken apart into layers");
   if (model.options_.pooling) fail("a model of whole graphs cannot be run on parts of them");
   if (model.options_.jk || model.options_.norm > Norm::Batch)
     fail(
@@ -306,6 +339,7 @@ Tensor detail::HopByHop::forward(ConvStack& model, int64_t layer, const Tensor& 
 ConvStack::Insides ConvStack::inspect(const Tensor& x, const Graph& graph,
                                       const Tensor& edge_weight, const Tensor& edge_attr) {
   check_edge_values(edge_weight, edge_attr);
+  if (exported_ != nullptr) fail("an exported model gives its outputs, and nothing from inside");
   if (embedding_.defined()) return {detail::light_gcn(embedding_, alpha_, x, graph)};
   Insides insides;
   Tensor h = x;

@@ -14,6 +14,8 @@
 
 namespace edgefuse {
 
+class ExportedModel;
+
 namespace detail {
 struct HopByHop;
 }
@@ -30,7 +32,8 @@ enum class Architecture : uint8_t {
   APPNP,
   SGC,
   MLP,
-  LightGCN
+  LightGCN,
+  Exported  ///< Any model at all, as load_model() gives an ExportedModel.
 };
 
 /// In lower case, as the command line spells them.
@@ -111,6 +114,8 @@ class ConvStack : public GraphModule {
  public:
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
             const ModelOptions& options = {});
+  /// Holds one of x and edge_index, which has no layers to look into.
+  explicit ConvStack(std::unique_ptr<ExportedModel> exported);
 
   /// Checkpoints and sampling go by the layers, so to compute more, hold this as a child().
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
@@ -166,6 +171,7 @@ class ConvStack : public GraphModule {
   JumpingKnowledge* jump_ = nullptr;
   Module *propagation_ = nullptr, *lin_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;
+  Module* exported_ = nullptr;
   Tensor embedding_, alpha_;
 };
 

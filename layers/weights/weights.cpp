@@ -1,6 +1,8 @@
 #include <fmt/ranges.h>
 
 #include <edgefuse/core/environment.h>
+#include <edgefuse/core/export/exported_model.h>
+#include <edgefuse/core/export/program_file.h>
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/layers/models/model_settings.h>
 #include <edgefuse/layers/weights/unseen_options.h>
@@ -69,23 +71,29 @@ std::unique_ptr<ConvStack> model_by_name(const SavedWeights& saved, const ModelH
   return model;
 }
 
-}  // namespace
-
-SavedWeights detail::read_weights(const std::filesystem::path& path) {
-  TensorFile file = read_safetensors(path);
+SavedWeights weights_in(TensorFile file, const std::filesystem::path& path) {
   SavedWeights saved{std::move(file.tensors)};
   for (const auto& [name, value] : file.metadata) {
     if (name.starts_with(kOurs)) saved.settings[name.substr(kOurs.size())] = value;
   }
-  concerning(path.string(), [&] {
+  detail::concerning(path.string(), [&] {
     if (saved.settings.contains("format_version") &&
-        integer_setting(saved.settings, "format_version") > kWeightsVersion)
+        detail::integer_setting(saved.settings, "format_version") > kWeightsVersion)
       fail("its format version is {}: it needs a newer edgefuse", saved.settings["format_version"]);
   });
   return saved;
 }
 
+}  // namespace
+
+SavedWeights detail::read_weights(const std::filesystem::path& path) {
+  return weights_in(read_safetensors(path), path);
+}
+
 void save_weights(const Module& model, const std::filesystem::path& path) {
+  if (const auto* stack = dynamic_cast<const ConvStack*>(&model);
+      stack != nullptr && stack->architecture() == Architecture::Exported)
+    fail("an exported model's weights are of no use without its program: copy its file");
   TensorFile file{.metadata = {{"format", "pt"}}};
   for (const auto& [name, tensor] : detail::state_of(model)) file.tensors[name] = tensor;
   Settings settings = detail::settings_of(model);
@@ -112,7 +120,15 @@ LoadReport load_weights(Module& model, const std::filesystem::path& path, Load w
 }
 
 std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path, const ModelHints& hints) {
-  const SavedWeights saved = detail::read_weights(path);
+  TensorFile file = read_safetensors(path);
+  if (detail::has_a_program(file)) {
+    auto exported = std::make_unique<ExportedModel>(file, path.string());
+    return detail::concerning(path.string(), [&] {
+      if (hints.architecture) fail("it holds its own program, so it takes no --model");
+      return std::make_unique<ConvStack>(std::move(exported));
+    });
+  }
+  const SavedWeights saved = weights_in(std::move(file), path);
   std::unique_ptr<ConvStack> model = detail::concerning(path.string(), [&] {
     return hints.sample.empty() ? model_by_name(saved, hints) : model_by_sample(saved, hints);
   });

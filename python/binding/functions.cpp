@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include <edgefuse/compile/compile.h>
+#include <edgefuse/compile/export/export_job.h>
 #include <edgefuse/compile/trace/row_domains.h>
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/autograd/tape.h>
@@ -55,24 +56,46 @@ auto run_in(const Setting& setting, std::mutex& mutex, const Work& work) {
   }
 }
 
+/// It takes the interpreter's lock for each call.
+detail::Body traced_body(nb::handle body) {
+  return [body](const std::vector<detail::Argument>& placeholders) {
+    const nb::gil_scoped_acquire gil;
+    Tensors tensors;
+    for (const detail::Argument& placeholder : placeholders)
+      tensors.push_back(std::get<Tensor>(placeholder));
+    try {
+      return nb::cast<Tensors>(body(tensors));
+    } catch (const nb::python_error& error) {
+      if (error.matches(trace_again)) throw detail::TraceAgain();
+      throw;
+    }
+  };
+}
+
+using Names = std::vector<std::string>;
+
+void export_program(nb::handle body, const Tensors& inputs, const Names& input_names,
+                    const Tensors& outputs, const Names& output_names, const Tensors& weights,
+                    const Names& weight_names, const CompileOptions& options,
+                    const std::string& path) {
+  detail::ExportJob job{traced_body(body),
+                        {inputs.begin(), inputs.end()},
+                        input_names,
+                        output_names,
+                        outputs,
+                        {},
+                        options};
+  for (size_t i = 0; i < weights.size(); ++i) job.weights.push_back({weight_names[i], weights[i]});
+  set_precision(Precision::Fp32);
+  detail::export_to(job, path);
+}
+
 struct Function {
   Tensors call(nb::handle body, const Tensors& arguments, const Setting& setting,
                std::optional<uint64_t> seed) {
-    const auto traced = [&](const std::vector<detail::Argument>& placeholders) {
-      const nb::gil_scoped_acquire gil;
-      Tensors tensors;
-      for (const detail::Argument& placeholder : placeholders)
-        tensors.push_back(std::get<Tensor>(placeholder));
-      try {
-        return nb::cast<Tensors>(body(tensors));
-      } catch (const nb::python_error& error) {
-        if (error.matches(trace_again)) throw detail::TraceAgain();
-        throw;
-      }
-    };
     return run_in(setting, mutex, [&] {
       if (seed) manual_seed(*seed);
-      return dispatcher.call(traced, {arguments.begin(), arguments.end()});
+      return dispatcher.call(traced_body(body), {arguments.begin(), arguments.end()});
     });
   }
 
@@ -196,6 +219,7 @@ void bind_functions(nb::module_& module) {
       .def_ro("inputs_read", &Backward::inputs_read)
       .def("run", &Backward::run);
   module.def("gradients", gradients);
+  module.def("export_program", export_program);
   module.def("enter_module",
              [](const std::string& name) { detail::active_tracer()->enter_module(name); });
 }

@@ -6,8 +6,18 @@ step = edgefuse.compile(loss_fn, optimizer)
 
 from .comparing import bench, compare
 from .errors import FallbackError, FallbackWarning
+from .exporting import ExportError, export
 from .frontend import compile, explain
 from .native import ef
 
 __version__: str = ef.version
-__all__ = ["FallbackError", "FallbackWarning", "bench", "compare", "compile", "explain"]
+__all__ = [
+    "ExportError",
+    "FallbackError",
+    "FallbackWarning",
+    "bench",
+    "compare",
+    "compile",
+    "explain",
+    "export",
+]

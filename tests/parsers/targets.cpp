@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <fstream>
 
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/error.h>
+#include <edgefuse/core/export/exported_model.h>
+#include <edgefuse/core/export/program_file.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/datasets/formats/matrix_market.h>
@@ -53,6 +56,16 @@ void safetensors(std::string_view bytes) {
   read_safetensors(folder_of(bytes, {"weights"}) / "weights");
 }
 
+// The bytes are the program alone, so that no checksum stops them.
+void program(std::string_view bytes) {
+  const TensorFile file{
+      {{"sample.input.x", ones({3, 2})},
+       {"sample.input.edge_index", tensor<int64_t>({0, 1, 1, 2, 2, 1, 0, 2}, {2, 4})},
+       {"weight", ones({2, 2})},
+       {"sample.output.output", ones({3, 2})}}};
+  const ExportedModel model(detail::with_program(file, std::string(bytes)), "the file");
+}
+
 void matrix_market(std::string_view bytes) {
   const detail::SparseMatrix matrix = detail::parse_matrix_market(bytes);
   bytes.size() % 2 == 0 ? matrix.dense() : matrix.edges().values;
@@ -73,6 +86,7 @@ const std::map<std::string, ParserTarget>& parser_targets() {
                                                        {"csv", csv},
                                                        {"safetensors", safetensors},
                                                        {"matrix_market", matrix_market},
+                                                       {"program", program},
                                                        {"tu", tu}};
   return all;
 }

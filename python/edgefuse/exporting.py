@@ -1,0 +1,188 @@
+"""edgefuse.export: a model's program and weights as one file, for C++ to run."""
+
+import copy
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import fx
+from torch.utils._pytree import tree_flatten_with_path, tree_map_only
+
+from .backend import CompiledGraph
+from .dynamo import THROUGH_THE_DATA
+from .errors import RefusalError
+from .lowering import lower
+from .lowering.interpreter import module_of
+from .lowering.table import packet_name
+from .native import borrow, ef
+from .options import Options
+from .segment import slot_of
+
+Named = dict[str, torch.Tensor]
+REFUSAL = "the model cannot be exported: "
+
+
+class ExportError(RuntimeError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(REFUSAL + reason)
+
+
+def name_of(key: Any) -> str:
+    """As in x_dict.user, or for a type of edge, edge_index_dict.user:buys:item."""
+    part = next(getattr(key, name) for name in ("key", "idx", "name") if hasattr(key, name))
+    return ":".join(map(str, part)) if isinstance(part, tuple) else str(part)
+
+
+def tensors_in(tree: Any) -> Named:
+    found = {}
+    for path, leaf in tree_flatten_with_path(tree)[0]:
+        name = ".".join(map(name_of, path))
+        if isinstance(leaf, torch.Tensor):
+            found[name] = leaf
+        elif not isinstance(leaf, int | float | str | None):
+            # Its tensors would be taken for weights.
+            raise ExportError(f"{name} is a {type(leaf).__name__}: give its tensors one by one")
+    return found
+
+
+def outputs_in(result: Any) -> Named:
+    return tensors_in(result if isinstance(result, dict) else {"output": result})
+
+
+def bound_to(model: torch.nn.Module, inputs: Any) -> inspect.BoundArguments:
+    signature = inspect.signature(model.forward)
+    if isinstance(inputs, dict):
+        return signature.bind(**inputs)
+    return signature.bind(*inputs) if isinstance(inputs, tuple | list) else signature.bind(inputs)
+
+
+def fresh_input(x: torch.Tensor) -> torch.Tensor:
+    """Its rows may vary; or its columns, if it is like an edge_index."""
+    own = x.detach().to("cpu", copy=True).contiguous()
+    is_a_list_of_pairs = own.ndim == 2 and len(own) == 2 and not own.is_floating_point()
+    if own.ndim > 0:
+        torch._dynamo.maybe_mark_dynamic(own, int(is_a_list_of_pairs))
+    return own
+
+
+@dataclass
+class Recording:
+    """A back end that keeps the one graph, with what it is given and what it gives."""
+
+    graphs: list[CompiledGraph] = field(default_factory=list)
+    inputs: Sequence[Any] = ()
+    outputs: Sequence[Any] = ()
+
+    def backend(self, module: fx.GraphModule, inputs: Sequence[Any]) -> Callable[..., Any]:
+        self.graphs.append(CompiledGraph(module, inputs, Options()))
+
+        def run(*given: Any) -> Any:
+            self.inputs, self.outputs = given, module(*given)
+            return self.outputs
+
+        return run
+
+    def graph(self) -> fx.Graph:
+        if len(self.graphs) != 1:
+            raise ExportError(f"Dynamo finds {len(self.graphs)} graphs in it, and not one")
+        if self.graphs[0].refusal:
+            raise ExportError(self.graphs[0].refusal)
+        plan = self.graphs[0].plan
+        for node, reason in plan.left.items():
+            raise refusal_of(node, reason or "it writes to a tensor, or needs a value on the host")
+        return plan.graph
+
+
+def refusal_of(node: fx.Node | None, reason: str) -> ExportError:
+    if node is None:
+        return ExportError(reason)
+    return ExportError(f"{packet_name(node)} in {module_of(node) or 'the top level'}: {reason}")
+
+
+def check_holds_for_other_sizes(sizes: list[torch.SymInt]) -> None:
+    """A file has no guards, so a branch on a size would go the example's way for ever."""
+    for guard in sizes[0].node.shape_env.guards if sizes else []:
+        condition = sizes[0].node.shape_env.replace(guard.expr)
+        symbols = sorted(condition.free_symbols, key=str)
+        for first, step in (2, 1), (7, -1), (1009, 2), (100_003, -6):
+            values = {x: abs(first + step * i) + 2 * (step < 0) for i, x in enumerate(symbols)}
+            if not condition.subs(values):
+                raise ExportError(f"it takes another way unless its sizes meet {condition}")
+
+
+def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[str]) -> None:
+    """Writes the model, in evaluation mode, for `ef::load_model` and `edgefuse predict --weights`.
+
+    `example_inputs` is a tuple of its arguments, or a dict of them by name. Tensors among them,
+    also inside dicts and tuples, become the file's inputs and its sample. The rest are constants.
+    """
+    call = bound_to(model, example_inputs)
+    call.arguments.update(tree_map_only(torch.Tensor, fresh_input, dict(call.arguments)))
+    inputs = tensors_in(dict(call.arguments))
+    model, recording = copy.deepcopy(model).cpu().eval(), Recording()
+    if any(map(torch.nn.parameter.is_lazy, model.parameters())):
+        raise ExportError("its lazy layers have no weights yet: call it once first")
+
+    def run() -> Any:
+        return model(*call.args, **call.kwargs)
+
+    flags = THROUGH_THE_DATA | {"trace_autograd_ops": True, "automatic_dynamic_shapes": False}
+    try:
+        with torch._dynamo.config.patch(flags), torch.enable_grad(), torch.device("cpu"):
+            result = torch.compile(run, backend=recording.backend, fullgraph=True)()
+    except torch._dynamo.exc.TorchDynamoException as error:
+        raise ExportError(f"Dynamo cannot trace it whole: {str(error).splitlines()[0]}") from error
+    finally:
+        torch._dynamo.reset_code(run.__code__)
+    state = dict(model.named_parameters()) | dict(model.named_buffers())
+    write(recording, inputs, outputs_in(result), state, os.fspath(path))
+
+
+def place_of(x: torch.Tensor, among: Sequence[Any]) -> int | None:
+    return next((i for i, other in enumerate(among) if other is x), None)
+
+
+def write(recording: Recording, inputs: Named, outputs: Named, state: Named, path: str) -> None:
+    graph = recording.graph()
+    placeholders = graph.find_nodes(op="placeholder")
+    places, results = [], []
+    for name, x in inputs.items():
+        if (place := place_of(x, recording.inputs)) is None:
+            raise ExportError(f"it does not read {name}. Has a layer cached=True? If not, drop it")
+        places.append(place)
+    for name, x in outputs.items():
+        if (place := place_of(x, recording.outputs)) is None:
+            raise ExportError(f"it does not compute {name}, but only hands it on")
+        results.append(place)
+    names = [slot_of(placeholders[place]).names for place in places]
+    values = [node.meta["val"] for node in placeholders]
+    check_holds_for_other_sizes([x for x in values if isinstance(x, torch.SymInt)])
+    for node in graph.nodes:
+        node.meta["origin"] = node
+    borrowed = [borrow(x) if isinstance(x, torch.Tensor) else x for x in recording.inputs]
+
+    def body(arguments: list[Any]) -> list[Any]:
+        sizes = {
+            name: size
+            for x, own in zip(arguments, names, strict=True)
+            for name, size in zip(own, x.shape, strict=True)
+        }
+        given = [sizes.get(str(value), x) for x, value in zip(borrowed, values, strict=True)]
+        for place, x in zip(places, arguments, strict=True):
+            given[place] = x
+        computed = lower(graph, given, ef.Device.cpu())
+        return [computed[place] for place in results]
+
+    def ours(tensors: Named) -> tuple[list[Any], list[str]]:
+        return [borrow(x) for x in tensors.values()], list(tensors)
+
+    try:
+        options = Options().native(names)
+        ef.export_program(body, *ours(inputs), *ours(outputs), *ours(state), options, path)
+    except RefusalError as refusal:
+        raise refusal_of(refusal.node, refusal.reason) from None
+    except ef.Error as error:
+        raise ExportError(str(error).removeprefix(REFUSAL)) from None

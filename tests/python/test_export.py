@@ -1,0 +1,90 @@
+import json
+import subprocess
+from pathlib import Path
+
+import edgefuse
+import numpy as np
+import pytest
+import torch
+import torch_geometric.nn as gnn
+from support import edges
+from torch_geometric.data import Data
+
+PROGRAMS = Path(edgefuse.__file__).parents[2] / "bin"
+
+
+def run(program, *arguments):
+    return subprocess.check_output([PROGRAMS / program, *arguments], text=True)
+
+
+def test_a_pyg_model_predicts_on_another_graph_with_no_flags(tmp_path):
+    model, file = gnn.GAT(5, 8, 2, 3, heads=2, dropout=0.5), tmp_path / "m.safetensors"
+    edgefuse.export(model, (torch.randn(9, 5), edges(9, 20)), file)
+    assert model.training
+    assert json.loads(run("edgefuse", "verify", "--weights", file, "--json"))["agree"]
+    x, index = torch.randn(40, 5), edges(40, 170)
+    np.savez(tmp_path / "g.npz", x=x.cpu(), edge_index=index.cpu())
+    logits = tmp_path / "out.npy"
+    run(
+        "edgefuse",
+        "predict",
+        "--weights",
+        file,
+        "--dataset",
+        tmp_path / "g.npz",
+        "--logits",
+        logits,
+    )
+    np.testing.assert_allclose(np.load(logits), model.eval()(x, index).detach().cpu(), atol=1e-5)
+
+
+class Springs(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stiffness = torch.nn.Embedding(4, 1)
+
+    def forward(self, atoms, bonds, power=2):
+        pos = atoms["pos"].detach().requires_grad_()
+        lengths = (pos[bonds[0]] - pos[bonds[1]]).norm(dim=1, keepdim=True)
+        energy = (self.stiffness(atoms["kind"])[bonds[0]] * lengths**power).sum()
+        return {"energy": energy.detach(), "forces": -torch.autograd.grad(energy, pos)[0]}
+
+
+def test_named_inputs_and_forces(tmp_path):
+    atoms = {"pos": torch.randn(9, 3), "kind": torch.randint(4, (9,))}
+    example = {"atoms": atoms, "bonds": edges(9, 20), "power": 3}
+    edgefuse.export(Springs(), example, tmp_path / "m.safetensors")
+    assert run("run_exported", tmp_path / "m.safetensors").startswith("off by")
+
+
+class Of(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (torch.i0, "i0 in model: "),
+        (lambda x: x + torch.rand_like(x), "random numbers"),
+        (lambda x: x * 2 if len(x) > 1000 else x * 3, "takes another way"),
+        (lambda x: x * 2 if x.sum() > 0 else x * 3, "cannot trace it whole"),
+    ],
+)
+def test_what_a_file_cannot_hold_is_refused_by_name(tmp_path, function, cause):
+    with pytest.raises(edgefuse.ExportError, match=cause):
+        edgefuse.export(Of(function), torch.randn(9, 3), tmp_path / "m.safetensors")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_example_graph_is_never_taken_for_weights(tmp_path):
+    x, index, conv = torch.randn(9, 3), edges(9, 20), gnn.GCNConv(3, 2, cached=True)
+    conv(x, index)
+    with pytest.raises(edgefuse.ExportError, match="does not read edge_index"):
+        edgefuse.export(conv, (x, index), tmp_path / "m.safetensors")
+    with pytest.raises(edgefuse.ExportError, match="x is a Data"):
+        edgefuse.export(Of(lambda data: data.x + 1), Data(x=x), tmp_path / "m.safetensors")
