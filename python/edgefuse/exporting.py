@@ -23,6 +23,12 @@ from .segment import slot_of
 
 Named = dict[str, torch.Tensor]
 REFUSAL = "the model cannot be exported: "
+# PyTorch asks this of every size, for layouts and broadcasting alone.
+NOT_0_OR_1 = [("!=", 0), ("!=", 1), (">", 1), (">=", 2)]
+ON_THE_HOST = (
+    "it writes to a tensor, or takes a size from a tensor's values."
+    " Give pooling its size, such as len(ptr) - 1"
+)
 
 
 class ExportError(RuntimeError):
@@ -92,7 +98,7 @@ class Recording:
             raise ExportError(self.graphs[0].refusal)
         plan = self.graphs[0].plan
         for node, reason in plan.left.items():
-            raise refusal_of(node, reason or "it writes to a tensor, or needs a value on the host")
+            raise refusal_of(node, reason or ON_THE_HOST)
         return plan.graph
 
 
@@ -106,6 +112,8 @@ def check_holds_for_other_sizes(sizes: list[torch.SymInt]) -> None:
     """A file has no guards, so a branch on a size would go the example's way for ever."""
     for guard in sizes[0].node.shape_env.guards if sizes else []:
         condition = sizes[0].node.shape_env.replace(guard.expr)
+        if condition.is_Relational and (condition.rel_op, condition.rhs) in NOT_0_OR_1:
+            continue
         symbols = sorted(condition.free_symbols, key=str)
         for first, step in (2, 1), (7, -1), (1009, 2), (100_003, -6):
             values = {x: abs(first + step * i) + 2 * (step < 0) for i, x in enumerate(symbols)}
@@ -127,12 +135,13 @@ def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[
         raise ExportError("its lazy layers have no weights yet: call it once first")
 
     def run() -> Any:
-        return model(*call.args, **call.kwargs)
+        # The copies keep an input in the graph of which only the size is used.
+        return model(*call.args, **call.kwargs), [x.clone() for x in inputs.values()]
 
     flags = THROUGH_THE_DATA | {"trace_autograd_ops": True, "automatic_dynamic_shapes": False}
     try:
         with torch._dynamo.config.patch(flags), torch.enable_grad(), torch.device("cpu"):
-            result = torch.compile(run, backend=recording.backend, fullgraph=True)()
+            result, _ = torch.compile(run, backend=recording.backend, fullgraph=True)()
     except torch._dynamo.exc.TorchDynamoException as error:
         raise ExportError(f"Dynamo cannot trace it whole: {str(error).splitlines()[0]}") from error
     finally:
@@ -141,22 +150,39 @@ def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[
     write(recording, inputs, outputs_in(result), state, os.fspath(path))
 
 
-def place_of(x: torch.Tensor, among: Sequence[Any]) -> int | None:
-    return next((i for i, other in enumerate(among) if other is x), None)
+def place_of(x: torch.Tensor, among: Sequence[Any]) -> int:
+    return next(i for i, other in enumerate(among) if other is x)
+
+
+def ancestors_of(nodes: list[fx.Node]) -> set[fx.Node]:
+    found = set(nodes)
+    for node in reversed(nodes[0].graph.nodes):
+        if node in found:
+            found.update(node.all_input_nodes)
+    return found
+
+
+def is_read(placeholder: fx.Node, needed: set[fx.Node]) -> bool:
+    """For its values, or for a size, which Dynamo passes as an input of its own."""
+    values = [node.meta.get("val") for node in needed]
+    sizes = {str(value) for value in values if isinstance(value, torch.SymInt)}
+    return placeholder in needed or not sizes.isdisjoint(map(str, placeholder.meta["val"].shape))
 
 
 def write(recording: Recording, inputs: Named, outputs: Named, state: Named, path: str) -> None:
+    if not outputs:
+        raise ExportError("it returns no tensor")
     graph = recording.graph()
     placeholders = graph.find_nodes(op="placeholder")
-    places, results = [], []
-    for name, x in inputs.items():
-        if (place := place_of(x, recording.inputs)) is None:
-            raise ExportError(f"it does not read {name}. Has a layer cached=True? If not, drop it")
-        places.append(place)
+    places = [place_of(x, recording.inputs) for x in inputs.values()]
     for name, x in outputs.items():
-        if (place := place_of(x, recording.outputs)) is None:
+        if not any(x is other for other in recording.outputs):
             raise ExportError(f"it does not compute {name}, but only hands it on")
-        results.append(place)
+    results = [place_of(x, recording.outputs) for x in outputs.values()]
+    needed = ancestors_of([graph.output_node().args[0][place] for place in results])
+    for name, place in zip(inputs, places, strict=True):
+        if not is_read(placeholders[place], needed):
+            raise ExportError(f"it does not read {name}. Has a layer cached=True? If not, drop it")
     names = [slot_of(placeholders[place]).names for place in places]
     values = [node.meta["val"] for node in placeholders]
     check_holds_for_other_sizes([x for x in values if isinstance(x, torch.SymInt)])

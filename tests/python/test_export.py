@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import torch
 import torch_geometric.nn as gnn
+from safetensors.torch import load_file, save_file
 from support import edges
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 PROGRAMS = Path(edgefuse.__file__).parents[2] / "bin"
 
@@ -55,6 +56,27 @@ def test_named_inputs_and_forces(tmp_path):
     example = {"atoms": atoms, "bonds": edges(9, 20), "power": 3}
     edgefuse.export(Springs(), example, tmp_path / "m.safetensors")
     assert run("run_exported", tmp_path / "m.safetensors").startswith("off by")
+
+
+class Readout(torch.nn.Module):
+    def forward(self, x, batch, ptr=None):
+        return gnn.global_mean_pool(x, batch, None if ptr is None else len(ptr) - 1)
+
+
+def test_pooling_takes_its_size_from_an_input(tmp_path):
+    def batch_of(*sizes):
+        batch = Batch.from_data_list([Data(x=torch.randn(n, 3)) for n in sizes])
+        return {name: batch[name] for name in ("x", "batch", "ptr")}
+
+    model, given, computed = (tmp_path / f"{name}.safetensors" for name in ("m", "in", "out"))
+    example = batch_of(4, 2, 3)
+    with pytest.raises(edgefuse.ExportError, match="Give pooling its size"):
+        edgefuse.export(Readout(), example | {"ptr": None}, model)
+    edgefuse.export(Readout(), example, model)
+    for inputs in batch_of(5), batch_of(1, 7, 2, 2, 9, 4):
+        save_file(inputs, given)
+        run("run_exported", model, given, computed)
+        torch.testing.assert_close(load_file(computed)["output"], Readout()(**inputs).cpu())
 
 
 class Of(torch.nn.Module):
