@@ -112,13 +112,13 @@ def check_holds_for_other_sizes(sizes: list[torch.SymInt]) -> None:
     """A file has no guards, so a branch on a size would go the example's way for ever."""
     for guard in sizes[0].node.shape_env.guards if sizes else []:
         condition = sizes[0].node.shape_env.replace(guard.expr)
-        if condition.is_Relational and (condition.rel_op, condition.rhs) in NOT_0_OR_1:
+        is_like_ptr = condition.is_Relational and (condition.lhs + 1).is_Symbol  # len(ptr) - 1
+        if is_like_ptr and (condition.rel_op, condition.rhs) in NOT_0_OR_1:
             continue
-        symbols = sorted(condition.free_symbols, key=str)
-        for first, step in (2, 1), (7, -1), (1009, 2), (100_003, -6):
-            values = {x: abs(first + step * i) + 2 * (step < 0) for i, x in enumerate(symbols)}
-            if not condition.subs(values):
-                raise ExportError(f"it takes another way unless its sizes meet {condition}")
+        # Its symbols are known to be positive, so this decides it for all sizes from 2.
+        decided = condition.subs({x: x + 1 for x in condition.free_symbols})
+        if not (decided.is_Atom and decided):
+            raise ExportError(f"it takes another way unless its sizes meet {condition}")
 
 
 def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[str]) -> None:

@@ -94,6 +94,8 @@ class Of(torch.nn.Module):
         (torch.i0, "i0 in model: "),
         (lambda x: x + torch.rand_like(x), "random numbers"),
         (lambda x: x * 2 if len(x) > 1000 else x * 3, "takes another way"),
+        (lambda x: x * 2 if len(x) == 50 else x * 3, "takes another way"),
+        (lambda x: x * 2 if len(x) % 5 == 0 else x * 3, "takes another way"),
         (lambda x: x * 2 if x.sum() > 0 else x * 3, "cannot trace it whole"),
     ],
 )
