@@ -18,6 +18,7 @@ from .lowering import lower
 from .lowering.interpreter import module_of
 from .lowering.table import packet_name
 from .native import borrow, ef
+from .nodes import ancestors
 from .options import Options
 from .segment import slot_of
 
@@ -154,14 +155,6 @@ def place_of(x: torch.Tensor, among: Sequence[Any]) -> int:
     return next(i for i, other in enumerate(among) if other is x)
 
 
-def ancestors_of(nodes: list[fx.Node]) -> set[fx.Node]:
-    found = set(nodes)
-    for node in reversed(nodes[0].graph.nodes):
-        if node in found:
-            found.update(node.all_input_nodes)
-    return found
-
-
 def is_read(placeholder: fx.Node, needed: set[fx.Node]) -> bool:
     """For its values, or for a size, which Dynamo passes as an input of its own."""
     values = [node.meta.get("val") for node in needed]
@@ -179,7 +172,7 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
         if not any(x is other for other in recording.outputs):
             raise ExportError(f"it does not compute {name}, but only hands it on")
     results = [place_of(x, recording.outputs) for x in outputs.values()]
-    needed = ancestors_of([graph.output_node().args[0][place] for place in results])
+    needed = ancestors([graph.output_node().args[0][place] for place in results])
     for name, place in zip(inputs, places, strict=True):
         if not is_read(placeholders[place], needed):
             raise ExportError(f"it does not read {name}. Has a layer cached=True? If not, drop it")
