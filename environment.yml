@@ -20,7 +20,6 @@ dependencies:
   - libcurl
   - libzip
   - metis
-  - nanoflann
   - nlohmann_json
   - openmpi
   - openssl

@@ -2,14 +2,16 @@ add_library(edgefuse_benchmark_support STATIC support.cpp)
 edgefuse_configure(edgefuse_benchmark_support)
 target_link_libraries(edgefuse_benchmark_support PUBLIC edgefuse::edgefuse fmt::fmt)
 
-foreach(name convolutions layer_overhead locality loss_parity profiler_cost sampled_epoch scaling steps
+foreach(name convolutions dynamics layer_overhead locality loss_parity profiler_cost sampled_epoch scaling steps
                      typed_step varying_graphs)
   add_executable(${name} ${name}.cpp)
   edgefuse_cold_program(${name})
   target_link_libraries(${name} PRIVATE edgefuse_benchmark_support)
 endforeach()
 target_sources(steps PRIVATE step_models.cpp)
-target_include_directories(layer_overhead PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+foreach(name dynamics layer_overhead)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+endforeach()
 
 # The others judge times, which a busy machine would fail.
 if(EDGEFUSE_TESTS)

@@ -20,8 +20,8 @@ namespace fs = std::filesystem;
 std::vector<fs::path> named_inputs(const Arguments& arguments, std::vector<fs::path> inputs) {
   const DataFlags& data = arguments.data;
   const TrainedFlags& trained = arguments.trained;
-  inputs.insert(inputs.end(),
-                {data.dataset, trained.checkpoint, trained.weights, trained.pairs, trained.sample});
+  inputs.insert(inputs.end(), {data.dataset, trained.checkpoint, trained.weights, trained.inputs,
+                               trained.pairs, trained.sample});
   for (const std::string& file : data.table_files()) inputs.emplace_back(file);
   if (data.options.columns.label.size() == 1)
     inputs.emplace_back(data.options.columns.label.front());

@@ -21,6 +21,7 @@
 #include <edgefuse/train/epochs/sampled_outputs.h>
 
 #include "commands.h"
+#include "exported.h"
 #include "json.h"
 #include "trained_model.h"
 
@@ -172,6 +173,10 @@ void report_files(Fields fields, const std::vector<std::pair<const char*, std::s
 
 void predict_nodes(const Arguments& arguments) {
   const TrainedFlags& files = arguments.trained;
+  if (!files.inputs.empty()) {
+    run_exported(arguments);
+    return report_files({{"model", "exported"}}, {{"out", arguments.out}}, arguments.json);
+  }
   const bool names_none = arguments.out.empty() && files.logits.empty() &&
                           files.embeddings.empty() && files.attention.empty();
   if (names_none && arguments.json) fail("name a file to write, with --out or --logits");
@@ -246,6 +251,10 @@ void export_model(const Arguments& arguments) {
   if (arguments.out.empty() && files.kernels.empty())
     fail("name what to write, with --out FILE.safetensors or --kernels DIR");
   check_outputs({{arguments.out, {".safetensors"}}}, arguments);
+  if (arguments.out.empty() && is_exported(files.weights)) {
+    ship_exported_kernels(files);
+    return report_files({}, {{"kernels", files.kernels}}, arguments.json);
+  }
   const TrainedModel trained(files, arguments.model);
   if (!files.kernels.empty()) check_takes_kernels(*trained.model, trained.metadata.task);
   if (!arguments.out.empty()) {

@@ -2,9 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <edgefuse/compile/compile.h>
-#include <edgefuse/core/export/exported_model.h>
-#include <edgefuse/core/export/program_file.h>
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
@@ -12,6 +9,7 @@
 #include <edgefuse/layers/weights/unseen_options.h>
 
 #include "commands.h"
+#include "exported.h"
 #include "json.h"
 #include "trained_model.h"
 
@@ -54,33 +52,11 @@ std::string advice(const detail::Sample& sample, const Arguments& arguments) {
   return "Check --activate-output, the layers' options, and that the sample was made in eval mode";
 }
 
-void verify_exported(const Arguments& arguments, Device device) {
-  const TrainedFlags& files = arguments.trained;
-  if (!files.sample.empty() || !files.kernels.empty())
-    fail("an exported model is checked on its own sample, with no --sample or --kernels");
-  ExportedModel model(files.weights);
-  model.to(device);
-  TensorDict inputs = model.sample_inputs();
-  for (auto& [name, input] : inputs) input = input.to(device);
-  const double error = model.sample_error(compile(model, arguments.run.compile)(inputs));
-  if (arguments.json) {
-    print_json(
-        {{"model", "exported"}, {"relative_error", error}, {"agree", error <= files.tolerance}});
-  } else {
-    fmt::print("exported: the largest error is {:.2g} of the largest output\n", error);
-  }
-  if (error > files.tolerance)
-    throw std::runtime_error(
-        fmt::format("the outputs differ by more than {} of the largest", files.tolerance));
-}
-
 }  // namespace
 
 void verify(const Arguments& arguments) {
   const Device device = arguments.run.start();
-  const std::string& weights = arguments.trained.weights;
-  if (!weights.empty() && detail::has_a_program(read_safetensors(weights)))
-    return verify_exported(arguments, device);
+  if (is_exported(arguments.trained.weights)) return verify_exported(arguments, device);
   if (arguments.trained.sample.empty())
     fail("--sample is required, unless the model was exported with its program");
   const TrainedModel trained = model_to_check(arguments);

@@ -3,12 +3,16 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include <edgefuse/core/array_view.h>
 #include <edgefuse/core/module/module.h>
 
 namespace edgefuse {
+
+class ExportedModel;
 
 namespace detail {
 struct ServedModel;
@@ -23,6 +27,12 @@ struct Request {
   ArrayView sources, targets;
   /// [edges] and [edges, edge_features], if the predictor was built to take them.
   ArrayView edge_weight, edge_attr;
+};
+
+/// An input or a result of an exported model: its rows, and all its other dimensions as columns.
+struct NamedArray {
+  std::string_view name;
+  ArrayView array;
 };
 
 /// What is fixed when a Predictor is built, for all its requests.
@@ -51,7 +61,10 @@ class Predictor {
   /// row for each node, must outlive the contexts, and must not change from now on.
   Predictor(Module& model, int64_t features, const PredictorOptions& options = {});
 
-  /// The columns of a result.
+  /// For an exported model of any inputs and results, whose requests name their arrays.
+  explicit Predictor(ExportedModel& model, const PredictorOptions& options = {});
+
+  /// The columns of the first result.
   int64_t outputs() const;
   /// The kernels of one request, as Compiled::explain() describes them.
   std::string explain() const;
@@ -71,6 +84,17 @@ class Predictor {
     /// stream is yours may it return before the work is done. A bad request throws, and harms
     /// nothing. Once requests of about this size have been seen, it allocates nothing.
     void run(const Request& request, const ArrayView& out);
+
+    /// For an exported model: takes each of its inputs, and fills the results that are given.
+    /// Integers on the host may have either width, and any strides; other arrays are contiguous.
+    void run(std::span<const NamedArray> inputs, std::span<const NamedArray> results = {});
+    void run(std::initializer_list<NamedArray> inputs,
+             std::initializer_list<NamedArray> results = {}) {
+      run(std::span(inputs.begin(), inputs.end()), std::span(results.begin(), results.end()));
+    }
+    /// One of the last request's. If no array was given for it, it is on the host, until the next
+    /// request. A result whose rows the model counts, such as a neighbour list, comes only so.
+    ArrayView result(std::string_view name) const;
 
    private:
     std::unique_ptr<detail::RequestRunner> runner_;

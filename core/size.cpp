@@ -143,6 +143,16 @@ std::string Size::name() const {
   return text;
 }
 
+std::vector<std::vector<int64_t>> Size::as_numbers() const {
+  std::vector<std::vector<int64_t>> terms;
+  for (const Term& term : all_terms()) {
+    if (term.coefficient == 0 && varies()) continue;
+    terms.push_back({term.coefficient});
+    for (const Domain& domain : term.domains) terms.back().push_back(domain.number);
+  }
+  return terms;
+}
+
 std::string to_string(const Size& size) {
   const std::optional<int64_t> count = size.now();
   return count ? std::to_string(*count) : size.name();

@@ -66,6 +66,8 @@ class Size {
   std::optional<Size> divided_by(const Size& divisor) const;
   /// As in "n0 + 2 n1". Equal sizes have equal names.
   std::string name() const;
+  /// Its terms: each is a coefficient, and then the numbers of the domains that it multiplies.
+  std::vector<std::vector<int64_t>> as_numbers() const;
 
  private:
   /// A multiple of a product of domains' counts.

@@ -3,7 +3,6 @@ option(EDGEFUSE_DOWNLOADS "Download data sets, if libcurl and OpenSSL are found"
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc i18n)
-find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 # Debian's CMake package for libzip fails unless its command-line tools are installed too.
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
@@ -12,7 +11,6 @@ set_target_properties(edgefuse::libzip PROPERTIES IMPORTED_LOCATION ${LIBZIP_LIB
                                                   INTERFACE_INCLUDE_DIRECTORIES ${LIBZIP_INCLUDE_DIR})
 
 edgefuse_library(datasets HOT "text|tables/edges" EXCEPT detail/network_)
-target_include_directories(edgefuse_datasets SYSTEM PRIVATE ${NANOFLANN_INCLUDE_DIR})
 target_link_libraries(edgefuse_datasets PUBLIC edgefuse::core
                                         PRIVATE edgefuse::libzip HDF5::HDF5 ZLIB::ZLIB ICU::i18n ICU::uc
                                                 nlohmann_json::nlohmann_json)

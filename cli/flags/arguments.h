@@ -101,7 +101,7 @@ struct TrainFlags {
 struct TrainedFlags {
   std::string checkpoint, weights;
   std::vector<std::string> renames;
-  std::string pairs, logits, embeddings, attention;
+  std::string inputs, pairs, logits, embeddings, attention;
   std::optional<int64_t> top_k;
   std::optional<double> threshold;
   bool with_labels = false;

@@ -134,6 +134,12 @@ void add_predict_flags(CLI::App& app, Arguments& arguments) {
   add_batch_flags(app, arguments, "Go layer by layer, so many nodes at a time, to spare memory");
   app.get_option("--batch-size")->excludes("--attention", "--kernels");
   app.get_option("--top-k")->excludes("--logits", "--threshold", "--with-labels");
+  app.add_option("--inputs", flags.inputs,
+                 "For any exported model: its tensors by name. --out gets its results")
+      ->type_name("FILE.safetensors")
+      ->needs("--weights", "--out")
+      ->excludes("--pairs", "--top-k", "--threshold", "--with-labels", "--logits", "--embeddings",
+                 "--attention", "--batch-size", "--sample");
   add_case_flags(app, arguments);
 }
 

@@ -95,7 +95,7 @@ std::vector<Tensor> Compilation::call(Binding binding) {
 
 Tensor Compilation::source_tensor(const std::vector<Source>& sources, int source,
                                   const Binding& binding) const {
-  const auto& [role, position, tensor, shape] = sources[source];
+  const auto& [role, position, tensor, shape, nodes] = sources[source];
   switch (role) {
     case Role::Passed:
       return std::get<Tensor>(binding.arguments[position]);
@@ -198,7 +198,7 @@ void Compilation::record_backward(const Binding& binding, const std::vector<Tens
     const std::shared_ptr<Runner>& runner = runners_.backward[i];
     std::vector<Tensor> sources = sources_for(*runner, binding);
     for (const int source : runner->sources_used()) {
-      const auto& [role, position, tensor, shape] = runner->sources()[source];
+      const auto& [role, position, tensor, shape, nodes] = runner->sources()[source];
       if (role == Role::Saved) sources[source] = alias(stored[position]);
       if (role != Role::Seed) node->watch({sources[source]});
     }

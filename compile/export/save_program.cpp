@@ -12,7 +12,7 @@ using Role = Source::Role;
 
 std::vector<SavedSize> saved_sizes(const Dims& shape) {
   std::vector<SavedSize> sizes;
-  for (const Size& size : shape) sizes.push_back(saved_size(size));
+  for (const Size& size : shape) sizes.push_back(size.as_numbers());
   return sizes;
 }
 
@@ -40,9 +40,10 @@ class Writer {
     std::vector<bool> is_needed(flow_.size());
     for (const Value root : flow_.roots()) is_needed[root] = true;
     for (Value value = flow_.size() - 1; value >= 0; --value) {
+      // Others may need its count, though not its result.
+      if (flow_[value].op->counts_its_rows) is_needed[value] = true;
       for (const Value input : is_needed[value] ? inputs_of(flow_[value]) : std::vector<Value>())
         is_needed[input] = true;
-      if (flow_[value].op->counts_its_rows) mark_with_inputs(value, is_needed);
     }
     for (Value value = 0; value < flow_.size(); ++value) {
       if (is_needed[value]) steps_[value] = add(flow_[value]);
@@ -50,17 +51,11 @@ class Writer {
     for (size_t i = 0; i < job_.output_names.size(); ++i)
       program_.outputs[job_.output_names[i]] = steps_[flow_.results[i]];
     for (const TracedSize& guard : trace_.signature.not_zero)
-      program_.not_zero.push_back(saved_size(guard.size));
+      program_.not_zero.push_back(guard.size.as_numbers());
     return program_;
   }
 
  private:
-  // Others may need its count, though not its result.
-  void mark_with_inputs(Value value, std::vector<bool>& is_needed) const {
-    is_needed[value] = true;
-    for (const Value input : inputs_of(flow_[value])) is_needed[input] = true;
-  }
-
   // Where a primitive takes its input's meaning on trust, the file holds what that was made from.
   std::vector<Value> inputs_of(const Node& node) const {
     const std::vector<Value>& in = node.inputs;
@@ -118,10 +113,11 @@ class Writer {
     return append(std::move(step));
   }
 
-  static SavedOp described(const Node& node) {
+  SavedOp described(const Node& node) const {
     const Attributes& a = node.attributes;
     const std::string dtype(to_string(node.type.dtype)), reducer = op_name(prim::kReduce, a);
     const int64_t counted = node.op->counts_its_rows ? a.length.domain()->number : -1;
+    const Size room = counted < 0 ? 0 : flow_.domains[counted].bound.value_or(0);
     const std::vector<int64_t> transposes{flag(a.transpose_a), flag(a.transpose_b)};
     const std::vector<std::pair<const Primitive*, SavedOp>> forms{
         {&prim::kFull, {"full", {}, saved_sizes(a.shape), {}, dtype, fmt::to_string(a.value)}},
@@ -146,6 +142,13 @@ class Writer {
           {},
           saved_sizes({a.segments}),
           {flag(a.drops_loops), flag(a.adds_loops), counted}}},
+        {&prim::kNeighbors,
+         {"neighbors",
+          {},
+          saved_sizes({a.segments, room}),
+          {a.most_neighbors, flag(a.adds_loops), counted},
+          "",
+          fmt::format("{} {}", a.radius, a.message)}},
         {&prim::kCsr, {"csr", {}, saved_sizes({a.segments})}},
         {&prim::kOtherResult, {"result", {}, {}, {a.result}}},
         {&prim::kMatmul, {"matmul", {}, {}, transposes}},

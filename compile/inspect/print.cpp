@@ -41,6 +41,7 @@ std::string attribute_text(const Dataflow& flow, const Node& node) {
   if (node.is(prim::kOtherResult)) return std::to_string(a.result);
   if (node.is(prim::kEditLoops))
     return fmt::format("{}{}", a.drops_loops ? "drop" : "keep", a.adds_loops ? " and add" : "");
+  if (node.is(prim::kNeighbors)) return fmt::format("within {}", a.radius);
   if (node.is(prim::kMatmul))
     return fmt::format("a{} b{}", a.transpose_a ? "'" : "", a.transpose_b ? "'" : "");
   return node.is(ir::kPick) ? std::to_string(a.gradient) : "";

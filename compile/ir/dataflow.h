@@ -66,6 +66,7 @@ struct Source {
   int position = 0;
   Tensor tensor;
   Dims shape;  ///< If it is not stored in the shape that it is given in: see put_rows_first().
+  std::optional<Size> nodes;  ///< Of a graph's sources or targets: how many there are to name.
 };
 
 /// A value that replaces the contents of a source once the program has run.

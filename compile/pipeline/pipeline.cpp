@@ -8,8 +8,10 @@
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/attach_csr.h>
 #include <edgefuse/compile/passes/canonical/cancel_views.h>
+#include <edgefuse/compile/passes/canonical/drop_proven_checks.h>
 #include <edgefuse/compile/passes/canonical/expand_vector_matmuls.h>
 #include <edgefuse/compile/passes/canonical/push_selects.h>
+#include <edgefuse/compile/passes/canonical/recognise_self_loops.h>
 #include <edgefuse/compile/passes/canonical/recognise_softmax.h>
 #include <edgefuse/compile/passes/decompose.h>
 #include <edgefuse/compile/passes/differentiate.h>
@@ -86,7 +88,9 @@ class Pipeline {
     const bool prunes = rewrites && options_.prune;
 
     PASS(rewrites, push_selects);
+    PASS(rewrites, drop_proven_checks);
     PASS(rewrites, simplify_indices);
+    if (PASS(rewrites, recognise_self_loops)) PASS(true, drop_proven_checks);
     PASS(rewrites, expand_vector_matmuls);
     PASS(rewrites, cancel_views);
     PASS(rewrites, recognise_softmax);

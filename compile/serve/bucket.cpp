@@ -47,7 +47,7 @@ Bucket::Bucket(const ServedModel& served, Counts capacities, bool copies, GpuQue
   const Program& program = served.program;
   int64_t bytes = room_for(std::ssize(served.slots) * kUploadUnit);
   for (const Slot& slot : served.slots) {
-    const bool needs_room = copies || std::ssize(offsets_) >= kCallersSlots;
+    const bool needs_room = copies || std::ssize(offsets_) >= served.callers_slots();
     offsets_.push_back(bytes);
     if (needs_room) bytes += room_for(Buffer{slot.type}.bytes(plan.capacities));
   }
@@ -76,8 +76,9 @@ Bucket::Bucket(const ServedModel& served, Counts capacities, bool copies, GpuQue
 
 void Bucket::send(const std::vector<std::span<const std::byte>>& contents) const {
   if (!pinned_) {
-    for (int slot = 0; slot < kCallersSlots; ++slot)
-      std::ranges::copy(contents[slot], on_host(slot));
+    for (int slot = 0; slot < std::ssize(contents); ++slot) {
+      if (contents[slot].data() != on_host(slot)) std::ranges::copy(contents[slot], on_host(slot));
+    }
     return;
   }
   auto* entries = reinterpret_cast<UploadEntry*>(pinned_.get());

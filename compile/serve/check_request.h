@@ -1,19 +1,31 @@
 #pragma once
 
-#include <array>
-
 #include <edgefuse/compile/serve/served_model.h>
 
+// Each of these throws unless every array has the shape, type and place that the model needs, and
+// reads none of them.
 namespace edgefuse::detail {
 
 /// The caller's arrays, by slot.
-using CallersArrays = std::array<const ArrayView*, kCallersSlots>;
+using CallersArrays = std::vector<ArrayView>;
 
-/// Throws unless every array has the shape, type and place that the model needs. It reads none.
 void check_request(const ServedModel& served, const Request& request, const CallersArrays& arrays);
+
+/// Gives the array of each slot, and the count of each domain. A result that is left out has no
+/// data.
+void take_named_arrays(const ServedModel& served, std::span<const NamedArray> inputs,
+                       std::span<const NamedArray> results, CallersArrays& arrays, Counts& counts);
+
+/// The rows and columns of an array of that shape.
+std::pair<int64_t, int64_t> as_a_matrix(const Dims& shape, const Counts& counts);
 
 inline int64_t bytes_of(const ArrayView& view) {
   return view.rows * view.columns * size_of(view.dtype);
+}
+
+inline bool is_contiguous(const ArrayView& view) {
+  return (view.rows <= 1 || view.row_stride == view.columns) &&
+         (view.columns <= 1 || view.column_stride == 1);
 }
 
 }  // namespace edgefuse::detail

@@ -10,10 +10,14 @@
 namespace edgefuse {
 
 Predictor::Predictor(Module& model, int64_t features, const PredictorOptions& options)
-    : served_(std::make_shared<detail::ServedModel>(model, features, options)) {}
+    : served_(std::make_shared<detail::ServedModel>(detail::Interface(model, features, options),
+                                                    options.kernels)) {}
+
+Predictor::Predictor(ExportedModel& model, const PredictorOptions& options)
+    : served_(std::make_shared<detail::ServedModel>(detail::Interface(model), options.kernels)) {}
 
 int64_t Predictor::outputs() const {
-  return served_->slots[detail::kResultSlot].type.shape.width();
+  return served_->slots[served_->first_result].type.shape.width();
 }
 
 std::string Predictor::explain() const {
@@ -40,5 +44,12 @@ Predictor::Context::~Context() = default;
 void Predictor::Context::run(const Request& request, const ArrayView& out) {
   runner_->run(request, out);
 }
+
+void Predictor::Context::run(std::span<const NamedArray> inputs,
+                             std::span<const NamedArray> results) {
+  runner_->run(inputs, results);
+}
+
+ArrayView Predictor::Context::result(std::string_view name) const { return runner_->result(name); }
 
 }  // namespace edgefuse

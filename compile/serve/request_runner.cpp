@@ -5,8 +5,10 @@
 #include <edgefuse/compile/run/capture.h>
 #include <edgefuse/compile/serve/request_runner.h>
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/environment.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/io/text.h>
 #include <edgefuse/core/kernels/backend.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives/primitives.h>
@@ -42,6 +44,38 @@ std::unique_ptr<GpuQueue, Leave> entered(GpuQueue* queue) {
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): only a view that is writable is written.
 void* memory_of(const ArrayView& view) { return const_cast<void*>(view.data); }
 
+template <class From, class To>
+void convert(const ArrayView& view, const std::string& name, To* to) {
+  for (int64_t row = 0; row < view.rows; ++row) {
+    for (int64_t column = 0; column < view.columns; ++column) {
+      const From value =
+          static_cast<const From*>(view.data)[row * view.row_stride + column * view.column_stride];
+      if (!std::in_range<To>(value))
+        fail("{} has the value {}, which is too large for int32", name, value);
+      *to++ = static_cast<To>(value);
+    }
+  }
+}
+
+template <class To>
+void convert_integers(const ArrayView& view, const std::string& name, To* to) {
+  view.dtype == DType::Int32 ? convert<int32_t>(view, name, to) : convert<int64_t>(view, name, to);
+}
+
+ArrayView on_the_host(const void* data, DType dtype, int64_t rows, int64_t columns) {
+  ArrayView view(static_cast<const float*>(data), rows, columns);
+  view.dtype = dtype;
+  return view;
+}
+
+Tensor borrowed(const ArrayView& view) {
+  const auto storage = std::make_shared<Storage>();
+  storage->point_at(memory_of(view));
+  Tensor all = view_of(storage, 0, {{view.rows, view.columns}, view.dtype, view.device});
+  all.impl().strides = {view.row_stride, view.column_stride};
+  return all;
+}
+
 }  // namespace
 
 RequestRunner::RequestRunner(std::shared_ptr<const ServedModel> served,
@@ -53,6 +87,7 @@ RequestRunner::RequestRunner(std::shared_ptr<const ServedModel> served,
       executor_(served_->program, reinterpret_cast<Fault*>(fault_.get())),
       host_executor_(served_->on_the_host),
       graphs_(*served_),
+      arrays_(served_->ports.size()),
       contents_(served_->slots.size()) {
   if (options.threads < 1)
     fail("a Predictor's context needs at least 1 thread, not {}", options.threads);
@@ -74,37 +109,57 @@ void RequestRunner::wait() {
 }
 
 void RequestRunner::run(const Request& request, const ArrayView& out) {
-  const CallersArrays arrays{&request.x, &request.edge_weight, &request.edge_attr, &out};
+  if (served_->graphs.empty())
+    fail("this predictor is of an exported model, so its requests name their arrays");
+  has_results_ = false;
+  arrays_ = {request.x, request.edge_weight, request.edge_attr, out};
   served_->check_unchanged();
-  check_request(*served_, request, arrays);
+  check_request(*served_, request, arrays_);
   if (request.x.rows == 0) return;
-  const ThreadLimit limit(options_.threads);
   wait();  // The last request may still be reading the slots.
-
-  const auto is_copied = [&](const ArrayView* view) {
-    return view->rows > 0 && !is_used_in_place(*view);
-  };
   counts_ = graphs_.begin(request.x.rows, fetched(request.sources, 0), fetched(request.targets, 1));
-  // The caller's arrays for no edges may be null, and kernels may read a first row.
-  const bool lacks_arrays = request.sources.rows == 0 && (served_->slots[kEdgeWeightSlot].is_read ||
-                                                          served_->slots[kEdgeAttrSlot].is_read);
-  if (lacks_arrays || !served_->holds_for(counts_)) return run_eagerly(arrays);
-  Bucket& bucket = bucket_for(std::ranges::any_of(arrays, is_copied));
+  serve();
+}
+
+void RequestRunner::run(std::span<const NamedArray> inputs, std::span<const NamedArray> results) {
+  has_results_ = false;
+  served_->check_unchanged();
+  wait();
+  take_named_arrays(*served_, inputs, results, arrays_, counts_);
+  serve();
+  has_results_ = true;
+}
+
+ArrayView RequestRunner::result(std::string_view name) const {
+  if (!has_results_)
+    fail("result: the last request failed, or there has been none with named arrays");
+  for (int slot = served_->first_result; slot < served_->callers_slots(); ++slot) {
+    if (served_->ports[slot].name == name) return arrays_[slot];
+  }
+  fail("the model has no result {}", in_quotes(name));
+}
+
+void RequestRunner::serve() {
+  const ThreadLimit limit(options_.threads);
+  if (!served_->holds_for(counts_)) return run_eagerly();
+  bool copies = false, is_on_the_gpu = false;
+  for (int slot = 0; slot < served_->callers_slots(); ++slot) {
+    const bool is_used = slot >= served_->first_result || served_->slots[slot].is_read;
+    copies = copies || (is_used && !is_used_in_place(slot));
+    is_on_the_gpu = is_on_the_gpu || (arrays_[slot].rows > 0 && arrays_[slot].device.is_cuda());
+  }
+  Bucket& bucket = bucket_for(copies);
   build_graphs(bucket);
 
   const auto scope = entered(queue_.get());
   in_flight_ = queue_ != nullptr;
-
-  place_arrays(bucket, arrays);
-  const auto is_on_the_gpu = [](const ArrayView* view) {
-    return view->rows > 0 && view->device.is_cuda();
-  };
-  if (served_->program.target.gpu && std::ranges::none_of(arrays, is_on_the_gpu)) {
+  place_arrays(bucket);
+  if (served_->program.target.gpu && !is_on_the_gpu) {
     replay(bucket);
   } else {
-    launch(bucket, counts_, /*padded=*/false);
+    launch(bucket, counts_, served_->counts_on_the_gpu);
   }
-  deliver(bucket, out);
+  deliver(bucket);
 }
 
 ArrayView RequestRunner::fetched(const ArrayView& endpoints, size_t which) {
@@ -119,24 +174,30 @@ ArrayView RequestRunner::fetched(const ArrayView& endpoints, size_t which) {
   return on_host;
 }
 
-bool RequestRunner::is_used_in_place(const ArrayView& view) const {
-  return view.device.is_cuda() == served_->program.target.gpu && is_aligned_for_kernels(view.data);
+// Kernels may read a first row even of an array that has none.
+bool RequestRunner::is_used_in_place(int slot) const {
+  const ArrayView& view = arrays_[slot];
+  return bytes_of(view) > 0 && view.device.is_cuda() == served_->program.target.gpu &&
+         is_aligned_for_kernels(view.data) && is_contiguous(view) &&
+         view.dtype == served_->slots[slot].type.dtype;
 }
 
 void RequestRunner::build_graphs(const Bucket& bucket) {
-  graphs_.fill(bucket);
+  if (!served_->graphs.empty()) graphs_.fill(bucket);
   const Program& program = served_->program;
   for (size_t count = 0; count < program.counts.size(); ++count)
     *bucket.on_host<int64_t>(served_->count_slots[count]) = program.counts[count].at(counts_);
-  set_bounds(program.target.gpu ? served_->on_the_host : program, counts_);
+  set_bounds(served_->on_the_host, counts_);
   host_executor_.run({.addresses = bucket.host_addresses, .counts = counts_});
+  set_bounds(program, counts_);
 }
 
 Bucket& RequestRunner::bucket_for(bool copies) {
   capacities_ = counts_;
   for (int64_t& capacity : capacities_) capacity = capacity_for(capacity);
-  set_bounds(served_->program.target.gpu ? served_->on_the_host : served_->program, capacities_);
-  if (std::ranges::max(capacities_) >= INT32_MAX)
+  set_bounds(served_->on_the_host, capacities_);
+  set_bounds(served_->program, capacities_);
+  if (!capacities_.empty() && std::ranges::max(capacities_) >= INT32_MAX)
     fail("with its self loops and padding the graph has {} edges; the limit is {}",
          std::ranges::max(capacities_), INT32_MAX - 1);
   // The CPU launches exact sizes, so there one bucket grows to serve all.
@@ -156,31 +217,50 @@ Bucket& RequestRunner::bucket_for(bool copies) {
   return recent_.emplace_front(*served_, capacities_, copies, queue_.get());
 }
 
-void RequestRunner::place_arrays(Bucket& bucket, const CallersArrays& arrays) {
-  for (int slot = kCallersSlots; slot < std::ssize(contents_); ++slot) {
+void RequestRunner::place_arrays(Bucket& bucket) {
+  for (int slot = served_->callers_slots(); slot < std::ssize(contents_); ++slot) {
     const auto& [type, is_read] = served_->slots[slot];
     const int64_t elements = type.shape.rows().at(counts_) * type.shape.width();
     contents_[slot] = std::span(bucket.on_host(slot), is_read ? elements * size_of(type.dtype) : 0);
   }
   for (size_t buffer = 0; buffer < bucket.addresses.size(); ++buffer) {
     const int slot = served_->slot_of[buffer];
-    if (slot < 0 || slot >= kCallersSlots) continue;
-    const ArrayView& view = *arrays[slot];
-    void*& place = bucket.addresses[buffer];
-    place = is_used_in_place(view) ? memory_of(view) : bucket.on_device(slot);
+    if (slot < 0 || slot >= served_->callers_slots()) continue;
     contents_[slot] = {};
-    if (place == view.data) continue;
-    if (slot == kResultSlot) {
-      const bool is_small = served_->program.buffers[buffer].bytes(bucket.plan.capacities) <=
-                            kMostBytesWrittenToTheHost;
-      if (!view.device.is_cuda() && (is_small || !queue_)) place = bucket.reachable(slot);
-    } else if (view.device.is_cuda()) {
-      queue_->copy(place, view.data, bytes_of(view));
-    } else {
-      contents_[slot] = std::span(static_cast<const std::byte*>(view.data), bytes_of(view));
+    if (is_used_in_place(slot)) {
+      bucket.addresses[buffer] = memory_of(arrays_[slot]);
+    } else if (slot >= served_->first_result) {
+      bucket.addresses[buffer] = place_result(bucket, slot);
+    } else if (served_->slots[slot].is_read) {
+      bucket.addresses[buffer] = place_input(bucket, slot);
     }
   }
   bucket.send(contents_);
+}
+
+void* RequestRunner::place_input(const Bucket& bucket, int slot) {
+  const ArrayView& view = arrays_[slot];
+  const DType dtype = served_->slots[slot].type.dtype;
+  if (bytes_of(view) == 0) return bucket.on_device(slot);
+  if (view.device.is_cuda()) {
+    queue_->copy(bucket.on_device(slot), view.data, bytes_of(view));
+  } else if (view.dtype == dtype && is_contiguous(view)) {
+    contents_[slot] = std::span(static_cast<const std::byte*>(view.data), bytes_of(view));
+  } else {
+    const std::string& name = served_->ports[slot].name;
+    dtype == DType::Int32 ? convert_integers(view, name, bucket.on_host<int32_t>(slot))
+                          : convert_integers(view, name, bucket.on_host<int64_t>(slot));
+    contents_[slot] = std::span(bucket.on_host(slot), view.rows * view.columns * size_of(dtype));
+  }
+  return bucket.on_device(slot);
+}
+
+void* RequestRunner::place_result(const Bucket& bucket, int slot) const {
+  const Buffer& buffer =
+      served_->program.buffers[served_->result_buffers[slot - served_->first_result]];
+  const bool is_small = buffer.bytes(bucket.plan.capacities) <= kMostBytesWrittenToTheHost;
+  const bool is_for_the_gpu = arrays_[slot].rows > 0 && arrays_[slot].device.is_cuda();
+  return !is_for_the_gpu && (is_small || !queue_) ? bucket.reachable(slot) : bucket.on_device(slot);
 }
 
 void RequestRunner::launch(Bucket& bucket, Counts& counts, bool padded) {
@@ -201,41 +281,61 @@ void RequestRunner::replay(Bucket& bucket) {
                                        .is_padded = true});
 }
 
-void RequestRunner::deliver(const Bucket& bucket, const ArrayView& out) {
-  const void* result =
-      bucket.addresses[std::ranges::find(served_->slot_of, kResultSlot) - served_->slot_of.begin()];
-  const bool lies_in_a_slot_on_the_host = result == bucket.reachable(kResultSlot);
-  if (result != out.data && !lies_in_a_slot_on_the_host)
-    queue_->copy(memory_of(out), result, bytes_of(out));
-  const auto is_a_check = [](const Step& step) {
-    return !step.calls.empty() && step.calls[0].op == &prim::kCheck;
+void RequestRunner::deliver(const Bucket& bucket) {
+  for (const auto& [domain, buffer] : served_->read_back) {
+    if (queue_) queue_->copy(&counts_[domain], bucket.addresses[buffer], sizeof(int64_t));
+    if (!queue_) counts_[domain] = *static_cast<const int64_t*>(bucket.addresses[buffer]);
+  }
+  if (queue_ && !served_->read_back.empty()) queue_->wait();
+  const auto computed = [&](int slot) {
+    return bucket.addresses[served_->result_buffers[slot - served_->first_result]];
   };
-  if (!out.device.is_cuda() || !options_.stream ||
-      std::ranges::any_of(served_->program.steps, is_a_check))
-    wait();
-  if (lies_in_a_slot_on_the_host) std::memcpy(memory_of(out), result, bytes_of(out));
+  bool waits = !options_.stream || served_->may_fault;
+  for (int slot = served_->first_result; slot < served_->callers_slots(); ++slot) {
+    ArrayView& out = arrays_[slot];
+    if (out.data == nullptr) {
+      const auto [rows, columns] = as_a_matrix(served_->ports[slot].shape, counts_);
+      out = on_the_host(bucket.reachable(slot), served_->slots[slot].type.dtype, rows, columns);
+    }
+    waits = waits || !out.device.is_cuda();
+    if (bytes_of(out) > 0 && computed(slot) != out.data && computed(slot) != bucket.reachable(slot))
+      queue_->copy(memory_of(out), computed(slot), bytes_of(out));
+  }
+  if (waits) wait();
+  for (int slot = served_->first_result; slot < served_->callers_slots(); ++slot) {
+    const ArrayView& out = arrays_[slot];
+    if (computed(slot) != out.data && computed(slot) == bucket.reachable(slot))
+      std::memcpy(memory_of(out), computed(slot), bytes_of(out));
+  }
 }
 
-void RequestRunner::run_eagerly(const CallersArrays& arrays) {
+void RequestRunner::run_eagerly() {
   if (queue_) queue_->wait();
   const Device device = served_->program.device;
-  const auto borrowed = [&](int slot) {
-    TensorType type = served_->slots[slot].type;
-    if (type.shape.width() == 0) return Tensor();
-    type.shape.front() = arrays[slot]->rows;
-    type.device = arrays[slot]->device;
-    const auto storage = std::make_shared<Storage>();
-    storage->point_at(memory_of(*arrays[slot]));
-    return view_of(storage, 0, type);
-  };
-  const auto input = [&](int slot) {
-    return borrowed(slot).defined() ? borrowed(slot).to(device).clone() : Tensor();
-  };
   const NoGrad no_grad;
-  const Tensor out = borrowed(kResultSlot);
-  const Tensor result = served_->model(input(kFeaturesSlot), graphs_.graph().to(device),
-                                       input(kEdgeWeightSlot), input(kEdgeAttrSlot));
-  out.assign(result.reshape(out.shape()).to(out.device()));
+  std::vector<Argument> arguments;
+  for (int slot = 0; slot < served_->first_result; ++slot) {
+    const TensorType& type = served_->slots[slot].type;
+    const Shape shape = type.shape.at(counts_);
+    arguments.emplace_back(
+        type.shape.width() == 0 ? Tensor()
+        : bytes_of(arrays_[slot]) == 0
+            ? empty(shape, {type.dtype, device})
+            : borrowed(arrays_[slot]).clone().to(device).to(type.dtype).reshape(shape));
+  }
+  if (!served_->graphs.empty()) arguments.emplace_back(graphs_.graph().to(device));
+  eager_results_ = served_->body(arguments);
+  for (int slot = served_->first_result; slot < served_->callers_slots(); ++slot) {
+    ArrayView& out = arrays_[slot];
+    Tensor& result = eager_results_[slot - served_->first_result];
+    result = result.to(out.device).contiguous();
+    if (out.data != nullptr) {
+      borrowed(out).assign(result.reshape({out.rows, out.columns}));
+      continue;
+    }
+    const auto [rows, columns] = as_a_matrix(result.shape(), {});
+    out = on_the_host(address(result), result.dtype(), rows, columns);
+  }
   device.synchronize();
 }
 

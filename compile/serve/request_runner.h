@@ -23,17 +23,22 @@ class RequestRunner {
   ~RequestRunner();
 
   void run(const Request& request, const ArrayView& out);
+  void run(std::span<const NamedArray> inputs, std::span<const NamedArray> results);
+  ArrayView result(std::string_view name) const;
 
  private:
+  void serve();
   ArrayView fetched(const ArrayView& endpoints, size_t which);
-  bool is_used_in_place(const ArrayView& view) const;
+  bool is_used_in_place(int slot) const;
   Bucket& bucket_for(bool copies);
   void build_graphs(const Bucket& bucket);
-  void place_arrays(Bucket& bucket, const CallersArrays& arrays);
+  void place_arrays(Bucket& bucket);
+  void* place_input(const Bucket& bucket, int slot);
+  void* place_result(const Bucket& bucket, int slot) const;
   void launch(Bucket& bucket, Counts& counts, bool padded);
   void replay(Bucket& bucket);
-  void deliver(const Bucket& bucket, const ArrayView& out);
-  void run_eagerly(const CallersArrays& arrays);
+  void deliver(const Bucket& bucket);
+  void run_eagerly();
   void wait();
 
   std::shared_ptr<const ServedModel> served_;
@@ -46,6 +51,9 @@ class RequestRunner {
   bool in_flight_ = false;
   /// The scratch memory of library calls that are in flight, which no other stream may get yet.
   std::vector<std::shared_ptr<Storage>> scratch_;
+  bool has_results_ = false;
+  std::vector<Tensor> eager_results_;
+  CallersArrays arrays_;
   // Kept from request to request for their memory alone.
   Counts counts_, capacities_;
   std::vector<std::span<const std::byte>> contents_;

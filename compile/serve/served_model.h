@@ -2,9 +2,8 @@
 
 #include <vector>
 
-#include <edgefuse/compile/predictor.h>
 #include <edgefuse/compile/program/program.h>
-#include <edgefuse/compile/trace/trace.h>
+#include <edgefuse/compile/serve/interface.h>
 
 namespace edgefuse::detail {
 
@@ -13,10 +12,6 @@ struct Slot {
   TensorType type;
   bool is_read = false;  ///< By the program, and not only by the host.
 };
-
-// The first slots, which are the caller's own arrays.
-inline constexpr int kFeaturesSlot = 0, kEdgeWeightSlot = 1, kEdgeAttrSlot = 2, kResultSlot = 3;
-inline constexpr int kCallersSlots = 4;
 
 /// The request's graph, or one that a user's derivation makes of an earlier one.
 struct ServedGraph {
@@ -27,15 +22,16 @@ struct ServedGraph {
 /// A model's program, with what is better done elsewhere taken out. What depends on the weights
 /// alone has been computed. Graphs are built on the host, where a small one takes less than one
 /// launch.
-struct ServedModel {
-  ServedModel(Module& module, int64_t features, const PredictorOptions& options);
+struct ServedModel : Interface {
+  ServedModel(Interface interface, const std::filesystem::path& kernels);
 
   /// Throws if the model is no longer the one that was compiled.
   void check_unchanged() const;
   /// Whether the program holds for these counts. If not, the model must run eagerly.
   bool holds_for(const Counts& counts) const;
+  /// The first slots are the caller's own arrays.
+  int callers_slots() const { return static_cast<int>(ports.size()); }
 
-  Module& model;
   /// For a GPU, its first step copies the slots there, from the last buffer but one to the last.
   Program program;
   /// For a GPU: the steps that build graphs, which the host runs first. It has the same buffers.
@@ -44,6 +40,10 @@ struct ServedModel {
   std::vector<ServedGraph> graphs;
 
   std::vector<int> count_slots;  ///< For each of the program's counts.
+  std::vector<int> result_buffers;
+  /// For a GPU: what it counts itself, if a result has those rows.
+  std::vector<Step::Counted> read_back;
+  bool counts_on_the_gpu = false, may_fault = false;
 
   // For each of the program's buffers.
   std::vector<int> slot_of;   ///< Or -1.
@@ -52,14 +52,14 @@ struct ServedModel {
   std::vector<KernelSource> kernel_sources;
 
  private:
-  void compile(int64_t features, const PredictorOptions& options);
+  void compile(const std::filesystem::path& kernels);
   int add_slot(TensorType type);
   void find_slots();
   void build_graphs_on_the_host();
   void run_fixed_steps();
   void add_upload();
+  void note_what_steps_do();
 
-  Trace trace_;
   std::vector<uint64_t> versions_;  ///< Of the trace's closures.
 };
 

@@ -103,14 +103,17 @@ Edges Placeholders::add_graph(Signature::GraphKind kind, const Edges& now, bool 
     kind.sizes.push_back(traced_size.size);
     kind.reasons.push_back(traced_size.reason);
   }
-  const auto input = [&](Role role, const TensorType& type) {
-    return builder_.handle(builder_.add_source({role, static_cast<int>(graphs_.size())}, type));
+  const auto input = [&](Role role, const TensorType& type, std::optional<Size> nodes = {}) {
+    return builder_.handle(builder_.add_source(
+        {.role = role, .position = static_cast<int>(graphs_.size()), .nodes = std::move(nodes)},
+        type));
   };
   const TensorType index{{kind.sizes[2]}, DType::Int32, kind.device};
-  const Tensor from = input(Role::GraphSources, index);
-  Edges traced{Unchecked::graph(from, kind.sizes[0], input(Role::GraphTargets, index),
-                                kind.sizes[1], kind.bipartite),
-               {}};
+  const Tensor from = input(Role::GraphSources, index, kind.sizes[0]);
+  Edges traced{
+      Unchecked::graph(from, kind.sizes[0], input(Role::GraphTargets, index, kind.sizes[1]),
+                       kind.sizes[1], kind.bipartite),
+      {}};
   kind.values = Signature::TensorKind::of(now.values);
   if (kind.values.defined) {
     kind.values.type.shape.front() = kind.sizes[2];

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include <edgefuse/core/creation.h>
 #include <edgefuse/core/export/exported_model.h>
 #include <edgefuse/core/export/replay.h>
 #include <edgefuse/core/fail.h>
@@ -55,6 +56,7 @@ ExportedModel::ExportedModel(const TensorFile& file, const std::string& source) 
     sample_error(detail::replay(
         *program_, {inputs_, nullptr, weights_, kAlwaysAllowed + kMostGrowth * elements}));
   });
+  anchor_ = buffer("edgefuse.device", zeros({1}, {DType::Bool}));
   eval();
 }
 

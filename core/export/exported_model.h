@@ -31,6 +31,9 @@ class ExportedModel : public GraphModule {
                  const Tensor& edge_attr, const Membership& batch) override;
   using GraphModule::forward;
 
+  /// Where to() has put it, even if it has no weights.
+  Device device() const { return anchor_.device(); }
+
   /// The example that it was exported on, and what the original model gave. On the CPU.
   const TensorDict& sample_inputs() const { return inputs_; }
   const TensorDict& sample_outputs() const { return outputs_; }
@@ -40,6 +43,7 @@ class ExportedModel : public GraphModule {
  private:
   std::shared_ptr<const detail::SavedProgram> program_;
   TensorDict weights_, inputs_, outputs_;
+  Tensor anchor_;
 };
 
 }  // namespace edgefuse

@@ -64,21 +64,6 @@ SavedProgram parsed(const std::string& text) try {
 
 }  // namespace
 
-SavedSize saved_size(const Size& size) {
-  SavedSize terms(1);
-  const std::string name = size.name();
-  for (const std::string_view word : split(name, " ")) {
-    const bool is_a_domain = word.starts_with('n');
-    if (word == "+") {
-      terms.emplace_back();
-      continue;
-    }
-    if (is_a_domain && terms.back().empty()) terms.back().push_back(1);
-    terms.back().push_back(std::stoll(std::string(word.substr(is_a_domain ? 1 : 0))));
-  }
-  return terms;
-}
-
 std::string to_json_text(const SavedProgram& program) {
   return Json(program).dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <edgefuse/core/io/safetensors.h>
-#include <edgefuse/core/size.h>
 
 namespace edgefuse::detail {
 
 // An exported model is a safetensors file of its weights and a sample, with the program in its
 // metadata. docs/formats.md describes it.
 
-/// A sum of terms. Each is a coefficient, and then the row domains that it multiplies.
+/// As Size::as_numbers() gives it.
 using SavedSize = std::vector<std::vector<int64_t>>;
 
 /// One step of a program. What its fields mean depends on `op`: see replay.cpp.
@@ -28,8 +27,6 @@ struct SavedProgram {
 };
 
 inline constexpr std::string_view kSampleInput = "sample.input.", kSampleOutput = "sample.output.";
-
-SavedSize saved_size(const Size& size);
 
 std::string to_json_text(const SavedProgram& program);
 /// Adds the text of a program, with the format's version and a checksum of it and the tensors.

@@ -6,6 +6,7 @@
 #include <edgefuse/core/export/replay.h>
 #include <edgefuse/core/export/saved_sizes.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/graph/nearby.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops/sorting.h>
 #include <edgefuse/core/primitives/primitives.h>
@@ -321,11 +322,12 @@ class Replay {
     }
     if (op == "nonzero") {
       expect(in(0).dim() == 1);
-      const Tensor rows = marked_rows(ne(in(0), 0));
+      const Tensor rows = marked_rows(in(0).to(DType::Bool));
       sizes_.learn({{1, number(0)}}, rows_of(rows));
       return {rows, rows_of(in(0))};
     }
     if (op == "edit_loops") return with_edited_loops();
+    if (op == "neighbors") return neighbors();
     if (op == "csr") {
       const Csr csr = csr_of(index(0, size(0)), size(0));
       Value order(csr.permutation, rows_of(in(0)));
@@ -350,6 +352,26 @@ class Replay {
     sizes_.learn({{1, number(2)}}, rows_of(made[0]));
     Value edges(made[0], nodes);
     edges.other_results = {{made[1], nodes}, {made[2], std::nullopt}};
+    return edges;
+  }
+
+  // Its text is the radius, and then the error for too little room.
+  Value neighbors() {
+    const std::string& text = step_->text;
+    const auto batch =
+        step_->inputs.size() > 2 ? std::optional(Relation(in(2), size(0))) : std::nullopt;
+    expect(in(0).dim() == 2 && text.find(' ') < text.size() - 1 &&
+           size(0).now().value_or(0) <= given_.most_elements / 64);
+    const Inputs made = find_neighbors(in(0), in(1), batch,
+                                       {.radius = number_in(text),
+                                        .most = number(0),
+                                        .loop = flag(1),
+                                        .room = size(1),
+                                        .if_full = on_one_line(text.substr(text.find(' ') + 1)),
+                                        .most_edges = given_.most_elements});
+    sizes_.learn({{1, number(2)}}, rows_of(made[0]));
+    Value edges(made[0], rows_of(in(0)));
+    edges.other_results = {{made[1], rows_of(in(0))}, {made[2], std::nullopt}};
     return edges;
   }
 

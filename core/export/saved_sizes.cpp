@@ -41,8 +41,16 @@ Dims SavedSizes::operator()(const std::vector<SavedSize>& saved) const {
 }
 
 Size SavedSizes::not_negative(const Size& size) {
-  if (size.name().find('-') == std::string::npos) return size;
-  if (size.fixed() < 0) fail("a size is {}", size.fixed());
+  constexpr int64_t kMostGuards = 16;
+  int64_t least = 0;
+  for (const std::vector<int64_t>& term : size.as_numbers()) {
+    if (term[0] < 0) least = term.size() == 1 ? std::min(least, term[0]) : INT64_MIN;
+  }
+  // A size such as len(ptr) - 1 can be negative in only a few ways, and each gets a guard.
+  bool may_be_negative = least < -kMostGuards || (least < 0 && !size.varies());
+  for (int64_t value = least; value < 0 && !may_be_negative; ++value)
+    may_be_negative = is_zero(size - value);
+  if (may_be_negative && size.fixed() < 0) fail("a size is {}", size.fixed());
   return size;
 }
 

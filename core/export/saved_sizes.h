@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/dims.h>
 #include <edgefuse/core/export/program_file.h>
+#include <edgefuse/core/size.h>
 
 namespace edgefuse::detail {
 
@@ -18,7 +19,7 @@ class SavedSizes {
   Size operator()(const SavedSize& saved) const { return not_negative(value_of(saved)); }
   Dims operator()(const std::vector<SavedSize>& saved) const;
 
-  /// Throws if it is negative. One that varies, and might be, is compiled for each value.
+  /// Throws if it is negative. A difference of two that vary is compiled for each value.
   static Size not_negative(const Size& size);
 
  private:

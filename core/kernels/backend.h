@@ -222,6 +222,7 @@ class Backend {
   virtual void search(const SearchArgs& args) = 0;
   virtual void nonzero(const NonzeroArgs& args) = 0;
   virtual void edit_loops(const LoopArgs& args) = 0;
+  virtual void find_neighbors(const NeighborArgs& args) = 0;
 
   // On a GPU, small jobs of one kind share a launch.
   virtual void build_csr(std::span<const CsrArgs> jobs) = 0;

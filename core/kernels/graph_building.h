@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <edgefuse/core/fault.h>
 #include <edgefuse/core/kernels/scalar_math.h>
 
 // The arguments of the kernels that build graphs, and the arithmetic that both devices share.
@@ -30,6 +31,30 @@ struct LoopArgs {
   /// node that was dropped.
   int32_t* origins = nullptr;
   int64_t* new_edges = nullptr;
+};
+
+/// Lists each point's neighbours within its graph, point by point.
+struct NeighborArgs {
+  Count points, graphs;
+  int64_t coordinates = 0;
+  const double* positions = nullptr;
+  const int32_t* batch = nullptr;  ///< Null for one graph.
+  /// Three lattice vectors for all graphs, or for each. One of zeros leaves its axis open.
+  const double* cells = nullptr;
+  bool has_a_cell_each = false;
+  double radius = 0;
+  int64_t most_neighbors = 0;  ///< If not 0, so many of the nearest, in their order.
+  bool loops = false;
+
+  int64_t room = 0;
+  int32_t* sources = nullptr;
+  int32_t* targets = nullptr;
+  int32_t* shifts = nullptr;  ///< If wanted: [room, 3], by how many cells each source is moved.
+  /// If they need more room, none is listed. This is then 0 if that is an error, else their number.
+  int64_t* edges = nullptr;
+  /// Of faults. With 0 for the second, too little room is none.
+  int bad_cell_message = 0, full_message = 0;
+  Fault* fault = nullptr;
 };
 
 /// A ranking begins with so many counts, of which the j-th is of the rows with more than 2^j edges.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <edgefuse/core/kernels/find_neighbors.h>
 #include <edgefuse/core/kernels/folds.h>
 #include <edgefuse/core/kernels/maps.h>
 #include <edgefuse/core/kernels/visit.h>
@@ -106,6 +107,11 @@ class SharedBackend : public Backend {
   }
 
   void nonzero(const NonzeroArgs& args) override { each(args, args.length.most + 1, 1); }
+
+  void find_neighbors(const NeighborArgs& args) override {
+    neighbors::find(args, Launcher::device(),
+                    [&](const auto& task, int64_t count) { each(task, count, 256); });
+  }
 
  protected:
   template <class Task>

@@ -38,7 +38,10 @@ class Storage {
   /// For a storage that owns none.
   void point_at(void* data) { data_ = static_cast<std::byte*>(data); }
 
-  void note_write() { version = new_version(); }
+  void note_write() {
+    version = new_version();
+    csr = {};  // A compiled function reuses the memory of its results, which may be indices.
+  }
 
   /// Names the present contents: no other storage ever has the same, and each write changes it.
   uint64_t version = new_version();

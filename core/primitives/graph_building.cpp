@@ -28,6 +28,36 @@ void run_edit_loops(std::span<const Invocation> jobs) {
   }
 }
 
+void run_neighbors(std::span<const Invocation> jobs) {
+  static const int kBadCell = intern_fault_message(
+      "the cell of graph {value} is flat, or far too small for its points or their neighbours");
+  for (const Invocation& job : jobs) {
+    const Inputs& in = job.call.in;
+    const Attributes& search = job.call.attributes;
+    const size_t counts = in.size() > 2 && in[2].dtype() == DType::Int32 ? 3 : 2;
+    backend(in[0].device())
+        .find_neighbors(
+            {.points = job.count(counts, in[0].size(0)),
+             .graphs = job.count(counts + 1, search.segments.fixed()),
+             .coordinates = in[0].size(1),
+             .positions = job.input<double>(0),
+             .batch = counts == 3 ? job.input<int32_t>(2) : nullptr,
+             .cells = job.input<double>(1),
+             .has_a_cell_each = in[1].dim() == 3,
+             .radius = search.radius,
+             .most_neighbors = search.most_neighbors,
+             .loops = search.adds_loops,
+             .room = job.results[0].size(0),
+             .sources = job.result<int32_t>(0),
+             .targets = job.result<int32_t>(1),
+             .shifts = job.results.size() > 3 ? job.result<int32_t>(2) : nullptr,
+             .edges = address_as<int64_t>(job.results.back()),
+             .bad_cell_message = kBadCell,
+             .full_message = search.message.empty() ? 0 : intern_fault_message(search.message),
+             .fault = job.fault});
+  }
+}
+
 CsrArgs csr_args(const Invocation& job) {
   return {.elements = job.count(1, job.call.in[0].numel()),
           .segments = job.count(2, job.call.attributes.segments.fixed()),
@@ -58,6 +88,20 @@ const Primitive prim::kEditLoops{
     .other_results =
         [](const Call& call) { return std::vector(2, index_type(call.attributes.length, call)); },
     .run_jobs = run_edit_loops,
+    .counts_its_rows = true,
+    .takes_counts = true};
+
+const Primitive prim::kNeighbors{
+    .name = "neighbors",
+    .kind = Kind::Library,
+    .infer = [](const Call& call) { return index_type(call.attributes.length, call); },
+    .other_results =
+        [](const Call& call) {
+          std::vector types(2, index_type(call.attributes.length, call));
+          types[1].shape.emplace_back(3);
+          return types;
+        },
+    .run_jobs = run_neighbors,
     .counts_its_rows = true,
     .takes_counts = true};
 

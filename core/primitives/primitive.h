@@ -57,6 +57,8 @@ struct Attributes {
   bool reverses = false;  ///< A scan runs from the end, and a sort descends.
   bool right = false;     ///< A search gives the place after equal keys.
   bool drops_loops = false, adds_loops = false;
+  double radius = 0;           ///< Of a search for neighbours.
+  int64_t most_neighbors = 0;  ///< If not 0, so many of the nearest are kept, in their order.
   int sets_a_block = 0, edges_a_set = 0;  ///< How a GPU's threads share rows.
   int result = 0;                         ///< Which of an op's several.
   std::string message;

@@ -46,6 +46,9 @@ extern const Primitive kEditLoops;
 extern const Primitive kCsr;  ///< index; segments. See CsrArgs.
 /// row pointers, ranking; segments, length, sets_a_block, edges_a_set. See WalkArgs.
 extern const Primitive kPlanWalks;
+/// points, cells, [batch]; segments (the graphs), length, radius, most_neighbors, adds_loops,
+/// message (the error if they do not fit). See NeighborArgs.
+extern const Primitive kNeighbors;
 /// In a trace: an op's first result; result, shape, dtype, device. Another result of that op.
 extern const Primitive kOtherResult;
 

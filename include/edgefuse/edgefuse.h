@@ -12,7 +12,6 @@
 #include <edgefuse/datasets/hetero_dataset.h>
 #include <edgefuse/datasets/id_features.h>
 #include <edgefuse/datasets/load.h>
-#include <edgefuse/datasets/nearby.h>
 #include <edgefuse/datasets/planetoid.h>
 #include <edgefuse/datasets/save.h>
 #include <edgefuse/datasets/transforms.h>

@@ -13,6 +13,7 @@
 #include <edgefuse/core/device.h>
 #include <edgefuse/core/error.h>
 #include <edgefuse/core/graph/graph.h>
+#include <edgefuse/core/graph/nearby.h>
 #include <edgefuse/core/io/safetensors.h>
 #include <edgefuse/core/memory/outside_allocator.h>
 #include <edgefuse/core/module/module.h>

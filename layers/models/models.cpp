@@ -160,15 +160,20 @@ ConvStack::ConvStack(std::unique_ptr<ExportedModel> exported)
   options_.edge_dim = width_of("edge_attr");
   options_.needs_edge_weights = inputs.erase("edge_weight") > 0;
   const Tensor output = exported->sample_outputs().begin()->second;
-  if (in_channels_ == 0 || inputs.size() != 1 || !inputs.contains("edge_index") ||
-      exported->sample_outputs().size() != 1 || output.dim() < 1 || output.dim() > 2)
-    fail(
-        "this takes a model of x, edge_index and any edge_weight and edge_attr, with one output. "
-        "Run "
-        "any other from C++, as an ExportedModel");
-  out_channels_ = output.dim() == 2 ? output.size(1) : 1;
-  exported_ = &child("exported", std::move(exported));
+  const bool is_plain = in_channels_ > 0 && inputs.size() == 1 && inputs.contains("edge_index") &&
+                        exported->sample_outputs().size() == 1 &&
+                        (output.dim() == 1 || output.dim() == 2);
+  if (is_plain) out_channels_ = output.dim() == 2 ? output.size(1) : 1;
+  if (!is_plain) in_channels_ = 0;
+  exported_ = exported.get();
+  child("exported", std::move(exported));
   eval();
+}
+
+ExportedModel& ConvStack::exported() const {
+  if (exported_ == nullptr)
+    fail("exported: this model is {}, and holds no exported program", to_string(architecture_));
+  return *exported_;
 }
 
 Module& ConvStack::add_layer(int64_t in_channels, const LayerSize& size) {

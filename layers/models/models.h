@@ -114,8 +114,11 @@ class ConvStack : public GraphModule {
  public:
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
             const ModelOptions& options = {});
-  /// Holds one of x and edge_index, which has no layers to look into.
+  /// Holds one, which has no layers to look into. Unless it is of x, edge_index and any edge
+  /// values, with one output, it has 0 channels, and runs only as exported().
   explicit ConvStack(std::unique_ptr<ExportedModel> exported);
+  /// Throws if it holds none.
+  ExportedModel& exported() const;
 
   /// Checkpoints and sampling go by the layers, so to compute more, hold this as a child().
   Tensor forward(const Tensor& x, const Graph& graph, const Tensor& edge_weight,
@@ -171,7 +174,7 @@ class ConvStack : public GraphModule {
   JumpingKnowledge* jump_ = nullptr;
   Module *propagation_ = nullptr, *lin_ = nullptr, *head_ = nullptr;
   Tensor output_scale_, output_shift_;
-  Module* exported_ = nullptr;
+  ExportedModel* exported_ = nullptr;
   Tensor embedding_, alpha_;
 };
 

@@ -1,6 +1,7 @@
 // The free functions that ATen's ops are translated to.
 
 #include <edgefuse/core/autograd/autograd.h>
+#include <edgefuse/core/graph/nearby.h>
 #include <edgefuse/core/ops/indexing.h>
 #include <edgefuse/core/ops/reductions.h>
 #include <edgefuse/core/ops/sorting.h>
@@ -74,6 +75,20 @@ void bind_indexing(nb::module_& module) {
       .def("cat", cat);
 }
 
+std::vector<Tensor> neighbors(const Tensor& points, double cutoff,
+                              const std::optional<Tensor>& batch, nb::handle graphs,
+                              const std::optional<Tensor>& cell, bool loop, int64_t most,
+                              int64_t capacity) {
+  const NeighborList list =
+      neighbor_list(points, cutoff,
+                    {.batch = batch ? Membership(*batch, count_from(graphs)) : Membership(),
+                     .loop = loop,
+                     .max_num_neighbors = most,
+                     .cell = cell.value_or(Tensor()),
+                     .capacity = capacity});
+  return {list.graph.edge_index(), list.shifts};
+}
+
 }  // namespace
 
 void bind_ops(nb::module_& module) {
@@ -84,7 +99,9 @@ void bind_ops(nb::module_& module) {
       .def("log_softmax", log_softmax)
       .def("logsumexp", logsumexp)
       .def("matmul", matmul)
-      .def("require", require);
+      .def("require", require)
+      .def("neighbors", neighbors, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
 }
 
 }  // namespace edgefuse::python

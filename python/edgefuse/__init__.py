@@ -9,6 +9,7 @@ from .errors import FallbackError, FallbackWarning
 from .exporting import ExportError, export
 from .frontend import compile, explain
 from .native import ef
+from .nearby import knn_graph, neighbor_list, radius_graph
 
 __version__: str = ef.version
 __all__ = [
@@ -20,4 +21,7 @@ __all__ = [
     "compile",
     "explain",
     "export",
+    "knn_graph",
+    "neighbor_list",
+    "radius_graph",
 ]

@@ -14,22 +14,20 @@ from torch.utils._pytree import tree_flatten_with_path, tree_map_only
 from .backend import CompiledGraph
 from .dynamo import THROUGH_THE_DATA
 from .errors import RefusalError
-from .lowering import lower
+from .lowering import can_lower, lower
 from .lowering.interpreter import module_of
+from .lowering.on_the_host import ON_THE_HOST
 from .lowering.table import packet_name
 from .native import borrow, ef
-from .nodes import ancestors
+from .nodes import ancestors, is_write
 from .options import Options
 from .segment import slot_of
 
 Named = dict[str, torch.Tensor]
+CPU = torch.device("cpu")
 REFUSAL = "the model cannot be exported: "
 # PyTorch asks this of every size, for layouts and broadcasting alone.
 NOT_0_OR_1 = [("!=", 0), ("!=", 1), (">", 1), (">=", 2)]
-ON_THE_HOST = (
-    "it writes to a tensor, or takes a size from a tensor's values."
-    " Give pooling its size, such as len(ptr) - 1"
-)
 
 
 class ExportError(RuntimeError):
@@ -68,11 +66,15 @@ def bound_to(model: torch.nn.Module, inputs: Any) -> inspect.BoundArguments:
 
 def fresh_input(x: torch.Tensor) -> torch.Tensor:
     """Its rows may vary; or its columns, if it is like an edge_index."""
-    own = x.detach().to("cpu", copy=True).contiguous()
+    own = x.detach().to(CPU, copy=True).contiguous().requires_grad_(x.requires_grad)
     is_a_list_of_pairs = own.ndim == 2 and len(own) == 2 and not own.is_floating_point()
     if own.ndim > 0:
         torch._dynamo.maybe_mark_dynamic(own, int(is_a_list_of_pairs))
     return own
+
+
+def cached_in(module: torch.nn.Module) -> dict[str, Any]:
+    return {name: x for name, x in vars(module).items() if isinstance(x, torch.Tensor | tuple)}
 
 
 @dataclass
@@ -98,8 +100,11 @@ class Recording:
         if self.graphs[0].refusal:
             raise ExportError(self.graphs[0].refusal)
         plan = self.graphs[0].plan
-        for node, reason in plan.left.items():
-            raise refusal_of(node, reason or ON_THE_HOST)
+        for node in plan.left:
+            if is_write(node):
+                raise refusal_of(node, "it writes to an input or a buffer")
+            if packet_name(node) not in ON_THE_HOST and (reason := can_lower(node, CPU)):
+                raise refusal_of(node, reason)
         return plan.graph
 
 
@@ -132,6 +137,8 @@ def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[
     call.arguments.update(tree_map_only(torch.Tensor, fresh_input, dict(call.arguments)))
     inputs = tensors_in(dict(call.arguments))
     model, recording = copy.deepcopy(model).cpu().eval(), Recording()
+    for module in model.modules():  # to() overlooks what a layer has cached.
+        vars(module).update(tree_map_only(torch.Tensor, torch.Tensor.cpu, cached_in(module)))
     if any(map(torch.nn.parameter.is_lazy, model.parameters())):
         raise ExportError("its lazy layers have no weights yet: call it once first")
 
@@ -191,7 +198,8 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
         }
         given = [sizes.get(str(value), x) for x, value in zip(borrowed, values, strict=True)]
         for place, x in zip(places, arguments, strict=True):
-            given[place] = x
+            is_a_variable = recording.inputs[place].requires_grad
+            given[place] = x.detach().set_requires_grad() if is_a_variable else x
         computed = lower(graph, given, ef.Device.cpu())
         return [computed[place] for place in results]
 

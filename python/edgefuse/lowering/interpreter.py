@@ -7,7 +7,8 @@ from torch import fx
 
 from ..errors import RefusalError
 from ..native import DTYPES, computed, ef
-from .table import Op, Scope, UnsupportedError, lowering_of, op_name, tensors_of
+from .on_the_host import ON_THE_HOST
+from .table import Op, Scope, UnsupportedError, lowering_of, op_name, packet_name, tensors_of
 
 
 def can_lower(node: fx.Node, device: torch.device) -> str | None:
@@ -66,8 +67,7 @@ def lower(graph: fx.Graph, inputs: list[Any], device: Any) -> list[Any]:
         args, kwargs = fx.map_arg((node.args, node.kwargs), scope.values.__getitem__)
         if "::" not in op_name(node):  # Our own markers need the tensors themselves.
             args, kwargs = fx.node.map_aggregate((args, kwargs), widened)
-        lowering = lowering_of(node)
-        assert lowering is not None
+        lowering = lowering_of(node) or ON_THE_HOST[packet_name(node)]
         ef.enter_module(module_of(node))
         try:
             value = lowering(Op(node, scope), *args, **kwargs)
