@@ -5,8 +5,8 @@ step = edgefuse.compile(loss_fn, optimizer)
 """
 
 from .comparing import bench, compare
-from .errors import FallbackError, FallbackWarning
-from .exporting import ExportError, export
+from .errors import ExportError, FallbackError, FallbackWarning
+from .exporting import export
 from .frontend import compile, explain
 from .native import ef
 from .nearby import knn_graph, neighbor_list, radius_graph

@@ -37,3 +37,10 @@ def warn_once(message: str) -> None:
     if message not in reported:
         reported.add(message)
         warnings.warn(message, FallbackWarning, stacklevel=3)
+
+
+class ExportError(RuntimeError):
+    PREFIX = "the model cannot be exported: "
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(self.PREFIX + reason.removeprefix(self.PREFIX))

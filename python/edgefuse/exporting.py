@@ -3,6 +3,7 @@
 import copy
 import inspect
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,26 +14,19 @@ from torch.utils._pytree import tree_flatten_with_path, tree_map_only
 
 from .backend import CompiledGraph
 from .dynamo import THROUGH_THE_DATA
-from .errors import RefusalError
+from .errors import ExportError, RefusalError
 from .lowering import can_lower, lower
 from .lowering.interpreter import module_of
-from .lowering.on_the_host import ON_THE_HOST
+from .lowering.without_a_host import WITHOUT_A_HOST, check_sizes
 from .lowering.table import packet_name
 from .native import borrow, ef
 from .nodes import ancestors, is_write
 from .options import Options
 from .segment import slot_of
+from .size_guards import recorded_guards, unrecorded_guards
 
 Named = dict[str, torch.Tensor]
 CPU = torch.device("cpu")
-REFUSAL = "the model cannot be exported: "
-# PyTorch asks this of every size, for layouts and broadcasting alone.
-NOT_0_OR_1 = [("!=", 0), ("!=", 1), (">", 1), (">=", 2)]
-
-
-class ExportError(RuntimeError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(REFUSAL + reason)
 
 
 def name_of(key: Any) -> str:
@@ -103,7 +97,7 @@ class Recording:
         for node in plan.left:
             if is_write(node):
                 raise refusal_of(node, "it writes to an input or a buffer")
-            if packet_name(node) not in ON_THE_HOST and (reason := can_lower(node, CPU)):
+            if packet_name(node) not in WITHOUT_A_HOST and (reason := can_lower(node, CPU)):
                 raise refusal_of(node, reason)
         return plan.graph
 
@@ -112,19 +106,6 @@ def refusal_of(node: fx.Node | None, reason: str) -> ExportError:
     if node is None:
         return ExportError(reason)
     return ExportError(f"{packet_name(node)} in {module_of(node) or 'the top level'}: {reason}")
-
-
-def check_holds_for_other_sizes(sizes: list[torch.SymInt]) -> None:
-    """A file has no guards, so a branch on a size would go the example's way for ever."""
-    for guard in sizes[0].node.shape_env.guards if sizes else []:
-        condition = sizes[0].node.shape_env.replace(guard.expr)
-        is_like_ptr = condition.is_Relational and (condition.lhs + 1).is_Symbol  # len(ptr) - 1
-        if is_like_ptr and (condition.rel_op, condition.rhs) in NOT_0_OR_1:
-            continue
-        # Its symbols are known to be positive, so this decides it for all sizes from 2.
-        decided = condition.subs({x: x + 1 for x in condition.free_symbols})
-        if not (decided.is_Atom and decided):
-            raise ExportError(f"it takes another way unless its sizes meet {condition}")
 
 
 def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[str]) -> None:
@@ -144,22 +125,80 @@ def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[
 
     def run() -> Any:
         # The copies keep an input in the graph of which only the size is used.
-        return model(*call.args, **call.kwargs), [x.clone() for x in inputs.values()]
+        copies = [x.detach().clone() for x in inputs.values()]
+        return tree_map_only(
+            torch.Tensor, lambda x: x.detach(), model(*call.args, **call.kwargs)
+        ), copies
 
-    flags = THROUGH_THE_DATA | {"trace_autograd_ops": True, "automatic_dynamic_shapes": False}
+    flags = THROUGH_THE_DATA | {
+        "trace_autograd_ops": True,
+        "automatic_dynamic_shapes": False,
+        "allow_rnn": True,
+    }
     try:
-        with torch._dynamo.config.patch(flags), torch.enable_grad(), torch.device("cpu"):
+        with (
+            torch._dynamo.config.patch(flags),
+            torch.enable_grad(),
+            CPU,
+            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        ):
             result, _ = torch.compile(run, backend=recording.backend, fullgraph=True)()
     except torch._dynamo.exc.TorchDynamoException as error:
-        raise ExportError(f"Dynamo cannot trace it whole: {str(error).splitlines()[0]}") from error
+        reason = str(error).splitlines()[0]
+        hint = ". Give an example that requires grad, and do not detach it" * (
+            "requires_grad_" in reason
+        )
+        raise ExportError(f"Dynamo cannot trace it whole: {reason}{hint}") from error
     finally:
         torch._dynamo.reset_code(run.__code__)
     state = dict(model.named_parameters()) | dict(model.named_buffers())
-    write(recording, inputs, outputs_in(result), state, os.fspath(path))
+    outputs = outputs_in(result)
+    if not outputs:
+        raise ExportError("it returns no tensor")
+    with torch.enable_grad(), CPU:
+        add_guards(recording, model, call, inputs, outputs)
+    write(recording, inputs, outputs, state, os.fspath(path))
 
 
 def place_of(x: torch.Tensor, among: Sequence[Any]) -> int:
     return next(i for i, other in enumerate(among) if other is x)
+
+
+def add_guards(
+    recording: Recording,
+    model: torch.nn.Module,
+    call: inspect.BoundArguments,
+    inputs: Named,
+    outputs: Named,
+) -> None:
+    """Has the program fail for sizes at which the model would take another way."""
+    graph = recording.graph()
+    traced = [node.meta["val"] for node in graph.find_nodes(op="placeholder")]
+
+    def by_the_graph(given: list[Any]) -> list[torch.Tensor]:
+        results = recording.graphs[0].module(*given)
+        return [results[place_of(x, recording.outputs)] for x in outputs.values()]
+
+    def by_the_model(given: list[Any]) -> list[torch.Tensor]:
+        own = tree_map_only(
+            torch.Tensor, lambda x: given[place_of(x, recording.inputs)], (call.args, call.kwargs)
+        )
+        return list(outputs_in(model(*own[0], **own[1])).values())
+
+    conditions = [
+        *recorded_guards([x for x in traced if isinstance(x, torch.SymInt)]),
+        *unrecorded_guards(recording.inputs, traced, by_the_graph, by_the_model),
+    ]
+    names = {
+        str(size): f"{name}.size({dim})"
+        for name, x in reversed(inputs.items())
+        for dim, size in enumerate(traced[place_of(x, recording.inputs)].shape)
+    }
+    for condition in dict.fromkeys(conditions):
+        text = re.sub(r"\bs\d+", lambda symbol: names.get(symbol[0], symbol[0]), str(condition))
+        message = f"the model takes another way for these sizes: it was exported for {text}"
+        with graph.inserting_before(graph.output_node()):
+            graph.call_function(check_sizes, (condition, message))
 
 
 def is_read(placeholder: fx.Node, needed: set[fx.Node]) -> bool:
@@ -170,14 +209,9 @@ def is_read(placeholder: fx.Node, needed: set[fx.Node]) -> bool:
 
 
 def write(recording: Recording, inputs: Named, outputs: Named, state: Named, path: str) -> None:
-    if not outputs:
-        raise ExportError("it returns no tensor")
     graph = recording.graph()
     placeholders = graph.find_nodes(op="placeholder")
     places = [place_of(x, recording.inputs) for x in inputs.values()]
-    for name, x in outputs.items():
-        if not any(x is other for other in recording.outputs):
-            raise ExportError(f"it does not compute {name}, but only hands it on")
     results = [place_of(x, recording.outputs) for x in outputs.values()]
     needed = ancestors([graph.output_node().args[0][place] for place in results])
     for name, place in zip(inputs, places, strict=True):
@@ -185,7 +219,6 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
             raise ExportError(f"it does not read {name}. Has a layer cached=True? If not, drop it")
     names = [slot_of(placeholders[place]).names for place in places]
     values = [node.meta["val"] for node in placeholders]
-    check_holds_for_other_sizes([x for x in values if isinstance(x, torch.SymInt)])
     for node in graph.nodes:
         node.meta["origin"] = node
     borrowed = [borrow(x) if isinstance(x, torch.Tensor) else x for x in recording.inputs]
@@ -200,7 +233,7 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
         for place, x in zip(places, arguments, strict=True):
             is_a_variable = recording.inputs[place].requires_grad
             given[place] = x.detach().set_requires_grad() if is_a_variable else x
-        computed = lower(graph, given, ef.Device.cpu())
+        computed = lower(graph, given, ef.Device.cpu(), WITHOUT_A_HOST)
         return [computed[place] for place in results]
 
     def ours(tensors: Named) -> tuple[list[Any], list[str]]:
@@ -212,4 +245,4 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
     except RefusalError as refusal:
         raise refusal_of(refusal.node, refusal.reason) from None
     except ef.Error as error:
-        raise ExportError(str(error).removeprefix(REFUSAL)) from None
+        raise ExportError(str(error)) from None

@@ -45,38 +45,17 @@ class Springs(torch.nn.Module):
         self.stiffness = torch.nn.Embedding(4, 1)
 
     def forward(self, atoms, bonds, power=2):
-        pos = atoms["pos"].detach().requires_grad_()
+        pos = atoms["pos"]
         lengths = (pos[bonds[0]] - pos[bonds[1]]).norm(dim=1, keepdim=True)
         energy = (self.stiffness(atoms["kind"])[bonds[0]] * lengths**power).sum()
         return {"energy": energy.detach(), "forces": -torch.autograd.grad(energy, pos)[0]}
 
 
 def test_named_inputs_and_forces(tmp_path):
-    atoms = {"pos": torch.randn(9, 3), "kind": torch.randint(4, (9,))}
+    atoms = {"pos": torch.randn(9, 3, requires_grad=True), "kind": torch.randint(4, (9,))}
     example = {"atoms": atoms, "bonds": edges(9, 20), "power": 3}
     edgefuse.export(Springs(), example, tmp_path / "m.safetensors")
     assert run("run_exported", tmp_path / "m.safetensors").startswith("off by")
-
-
-class Readout(torch.nn.Module):
-    def forward(self, x, batch, ptr=None):
-        return gnn.global_mean_pool(x, batch, None if ptr is None else len(ptr) - 1)
-
-
-def test_pooling_takes_its_size_from_an_input(tmp_path):
-    def batch_of(*sizes):
-        batch = Batch.from_data_list([Data(x=torch.randn(n, 3)) for n in sizes])
-        return {name: batch[name] for name in ("x", "batch", "ptr")}
-
-    model, given, computed = (tmp_path / f"{name}.safetensors" for name in ("m", "in", "out"))
-    example = batch_of(4, 2, 3)
-    with pytest.raises(edgefuse.ExportError, match="Give pooling its size"):
-        edgefuse.export(Readout(), example | {"ptr": None}, model)
-    edgefuse.export(Readout(), example, model)
-    for inputs in batch_of(5), batch_of(1, 7, 2, 2, 9, 4):
-        save_file(inputs, given)
-        run("run_exported", model, given, computed)
-        torch.testing.assert_close(load_file(computed)["output"], Readout()(**inputs).cpu())
 
 
 class Of(torch.nn.Module):
@@ -88,13 +67,88 @@ class Of(torch.nn.Module):
         return self.function(x)
 
 
+def predicted(folder, inputs, *flags):
+    given, computed = folder / "in.safetensors", folder / "out.safetensors"
+    save_file(inputs, given)
+    run(
+        "edgefuse",
+        "predict",
+        "--weights",
+        folder / "m.safetensors",
+        "--inputs",
+        given,
+        "--out",
+        computed,
+        *flags,
+    )
+    return load_file(computed)
+
+
+class Readout(torch.nn.Module):
+    def forward(self, x, batch, ptr=None):
+        return gnn.global_mean_pool(x, batch, None if ptr is None else len(ptr) - 1)
+
+
+@pytest.mark.parametrize("names", [("x", "batch"), ("x", "batch", "ptr")])
+def test_pooling_serves_any_number_of_graphs_with_shipped_kernels(tmp_path, names):
+    def batch_of(*sizes):
+        batch = Batch.from_data_list([Data(x=torch.randn(n, 3)) for n in sizes])
+        return {name: batch[name] for name in names}
+
+    edgefuse.export(Readout(), batch_of(4, 2, 3), tmp_path / "m.safetensors")
+    kernels = "--kernels", tmp_path / "kernels"
+    run("edgefuse", "export", "--weights", tmp_path / "m.safetensors", *kernels)
+    for inputs, flags in (
+        (batch_of(5), ()),
+        (batch_of(1, 7, 2, 2, 9, 4), (*kernels, "--device=cpu")),
+    ):
+        torch.testing.assert_close(
+            predicted(tmp_path, inputs, *flags)["output"], Readout()(**inputs).cpu()
+        )
+
+
+class Crystal(torch.nn.Module):
+    def forward(self, pos, cell, batch):
+        edge_index, _, vectors = edgefuse.neighbor_list(
+            pos, 1.0, batch, cell, pbc=(True, False, True)
+        )
+        energy = gnn.global_add_pool(
+            vectors.norm(dim=1, keepdim=True).sin(), batch[edge_index[1]], len(cell)
+        )
+        return {"energy": energy, "forces": -torch.autograd.grad(energy.sum(), pos)[0]}
+
+
+def test_a_neighbour_list_is_part_of_the_program(tmp_path):
+    def crystals(atoms, count):
+        cell = 1.5 * torch.eye(3) + 0.2 * torch.rand(count, 3, 3)
+        return {
+            "pos": torch.rand(atoms, 3, requires_grad=True),
+            "cell": cell,
+            "batch": torch.randint(count, (atoms,)),
+        }
+
+    edgefuse.export(Crystal(), crystals(9, 2), tmp_path / "m.safetensors")
+    inputs = crystals(40, 5)
+    expected = {name: x.cpu() for name, x in Crystal()(**inputs).items()}
+    torch.testing.assert_close(predicted(tmp_path, inputs), expected, atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [0, 1, 50])
+def test_a_size_at_which_the_model_branches_is_an_error(tmp_path, capfd, size):
+    model = Of(lambda x: x.sum(0) + 1 if len(x) == size else x.sum(0))
+    edgefuse.export(model, torch.randn(9, 3), tmp_path / "m.safetensors")
+    assert predicted(tmp_path, {"x": torch.ones(7, 3)})["output"].tolist() == [7] * 3
+    with pytest.raises(subprocess.CalledProcessError):
+        predicted(tmp_path, {"x": torch.ones(size, 3)})
+    assert f"exported for Ne(x.size(0), {size})" in capfd.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
         (torch.i0, "i0 in model: "),
         (lambda x: x + torch.rand_like(x), "random numbers"),
         (lambda x: x * 2 if len(x) > 1000 else x * 3, "takes another way"),
-        (lambda x: x * 2 if len(x) == 50 else x * 3, "takes another way"),
         (lambda x: x * 2 if len(x) % 5 == 0 else x * 3, "takes another way"),
         (lambda x: x * 2 if x.sum() > 0 else x * 3, "cannot trace it whole"),
     ],

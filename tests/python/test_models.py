@@ -139,3 +139,21 @@ def test_attention_is_one_softmax_to_the_compiler(tmp_path):
     layer = edgefuse.compile(gnn.GATConv(4, 2, heads=2), options={"dump": tmp_path})
     layer(torch.randn(5, 4), torch.randint(5, (2, 12)))
     assert "segment_softmax" in next(tmp_path.glob("*/*recognise_softmax.txt")).read_text()
+
+
+def test_a_graph_of_points_is_built_inside_the_program():
+    class Dynamic(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.near, self.within = gnn.SAGEConv(3, 4), gnn.SAGEConv(4, 2)
+
+        def forward(self, x, batch):
+            h = self.near(x, edgefuse.knn_graph(x, 4, batch))
+            return self.within(h, edgefuse.radius_graph(x, 0.3, batch))
+
+    model, x, batch = Dynamic(), torch.rand(60, 3), torch.arange(60) // 20
+    distances = torch.cdist(x, x).fill_diagonal_(9) + 9 * (batch != batch[:, None])
+    assert edgefuse.knn_graph(x, 4, batch)[0].equal(distances.topk(4, largest=False)[1].flatten())
+    compiled = edgefuse.compile(model)
+    torch.testing.assert_close(compiled(x, batch), model(x, batch))
+    assert "neighbors (library call)" in edgefuse.explain(compiled)

@@ -173,6 +173,11 @@ def scattered(
     return rows.restore(total)
 
 
+@lowers("_convert_indices_from_coo_to_csr")
+def row_pointers(op: Op, index: Value, size: Size, **_: Any) -> Value:
+    return ef.searchsorted(index, op.arange(size + 1).to(index.dtype), False)
+
+
 @lowers("nonzero")
 def nonzero(_: Op, x: Value) -> Value:
     if x.ndim not in (1, 2):

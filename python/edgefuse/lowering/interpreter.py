@@ -7,7 +7,6 @@ from torch import fx
 
 from ..errors import RefusalError
 from ..native import DTYPES, computed, ef
-from .on_the_host import ON_THE_HOST
 from .table import Op, Scope, UnsupportedError, lowering_of, op_name, packet_name, tensors_of
 
 
@@ -58,8 +57,10 @@ def widened(x: Any) -> Any:
     return x.to(computed(x.dtype)) if isinstance(x, ef.Tensor) else x
 
 
-def lower(graph: fx.Graph, inputs: list[Any], device: Any) -> list[Any]:
-    """Gives the outputs. Raises RefusalError for a node that it cannot translate."""
+def lower(
+    graph: fx.Graph, inputs: list[Any], device: Any, table: dict[str, Any] | None = None
+) -> list[Any]:
+    """Gives the outputs. `table` comes before the usual one. Raises RefusalError for a node that it cannot translate."""
     scope = Scope(device, dict(zip(graph.find_nodes(op="placeholder"), inputs, strict=True)))
     for node in graph.nodes:
         if node.op != "call_function":
@@ -67,7 +68,8 @@ def lower(graph: fx.Graph, inputs: list[Any], device: Any) -> list[Any]:
         args, kwargs = fx.map_arg((node.args, node.kwargs), scope.values.__getitem__)
         if "::" not in op_name(node):  # Our own markers need the tensors themselves.
             args, kwargs = fx.node.map_aggregate((args, kwargs), widened)
-        lowering = lowering_of(node) or ON_THE_HOST[packet_name(node)]
+        lowering = (table or {}).get(packet_name(node)) or lowering_of(node)
+        assert lowering is not None
         ef.enter_module(module_of(node))
         try:
             value = lowering(Op(node, scope), *args, **kwargs)

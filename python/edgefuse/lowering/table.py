@@ -63,6 +63,7 @@ class Scope:
     device: Any
     values: dict[fx.Node, Any] = field(default_factory=dict)
     relations: dict[tuple[Value, Size], tuple[Any, bool]] = field(default_factory=dict)
+    sizes: dict[Any, Size] = field(default_factory=dict)  # Those that an export computes.
 
 
 @dataclass
