@@ -2,7 +2,7 @@
 //
 //     dynamics lists                        an atom may cost at most twice as much among a million
 //     as among 10,000 dynamics step MODEL ATOMS [profile]   ms a step in tf32, for dynamics.py;
-//     writes ATOMS.moved
+//     writes ATOMS.after
 
 #include <cmath>
 
@@ -56,7 +56,7 @@ void time_steps(Device device, const Words& words) {
     device.synchronize();
   };
   steps();
-  write_safetensors(words[2] + ".moved", {{{"pos", system.positions()}}});
+  write_safetensors(words[2] + ".after", {{{"velocities", system.velocities()}}});
   fmt::print("{}\n", detail::time_calls(device.is_cuda() ? 9 : 1, 0, steps).median_ms() / kSteps);
   if (words.size() < 4) return;
   Profiler profiler(device, {.schedule = {.warmup = 1, .active = 4}});

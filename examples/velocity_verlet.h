@@ -23,7 +23,7 @@ class VelocityVerlet {
     return edgefuse::stack({now.at("energy").sum(), (velocities_ * velocities_).sum() / 2});
   }
 
-  const edgefuse::Tensor& positions() const { return atoms_.at("pos"); }
+  const edgefuse::Tensor& velocities() const { return velocities_; }
 
  private:
   edgefuse::ExportedModel& model_;
