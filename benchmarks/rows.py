@@ -20,17 +20,17 @@ class Row:
 
 ROWS = {
     "cuda": (
-        Row("cora-gcn", "fp32", 3),
-        Row("cora-gat", "fp32", 5),
-        Row("pubmed-gat", "fp32", 4),
-        Row("pubmed-gat-wide", "fp32", 1.7, pruned_target=7),
-        Row("pubmed-gat-wide", "tf32", 3, pruned_target=12),
-        Row("pubmed-gat-wide", "bf16", 5),
-        Row("mid-gcn", "tf32", 3),
-        Row("mid-gat", "tf32", 3),
-        Row("mid-gatv2", "tf32", 4),
-        Row("mid-transformer", "tf32", 3),
-        Row("big-gat", "tf32", limit_ms=50),
+        Row("cora-gcn", "fp32", 5),
+        Row("cora-gat", "fp32", 8),
+        Row("pubmed-gat", "fp32", 5),
+        Row("pubmed-gat-wide", "fp32", 2.1, pruned_target=9.6),
+        Row("pubmed-gat-wide", "tf32", 3.3, pruned_target=17),
+        Row("pubmed-gat-wide", "bf16", 6),
+        Row("mid-gcn", "tf32", 4),
+        Row("mid-gat", "tf32", 4),
+        Row("mid-gatv2", "tf32", 6),
+        Row("mid-transformer", "tf32", 3.5),
+        Row("big-gat", "tf32", limit_ms=34),
     ),
     "cpu": (
         Row("cora-gcn", "fp32", 15),

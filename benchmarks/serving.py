@@ -18,12 +18,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import edgefuse
 import numpy as np
 import torch
 from torch import Tensor
 
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
-from export_pyg_model import Model, save
+from export_pyg_model import Model, metadata_of, save
 
 FEATURES, CLASSES, EDGES_A_NODE = 32, 7, 8
 SIZES = {"20-2000": (20, 2000), "20": (20, 20), "200": (200, 200), "2000": (2000, 2000)}
@@ -79,15 +80,15 @@ def time_pyg(forward: Forward, requests: int) -> Latencies:
     return latencies
 
 
-def time_ours(program: str, model: Model, device: str, threads: int, requests: int) -> Latencies:
+def time_ours(options: argparse.Namespace, write: Callable[[str], None]) -> tuple[str, Latencies]:
+    """Also gives the device's name."""
     with tempfile.TemporaryDirectory() as folder:
-        save(model.state_dict(), f"{folder}/model.safetensors")
-        command = [program, f"{folder}/model.safetensors", device, str(threads), str(requests)]
-        lines = subprocess.run(
-            command, check=True, capture_output=True, text=True
-        ).stdout.splitlines()
-    print(f"{lines[0]}, {threads} threads; p50 / p99 in microseconds\n")
-    return {name: (float(p50), float(p99)) for name, p50, p99 in map(str.split, lines[2:])}
+        write(f"{folder}/model.safetensors")
+        words = f"{folder}/model.safetensors", options.device, options.threads, options.requests
+        lines = subprocess.check_output([options.program, *map(str, words)], text=True).splitlines()
+    return lines[0], {
+        name: (float(p50), float(p99)) for name, p50, p99 in map(str.split, lines[2:])
+    }
 
 
 def print_row(name: str, cells: list[str]) -> None:
@@ -110,10 +111,16 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     model = Model(FEATURES, CLASSES).to(options.device).eval()
 
-    ours = time_ours(options.program, model, options.device, options.threads, options.requests)
+    example = torch.randn(9, FEATURES), torch.randint(9, (2, 20))
+    device, ours = time_ours(
+        options, partial(save, model.state_dict(), metadata=metadata_of(model, "elu"))
+    )
+    exported = time_ours(options, partial(edgefuse.export, model, example))[1]
+    print(f"{device}, {options.threads} threads; p50 / p99 in microseconds\n")
     print_row("Nodes", list(SIZES))
     print_row("---", ["---:"] * len(SIZES))
     print_latencies("edgefuse", ours)
+    print_latencies("edgefuse, the model exported", exported)
     modes = ["eager", "default"] + ["reduce-overhead"] * (options.device == "cuda")
     peers = {f"PyG {mode}": partial(as_it_is, mode=mode) for mode in modes}
     tuned = {"PyG rewritten: loops added on the host": partial(rewritten, pad=False)}

@@ -39,6 +39,7 @@
 #include <edgefuse/compile/passes/simplify.h>
 #include <edgefuse/compile/passes/split_backward.h>
 #include <edgefuse/compile/passes/split_row_reductions.h>
+#include <edgefuse/compile/passes/split_table_gradients.h>
 #include <edgefuse/compile/passes/store_in_16_bits.h>
 #include <edgefuse/compile/pipeline/pipeline.h>
 #include <edgefuse/compile/program/modes.h>
@@ -88,9 +89,10 @@ class Pipeline {
     const bool prunes = rewrites && options_.prune;
 
     PASS(rewrites, push_selects);
-    PASS(rewrites, drop_proven_checks);
     PASS(rewrites, simplify_indices);
+    PASS(rewrites, drop_proven_checks);
     if (PASS(rewrites, recognise_self_loops)) PASS(true, drop_proven_checks);
+    PASS(rewrites, simplify_indices);
     PASS(rewrites, expand_vector_matmuls);
     PASS(rewrites, cancel_views);
     PASS(rewrites, recognise_softmax);
@@ -131,6 +133,7 @@ class Pipeline {
     PASS(shapes_matmuls_ && target_.gpu, pad_matmuls);
     PASS(shapes_matmuls_ && target_.gpu, simplify);
     PASS(shapes_matmuls_ && target_.gpu, transpose_weights);
+    PASS(shapes_matmuls_ && target_.gpu, split_table_gradients);
     PASS(true, split_row_reductions, target_);
     PASS(true, attach_csr);
     PASS(true, own_outputs);

@@ -203,6 +203,15 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     cuda::grouped_outer(args);
   }
 
+  void scan(const ScanArgs& args) override {
+    const Lines& lines = args.lines;
+    if (!is_integer(args.dtype) || args.reverses || lines.elements() != lines.extent.most ||
+        lines.extent.most <= tasks::kScanChunk || lines.extent.most > INT32_MAX)
+      return SharedBackend::scan(args);
+    ++kernels;
+    cuda::scan_integers(args);
+  }
+
   void sort(const SortArgs& args) override {
     const auto scratch = Storage::allocate(args.lines.elements() * 4, Device::cuda());
     visit<TypeFamily::Numbers>(args.dtype, [&]<class T>(T) {

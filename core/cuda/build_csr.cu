@@ -2,6 +2,7 @@
 #include <bit>
 
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
 
 #include <edgefuse/core/cuda/jobs.cuh>
 #include <edgefuse/core/layout.h>
@@ -103,6 +104,20 @@ struct SmallCsr : CsrArgs {
   int* scratch = nullptr;
 };
 
+__device__ void rank_rows(const CsrArgs& job, Tallies& tallies) {
+  const int* const pointers = job.row_pointers;
+  sort_by_digit(job.segments.get(), nullptr, job.ranking + kRankingHeader, tallies,
+                [&](int row) { return degree_digit(pointers[row + 1] - pointers[row]); });
+  if (threadIdx.x < kRankingHeader)
+    job.ranking[threadIdx.x] = tallies.starts[degree_digit(1 << threadIdx.x)];
+}
+
+__global__ void __launch_bounds__(kThreads)
+    small_ranking_kernel(const __grid_constant__ Jobs<CsrArgs> jobs) {
+  __shared__ Tallies tallies;
+  rank_rows(jobs.list[blockIdx.x], tallies);
+}
+
 __global__ void __launch_bounds__(kThreads)
     small_csr_kernel(const __grid_constant__ Jobs<SmallCsr> jobs) {
   __shared__ Tallies tallies;
@@ -138,9 +153,7 @@ __global__ void __launch_bounds__(kThreads)
   }
   if (job.ranking == nullptr) return;
   __syncthreads();
-  sort_by_digit(segments, nullptr, job.ranking + kRankingHeader, tallies,
-                [&](int row) { return degree_digit(pointers[row + 1] - pointers[row]); });
-  if (thread < kRankingHeader) job.ranking[thread] = tallies.starts[degree_digit(1 << thread)];
+  rank_rows(job, tallies);
 }
 
 // Padding gets a key that sorts last.
@@ -198,12 +211,80 @@ void sort_large(const CsrArgs& job, bool of_rows) {
   check(cudaGetLastError(), "launching a kernel");
 }
 
+__global__ void sorted_pointers_kernel(const __grid_constant__ Jobs<CsrArgs> jobs) {
+  const CsrArgs& job = jobs.list[blockIdx.y];
+  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i > job.segments.most) return;
+  job.row_pointers[i] = static_cast<int>(
+      bisect(0, job.elements.get(), [&](int64_t at) { return job.sorted_targets[at] < i; }));
+}
+
+// A source's edges are its own neighbours' the other way round, so those tell each one's rank.
+__global__ void sorted_order_kernel(const __grid_constant__ Jobs<CsrArgs> jobs) {
+  const CsrArgs& job = jobs.list[blockIdx.y];
+  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i >= job.elements.get()) return;
+  const int edge = static_cast<int>(i), source = job.index[edge], target = job.sorted_targets[edge];
+  int place = edge;
+  if (job.index != job.sorted_targets) {
+    const int end = job.row_pointers[source + 1];
+    place = job.row_pointers[source];
+#pragma unroll 8
+    for (int other = place; other < end; ++other) place += job.index[other] < target ? 1 : 0;
+#pragma unroll 8
+    for (int other = job.row_pointers[target]; other < edge; ++other)
+      place += job.index[other] == source ? 1 : 0;
+  }
+  job.permutation[place] = edge;
+}
+
+void build_without_sorting(std::span<const CsrArgs> all) {
+  int64_t elements = 0, segments = 0;
+  std::vector<CsrArgs> small;
+  for (const CsrArgs& job : all) {
+    elements = std::max(elements, job.elements.most);
+    segments = std::max(segments, job.segments.most);
+    if (job.ranking != nullptr && job.segments.most <= kMostInOneBlock) small.push_back(job);
+  }
+  launch_jobs(all, [&](const Jobs<CsrArgs>& jobs) {
+    sorted_pointers_kernel<<<dim3(segments / 256 + 1, jobs.count), 256, 0, stream()>>>(jobs);
+    sorted_order_kernel<<<dim3(elements / 256 + 1, jobs.count), 256, 0, stream()>>>(jobs);
+  });
+  launch_jobs<CsrArgs>(small, [](const Jobs<CsrArgs>& jobs) {
+    small_ranking_kernel<<<jobs.count, kThreads, 0, stream()>>>(jobs);
+  });
+  for (const CsrArgs& job : all) {
+    if (job.ranking != nullptr && job.segments.most > kMostInOneBlock)
+      sort_large(job, /*of_rows=*/true);
+  }
+}
+
 }  // namespace
 
+void scan_integers(const ScanArgs& args) {
+  const auto run = [&]<class T>(T) {
+    size_t bytes = 0;
+    const auto scan = [&](void* scratch) {
+      check(cub::DeviceScan::InclusiveSum(scratch, bytes, static_cast<const T*>(args.in),
+                                          static_cast<T*>(args.out),
+                                          static_cast<int>(args.lines.extent.most), stream()),
+            "summing counts");
+    };
+    scan(nullptr);  // Only sets `bytes`.
+    scan(Storage::allocate(static_cast<int64_t>(bytes), Device::cuda())->data());
+  };
+  args.dtype == DType::Int32 ? run(int32_t{}) : run(int64_t{});
+}
+
 void build_csr(std::span<const CsrArgs> all) {
+  std::vector<CsrArgs> sorted;
   std::vector<SmallCsr> small;
   std::vector<std::shared_ptr<Storage>> scratch;
   for (const CsrArgs& job : all) {
+    if (job.sorted_targets != nullptr) {
+      sorted.push_back(job);
+      continue;
+    }
     if (std::max(job.elements.most, job.segments.most) > kMostInOneBlock) {
       sort_large(job, /*of_rows=*/false);
       if (job.ranking != nullptr) sort_large(job, /*of_rows=*/true);
@@ -212,6 +293,7 @@ void build_csr(std::span<const CsrArgs> all) {
     scratch.push_back(Storage::allocate(job.elements.most * 4, Device::cuda()));
     small.push_back({job, reinterpret_cast<int*>(scratch.back()->data())});
   }
+  build_without_sorting(sorted);
   launch_jobs<SmallCsr>(small, [](const Jobs<SmallCsr>& jobs) {
     small_csr_kernel<<<jobs.count, kThreads, 0, stream()>>>(jobs);
   });

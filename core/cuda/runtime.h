@@ -58,6 +58,8 @@ void matmul(const MatmulArgs& args);
 void aggregate(const EdgeArgs& args);
 /// cuSPARSE refuses more entries than a matrix has places, which duplicate edges can make.
 bool fits_a_sparse_matrix(const EdgeArgs& args);
+/// One line, from its start. Unlike floats, integers may be added in any order.
+void scan_integers(const ScanArgs& args);
 void build_csr(std::span<const CsrArgs> all);
 
 }  // namespace edgefuse::detail::cuda

@@ -9,6 +9,7 @@
 #include <edgefuse/core/graph/edge_values.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/tensor_impl.h>
 
 namespace edgefuse {
 namespace {
@@ -77,6 +78,9 @@ Tensor ExportedModel::forward(const Tensor& x, const Graph& graph, const Tensor&
   detail::refuse_unread("this exported model",
                         inputs_.contains("edge_weight") ? Tensor() : edge_weight,
                         inputs_.contains("edge_attr") ? Tensor() : edge_attr);
+  if (!graph.bipartite() && !graph.targets().has_a_row_for_each_segment(x))
+    fail("x needs a row for each of the graph's {} nodes, but is {}",
+         to_string(graph.targets().segment_rows()), to_string(detail::dims_of(x)));
   const TensorDict inputs{{"x", x}, {"edge_weight", edge_weight}, {"edge_attr", edge_attr}};
   return detail::replay(*program_, {inputs, &graph, weights_}).begin()->second;
 }

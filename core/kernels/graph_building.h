@@ -68,6 +68,9 @@ struct CsrArgs {
   int32_t* permutation = nullptr;
   int32_t* row_pointers = nullptr;
   int32_t* ranking = nullptr;  ///< If wanted.
+  /// Spares a GPU the sort: ascending targets that are the index itself, or whose edges have the
+  /// index as their sources and come both ways.
+  const int32_t* sorted_targets = nullptr;
 };
 
 /// What one set of a GPU's threads does: its share of the edges of a row that `sets` work on.

@@ -59,12 +59,14 @@ void run_neighbors(std::span<const Invocation> jobs) {
 }
 
 CsrArgs csr_args(const Invocation& job) {
-  return {.elements = job.count(1, job.call.in[0].numel()),
-          .segments = job.count(2, job.call.attributes.segments.fixed()),
+  const size_t counts = job.call.in.size() > 1 && job.call.in[1].dtype() == DType::Int32 ? 2 : 1;
+  return {.elements = job.count(counts, job.call.in[0].numel()),
+          .segments = job.count(counts + 1, job.call.attributes.segments.fixed()),
           .index = job.input<int32_t>(0),
           .permutation = job.result<int32_t>(CsrPermutation),
           .row_pointers = job.result<int32_t>(CsrRowPointers),
-          .ranking = job.result<int32_t>(CsrRanking)};
+          .ranking = job.result<int32_t>(CsrRanking),
+          .sorted_targets = counts == 2 ? job.input<int32_t>(1) : nullptr};
 }
 
 WalkArgs walk_args(const Invocation& job) {

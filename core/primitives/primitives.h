@@ -43,7 +43,7 @@ extern const Primitive kNonzero;  ///< prefix sums; length. See NonzeroArgs.
 
 /// sources, targets; segments (the nodes), length, drops_loops, adds_loops. See LoopArgs.
 extern const Primitive kEditLoops;
-extern const Primitive kCsr;  ///< index; segments. See CsrArgs.
+extern const Primitive kCsr;  ///< index, [sorted targets]; segments. See CsrArgs.
 /// row pointers, ranking; segments, length, sets_a_block, edges_a_set. See WalkArgs.
 extern const Primitive kPlanWalks;
 /// points, cells, [batch]; segments (the graphs), length, radius, most_neighbors, adds_loops,

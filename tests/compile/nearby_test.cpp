@@ -159,6 +159,21 @@ TEST_P(Nearby, RefusesPointsThatAreNowhereAndCellsThatAreFlat) {
 
 EDGEFUSE_BACKEND_SUITE(CompiledNearby);
 
+TEST_P(CompiledNearby, KeepTheOrderOfTiesWithoutASort) {
+  const auto farthest = [](const Tensor& points, const Tensor& values) {
+    const Graph graph =
+        neighbor_list(points, 1, {.cell = eye(3, like(points)) * 1.3, .capacity = 200}).graph;
+    const Tensor x = values.detach().set_requires_grad();
+    const Tensor ties = graph.dst(x - x.detach());
+    const Tensor total =
+        (segment_max(ties, graph.sources()) * values).sum() + graph.max(graph.src(x)).sum();
+    return grad(total, {x})[0];
+  };
+  auto fast = compile(farthest, {.dynamic = Dynamic::On});
+  const Tensor points = (doubles({70, 3}) * 1.3).to(device()), values = doubles({70}).to(device());
+  EXPECT_TRUE(agree(fast(points, values), farthest(points, values)));
+}
+
 TEST_P(CompiledNearby, GivesForcesAndStressAtAnySizeAndNeverCutsAList) {
   const auto pairs = [](const Tensor& points, const Tensor& cells, const Membership& batch) {
     const Tensor x = points.detach().set_requires_grad(), cell = cells.detach().set_requires_grad();

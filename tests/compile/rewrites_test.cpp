@@ -58,6 +58,19 @@ TEST_P(Rewrites, NeighboursAreSummedOnTheNarrowSide) {
   }
 }
 
+TEST_P(Rewrites, ASmallTablesGradientIsSummedInCopiesOnAGpu) {
+  const Tensor table = randn({5, 6}, {DType::Float64, device()}).set_requires_grad();
+  const auto gradient = [&](const Tensor& kinds) {
+    return grad(sin(table.rows(kinds)).sum(), {table})[0];
+  };
+  auto fast = compile(gradient, {.dynamic = Dynamic::On});
+  for (const int64_t count : {3000, 17}) {
+    const Tensor kinds = randint(0, 4, {count}).to(device());
+    EXPECT_TRUE(agree(fast(kinds), gradient(kinds)));
+  }
+  EXPECT_EQ(buffers_of(fast.report(), 5 * 64, 6), GetParam() == "cpu" ? 0 : 1);
+}
+
 TEST_P(Rewrites, NoEdgeGetsAMatrixOfItsOwn) {
   const Case messages{
       "messages", {{kNodes, 5}, {kEdges, 3}, {35, 3}, {35}}, [](const Tensors& x, const Graph& g) {

@@ -156,4 +156,4 @@ def test_a_graph_of_points_is_built_inside_the_program():
     assert edgefuse.knn_graph(x, 4, batch)[0].equal(distances.topk(4, largest=False)[1].flatten())
     compiled = edgefuse.compile(model)
     torch.testing.assert_close(compiled(x, batch), model(x, batch))
-    assert "neighbors (library call)" in edgefuse.explain(compiled)
+    assert re.search(r"neighbors\w* \(library call\)", edgefuse.explain(compiled))
