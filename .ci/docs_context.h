@@ -17,7 +17,7 @@ extern ef::Device device;
 extern void *stream, *pointer;
 extern ef::Adam adam;
 extern ef::Tensor x, x_source, x_target, x_user, x_item, edge_index, edge_attr, sources, targets,
-    times;
+    times, pos, cell;
 extern ef::Graph graph;
 extern int64_t num_sources, num_targets, num_nodes, num_edges, num_features, num_users, num_items;
 extern float *features, *outputs;

@@ -63,7 +63,8 @@ int64_t tile_shared_bytes(const Target& target) {
   return target.tensor_cores.shared_bytes - kForMerges;
 }
 
-bool suits_a_tile(const Dataflow& flow, const Node& node, const Target& target) {
+bool suits_a_tile(const Dataflow& flow, const Node& node, const Target& target,
+                  bool shares_a_launch) {
   if (!node.is(prim::kMatmul) || node.origin.unfused || node.type.dtype != DType::Float32 ||
       flow.serves_requests)
     return false;
@@ -72,7 +73,8 @@ bool suits_a_tile(const Dataflow& flow, const Node& node, const Target& target) 
   if (a.size() != 2 || b.size() != 2 || a[0] == 1 || a[1].varies() ||
       (flags.transpose_a ? flags.transpose_b : b.varies()))
     return false;
-  return suits_a_tile(flags, a[0].expected(), a[1].fixed(), node.width(), target);
+  const int64_t rows = shares_a_launch && target.gpu ? INT32_MAX : a[0].expected();
+  return suits_a_tile(flags, rows, a[1].fixed(), node.width(), target);
 }
 
 bool suits_a_tile(const Attributes& flags, int64_t rows, int64_t width, int64_t outputs,

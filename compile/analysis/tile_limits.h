@@ -43,7 +43,8 @@ int64_t tile_shared_bytes(const Target& target);
 
 /// Whether it is a matmul that a tile kernel computes as fast as the library, even alone. That
 /// depends on no neighbour, so a matmul that is computed twice rounds the same way twice.
-bool suits_a_tile(const Dataflow& flow, const Node& node, const Target& target);
+bool suits_a_tile(const Dataflow& flow, const Node& node, const Target& target,
+                  bool shares_a_launch = false);
 /// The same by its sizes, for float32 matrices. The first operand is [rows, width].
 bool suits_a_tile(const Attributes& flags, int64_t rows, int64_t width, int64_t outputs,
                   const Target& target);

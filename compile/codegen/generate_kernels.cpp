@@ -26,6 +26,21 @@ bool is_small_kernel(const KernelSpec& spec, const Target& target) {
   return target.gpu && spec.fused && loop::is_small(spec.body, target);
 }
 
+// A predictor moves some steps to the host and runs others only once, so those stay apart. Tile
+// kernels need far more registers and shared memory than others, and so join only their like.
+int kind_to_fuse(const Program& program, const Step& step, const KernelSpec* spec) {
+  if (spec == nullptr)
+    return !step.calls.empty() && step.calls.front().op->run_jobs != nullptr &&
+                   !program.serves_requests
+               ? 1
+               : 0;
+  if ((program.serves_requests && spec->count) || !is_small_kernel(*spec, program.target)) return 0;
+  if (!spec->tile) return 1;
+  const bool is_one_wave =
+      spec->tile->rows.expected() <= program.target.tensor_cores.multiprocessors * kBlockTileRows;
+  return is_one_wave ? 2 + static_cast<int>(spec->tile->precision) : 0;
+}
+
 Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target,
              bool widens) {
   for (KernelSpec& part : parts) {
@@ -43,20 +58,15 @@ Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Targe
 void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool fuses_horizontally,
                       Dump& dump) {
   const Target& target = program.target;
-  // A predictor moves some steps to the host and runs others only once, so those stay apart.
-  std::vector<bool> small(program.steps.size(), false);
-  for (size_t number = 0; fuses_horizontally && target.gpu && number < small.size(); ++number) {
-    const std::vector<LibraryCall>& calls = program.steps[number].calls;
+  std::vector<int> kinds(program.steps.size(), 0);
+  for (size_t number = 0; fuses_horizontally && target.gpu && number < kinds.size(); ++number) {
     const auto spec = specs.find(number);
-    small[number] =
-        spec != specs.end()
-            ? !(program.serves_requests && spec->second.count) && !spec->second.tile &&
-                  is_small_kernel(spec->second, target)
-            : !calls.empty() && calls.front().op->run_jobs != nullptr && !program.serves_requests;
+    kinds[number] =
+        kind_to_fuse(program, program.steps[number], spec == specs.end() ? nullptr : &spec->second);
   }
   std::vector<Step> steps;
   std::vector<Pending> pending;
-  for (std::vector<int> numbers : fuse_horizontally(program.steps, small)) {
+  for (std::vector<int> numbers : fuse_horizontally(program.steps, kinds)) {
     const bool is_a_kernel = specs.contains(numbers.front());
     // Blocks start in order, and sweeps take longest.
     std::ranges::stable_partition(

@@ -31,7 +31,7 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
 }  // namespace
 
 std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
-                                                const std::vector<bool>& small) {
+                                                const std::vector<int>& kinds) {
   std::vector<bool> done(steps.size(), false);
   const auto waits_for = [&](int step, int earlier) {
     return writes_a_buffer_of(steps[earlier], steps[step]) ||
@@ -48,12 +48,12 @@ std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
   for (int first = 0; first < std::ssize(steps); ++first) {
     if (done[first]) continue;
     const int previous = launches.empty() ? first : launches.back().front();
-    still_running =
-        !small[previous] && !waits_for(first, previous) ? std::optional(previous) : std::nullopt;
+    still_running = kinds[previous] == 0 && !waits_for(first, previous) ? std::optional(previous)
+                                                                        : std::nullopt;
     std::vector<int>& parts = launches.emplace_back(1, first);
     size_t pointers = arguments_of(steps[first]);
-    for (int other = first + 1; small[first] && other < std::ssize(steps); ++other) {
-      if (done[other] || !small[other] || !are_alike(steps[first], steps[other]) ||
+    for (int other = first + 1; kinds[first] != 0 && other < std::ssize(steps); ++other) {
+      if (done[other] || kinds[other] != kinds[first] || !are_alike(steps[first], steps[other]) ||
           pointers + arguments_of(steps[other]) > kMostPointers || !is_ready(other))
         continue;
       parts.push_back(other);
@@ -68,6 +68,7 @@ Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) 
   if (parts.size() == 1) return steps[parts.front()];
   Step merged{.name = fmt::format("{}_and_{}_more", steps[parts.front()].name, parts.size() - 1),
               .stage = steps[parts.front()].stage,
+              .is_a_tile_kernel = steps[parts.front()].is_a_tile_kernel,
               .why_apart = steps[parts.front()].why_apart};
   std::vector<std::string> names;
   for (const int number : parts) {

@@ -6,11 +6,11 @@
 
 namespace edgefuse::detail {
 
-/// Orders steps into launches, each a list of their numbers. One that is `small` takes along all
-/// other small ones of its kind that could run by then. A small graph then needs few launches, and
-/// an optimiser's kernels become one.
+/// Orders steps into launches, each a list of their numbers. A small one has a kind that is not 0,
+/// and takes along all others of that kind that could run by then. A small graph then needs few
+/// launches, as do many types of nodes, and an optimiser's kernels become one.
 std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
-                                                const std::vector<bool>& small);
+                                                const std::vector<int>& kinds);
 
 /// The step that launches several together.
 Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts);

@@ -1,12 +1,9 @@
-// Whole CUDA kernels: which rows each thread takes, and the entry point.
+// A CUDA kernel over rows: which of them each thread takes.
 
 #include <algorithm>
 
-#include <embedded/cuda_support.h>
-#include <fmt/ranges.h>
-
+#include <edgefuse/compile/emit/cuda_functions.h>
 #include <edgefuse/compile/emit/cuda_printer.h>
-#include <edgefuse/compile/emit/cuda_tile.h>
 #include <edgefuse/core/layout.h>
 
 namespace edgefuse::detail {
@@ -147,91 +144,11 @@ class CudaKernelPrinter final : public CudaPrinter {
   }
 };
 
-DeviceFunction print_rows(const KernelSpec& spec) {
-  CudaKernelPrinter printer(spec);
-  return {printer.emit(), printer.grid()};
-}
-
-/// Collects the source of one launch, whose parts each have a namespace.
-class LaunchSource {
- public:
-  explicit LaunchSource(std::span<const KernelSpec> parts) : parts_(parts) {}
-
-  /// Gives the part's grid, and the start of a call to it.
-  std::pair<Grid, std::string> add(const KernelSpec& part) {
-    const auto number = &part - parts_.data();
-    const auto [function, grid] = part.tile ? print_cuda_tile(part) : print_rows(part);
-    functions_ += fmt::format("\n// {}\nnamespace part{} {{\n{}}}\n", part.name, number, function);
-    if (part.tile) {
-      tile_support_ = cuda_tile_support(*part.tile);
-      shared_bytes_ = part.tile->shared_bytes();
-    }
-    std::string call = fmt::format("part{}::run(", number);
-    for (const Parameter& parameter : part.parameters) {
-      call += fmt::format("p{}, ", pointers_.size());
-      pointers_.push_back(fmt::format("{}{} p{}", pointer_type(parameter),
-                                      part.may_reorder(parameter) ? " __restrict__" : "",
-                                      pointers_.size()));
-    }
-    for (size_t i = 0; i < part.numbers; ++i) {
-      call += fmt::format("n{}, ", numbers_.size());
-      numbers_.push_back(fmt::format("n{}", numbers_.size()));
-    }
-    return {grid, call};
-  }
-
-  KernelSource finish(const std::string& name, const std::string& statements,
-                      size_t varying_parts) const {
-    std::vector<std::string> parameters = pointers_;
-    for (const std::string& number : numbers_) parameters.push_back("Long " + number);
-    for (size_t i = 0; i < varying_parts; ++i)
-      parameters.push_back(fmt::format("Long row_blocks{}", i));
-    int64_t resident_blocks = 0;
-    for (const KernelSpec& part : parts_) {
-      const int64_t wanted =
-          part.tile ? part.tile->resident_blocks : part.body.schedule.resident_blocks;
-      if (wanted > 0 && (resident_blocks == 0 || wanted < resident_blocks))
-        resident_blocks = wanted;
-    }
-    return {name,
-            fmt::format("{}\n{}{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    "
-                        "{},\n    Long rows, Long row_blocks) {{\n{}{}}}\n",
-                        preamble(parts_), kCudaSupport, tile_support_, functions_, kBlockThreads,
-                        resident_blocks > 0 ? fmt::format(", {}", resident_blocks) : "", name,
-                        fmt::join(parameters, ",\n    "),
-                        parts_.front().starts_early ? "  ef::let_the_next_kernel_start();\n" : "",
-                        statements),
-            shared_bytes_};
-  }
-
- private:
-  std::span<const KernelSpec> parts_;
-  std::string tile_support_, functions_;
-  int64_t shared_bytes_ = 0;
-  std::vector<std::string> pointers_, numbers_;
-};
-
 }  // namespace
 
-Emitted emit_cuda(const std::string& name, std::span<const KernelSpec> parts) {
-  LaunchSource source(parts);
-  Emitted emitted{.grid = {.starts_early = parts.front().starts_early}};
-  std::string statements = "  unsigned block = blockIdx.x;\n";
-  for (const KernelSpec& part : parts) {
-    const auto [grid, call] = source.add(part);
-    const std::string row_blocks = part.count ? fmt::format("row_blocks{}", emitted.varying.size())
-                                              : std::to_string(grid.row_blocks());
-    const std::string run =
-        fmt::format("{}{}, {}, block)", call, part.count ? 0 : grid.rows, row_blocks);
-    statements += &part == &parts.back()
-                      ? fmt::format("  {};\n", run)
-                      : fmt::format("  if (block < {0} * {1}) return {2};\n  block -= {0} * {1};\n",
-                                    row_blocks, grid.column_blocks, run);
-    if (part.count) emitted.varying.emplace_back(part.body.launched_rows(), grid);
-    if (!part.count) emitted.grid.rows += grid.blocks();
-  }
-  emitted.source = source.finish(name, statements, emitted.varying.size());
-  return emitted;
+DeviceFunction print_cuda_rows(const KernelSpec& spec) {
+  CudaKernelPrinter printer(spec);
+  return {printer.emit(), printer.grid()};
 }
 
 }  // namespace edgefuse::detail

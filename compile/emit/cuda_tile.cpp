@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include <edgefuse/compile/emit/cuda_functions.h>
 #include <edgefuse/compile/emit/cuda_printer.h>
-#include <edgefuse/compile/emit/cuda_tile.h>
 #include <edgefuse/compile/loop/body_builder.h>
 
 namespace edgefuse::detail {

@@ -2,7 +2,7 @@
 #include <embedded/cuda_tile_support.h>
 #include <fmt/ranges.h>
 
-#include <edgefuse/compile/emit/cuda_tile.h>
+#include <edgefuse/compile/emit/cuda_functions.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -36,18 +36,23 @@ std::string wgmma_function(int64_t count, bool bf16, bool left_is_shared) {
 
 }  // namespace
 
-std::string cuda_tile_support(const loop::Tile& tile) {
+std::string cuda_tile_support(std::span<const KernelSpec> parts) {
   std::set<int64_t> counts;
-  for (const loop::Phase& phase : tile.phases) {
-    if (const auto* dot = std::get_if<loop::Dot>(&phase))
-      counts.insert(tile.columns(dot->outputs).registers());
-    if (const auto* sum = std::get_if<loop::PartialDot>(&phase))
-      counts.insert(
-          PartialDotShare(tile.columns(sum->left_width), tile.columns(sum->right_width)).count);
+  bool bf16 = false;
+  for (const KernelSpec& part : parts) {
+    if (!part.tile) return "";
+    const loop::Tile& tile = *part.tile;
+    bf16 = tile.precision == Precision::Bf16;
+    for (const loop::Phase& phase : tile.phases) {
+      if (const auto* dot = std::get_if<loop::Dot>(&phase))
+        counts.insert(tile.columns(dot->outputs).registers());
+      if (const auto* sum = std::get_if<loop::PartialDot>(&phase))
+        counts.insert(
+            PartialDotShare(tile.columns(sum->left_width), tile.columns(sum->right_width)).count);
+    }
   }
   std::string text = std::string(kCudaMmaSupport) +
                      "\n#if defined(__CUDA_ARCH_FEAT_SM90_ALL)\nnamespace edgefuse::math {\n";
-  const bool bf16 = tile.precision == Precision::Bf16;
   for (const int64_t count : counts) {
     text += fmt::format("template <>\nstruct Wgmma<{}> {{\n{}{}}};\n", count,
                         wgmma_function(count, bf16, false), wgmma_function(count, bf16, true));

@@ -57,6 +57,27 @@ TEST_P(Tiles, AnEdgeMlpAgreesAtOddWidthsAndRepeatsItsBits) {
   }
 }
 
+TEST_P(Tiles, OfSeveralKindsOfRowsShareTheirLaunches) {
+  const auto kinds = [](int64_t count) {
+    Case layers{"kinds", {}, [count](const Tensors& x, const Graph& /*graph*/) {
+                  Tensor total = zeros({}, like(x[0]));
+                  for (int64_t kind = 0; kind < count; ++kind)
+                    total = total + sin(linear(x[2 * kind], x[2 * kind + 1])).sum();
+                  return total;
+                }};
+    for (int64_t kind = 0; kind < count; ++kind) {
+      const int64_t width = kind % 3 == 0 ? 48 : 32;
+      layers.inputs.insert(layers.inputs.end(), {{70 + 3 * kind, width}, {32, width}});
+    }
+    return layers;
+  };
+  auto step = step_of(kinds(9), Graph());
+  EXPECT_TRUE(agree_in_output_and_gradients(step(), expected));
+  if (GetParam() == "cpu") return;
+  EXPECT_EQ(library_matmuls(step.report()), 0);
+  EXPECT_LT(step.report().kernels.size(), 9);
+}
+
 TEST_P(Tiles, HiddenLayersNeverReachMemory) {
   const Tensors v =
       make_inputs({{600, 40}, {48, 40}, {56, 48}, {56}, {36, 56}}, DType::Float32, device());

@@ -1,3 +1,4 @@
+#include <map>
 #include <numeric>
 
 #include <edgefuse/compile/analysis/tile_limits.h>
@@ -35,13 +36,36 @@ Tensor as_a_sum_of_parts(const Node& matmul, const Rebuilt& now, const Target& t
   return all.unflatten(0, {groups, count / groups}).sum(1).sum(0);
 }
 
+// A weight's gradient over few rows is faster in the library, unless several can share a launch, as
+// those of different types of nodes can. They lie equally many matmuls deep, and so need not wait
+// for one another.
+std::set<Value> gradients_side_by_side(const Dataflow& flow, const Target& target) {
+  constexpr size_t kLeast = 4;
+  std::vector<int> depths(flow.size(), 0);
+  std::map<int, std::vector<Value>> at_depth;
+  for (Value value = 0; value < flow.size(); ++value) {
+    const Node& node = flow[value];
+    for (const Value input : node.inputs) depths[value] = std::max(depths[value], depths[input]);
+    if (node.multiplies_matrices()) ++depths[value];
+    if (suits_a_tile(flow, node, target, /*shares_a_launch=*/true) &&
+        !suits_a_tile(flow, node, target))
+      at_depth[depths[value]].push_back(value);
+  }
+  std::set<Value> found;
+  for (const auto& [depth, gradients] : at_depth) {
+    if (gradients.size() >= kLeast) found.insert(gradients.begin(), gradients.end());
+  }
+  return found;
+}
+
 }  // namespace
 
 Dataflow use_tile_kernels(const Dataflow& flow, const Target& target) {
   const std::vector<int> uses = use_counts(flow);
+  const std::set<Value> side_by_side = gradients_side_by_side(flow, target);
   return replace(flow, [&](Value value, const Rebuilt& now) -> Tensor {
     const Node& node = flow[value];
-    if (suits_a_tile(flow, node, target)) {
+    if (suits_a_tile(flow, node, target) || side_by_side.contains(value)) {
       return node.attributes.transpose_a ? as_a_sum_of_parts(node, now, target)
                                          : as_a_dot(node, {}, now, target);
     }

@@ -10,11 +10,13 @@ struct DeviceFunction {
   Grid grid;
 };
 
+DeviceFunction print_cuda_rows(const KernelSpec& spec);
+
 /// Each warpgroup takes 64 rows at a time through all phases, in the layout of a tensor core's
 /// result: see cuda_tile_support.cuh. Only a partial dot makes a block's two wait for one another.
 DeviceFunction print_cuda_tile(const KernelSpec& spec);
 
-/// What that function relies on, after cuda_support.cuh.
-std::string cuda_tile_support(const loop::Tile& tile);
+/// What tile kernels rely on, after cuda_support.cuh. They must all have one precision.
+std::string cuda_tile_support(std::span<const KernelSpec> parts);
 
 }  // namespace edgefuse::detail
