@@ -61,8 +61,10 @@ TrainedModel::TrainedModel(const TrainedFlags& files, const ModelFlags& flags) {
   if (files.checkpoint.empty()) {
     model = load_model(files.weights, hints_from(files, flags));
     if (model->in_channels() == 0 && model->architecture() == Architecture::Exported)
-      fail("{} is not a model of x and edge_index with one output: give its tensors with --inputs",
-           files.weights);
+      fail(
+          "{} is not a model of x and edge_index with one output for nodes: give its tensors with "
+          "--inputs",
+          files.weights);
   } else {
     const Checkpoint saved = load_checkpoint(files.checkpoint);
     model = detail::concerning(files.checkpoint, [&] { return saved.model(); });

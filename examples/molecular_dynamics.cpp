@@ -17,12 +17,15 @@ int main(int argc, char** argv) try {
   const ef::Device device = ef::Device::best();
   ef::ExportedModel model(argv[1]);
   model.to(device);
+  if (!model.sample_inputs().contains("pos") || !model.sample_outputs().contains("forces"))
+    throw ef::Error("the model must take `pos`, and give `energy` and `forces`");
   ef::TensorDict atoms = argc > 4 ? ef::read_safetensors(argv[4]).tensors : model.sample_inputs();
   for (auto& [name, input] : atoms) input = input.to(device);
 
   VelocityVerlet system(model, atoms, argc > 3 ? std::stod(argv[3]) : 0.002);
   auto step = ef::compile([&] { return system.step(); }, {.fullgraph = true});
   const int steps = argc > 2 ? std::stoi(argv[2]) : 10000;
+  if (steps < 1) throw ef::Error("give at least one step");
   double first = 0, strayed = 0, kinetic = 0;
   for (int i = 0; i < steps; ++i) {
     const std::vector<double> energies = step().to_vector<double>();

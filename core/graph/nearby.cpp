@@ -47,18 +47,18 @@ int64_t count_edges(const detail::Inputs& inputs, const detail::Attributes& attr
 
 NeighborList edges_within(const char* name, const Tensor& points, double radius, int64_t most,
                           bool sorts, const NearbyOptions& options) {
+  if (points.dim() != 2 || points.size(1) == 0)
+    fail("{}: expected [points, coordinates], got {}", name, to_string(detail::dims_of(points)));
+  const Tensor fixed = points.detach().to(DType::Float64);
+  require(all(isfinite(fixed), 1), fixed.sum(1),
+          fmt::format("{}: point {{position}} has the coordinate {{value}}", name));
   return detail::concerning(name, [&] {
-    if (points.dim() != 2 || points.size(1) == 0)
-      fail("expected [points, coordinates], got {}", to_string(detail::dims_of(points)));
     if (most < 0) fail("a point cannot have {} neighbours", most);
     if (options.capacity < 1 || options.capacity >= INT32_MAX)
       fail("the capacity cannot be {}", options.capacity);
     const bool is_limited = most < INT32_MAX;
     if (std::isinf(radius) && !is_limited && options.cell.defined())
       fail("in a periodic cell, a point needs a cutoff or a number of neighbours");
-    const Tensor fixed = points.detach().to(DType::Float64);
-    require(all(isfinite(fixed), 1), fixed.sum(1),
-            fmt::format("{}: point {{position}} has the coordinate {{value}}", name));
 
     const Size count = rows_of(points);
     const int64_t room = std::isinf(radius) && is_limited ? most : std::min(most, options.capacity);
@@ -73,7 +73,7 @@ NeighborList edges_within(const char* name, const Tensor& points, double radius,
          .room = count * room,
          .if_full =
              fmt::format("{}: there are {{value}} edges, but it was compiled with room for {} a "
-                         "point: raise its option `capacity`",
+                         "point: compile or export it with a larger `capacity`",
                          name, room)});
     return NeighborList{
         detail::Unchecked::graph(found[0], count, found[1], count, false), found[2], {}};
@@ -87,9 +87,11 @@ std::vector<Tensor> detail::find_neighbors(const Tensor& points, const Tensor& c
                                            const NeighborSearch& search) {
   if (!(search.radius >= 0)) fail("the radius cannot be {}", search.radius);
   if (points.dim() != 2 || points.dtype() != DType::Float64 || cells.dtype() != DType::Float64 ||
-      search.most < 0 || search.most > INT32_MAX || (batch && !same_rows(points, batch->index())))
-    fail("expected [points, coordinates], with a row for each node of any batch, got {}",
-         to_string(dims_of(points)));
+      search.most < 0 || search.most > INT32_MAX)
+    fail("a search cannot be among {}", to_string(type_of(points)));
+  if (batch && !same_rows(points, batch->index()))
+    fail("there are {} points, but the batch has {}", to_string(rows_of(points)),
+         to_string(rows_of(batch->index())));
   const Size graphs = batch ? batch->segment_rows() : 1;
   const bool is_shared = dims_of(cells) == Dims{1, 3, 3} || dims_of(cells) == Dims{3, 3};
   if (!is_shared && !same_shape(dims_of(cells), {graphs, 3, 3}))

@@ -162,7 +162,8 @@ ConvStack::ConvStack(std::unique_ptr<ExportedModel> exported)
   const Tensor output = exported->sample_outputs().begin()->second;
   const bool is_plain = in_channels_ > 0 && inputs.size() == 1 && inputs.contains("edge_index") &&
                         exported->sample_outputs().size() == 1 &&
-                        (output.dim() == 1 || output.dim() == 2);
+                        (output.dim() == 1 || output.dim() == 2) &&
+                        output.size(0) == exported->sample_inputs().at("x").size(0);
   if (is_plain) out_channels_ = output.dim() == 2 ? output.size(1) : 1;
   if (!is_plain) in_channels_ = 0;
   exported_ = exported.get();

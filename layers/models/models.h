@@ -115,7 +115,7 @@ class ConvStack : public GraphModule {
   ConvStack(Architecture architecture, int64_t in_channels, int64_t out_channels,
             const ModelOptions& options = {});
   /// Holds one, which has no layers to look into. Unless it is of x, edge_index and any edge
-  /// values, with one output, it has 0 channels, and runs only as exported().
+  /// values, with one output for nodes, it has 0 channels, and runs only as exported().
   explicit ConvStack(std::unique_ptr<ExportedModel> exported);
   /// Throws if it holds none.
   ExportedModel& exported() const;

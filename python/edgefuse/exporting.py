@@ -108,6 +108,17 @@ def refusal_of(node: fx.Node | None, reason: str) -> ExportError:
     return ExportError(f"{packet_name(node)} in {module_of(node) or 'the top level'}: {reason}")
 
 
+def why_not_traced(error: Exception) -> str:
+    reason = f"Dynamo cannot trace it whole: {str(error).splitlines()[0]}"
+    if frames := getattr(error, "real_stack", None):
+        reason += f", at {frames[-1].filename}:{frames[-1].lineno}"
+    if "requires_grad" in reason:
+        return f"{reason}. Take gradients by inputs whose examples require grad"
+    return reason + ". Give pooling its size, and branch on no tensor's values" * (
+        "guard" in reason
+    )
+
+
 def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[str]) -> None:
     """Writes the model, in evaluation mode, for `ef::load_model` and `edgefuse predict --weights`.
 
@@ -144,11 +155,7 @@ def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[
         ):
             result, _ = torch.compile(run, backend=recording.backend, fullgraph=True)()
     except torch._dynamo.exc.TorchDynamoException as error:
-        reason = str(error).splitlines()[0]
-        hint = ". Give an example that requires grad, and do not detach it" * (
-            "requires_grad_" in reason
-        )
-        raise ExportError(f"Dynamo cannot trace it whole: {reason}{hint}") from error
+        raise ExportError(why_not_traced(error)) from error
     finally:
         torch._dynamo.reset_code(run.__code__)
     state = dict(model.named_parameters()) | dict(model.named_buffers())
@@ -176,7 +183,7 @@ def add_guards(
     traced = [node.meta["val"] for node in graph.find_nodes(op="placeholder")]
 
     def by_the_graph(given: list[Any]) -> list[torch.Tensor]:
-        results = recording.graphs[0].module(*given)
+        results = recording.graphs[0].plan.module(*given)
         return [results[place_of(x, recording.outputs)] for x in outputs.values()]
 
     def by_the_model(given: list[Any]) -> list[torch.Tensor]:
@@ -216,12 +223,19 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
     needed = ancestors([graph.output_node().args[0][place] for place in results])
     for name, place in zip(inputs, places, strict=True):
         if not is_read(placeholders[place], needed):
-            raise ExportError(f"it does not read {name}. Has a layer cached=True? If not, drop it")
+            raise ExportError(
+                f"it does not read {name}. Has a layer cached=True, or the example one graph? If not, drop it"
+            )
+        placeholders[place].meta["input"] = name
     names = [slot_of(placeholders[place]).names for place in places]
     values = [node.meta["val"] for node in placeholders]
     for node in graph.nodes:
         node.meta["origin"] = node
     borrowed = [borrow(x) if isinstance(x, torch.Tensor) else x for x in recording.inputs]
+
+    constants = [
+        borrow(getattr(graph.owning_module, x.target)) for x in graph.nodes if x.op == "get_attr"
+    ]
 
     def body(arguments: list[Any]) -> list[Any]:
         sizes = {
@@ -233,7 +247,7 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
         for place, x in zip(places, arguments, strict=True):
             is_a_variable = recording.inputs[place].requires_grad
             given[place] = x.detach().set_requires_grad() if is_a_variable else x
-        computed = lower(graph, given, ef.Device.cpu(), WITHOUT_A_HOST)
+        computed = lower(graph, given + constants, ef.Device.cpu(), WITHOUT_A_HOST)
         return [computed[place] for place in results]
 
     def ours(tensors: Named) -> tuple[list[Any], list[str]]:

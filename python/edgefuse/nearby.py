@@ -25,6 +25,8 @@ def neighbors(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     if problem := device_problem(pos.device):
         raise RuntimeError(f"neighbours cannot be found on {pos.device}: {problem}")
+    if batch is not None and batch.numel() > 0 and (cell is None or cell.ndim == 2):
+        graphs = int(batch.max()) + 1
     points, clouds, cells = (None if x is None else borrow(x) for x in (pos, batch, cell))
 
     def body(_: list[Any]) -> Any:
@@ -53,6 +55,7 @@ def neighbor_list(
     pbc: tuple[bool, bool, bool] = (True, True, True),
     loop: bool = False,
     max_num_neighbors: int | None = None,
+    batch_size: int | None = None,
     capacity: int = 100,
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """Gives edge_index, each source's shift in cells, and the vector from each target to its source.
@@ -60,8 +63,13 @@ def neighbor_list(
     `cell` is [3, 3] or [graphs, 3, 3], with a lattice vector in each row. The vectors have gradients
     by `pos` and `cell`. A compiled model has room for `capacity` neighbours a point, on average.
     """
+    if not isinstance(pbc, tuple | list) or len(pbc) != 3:
+        raise ValueError(f"pbc must be three bools, and not {pbc!r}")
+    if not isinstance(cell, torch.Tensor | None):
+        raise TypeError(f"cell must be a tensor, and not {type(cell).__name__}")
     has_a_cell_each = cell is not None and cell.ndim == 3 and batch is not None
-    graphs = cell.shape[0] if cell is not None and has_a_cell_each else pos.shape[0]
+    graphs = cell.shape[0] if cell is not None and has_a_cell_each else batch_size
+    graphs = pos.shape[0] if graphs is None else graphs
     periodic = None if cell is None else cell.detach()
     if periodic is not None and not all(pbc):
         rows = zip(periodic.unbind(-2), pbc, strict=True)
@@ -70,6 +78,9 @@ def neighbor_list(
     edge_index, shifts = neighbors(
         pos.detach(), cutoff, batch, graphs, periodic, loop, most, capacity
     )
+    if most >= ALL_IN_ORDER and not loop:
+        # Edges come in pairs. A matmul's gradient asks this, and Dynamo could not tell.
+        torch._check(edge_index.shape[1] != 1)
     vectors = pos[edge_index[0]] - pos[edge_index[1]]
     if cell is not None:
         cells = cell[batch[edge_index[1]]] if batch is not None and has_a_cell_each else cell
@@ -83,16 +94,15 @@ def radius_graph(
     batch: torch.Tensor | None = None,
     loop: bool = False,
     max_num_neighbors: int | None = None,
-    *,
-    capacity: int = 100,
+    **options: Any,
 ) -> torch.Tensor:
-    """As PyG's, but by default it keeps all neighbours, and otherwise the nearest."""
+    """The edge_index alone, with each point's nearest first. It takes neighbor_list's options."""
     most = ALL_IN_ORDER if max_num_neighbors is None else max_num_neighbors
-    return neighbor_list(x, r, batch, loop=loop, max_num_neighbors=most, capacity=capacity)[0]
+    return neighbor_list(x, r, batch, loop=loop, max_num_neighbors=most, **options)[0]
 
 
 def knn_graph(
-    x: torch.Tensor, k: int, batch: torch.Tensor | None = None, loop: bool = False
+    x: torch.Tensor, k: int, batch: torch.Tensor | None = None, loop: bool = False, **options: Any
 ) -> torch.Tensor:
-    """As PyG's."""
-    return neighbor_list(x, math.inf, batch, loop=loop, max_num_neighbors=k)[0]
+    """The same for each point's k nearest."""
+    return radius_graph(x, math.inf, batch, loop, k, **options)

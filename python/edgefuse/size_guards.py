@@ -5,7 +5,6 @@ from typing import Any
 
 import sympy
 import torch
-from torch.utils._pytree import tree_leaves
 
 from .errors import ExportError
 
@@ -69,7 +68,8 @@ def unrecorded_guards(
                 for x, like in zip(inputs, traced, strict=True)
             ]
             try:
-                expected, actual = tree_leaves(model(small)), tree_leaves(graph(small))
+                # A last squeeze() may drop another dimension, which changes no value.
+                expected, actual = ([x.flatten() for x in run(small)] for run in (model, graph))
             except Exception:  # No valid input, or one that is an error anyway.
                 continue
             try:

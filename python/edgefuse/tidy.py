@@ -62,6 +62,7 @@ def share_index_work(graph: fx.Graph) -> None:
             continue
         first = seen.setdefault((node.target, repr(node.args), repr(node.kwargs)), node)
         if first is not node:
+            first.meta.setdefault("stands_for", []).append(node.meta.get("val"))
             node.replace_all_uses_with(first)
             graph.erase_node(node)
 

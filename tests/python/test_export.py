@@ -86,7 +86,9 @@ def predicted(folder, inputs, *flags):
 
 class Readout(torch.nn.Module):
     def forward(self, x, batch, ptr=None):
-        return gnn.global_mean_pool(x, batch, None if ptr is None else len(ptr) - 1)
+        size = None if ptr is None else len(ptr) - 1
+        pools = gnn.global_mean_pool(x, batch, size), gnn.global_max_pool(x, batch, size)
+        return torch.cat(pools, 1) * torch.tensor([1.0, 2, 3, 4, 5, 6]) / len(x) ** 0.5
 
 
 @pytest.mark.parametrize("names", [("x", "batch"), ("x", "batch", "ptr")])
@@ -108,13 +110,16 @@ def test_pooling_serves_any_number_of_graphs_with_shipped_kernels(tmp_path, name
 
 
 class Crystal(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.bond = torch.nn.Linear(1, 4)
+
     def forward(self, pos, cell, batch):
         edge_index, _, vectors = edgefuse.neighbor_list(
             pos, 1.0, batch, cell, pbc=(True, False, True)
         )
-        energy = gnn.global_add_pool(
-            vectors.norm(dim=1, keepdim=True).sin(), batch[edge_index[1]], len(cell)
-        )
+        bonds = self.bond(vectors.norm(dim=1, keepdim=True)).sin()
+        energy = gnn.global_add_pool(bonds, batch[edge_index[1]], len(cell)).sum(1) / cell.det()
         return {"energy": energy, "forces": -torch.autograd.grad(energy.sum(), pos)[0]}
 
 
@@ -127,9 +132,10 @@ def test_a_neighbour_list_is_part_of_the_program(tmp_path):
             "batch": torch.randint(count, (atoms,)),
         }
 
-    edgefuse.export(Crystal(), crystals(9, 2), tmp_path / "m.safetensors")
+    model = Crystal()
+    edgefuse.export(model, crystals(9, 2), tmp_path / "m.safetensors")
     inputs = crystals(40, 5)
-    expected = {name: x.cpu() for name, x in Crystal()(**inputs).items()}
+    expected = {name: x.cpu() for name, x in model(**inputs).items()}
     torch.testing.assert_close(predicted(tmp_path, inputs), expected, atol=1e-4, rtol=1e-5)
 
 

@@ -60,8 +60,9 @@ def widened(x: Any) -> Any:
 def lower(
     graph: fx.Graph, inputs: list[Any], device: Any, table: dict[str, Any] | None = None
 ) -> list[Any]:
-    """Gives the outputs. `table` comes before the usual one. Raises RefusalError for a node that it cannot translate."""
-    scope = Scope(device, dict(zip(graph.find_nodes(op="placeholder"), inputs, strict=True)))
+    """Takes the inputs and then any constants. `table` comes before the usual one. Raises RefusalError for a node that it cannot translate."""
+    given = graph.find_nodes(op="placeholder") + [x for x in graph.nodes if x.op == "get_attr"]
+    scope = Scope(device, dict(zip(given, inputs, strict=True)))
     for node in graph.nodes:
         if node.op != "call_function":
             continue

@@ -187,3 +187,22 @@ def searchsorted(
 @lowers("bucketize.Tensor")
 def bucketize(_: Op, x: Value, keys: Value, out_int32: bool = False, right: bool = False) -> Value:
     return ef.searchsorted(keys, x, right)
+
+
+@lowers("_linalg_det")
+def determinant(_: Op, x: Value) -> tuple[Value, None, None]:
+    """As of a periodic cell, for its volume."""
+    if x.shape[-1] not in (1, 2, 3):
+        raise UnsupportedError("the matrix is larger than 3 x 3")
+
+    def minor(row: int, columns: list[int]) -> Value:
+        entries = [x.slice(-2, row, row + 1).slice(-1, column, column + 1) for column in columns]
+        if len(columns) == 1:
+            return entries[0]
+        rests = (minor(row + 1, [c for c in columns if c != column]) for column in columns)
+        return sum(
+            (-1) ** i * entry * rest
+            for i, (entry, rest) in enumerate(zip(entries, rests, strict=True))
+        )
+
+    return minor(0, list(range(x.shape[-1]))).reshape(x.shape[:-2]), None, None

@@ -17,10 +17,15 @@ Expression = Any  # Of SymPy, in the symbols that PyTorch has for sizes.
 
 COMPARISONS = [f"operator::{name}" for name in ("ge", "gt", "le", "lt", "eq", "ne")]
 # By the names of SymPy's classes, and of PyTorch's own.
-FUNCTIONS: dict[str, Callable[[Value, Value], Value]] = {
+FUNCTIONS: dict[str, Callable[..., Value]] = {
     "Add": operator.add,
     "Mul": operator.mul,
     "Pow": operator.pow,
+    "FloatPow": operator.pow,
+    "IntTrueDiv": operator.truediv,
+    "FloatTrueDiv": operator.truediv,
+    "ToFloat": lambda x: x,
+    "OpaqueUnaryFn_sqrt": ef.sqrt,
     "FloorDiv": lambda a, b: ef.floor(a / b),
     "Mod": ef.remainder,
     "PythonMod": ef.remainder,
@@ -39,15 +44,15 @@ FUNCTIONS: dict[str, Callable[[Value, Value], Value]] = {
 
 def named_size(op: Op, symbol: Expression) -> Size:
     for node, value in op.scope.values.items():
-        theirs = node.meta.get("val")
-        pairs = (
-            zip(theirs.shape, value.shape, strict=True)
-            if torch.is_tensor(theirs)
-            else [(theirs, value)]
-        )
-        for size, ours in pairs:
-            if isinstance(size, torch.SymInt) and size.node.expr == symbol:
-                return ours
+        for theirs in node.meta.get("val"), *node.meta.get("stands_for", []):
+            pairs = (
+                zip(theirs.shape, value.shape, strict=True)
+                if torch.is_tensor(theirs)
+                else [(theirs, value)]
+            )
+            for size, ours in pairs:
+                if isinstance(size, torch.SymInt) and size.node.expr == symbol:
+                    return ours
     raise UnsupportedError(f"no tensor has the size {symbol}")
 
 
@@ -56,25 +61,27 @@ def evaluated(op: Op, expression: Expression) -> Value:
     if expression.is_Atom:
         number = named_size(op, expression) if expression.is_Symbol else float(expression)
         return op.full([1], number, ef.DType.float64)
-    if type(expression).__name__ not in FUNCTIONS:
+    if (function := FUNCTIONS.get(type(expression).__name__)) is None:
         raise UnsupportedError(f"edgefuse cannot compute {expression} from sizes")
-    terms = (evaluated(op, term) for term in expression.args)
-    return functools.reduce(FUNCTIONS[type(expression).__name__], terms)
+    terms = [evaluated(op, term) for term in expression.args]
+    return function(*terms) if len(terms) == 1 else functools.reduce(function, terms)
 
 
-def counted(op: Op, value: Value, bound: Size) -> Size:
+def counted(op: Op, value: Value, bound: Size, rows: str = "the inputs") -> Size:
     """Selecting so many rows gives a size that only the device knows."""
-    message = "a size is {value}, but must be from 0 to the number of the inputs' rows"
-    op.require((value >= 0) & (value <= bound), value, message)
+    message = (
+        f"a size that the model computes is {{value}}, but must be from 0 to the rows of {rows}"
+    )
+    ef.require((value >= 0) & (value <= bound), value, message)
     return ef.mask_to_index(op.arange(bound) < value).shape[0]
 
 
-def size_for(op: Op, size: int | torch.SymInt) -> Size:
+def size_for(op: Op, size: int | torch.SymInt | torch.SymFloat) -> Size:
     if isinstance(size, int):
         return size
-    if not isinstance(size, torch.SymInt):
-        raise UnsupportedError("it makes a float of a size")
     expression = size.node.expr
+    if isinstance(size, torch.SymFloat):
+        return evaluated(op, expression).reshape([])
     if not expression.free_symbols:
         return int(expression)
     if expression.is_polynomial() and (terms := expression.as_poly()).domain.is_ZZ:
@@ -109,7 +116,9 @@ def size_from_a_value(op: Op, x: Value) -> Size:
     while len(node.all_input_nodes) == 1:
         node = node.all_input_nodes[0]
     if node.op == "placeholder" and node.meta["val"].ndim == 1:
-        return counted(op, x.reshape([1]), op.scope.values[node].shape[0])
+        return counted(
+            op, x.reshape([1]), op.scope.values[node].shape[0], node.meta.get("input", "its source")
+        )
     inputs = [op.scope.values[each] for each in node.graph.find_nodes(op="placeholder")]
     sizes = [size for each in inputs if isinstance(each, ef.Tensor) for size in each.shape]
     return counted(
@@ -126,7 +135,9 @@ def assert_scalar(op: Op, _: None, message: str) -> None:
     claim = op.node.args[0]
     condition = claim.meta["val"].node.expr
     is_of_a_layout = any(packet_name(x) == "sym_storage_offset" for x in claim.all_input_nodes)
-    if condition.free_symbols and not is_of_a_layout:
+    # PyTorch takes each input's size for 2 or more, and so also any that must equal one.
+    is_assumed = claim.target is operator.ge and claim.args[1] in (0, 1, 2)
+    if condition.free_symbols and not is_of_a_layout and not is_assumed:
         check_sizes(op, condition, f"the inputs do not suit the model. {message}")
 
 
@@ -166,7 +177,10 @@ WITHOUT_A_HOST: dict[str, Callable[..., Any]] = {
     "nonzero": nonzero,
     f"{__name__}::check_sizes": check_sizes,
 }
-for name in "operator::floordiv", "operator::mod", "torch::sym_min", "torch::sym_max":
+for name in (
+    *(f"operator::{name}" for name in ("floordiv", "truediv", "mod", "pow")),
+    *(f"torch::{name}" for name in ("sym_min", "sym_max", "sym_float", "_sym_sqrt")),
+):
     WITHOUT_A_HOST[name] = lambda op, *_: size_for(op, op.node.meta["val"])
 for name in *COMPARISONS, "sym_storage_offset":
     WITHOUT_A_HOST[name] = lambda *_: None  # Only assertions read these.
