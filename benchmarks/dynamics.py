@@ -1,4 +1,4 @@
-"""Times a step of molecular dynamics, neighbour list included: exported and run from C++, and in PyTorch.
+"""Times a step of dynamics, neighbour list included: exported and run from C++, and in PyTorch.
 
     python benchmarks/dynamics.py [schnet|painn[:ATOMS] ...] [--program build/bin/dynamics]
 
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import edgefuse
@@ -58,7 +59,7 @@ class InPyTorch:
         self.bins = int(self.side / CUTOFF)
         self.around = torch.tensor(list(itertools.product((-1, 0, 1), repeat=3)), device=DEVICE)
         self.depth = int(self.number_of(self.bin_of(self.pos)).bincount().max()) + 4
-        wrap = (lambda f: torch.compile(f, dynamic=False)) if compiles else (lambda f: f)
+        wrap = partial(torch.compile, dynamic=False, disable=not compiles)
         self.near, self.to_pairs, self.energy_of = map(
             wrap, (self.is_near, self.pairs, self.energy)
         )
@@ -130,7 +131,7 @@ def captured(step: Callable[[], None]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
-    return graph.replay
+    return partial(graph.replay)
 
 
 def ms_a_step(step: Callable[[], None], pos: Tensor) -> float:
@@ -172,9 +173,8 @@ def prepared(row: str, folder: Path, program: str) -> Callable[[], bool]:
         ours = float(subprocess.run(command, check=True, capture_output=True).stdout)
         error = (load_file(f"{start}.after")["velocities"] - expected).norm() / expected.norm()
         slow, fast = ms_a_step(eager.step, eager.pos), ms_a_step(best, compiled.pos)
-        print(
-            f"| {name} | {count} | {ours:.3f} | {slow:.2f} | {fast:.3f} | {min(slow, fast) / ours:.2f} | {error:.0e} |"
-        )
+        times = f"{ours:.3f} | {slow:.2f} | {fast:.3f}"
+        print(f"| {name} | {count} | {times} | {min(slow, fast) / ours:.2f} | {error:.0e} |")
         return bool(error < 2e-2)
 
     return measure
@@ -197,9 +197,7 @@ def main() -> int:
     for row in rows:
         measure = prepared(row, options.files, options.program)
         if row == rows[0]:
-            print(
-                "| Model | Atoms | Step, ms | PyTorch eager | PyTorch's best | Speed-up | Velocities differ by |"
-            )
+            print("| Model | Atoms | Step, ms | PyTorch eager | Its best | Speed-up | Error |")
             print("|---" + "|---:" * 6 + "|")
         agree &= measure()
     return 0 if agree else 1

@@ -1,13 +1,14 @@
 #include "exported.h"
 
-#include <cstring>
+#include <algorithm>
 #include <stdexcept>
 
 #include <edgefuse/compile/compile.h>
-#include <edgefuse/core/creation.h>
+#include <edgefuse/compile/serve/array_views.h>
 #include <edgefuse/core/export/exported_model.h>
 #include <edgefuse/core/export/program_file.h>
 #include <edgefuse/core/fail.h>
+#include <edgefuse/core/layout.h>
 #include <edgefuse/core/tensor_impl.h>
 
 #include "json.h"
@@ -26,10 +27,9 @@ TensorDict by_shipped_kernels(ExportedModel& model, const TensorDict& inputs,
   if (model.device().is_cuda()) fail("--kernels are for the CPU: add --device cpu");
   std::vector<NamedArray> arrays;
   for (const auto& [name, input] : inputs) {
-    const detail::Dims shape = input.shape();
-    ArrayView view(detail::address_as<const float>(input), shape.rows().fixed(), shape.width());
-    view.dtype = input.dtype();
-    arrays.push_back({name, view});
+    const auto [rows, columns] = detail::as_a_matrix(input.shape(), {});
+    arrays.push_back(
+        {name, detail::on_the_host(detail::address(input), input.dtype(), rows, columns)});
   }
   Predictor::Context context(Predictor(model, {.kernels = kernels}), {.threads = num_threads()});
   context.run(arrays);
@@ -39,11 +39,8 @@ TensorDict by_shipped_kernels(ExportedModel& model, const TensorDict& inputs,
     Shape shape = example.shape();
     if (!shape.empty()) shape[0] = view.rows;
     if (shape.size() > 1)
-      shape[1] =
-          view.columns / std::max<int64_t>(detail::Dims(shape).extent(2, example.dim()).fixed(), 1);
-    const Tensor& result = results[name] = empty(shape, {view.dtype});
-    if (result.numel() > 0)
-      std::memcpy(detail::address(result), view.data, result.numel() * size_of(view.dtype));
+      shape[1] = view.columns / std::max<int64_t>(detail::extent(shape, 2, example.dim()), 1);
+    results[name] = detail::borrowed(view).clone().reshape(shape);
   }
   return results;
 }

@@ -20,9 +20,9 @@ int64_t width_of(const TableEncoding& table) {
 }
 
 EdgeType edge_type_of(const TableEncoding& table) {
-  const std::vector<std::string_view> parts = detail::split(table.name, ":");
-  if (parts.size() != 3) fail("{} is no type of edge", detail::in_quotes(table.name));
-  return {std::string(parts[0]), std::string(parts[1]), std::string(parts[2])};
+  const std::optional<EdgeType> type = detail::edge_type_named(table.name);
+  if (!type) fail("{} is no type of edge", detail::in_quotes(table.name));
+  return *type;
 }
 
 bool has_any(const Tensor& times) { return any(eq(times, times)).item<bool>(); }
@@ -62,8 +62,7 @@ std::vector<std::pair<EdgeType, int64_t>> edge_types_of(const Encoding& encoding
   std::vector<std::pair<EdgeType, int64_t>> types;
   const auto add = [&](const EdgeType& type, int64_t width) {
     types.emplace_back(type, width);
-    if (has_reverses)
-      types.emplace_back(EdgeType{type.target, "rev_" + type.relation, type.source}, width);
+    if (has_reverses) types.emplace_back(detail::reverse_of(type), width);
   };
   for (const TableEncoding& table : encoding.edge_types) {
     const EdgeType type = edge_type_of(table);

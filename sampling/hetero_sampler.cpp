@@ -17,11 +17,7 @@ typename Map::mapped_type entry_or(const Map& map, const typename Map::key_type&
 
 // Without times, the reverse of a later edge would be drawn.
 Tensor edge_times_of(const EdgeType& type, const HeteroEdgeValues& times) {
-  const std::string prefix = "rev_", &name = type.relation;
-  const EdgeType reverse{type.target,
-                         name.starts_with(prefix) ? name.substr(prefix.size()) : prefix + name,
-                         type.source};
-  return entry_or(times, type, entry_or(times, reverse));
+  return entry_or(times, type, entry_or(times, detail::reverse_of(type)));
 }
 
 }  // namespace

@@ -59,13 +59,10 @@ TypedTables typed_tables(const std::vector<std::string>& nodes,
   }
   for (const std::string& word : edges) {
     const auto [type, file] = type_and_file(word);
-    const std::vector<std::string_view> parts = detail::split(type, ":");
-    if (parts.size() != 3)
+    const std::optional<EdgeType> named = detail::edge_type_named(type);
+    if (!named)
       fail("with typed tables, give each its type: --edges SOURCE:RELATION:TARGET={}", file);
-    if (!tables.edges
-             .emplace(EdgeType{std::string(parts[0]), std::string(parts[1]), std::string(parts[2])},
-                      file)
-             .second)
+    if (!tables.edges.emplace(*named, file).second)
       fail("--edges has the type {} twice", detail::in_quotes(type));
   }
   return tables;

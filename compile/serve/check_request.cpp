@@ -77,12 +77,6 @@ ArrayView input_for(const Port& port, std::span<const NamedArray> inputs) {
 
 }  // namespace
 
-std::pair<int64_t, int64_t> as_a_matrix(const Dims& shape, const Counts& counts) {
-  int64_t columns = 1;
-  for (size_t dim = 1; dim < shape.size(); ++dim) columns *= shape[dim].at(counts);
-  return {shape.empty() ? 1 : shape.front().at(counts), columns};
-}
-
 void take_named_arrays(const ServedModel& served, std::span<const NamedArray> inputs,
                        std::span<const NamedArray> results, CallersArrays& arrays, Counts& counts) {
   if (!served.graphs.empty())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <edgefuse/compile/serve/array_views.h>
 #include <edgefuse/compile/serve/served_model.h>
 
 // Each of these throws unless every array has the shape, type and place that the model needs, and
@@ -15,17 +16,5 @@ void check_request(const ServedModel& served, const Request& request, const Call
 /// data.
 void take_named_arrays(const ServedModel& served, std::span<const NamedArray> inputs,
                        std::span<const NamedArray> results, CallersArrays& arrays, Counts& counts);
-
-/// The rows and columns of an array of that shape.
-std::pair<int64_t, int64_t> as_a_matrix(const Dims& shape, const Counts& counts);
-
-inline int64_t bytes_of(const ArrayView& view) {
-  return view.rows * view.columns * size_of(view.dtype);
-}
-
-inline bool is_contiguous(const ArrayView& view) {
-  return (view.rows <= 1 || view.row_stride == view.columns) &&
-         (view.columns <= 1 || view.column_stride == 1);
-}
 
 }  // namespace edgefuse::detail

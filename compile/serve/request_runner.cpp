@@ -10,7 +10,6 @@
 #include <edgefuse/core/fail.h>
 #include <edgefuse/core/io/text.h>
 #include <edgefuse/core/kernels/backend.h>
-#include <edgefuse/core/layout.h>
 #include <edgefuse/core/primitives/primitives.h>
 
 namespace edgefuse::detail {
@@ -39,41 +38,6 @@ struct Leave {
 std::unique_ptr<GpuQueue, Leave> entered(GpuQueue* queue) {
   if (queue != nullptr) queue->enter();
   return std::unique_ptr<GpuQueue, Leave>(queue);
-}
-
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): only a view that is writable is written.
-void* memory_of(const ArrayView& view) { return const_cast<void*>(view.data); }
-
-template <class From, class To>
-void convert(const ArrayView& view, const std::string& name, To* to) {
-  for (int64_t row = 0; row < view.rows; ++row) {
-    for (int64_t column = 0; column < view.columns; ++column) {
-      const From value =
-          static_cast<const From*>(view.data)[row * view.row_stride + column * view.column_stride];
-      if (!std::in_range<To>(value))
-        fail("{} has the value {}, which is too large for int32", name, value);
-      *to++ = static_cast<To>(value);
-    }
-  }
-}
-
-template <class To>
-void convert_integers(const ArrayView& view, const std::string& name, To* to) {
-  view.dtype == DType::Int32 ? convert<int32_t>(view, name, to) : convert<int64_t>(view, name, to);
-}
-
-ArrayView on_the_host(const void* data, DType dtype, int64_t rows, int64_t columns) {
-  ArrayView view(static_cast<const float*>(data), rows, columns);
-  view.dtype = dtype;
-  return view;
-}
-
-Tensor borrowed(const ArrayView& view) {
-  const auto storage = std::make_shared<Storage>();
-  storage->point_at(memory_of(view));
-  Tensor all = view_of(storage, 0, {{view.rows, view.columns}, view.dtype, view.device});
-  all.impl().strides = {view.row_stride, view.column_stride};
-  return all;
 }
 
 }  // namespace
@@ -247,9 +211,7 @@ void* RequestRunner::place_input(const Bucket& bucket, int slot) {
   } else if (view.dtype == dtype && is_contiguous(view)) {
     contents_[slot] = std::span(static_cast<const std::byte*>(view.data), bytes_of(view));
   } else {
-    const std::string& name = served_->ports[slot].name;
-    dtype == DType::Int32 ? convert_integers(view, name, bucket.on_host<int32_t>(slot))
-                          : convert_integers(view, name, bucket.on_host<int64_t>(slot));
+    convert_integers(view, served_->ports[slot].name, dtype, bucket.on_host(slot));
     contents_[slot] = std::span(bucket.on_host(slot), view.rows * view.columns * size_of(dtype));
   }
   return bucket.on_device(slot);

@@ -9,7 +9,7 @@
 #include <edgefuse/core/memory/storage.h>
 
 // A small relation is sorted by one block, and several of them in one launch: CUB would take a
-// dozen launches for each.
+// dozen launches for each. The scan of integers is here too, since CUB takes long to compile.
 namespace edgefuse::detail::cuda {
 namespace {
 

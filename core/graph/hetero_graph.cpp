@@ -11,6 +11,18 @@ std::string to_string(const EdgeType& type) {
   return type.source + ':' + type.relation + ':' + type.target;
 }
 
+std::optional<EdgeType> detail::edge_type_named(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ":");
+  if (parts.size() != 3) return std::nullopt;
+  return EdgeType{std::string(parts[0]), std::string(parts[1]), std::string(parts[2])};
+}
+
+EdgeType detail::reverse_of(const EdgeType& type) {
+  const std::string prefix = "rev_", &name = type.relation;
+  return {type.target, name.starts_with(prefix) ? name.substr(prefix.size()) : prefix + name,
+          type.source};
+}
+
 HeteroGraph::HeteroGraph(const HeteroEdgeValues& edge_index,
                          const std::map<std::string, Size>& num_nodes) {
   for (const auto& entry : edge_index) {
@@ -59,11 +71,8 @@ std::vector<EdgeType> HeteroGraph::edge_types() const {
 HeteroGraph HeteroGraph::with_reverses() const {
   HeteroGraph both = *this;
   for (const auto& [type, graph] : relations_) {
-    const EdgeType reverse{type.target, "rev_" + type.relation, type.source};
-    const bool is_a_reverse =
-        type.relation.starts_with("rev_") &&
-        relations_.contains({type.target, type.relation.substr(4), type.source});
-    if (is_a_reverse || relations_.contains(reverse)) continue;
+    const EdgeType reverse = detail::reverse_of(type);
+    if (relations_.contains(reverse)) continue;
     const Tensor ends = stack({graph.targets().index(), graph.sources().index()});
     const Size &sources = graph.sources().segment_rows(), &targets = graph.targets().segment_rows();
     both.relations_[reverse] =

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,13 @@ struct EdgeType {
 
 /// As in "user:rates:movie".
 std::string to_string(const EdgeType& type);
+
+namespace detail {
+/// None unless the text has three parts.
+std::optional<EdgeType> edge_type_named(std::string_view text);
+/// The same edges the other way: with "rev_" before the relation, or without it if it is there.
+EdgeType reverse_of(const EdgeType& type);
+}  // namespace detail
 
 /// A tensor for each type of node, as PyG's x_dict; and one for each type of edge.
 using HeteroFeatures = std::map<std::string, Tensor>;

@@ -148,7 +148,7 @@ struct Search {
     Reach inner;
     for (double distance = list.width; distance > 0;) {
       const Reach outer(list, math::minimum(distance, args.radius), inner.coarse);
-      if (!outer.coarse && outer.bins() > 27 + list.count / 4) {
+      if (!outer.coarse && outer.bins() > 27 + 0.25 * list.count) {
         found.clear();
         inner = {};
         inner.coarse = true;

@@ -29,7 +29,7 @@ void run_edit_loops(std::span<const Invocation> jobs) {
 }
 
 void run_neighbors(std::span<const Invocation> jobs) {
-  static const int kBadCell = intern_fault_message(
+  static const int bad_cell = intern_fault_message(
       "the cell of graph {value} is flat, or far too small for its points or their neighbours");
   for (const Invocation& job : jobs) {
     const Inputs& in = job.call.in;
@@ -52,7 +52,7 @@ void run_neighbors(std::span<const Invocation> jobs) {
              .targets = job.result<int32_t>(1),
              .shifts = job.results.size() > 3 ? job.result<int32_t>(2) : nullptr,
              .edges = address_as<int64_t>(job.results.back()),
-             .bad_cell_message = kBadCell,
+             .bad_cell_message = bad_cell,
              .full_message = search.message.empty() ? 0 : intern_fault_message(search.message),
              .fault = job.fault});
   }

@@ -17,8 +17,8 @@ from .dynamo import THROUGH_THE_DATA
 from .errors import ExportError, RefusalError
 from .lowering import can_lower, lower
 from .lowering.interpreter import module_of
-from .lowering.without_a_host import WITHOUT_A_HOST, check_sizes
 from .lowering.table import packet_name
+from .lowering.without_a_host import WITHOUT_A_HOST, check_sizes
 from .native import borrow, ef
 from .nodes import ancestors, is_write
 from .options import Options
@@ -224,7 +224,8 @@ def write(recording: Recording, inputs: Named, outputs: Named, state: Named, pat
     for name, place in zip(inputs, places, strict=True):
         if not is_read(placeholders[place], needed):
             raise ExportError(
-                f"it does not read {name}. Has a layer cached=True, or the example one graph? If not, drop it"
+                f"it does not read {name}. Has a layer cached=True, or the example one graph?"
+                " If not, drop it"
             )
         placeholders[place].meta["input"] = name
     names = [slot_of(placeholders[place]).names for place in places]

@@ -58,10 +58,10 @@ def neighbor_list(
     batch_size: int | None = None,
     capacity: int = 100,
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """Gives edge_index, each source's shift in cells, and the vector from each target to its source.
+    """Gives edge_index, each source's shift in cells, and the vectors from targets to sources.
 
-    `cell` is [3, 3] or [graphs, 3, 3], with a lattice vector in each row. The vectors have gradients
-    by `pos` and `cell`. A compiled model has room for `capacity` neighbours a point, on average.
+    `cell` is [3, 3] or [graphs, 3, 3], with a lattice vector in each row. The vectors have
+    gradients by `pos` and `cell`. A compiled model has room for `capacity` neighbours a point.
     """
     if not isinstance(pbc, tuple | list) or len(pbc) != 3:
         raise ValueError(f"pbc must be three bools, and not {pbc!r}")

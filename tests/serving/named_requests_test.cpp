@@ -1,3 +1,4 @@
+#include <edgefuse/compile/serve/array_views.h>
 #include <edgefuse/core/io/files.h>
 #include <edgefuse/core/tensor_impl.h>
 
@@ -15,13 +16,6 @@ ArrayView array_of(const Tensor& tensor) {
                  tensor.device());
   view.dtype = tensor.dtype();
   return view;
-}
-
-Tensor tensor_of(const ArrayView& view) {
-  Tensor tensor = empty({view.rows, view.columns}, {view.dtype});
-  std::copy_n(static_cast<const std::byte*>(view.data), tensor.numel() * size_of(view.dtype),
-              detail::address_as<std::byte>(tensor));
-  return tensor;
 }
 
 std::vector<NamedArray> arrays_of(const TensorDict& tensors) {
@@ -69,8 +63,9 @@ TEST_P(NamedRequests, GiveEnergyForcesAndAListThatTheModelCounts) {
     const TensorDict results{{"forces", full({count, 3}, NAN)}};
     context.run(arrays_of(inputs), arrays_of(results));
     EXPECT_TRUE(agree(results.at("forces"), expected.at("forces"))) << count;
-    EXPECT_TRUE(agree(tensor_of(context.result("energy")).sum(), expected.at("energy")));
-    EXPECT_TRUE(identical(tensor_of(context.result("edge_index")), expected.at("edge_index")));
+    EXPECT_TRUE(agree(detail::borrowed(context.result("energy")).sum(), expected.at("energy")));
+    EXPECT_TRUE(
+        identical(detail::borrowed(context.result("edge_index")), expected.at("edge_index")));
     EXPECT_TRUE(fails_with([&] { context.run(arrays_of(atoms(250))); }, {"room for 12 a point"}));
   }
 }

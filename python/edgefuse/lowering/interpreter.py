@@ -60,7 +60,10 @@ def widened(x: Any) -> Any:
 def lower(
     graph: fx.Graph, inputs: list[Any], device: Any, table: dict[str, Any] | None = None
 ) -> list[Any]:
-    """Takes the inputs and then any constants. `table` comes before the usual one. Raises RefusalError for a node that it cannot translate."""
+    """Takes the inputs and then any constants. `table` comes before the usual one.
+
+    Raises RefusalError for a node that it cannot translate.
+    """
     given = graph.find_nodes(op="placeholder") + [x for x in graph.nodes if x.op == "get_attr"]
     scope = Scope(device, dict(zip(given, inputs, strict=True)))
     for node in graph.nodes:

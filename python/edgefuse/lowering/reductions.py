@@ -6,7 +6,7 @@ from typing import Any
 
 from ..native import ef
 from .pointwise import power, sign
-from .table import TABLE, Op, Size, Value, lowers, with_gradient_of
+from .table import TABLE, Op, Size, UnsupportedError, Value, lowers, with_gradient_of
 from .views import narrow, take
 
 Dims = int | list[int] | None

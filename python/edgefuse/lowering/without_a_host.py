@@ -1,4 +1,4 @@
-"""The work on sizes that a compiled model leaves to Python, and an exported one has to do itself."""
+"""The work on sizes that a compiled model leaves to Python, and an exported one does itself."""
 
 import functools
 import math
