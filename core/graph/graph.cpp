@@ -52,7 +52,11 @@ struct Graph::State {
   std::recursive_mutex derived_mutex;  // One derivation may use another.
 };
 
-Graph::Graph() : Graph(edgefuse::empty({2, 0}, {.dtype = DType::Int64}), 0) {}
+// A trace on a GPU would otherwise record ops on the CPU, whenever a container makes a default.
+Graph::Graph() {
+  const detail::TraceScope eagerly(nullptr);
+  *this = Graph(edgefuse::empty({2, 0}, {.dtype = DType::Int64}), 0);
+}
 
 Graph::Graph(const Tensor& edge_index, const Size& num_nodes)
     : Graph(edge_index, num_nodes, num_nodes, false) {}
