@@ -12,6 +12,7 @@ struct Gathers {
   int64_t count = 0;
   int64_t bytes_a_column = 0;
   int64_t narrow = 0;  ///< Numbers that it reads for each edge and group.
+  int64_t ops = 0;     ///< For each edge and channel.
 
   /// Whether it only streams one tensor with a row for each edge.
   bool are_one_stream() const { return count == 1 && bytes_a_column == 0; }
@@ -25,6 +26,8 @@ Gathers gathers_of(const Body& body) {
     const Axes axes = body.axes[id];
     if (body[id].code == Code::Load && (axes & (kEdge | kGroup | kChannel)) == (kEdge | kGroup))
       ++gathers.narrow;
+    if (body[id].code == Code::Call && (axes & (kEdge | kChannel)) == (kEdge | kChannel))
+      ++gathers.ops;
 
     if (!body.is_wide_gather(id)) continue;
     ++gathers.count;
@@ -35,6 +38,18 @@ Gathers gathers_of(const Body& body) {
         body.gathered_rows(id) * (body[id].loads_halves() ? 2 : size_of(body[id].dtype));
   }
   return gathers;
+}
+
+/// The arrays over a row's channels that a thread keeps through a sweep.
+int64_t held_arrays(const Body& body) {
+  const std::vector<bool> live = body.live();
+  int64_t arrays = 0;
+  for (Id id = 0; id < std::ssize(live); ++id) {
+    const bool held = body[id].code == Code::Reduce || body[id].code == Code::Load;
+    if (live[id] && held && (body.axes[id] & (kRow | kChannel | kEdge)) == (kRow | kChannel))
+      ++arrays;
+  }
+  return arrays;
 }
 
 int64_t visits(const Body& body) {
@@ -49,6 +64,18 @@ int64_t mean_degree(const Body& body) { return body.sweep->edges / body.space.li
 // the longest.
 bool has_few_long_rows(const Body& body) {
   return mean_degree(body) > std::max<int64_t>(body.space.likely_rows(), 256);
+}
+
+// Its time goes to walks of a few batches through a slice that stays in the L2 cache.
+bool walks_through_the_cache(const Body& body, const Gathers& gathers, const Target& target) {
+  return mean_degree(body) >= 8 && mean_degree(body) < 32 && !is_small(body, target) &&
+         gathers.bytes_a_column > 0 &&
+         64 * gathers.bytes_a_column <= gathers.count * target.cache_bytes &&
+         std::ranges::none_of(body.instructions, &Instruction::loads_halves);
+}
+
+bool walks_one_table(const Body& body, const Gathers& gathers, const Target& target) {
+  return gathers.count == 1 && walks_through_the_cache(body, gathers, target);
 }
 
 Schedule for_the_cpu(const Body& body) {
@@ -84,13 +111,8 @@ int64_t slice(const Body& body, const Gathers& gathers, const Target& target) {
 int64_t resident_blocks(const Body& body, const Schedule& schedule, const Target& target) {
   constexpr int64_t kRegistersAThread = 256;  // If one block had them all.
   constexpr int64_t kOtherRegisters = 32;
-  const std::vector<bool> live = body.live();
-  int64_t arrays = schedule.edges_at_once * std::max<int64_t>(gathers_of(body).count, 1);
-  for (Id id = 0; id < std::ssize(live); ++id) {
-    const bool held = body[id].code == Code::Reduce || body[id].code == Code::Load;
-    if (live[id] && held && (body.axes[id] & (kRow | kChannel | kEdge)) == (kRow | kChannel))
-      ++arrays;
-  }
+  int64_t arrays =
+      schedule.edges_at_once * std::max<int64_t>(gathers_of(body).count, 1) + held_arrays(body);
   // A partial result brings a loop over rows, and what the assembler hoists out of it.
   if (body.parts > 0) arrays += 2;
   const int64_t registers =
@@ -117,6 +139,13 @@ int64_t channels_a_lane(const Body& body, const Target& target) {
   const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
   const bool interleaves = body.space.channels <= 2 * one_load && body.groups_share_edges();
   if (!fills_the_gpu || interleaves) return 4;
+  // With little to do for each channel, the work on each edge weighs most. And 40 channels fill
+  // three loads of four lanes better than two of eight.
+  if (const Gathers gathers = gathers_of(body);
+      walks_one_table(body, gathers, target) && body.space.channels > 32) {
+    const bool fills_lanes = body.space.channels <= 48 && body.parts == 0;
+    if (fills_lanes || (gathers.ops <= 2 && gathers.narrow <= 1)) return 16;
+  }
   return reads_halves && mean_degree(body) < 8 && body.parts == 0 &&
                  !gathers_of(body).are_one_stream()
              ? 16
@@ -126,7 +155,8 @@ int64_t channels_a_lane(const Body& body, const Target& target) {
 int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers& gathers,
                       const Target& target) {
   // A persistent kernel that also gathers several numbers for each edge would spill at the most.
-  const bool crowded = body.parts > 0 && gathers.narrow > gathers.count;
+  const bool crowded = body.parts > 0 && gathers.narrow > gathers.count &&
+                       (held_arrays(body) > 2 || !walks_through_the_cache(body, gathers, target));
   const int64_t registers = crowded ? 48 : 64;
   const int64_t an_edge = thread_layout_of(body, schedule).channels_a_thread() * gathers.count;
   const bool cheap_edges =
@@ -139,6 +169,10 @@ int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers&
       target.resident_threads;
   if (fills_the_gpu && mean_degree(body) < 8 && gathers.narrow > 0 && is_small(body, target))
     edges = 2;
+  if (walks_one_table(body, gathers, target)) {
+    if (gathers.ops <= 2) edges = 8;
+    if (held_arrays(body) >= 6) edges = 2;
+  }
   while (edges > 1 && edges * an_edge > registers) edges /= 2;
   return edges;
 }
@@ -147,7 +181,8 @@ Schedule for_a_gpu(const Body& body, const Target& target) {
   Schedule schedule{.channels_a_lane = channels_a_lane(body, target), .slice = 4096};
   if (!body.sweep) return schedule;
   const Gathers gathers = gathers_of(body);
-  schedule.slice = slice(body, gathers, target) * (schedule.channels_a_lane > 8 ? 2 : 1);
+  const bool doubles = schedule.channels_a_lane > 8 && !walks_one_table(body, gathers, target);
+  schedule.slice = slice(body, gathers, target) * (doubles ? 2 : 1);
   if (schedule.slice > 128 && has_few_long_rows(body)) {
     schedule.slice = 32;
     schedule.interleaves = 1;
