@@ -12,7 +12,7 @@ from .lowering import can_lower
 from .lowering.interpreter import module_of
 from .lowering.table import packet_name
 from .markers import autograd_grad, make_leaf
-from .nodes import SIZES, differentiable, is_input, is_write, works_on_floats
+from .nodes import FORMULAS, SIZES, differentiable, is_input, is_write, works_on_floats
 from .partition import Part, Partition
 from .program import Program, Target
 from .segment import Segment, slot_of
@@ -102,8 +102,15 @@ class Plan:
         return [
             (node, reason)
             for node, reason in self.left.items()
-            if reason and works_on_floats(node) and not isinstance(node.meta.get("val"), SIZES)
+            if reason
+            and works_on_floats(node)
+            and not isinstance(node.meta.get("val"), SIZES)
+            and not self.only_fills_elsewhere(node)
         ]
+
+    def only_fills_elsewhere(self, node: fx.Node) -> bool:
+        """As zeros on the GPU, in a graph whose work is all on the host. Nothing is lost by that."""
+        return packet_name(node) in FORMULAS and node.meta["val"].device != self.target.device
 
     def program_for(self, segment: Segment) -> Callable[..., Sequence[Any]]:
         key = (*segment.nodes, None, *segment.outputs)

@@ -157,3 +157,13 @@ def test_a_graph_of_points_is_built_inside_the_program():
     compiled = edgefuse.compile(model)
     torch.testing.assert_close(compiled(x, batch), model(x, batch))
     assert re.search(r"neighbors\w* \(library call\)", edgefuse.explain(compiled))
+
+
+def test_zeros_on_another_device_are_no_fallback():
+    def function(x):
+        return (x + 1).sin().cos(), torch.zeros(3, device="meta")
+
+    x = torch.randn(5)
+    result, zeros = edgefuse.compile(function, options=REPLAY)(x)
+    torch.testing.assert_close(result, function(x)[0])
+    assert zeros.is_meta
