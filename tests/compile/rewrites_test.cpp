@@ -71,6 +71,23 @@ TEST_P(Rewrites, ASmallTablesGradientIsSummedInCopiesOnAGpu) {
   EXPECT_EQ(buffers_of(fast.report(), 5 * 64, 6), GetParam() == "cpu" ? 0 : 1);
 }
 
+TEST(Schedules, ForACachedTableAgreeAtWidthsThatFillNoLane) {
+  detail::Target target = cuda_on_host();
+  target.resident_threads = 256;  // So that the graph counts as large.
+  target.cache_bytes = 1 << 20;
+  const detail::TargetOverride scope(target);
+  const Graph graph = random_graph(300, 3000, {});
+  const auto attention = [](const Tensors& x, const Graph& g) {
+    return g.sum(g.softmax(g.src(x[1]) * g.dst(x[1])).unsqueeze(2) * g.src(x[0]));
+  };
+  const Tensors x = make_inputs({{300, 2, 40}, {300, 2}}, DType::Float32, {});
+  auto fast = compile([&] { return output_and_gradients(attention, x, graph); });
+  manual_seed(2);
+  const Tensors actual = fast();
+  manual_seed(2);
+  EXPECT_TRUE(agree_in_output_and_gradients(actual, output_and_gradients(attention, x, graph)));
+}
+
 TEST_P(Rewrites, NoEdgeGetsAMatrixOfItsOwn) {
   const Case messages{
       "messages", {{kNodes, 5}, {kEdges, 3}, {35, 3}, {35}}, [](const Tensors& x, const Graph& g) {
