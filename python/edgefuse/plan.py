@@ -109,7 +109,7 @@ class Plan:
         ]
 
     def only_fills_elsewhere(self, node: fx.Node) -> bool:
-        """As zeros on the GPU, in a graph whose work is all on the host. Nothing is lost by that."""
+        """As zeros on the GPU, in a graph whose work is all on the host. That loses nothing."""
         return packet_name(node) in FORMULAS and node.meta["val"].device != self.target.device
 
     def program_for(self, segment: Segment) -> Callable[..., Sequence[Any]]:
