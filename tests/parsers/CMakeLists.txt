@@ -8,6 +8,8 @@ target_compile_definitions(parsers_tests PRIVATE CORPUS="${CMAKE_CURRENT_SOURCE_
 if(EDGEFUSE_FUZZERS)
   foreach(library edgefuse_core edgefuse_datasets)
     target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+    # Clang refuses a header that was precompiled without that.
+    set_target_properties(${library} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   endforeach()
   add_executable(fuzz_parser fuzz_parser.cpp)
   edgefuse_configure(fuzz_parser)
