@@ -114,9 +114,9 @@ def why_not_traced(error: Exception) -> str:
         reason += f", at {frames[-1].filename}:{frames[-1].lineno}"
     if "requires_grad" in reason:
         return f"{reason}. Take gradients by inputs whose examples require grad"
-    return reason + ". Give pooling its size, and branch on no tensor's values" * (
-        "guard" in reason
-    )
+    if "guard" in reason:
+        return f"{reason}. Give pooling its size, and branch on no tensor's values"
+    return reason
 
 
 def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[str]) -> None:
@@ -163,8 +163,9 @@ def export(model: torch.nn.Module, example_inputs: Any, path: str | os.PathLike[
     if not outputs:
         raise ExportError("it returns no tensor")
     with torch.enable_grad(), CPU:
-        add_guards(recording, model, call, inputs, outputs)
-    write(recording, inputs, outputs, state, os.fspath(path))
+        graph = recording.graph()
+        add_guards(graph, recording, model, call, inputs, outputs)
+    write(graph, recording, inputs, outputs, state, os.fspath(path))
 
 
 def place_of(x: torch.Tensor, among: Sequence[Any]) -> int:
@@ -172,6 +173,7 @@ def place_of(x: torch.Tensor, among: Sequence[Any]) -> int:
 
 
 def add_guards(
+    graph: fx.Graph,
     recording: Recording,
     model: torch.nn.Module,
     call: inspect.BoundArguments,
@@ -179,7 +181,6 @@ def add_guards(
     outputs: Named,
 ) -> None:
     """Has the program fail for sizes at which the model would take another way."""
-    graph = recording.graph()
     traced = [node.meta["val"] for node in graph.find_nodes(op="placeholder")]
 
     def by_the_graph(given: list[Any]) -> list[torch.Tensor]:
@@ -215,8 +216,9 @@ def is_read(placeholder: fx.Node, needed: set[fx.Node]) -> bool:
     return placeholder in needed or not sizes.isdisjoint(map(str, placeholder.meta["val"].shape))
 
 
-def write(recording: Recording, inputs: Named, outputs: Named, state: Named, path: str) -> None:
-    graph = recording.graph()
+def write(
+    graph: fx.Graph, recording: Recording, inputs: Named, outputs: Named, state: Named, path: str
+) -> None:
     placeholders = graph.find_nodes(op="placeholder")
     places = [place_of(x, recording.inputs) for x in inputs.values()]
     results = [place_of(x, recording.outputs) for x in outputs.values()]
