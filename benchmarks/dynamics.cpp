@@ -1,8 +1,9 @@
 // Neighbour lists, and steps of molecular dynamics.
 //
-//     dynamics lists                        an atom may cost at most twice as much among a million
-//     as among 10,000 dynamics step MODEL ATOMS [profile]   ms a step in tf32, for dynamics.py;
-//     writes ATOMS.after
+//     dynamics lists
+//         Fails if an atom costs over twice as much among a million as among 10,000.
+//     dynamics step MODEL ATOMS [profile]
+//         Prints ms a step in tf32, for dynamics.py, and writes ATOMS.after.
 
 #include <cmath>
 

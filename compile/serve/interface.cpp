@@ -65,8 +65,7 @@ Interface::Interface(Module& module, int64_t features, const PredictorOptions& o
       result.front() != traced.signature.graphs.front().sizes[1]) {
     fail(
         "Predictor: the model must give a row for each node, as a vector or a matrix. Export any "
-        "other, "
-        "and name its arrays");
+        "other, and name its arrays");
   }
 }
 

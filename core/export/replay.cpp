@@ -136,8 +136,7 @@ class Replay {
       if (is_zero(sizes_.value_of(size)))
         fail(
             "the model asked whether a size is 0, or whether two are equal, and was exported for "
-            "the "
-            "answer no: these inputs need it exported on an example like them");
+            "the answer no: these inputs need it exported on an example like them");
     }
   }
 

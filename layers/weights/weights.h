@@ -63,8 +63,7 @@ struct ModelHints {
 /// The built-in model whose weights the file holds, on the CPU and in evaluation mode. Its
 /// sizes are read from the tensors. What those cannot show, such as the activation, comes from the
 /// hints, the file's metadata or a sample. With only an architecture to go by, it takes the
-/// defaults and prints them; with nothing, it throws. An exported model of x and edge_index needs
-/// no hints.
+/// defaults and prints them; with nothing, it throws. An exported model needs no hints.
 std::unique_ptr<ConvStack> load_model(const std::filesystem::path& path,
                                       const ModelHints& hints = {});
 
