@@ -24,6 +24,8 @@ class Dispatcher {
   ~Dispatcher();
 
   std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments);
+  /// The same as so many calls whose results are dropped. Several of them share a CUDA graph.
+  void repeat(const Body& body, const std::vector<Argument>& arguments, int64_t times);
   /// Compiles as a first call would, and runs nothing. Does nothing once there is a compilation.
   void prepare(const Body& body, const std::vector<Argument>& arguments);
   CompileReport report() const;

@@ -9,7 +9,7 @@ namespace edgefuse::detail {
 
 Target cuda_target() { fail("cannot compile for the GPU: {}", cuda_problem()); }
 
-CapturedGraph capture(size_t /*first*/, size_t /*last*/,
+CapturedGraph capture(size_t /*first*/, size_t /*last*/, int64_t /*times*/,
                       const std::function<void(size_t)>& /*launch*/) {
   fail("cannot capture a CUDA graph: {}", cuda_problem());
 }

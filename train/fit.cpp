@@ -163,7 +163,7 @@ class detail::RepeatedFit::Run {
       const int64_t count =
           std::min({most, options_.max_epochs - result_.last.epoch, selector_.epochs_left()});
       const Stopwatch stopwatch;
-      for (int64_t i = 0; i < count; ++i) epochs_->run();
+      epochs_->queue(count);
       const auto figures = history.take(count);
       EpochStats stats;
       stats.milliseconds = stopwatch.milliseconds() / static_cast<double>(count);

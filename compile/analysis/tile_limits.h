@@ -9,6 +9,8 @@ namespace edgefuse::detail {
 
 /// The rows of a warpgroup's tile, and of the two in a block.
 inline constexpr int64_t kTileRows = 64, kBlockTileRows = 128;
+/// The most rows that a tile kernel sums as one run: those of a warp.
+inline constexpr int64_t kRowsOfARun = 16;
 /// Of a thread's 255, those that are not needed for addresses and single numbers.
 inline constexpr int64_t kTileRegisters = 208;
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <edgefuse/compile/codegen/epilogues.h>
 #include <edgefuse/compile/codegen/generate_kernels.h>
 #include <edgefuse/compile/codegen/horizontal_fusion.h>
 #include <edgefuse/compile/inspect/print_loops.h>
@@ -41,11 +42,23 @@ int kind_to_fuse(const Program& program, const Step& step, const KernelSpec* spe
   return is_one_wave ? 2 + static_cast<int>(spec->tile->precision) : 0;
 }
 
+std::string loops_of(const KernelSpec& spec) {
+  std::string text = spec.tile ? to_text(*spec.tile) : to_text(spec.body);
+  for (const KernelSpec& epilogue : spec.epilogues) text += '\n' + to_text(epilogue.body);
+  return text;
+}
+
+bool has_large_indices(const KernelSpec& spec) {
+  return std::ranges::any_of(KernelSpec::bodies_of(spec), [](const loop::Body* body) {
+    return body->largest_index > loop::kMostNarrowIndex;
+  });
+}
+
 Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Target& target,
              bool widens) {
   for (KernelSpec& part : parts) {
-    part.wide_indices =
-        part.body.largest_index > loop::kMostNarrowIndex && (widens || !part.may_widen);
+    part.wide_indices = has_large_indices(part) && (widens || !part.may_widen);
+    for (KernelSpec& epilogue : part.epilogues) epilogue.wide_indices = part.wide_indices;
     part.starts_early = target.overlaps_launches && is_small_kernel(part, target);
     part.exceeds_cache = target.gpu && part.body.sweep && !loop::is_small(part.body, target);
   }
@@ -58,6 +71,9 @@ Emitted emit(const std::string& name, std::vector<KernelSpec> parts, const Targe
 void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool fuses_horizontally,
                       Dump& dump) {
   const Target& target = program.target;
+  for (auto& [number, spec] : specs) spec.numbers = program.steps[number].numbers.size();
+  if (fuses_horizontally && target.gpu && !program.serves_requests)
+    add_epilogues(program.steps, specs, target);
   std::vector<int> kinds(program.steps.size(), 0);
   for (size_t number = 0; fuses_horizontally && target.gpu && number < kinds.size(); ++number) {
     const auto spec = specs.find(number);
@@ -71,23 +87,22 @@ void generate_kernels(Program& program, std::map<size_t, KernelSpec> specs, bool
     // Blocks start in order, and sweeps take longest.
     std::ranges::stable_partition(
         numbers, [&](int step) { return is_a_kernel && specs.at(step).body.sweep; });
-    Step& step = steps.emplace_back(merged_step(program.steps, numbers));
+    Step& step = steps.emplace_back(
+        merged_step(program.steps, numbers, "horizontal fusion of small independent kernels"));
     if (!is_a_kernel) continue;
 
     std::vector<KernelSpec> parts;
     parts.reserve(numbers.size());
     for (const int number : numbers) {
       KernelSpec& part = parts.emplace_back(std::move(specs.at(number)));
-      part.numbers = program.steps[number].numbers.size();
       if (dump.wanted())
-        dump.write(fmt::format("loops-{}-{}.txt", steps.size(), part.name),
-                   part.tile ? to_text(*part.tile) : to_text(part.body));
+        dump.write(fmt::format("loops-{}-{}.txt", steps.size(), part.name), loops_of(part));
     }
     Emitted emitted = emit(step.name, parts, target, /*widens=*/false);
     step.grid = emitted.grid;
     for (const auto& [rows, grid] : emitted.varying) step.varying.push_back({rows, grid});
     const auto may_widen = [](const KernelSpec& part) {
-      return part.may_widen && part.body.largest_index > loop::kMostNarrowIndex;
+      return part.may_widen && has_large_indices(part);
     };
     if (std::ranges::any_of(parts, may_widen))
       step.wide_source =

@@ -11,10 +11,6 @@ namespace {
 // CUDA allows 4 KiB of parameters.
 constexpr size_t kMostPointers = 500;
 
-bool writes_a_buffer_of(const Step& writer, const Step& other) {
-  return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
-}
-
 // Both are kernels, or both call one primitive.
 bool are_alike(const Step& a, const Step& b) {
   return a.stage == b.stage && a.calls.empty() == b.calls.empty() &&
@@ -34,8 +30,7 @@ std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
                                                 const std::vector<int>& kinds) {
   std::vector<bool> done(steps.size(), false);
   const auto waits_for = [&](int step, int earlier) {
-    return writes_a_buffer_of(steps[earlier], steps[step]) ||
-           writes_a_buffer_of(steps[step], steps[earlier]);
+    return must_keep_order(steps[earlier], steps[step]);
   };
   std::optional<int> still_running;  // A large step that the launch being formed could overlap.
   const auto is_ready = [&](int step) {
@@ -64,7 +59,8 @@ std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
   return launches;
 }
 
-Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) {
+Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts,
+                 std::string_view how) {
   if (parts.size() == 1) return steps[parts.front()];
   Step merged{.name = fmt::format("{}_and_{}_more", steps[parts.front()].name, parts.size() - 1),
               .stage = steps[parts.front()].stage,
@@ -88,8 +84,7 @@ Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts) 
         merged.modules.push_back(module);
     }
   }
-  merged.notes.push_back(
-      fmt::format("horizontal fusion of small independent kernels: {}", fmt::join(names, ", ")));
+  merged.notes.push_back(fmt::format("{}: {}", how, fmt::join(names, ", ")));
   return merged;
 }
 

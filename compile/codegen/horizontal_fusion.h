@@ -12,7 +12,8 @@ namespace edgefuse::detail {
 std::vector<std::vector<int>> fuse_horizontally(const std::vector<Step>& steps,
                                                 const std::vector<int>& kinds);
 
-/// The step that launches several together.
-Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts);
+/// The step that launches several together. Its note lists them after `how`.
+Step merged_step(const std::vector<Step>& steps, const std::vector<int>& parts,
+                 std::string_view how);
 
 }  // namespace edgefuse::detail

@@ -74,9 +74,13 @@ std::string Compilation::staleness() const {
                                        : "a tensor that had been taken as constant was changed";
 }
 
-std::vector<Tensor> Compilation::call(Binding binding) {
+bool Compilation::can_repeat() const {
+  return std::ranges::none_of(trace_.gradients_read, [](const auto& read) { return read.second; });
+}
+
+std::vector<Tensor> Compilation::call(Binding binding, int64_t times) {
   check_aliases(binding);
-  const std::vector<Tensor> stored = run_forward(binding);
+  const std::vector<Tensor> stored = run_forward(binding, times);
   std::vector<Tensor> results = stored;
   for (int i = 0; i < trace_.returned; ++i)
     results[i] = from_stored(stored[i], trace_.returned_shapes[i], binding.counts);
@@ -158,7 +162,7 @@ void Compilation::check_aliases(const Binding& binding) const {
   }
 }
 
-std::vector<Tensor> Compilation::run_forward(Binding& binding) {
+std::vector<Tensor> Compilation::run_forward(Binding& binding, int64_t times) {
   std::vector<Tensor> sources = sources_for(*runners_.forward, binding);
   // The last call's gradients go first, so that their memory can take the new ones. One that is
   // added to stays, lest an error lose it.
@@ -168,13 +172,17 @@ std::vector<Tensor> Compilation::run_forward(Binding& binding) {
         std::ranges::find(trace_.gradients_read, read) != trace_.gradients_read.end();
     if (!is_read || effect.result < 0) traced_source(effect.source, binding).impl().grad = {};
   }
-  if (trace_.draws == 0) return runners_.forward->run(std::move(sources), binding.counts);
+  const auto run = [&] {
+    return times == 1 ? runners_.forward->run(std::move(sources), binding.counts)
+                      : runners_.forward->repeat(sources, binding.counts, times);
+  };
+  if (trace_.draws == 0) return run();
   uint64_t& counter = random_counter();
   if (std::exchange(counter_on_device_, std::nullopt) != counter) {
     backend(trace_.device).upload(address(random_counter_), &counter, sizeof counter);
   }
-  std::vector<Tensor> results = runners_.forward->run(std::move(sources), binding.counts);
-  counter_on_device_ = counter += trace_.draws;
+  std::vector<Tensor> results = run();
+  counter_on_device_ = counter += trace_.draws * times;
   return results;
 }
 

@@ -15,7 +15,11 @@ class Compilation {
   /// Why it can serve no call any more, or "" if it can.
   std::string staleness() const;
 
-  std::vector<Tensor> call(Binding binding);
+  /// More than once only if can_repeat(), and if it still matches after a call. Gives the last
+  /// results.
+  std::vector<Tensor> call(Binding binding, int64_t times = 1);
+  /// Whether a call needs nothing from the one before but what that wrote in place.
+  bool can_repeat() const;
 
   /// Fills in the parts of a report that describe the plan of the latest call.
   void describe(CompileReport& report) const;
@@ -32,7 +36,7 @@ class Compilation {
   std::string changed_state(const Binding& binding) const;
   void check_aliases(const Binding& binding) const;
   /// Completes the counts.
-  std::vector<Tensor> run_forward(Binding& binding);
+  std::vector<Tensor> run_forward(Binding& binding, int64_t times);
   std::shared_ptr<TapeNode> record_history(const History& history, const Binding& binding,
                                            const std::vector<Tensor>& results) const;
   void record_backward(const Binding& binding, const std::vector<Tensor>& stored,

@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kMostCompilations = 8;
 constexpr size_t kMostReasons = 100;
+// Each length needs a capture of its own, so there is only one.
+constexpr int64_t kCallsAReplay = 8;
 
 }  // namespace
 
@@ -42,6 +44,16 @@ struct Dispatcher::State {
     }
     Compilation& compilation = compile(body, arguments, mismatch);
     return compilation.call(std::get<Binding>(compilation.trace().signature.bind(arguments)));
+  }
+
+  // Makes several calls at once, if the last has left all as its compilation wants it.
+  bool repeats_the_last(const std::vector<Argument>& arguments) {
+    Compilation& last = recent.front();
+    if (!last.can_repeat() || !last.staleness().empty()) return false;
+    auto outcome = last.match(arguments);
+    auto* binding = std::get_if<Binding>(&outcome);
+    if (binding != nullptr) last.call(std::move(*binding), kCallsAReplay);
+    return binding != nullptr;
   }
 
   Compilation& compile(const Body& body, const std::vector<Argument>& arguments,
@@ -138,6 +150,16 @@ std::vector<Tensor> Dispatcher::call(const Body& body, const std::vector<Argumen
   if (state_->is_eager() || active_recorder() != nullptr) return body(arguments);
   const ProfileScope scope("compiled function");
   return state_->call(body, arguments);
+}
+
+void Dispatcher::repeat(const Body& body, const std::vector<Argument>& arguments, int64_t times) {
+  const bool is_compiled = !state_->is_eager() && active_recorder() == nullptr;
+  while (times > 0) {
+    call(body, arguments);
+    --times;
+    while (is_compiled && times >= kCallsAReplay && state_->repeats_the_last(arguments))
+      times -= kCallsAReplay;
+  }
 }
 
 void Dispatcher::prepare(const Body& body, const std::vector<Argument>& arguments) {

@@ -7,6 +7,7 @@
 
 #include <edgefuse/compile/emit/cpp_printer.h>
 #include <edgefuse/compile/loop/body_builder.h>
+#include <edgefuse/core/fail.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -110,7 +111,7 @@ class CppTilePrinter final : public CppPrinter {
     line("ef::start_parts({}, {}, {}, block, row_blocks, {});", expressions.buffer(result), width,
          value, parts);
   }
-  void start_sums(const loop::Dot& /*dot*/) {}
+  void start_sums(const auto& /*phase*/) {}
   void start_sums(const loop::PartialDot& sum) {
     start_parts(sum.result, sum.left_width * sum.right_width, "0.f", sum.parts);
   }
@@ -134,6 +135,9 @@ class CppTilePrinter final : public CppPrinter {
          fmt::format("{} + block * {}", expressions.buffer(sum.result),
                      sum.left_width * sum.right_width),
          rows_of(sum.left, sum.left_width), rows_of(sum.right, sum.right_width));
+  }
+  void print_phase(const loop::RunSums& /*runs*/) {
+    fail("internal error: {} sums runs of rows, which only a GPU does", spec.name);
   }
   void print_phase(const loop::Body& phase) {
     KernelSpec own = spec;

@@ -16,20 +16,47 @@ class CudaKernelPrinter final : public CudaPrinter {
       : CudaPrinter(kernel, thread_layout_of(kernel.body, kernel.body.schedule)) {}
 
   std::string emit() {
+    const loop::Block block = nest(body);
     open_device_function();
+    print_tile();
     print_thread_position();
     declare_partial_results();
-    open_rows();
+    if (!spec.epilogues.empty()) line("int own_row = -1;");
+    open_rows(block);
     if (body.schedule.prefetches != 0) prefetch_next_tile();
-    print(nest(body));
+    print(block);
+    if (!spec.epilogues.empty()) line("if (stores) own_row = row;");
     line("}}");
+    line("ef::let_the_next_kernel_start();");
     store_partial_results();
     // With no rows it has not waited yet, and the next kernel relies on that.
     if (spec.count || !spec.tails.empty()) wait();
     zero_tails(fmt::format("row_blocks * {}", layout.tiles()));
+    if (!spec.epilogues.empty()) line("ef::note_row<{}>(own_row);", layout.width());
     line("}}");
     return std::move(text);
   }
+
+  /// Prints the device function name(buffers...), for the rows that so many sets have noted.
+  std::string emit_epilogue(const std::string& name, int64_t sets) {
+    open_function(name, "const int* noted_rows");
+    line("__syncthreads();");
+    line("if (noted_rows[0] < 0) return;");
+    line("const int set = threadIdx.x / {};", layout.width());
+    line("const bool has_row = set < {} && noted_rows[set] >= 0;", sets);
+    // Another block may still be writing any other row than this block's own.
+    line("const Int row = noted_rows[has_row ? set : 0];");
+    line("#pragma unroll");
+    line("for (Int tile = 0; tile < {}; ++tile) {{", layout.tiles());
+    print_thread_position();
+    line("const bool stores = has_group && has_row;");
+    print(nest(body));
+    line("}}");
+    line("}}");
+    return std::move(text);
+  }
+
+  int64_t sets_a_block() const { return layout.sets_a_block(); }
 
   Grid grid() const {
     return {.rows = body.launched_rows().expected(),
@@ -49,14 +76,18 @@ class CudaKernelPrinter final : public CudaPrinter {
     return layout.sets_for(2 * mean_degree, kWarpThreads / layout.width());
   }
 
-  void print_thread_position() {
-    const loop::ThreadLayout& s = layout;
-    if (s.tiles() == 1 || body.schedule.interleaves != 0) {
-      line("const Int tile = unsigned(block) % {0}, row_block = unsigned(block) / {0};", s.tiles());
+  void print_tile() {
+    if (layout.tiles() == 1 || body.schedule.interleaves != 0) {
+      line("const Int tile = unsigned(block) % {0}, row_block = unsigned(block) / {0};",
+           layout.tiles());
     } else {
       line("const Int tile = unsigned(block) / unsigned(row_blocks);");
       line("const Int row_block = block - tile * Int(row_blocks);");
     }
+  }
+
+  void print_thread_position() {
+    const loop::ThreadLayout& s = layout;
     line("const ef::Lanes<Int, {}, {}, {}, {}> lanes(tile % {});", s.lanes, s.vector, s.steps,
          body.space.channels, s.channel_tiles);
     if (body.sweep)
@@ -75,7 +106,7 @@ class CudaKernelPrinter final : public CudaPrinter {
 
   // Every thread of the block makes as many trips, so that all of them reach each shuffle and
   // merge.
-  void open_rows() {
+  void open_rows(const loop::Block& block) {
     if (body.parts > 0) {
       line("for (Long first = row_block * {0}; first < rows * {1}; first += row_blocks * {0}) {{",
            layout.sets_a_block(), sets_a_row());
@@ -93,7 +124,6 @@ class CudaKernelPrinter final : public CudaPrinter {
     if (is_planned()) {
       line("const ef::Walk walk = reinterpret_cast<const ef::Walk*>({})[set];",
            expressions.buffer(body.sweep->plan));
-      wait();
     } else {
       wait();
       line("const ef::Walk walk = ef::even_walk<{}>({}, rows, set);", sets_a_row(),
@@ -103,6 +133,9 @@ class CudaKernelPrinter final : public CudaPrinter {
     line("const int share = int(set) & (walk.sets - 1);");
     line("const bool has_edges = walk.begin < walk.end;");
     line("const bool stores = has_group && walk.row >= 0 && share == 0;");
+    if (!is_planned() || !spec.starts_early) return;
+    load_constants_early(block);
+    wait();
   }
 
   // Each row fetches its own part of what the next tile will gather, which then never waits for
@@ -148,7 +181,11 @@ class CudaKernelPrinter final : public CudaPrinter {
 
 DeviceFunction print_cuda_rows(const KernelSpec& spec) {
   CudaKernelPrinter printer(spec);
-  return {printer.emit(), printer.grid()};
+  std::string text = printer.emit();
+  for (size_t i = 0; i < spec.epilogues.size(); ++i)
+    text += '\n' + CudaKernelPrinter(spec.epilogues[i])
+                       .emit_epilogue(fmt::format("epilogue{}", i), printer.sets_a_block());
+  return {std::move(text), printer.grid()};
 }
 
 }  // namespace edgefuse::detail

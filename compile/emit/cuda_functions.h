@@ -10,6 +10,7 @@ struct DeviceFunction {
   Grid grid;
 };
 
+/// After run() come epilogue0(buffers..., noted rows) and so on.
 DeviceFunction print_cuda_rows(const KernelSpec& spec);
 
 /// Each warpgroup takes 64 rows at a time through all phases, in the layout of a tensor core's

@@ -16,6 +16,7 @@ struct Callee {
   std::string name, text;
   std::vector<std::vector<std::string>> arguments;  ///< Of each part, all but the block.
   std::vector<std::string> blocks;
+  std::vector<std::vector<std::string>> epilogues;  ///< Their arguments, if it has only one part.
 };
 
 std::string picked(const std::vector<std::string>& choices) {
@@ -46,9 +47,15 @@ std::string call_of(const Callee& callee, size_t number, bool is_last) {
         "        block - ({4}));\n  }}\n  block -= {0};\n",
         blocks, which, number, fmt::join(arguments, ",\n        "), picked(firsts));
   }
-  const std::string run = fmt::format("part{}::run({}, block)", number, fmt::join(arguments, ", "));
-  return is_last ? fmt::format("  {};\n", run)
-                 : fmt::format("  if (block < {0}) return {1};\n  block -= {0};\n", blocks, run);
+  const char* indent = is_last ? "  " : "    ";
+  std::string calls =
+      fmt::format("{}part{}::run({}, block);\n", indent, number, fmt::join(arguments, ", "));
+  for (size_t i = 0; i < callee.epilogues.size(); ++i)
+    calls += fmt::format("{}part{}::epilogue{}({}, ef::noted_rows());\n", indent, number, i,
+                         fmt::join(callee.epilogues[i], ", "));
+  return is_last ? calls
+                 : fmt::format("  if (block < {0}) {{\n{1}    return;\n  }}\n  block -= {0};\n",
+                               blocks, calls);
 }
 
 class LaunchSource {
@@ -73,29 +80,36 @@ class LaunchSource {
     emitted_.source.name = name;
     emitted_.source.text = fmt::format(
         "{}\n{}{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    "
-        "{},\n    Long rows, Long row_blocks) {{\n{}{}}}\n",
+        "{},\n    Long rows, Long row_blocks) {{\n{}}}\n",
         preamble(parts_), kCudaSupport, cuda_tile_support(parts_), functions, kBlockThreads,
         resident_blocks_ > 0 ? fmt::format(", {}", resident_blocks_) : "", name,
-        fmt::join(parameters, ",\n    "),
-        parts_.front().starts_early ? "  ef::let_the_next_kernel_start();\n" : "", statements);
+        fmt::join(parameters, ",\n    "), statements);
     return std::move(emitted_);
   }
 
  private:
+  // Gives the entry point a parameter for each of its buffers and numbers.
+  std::vector<std::string> parameters_for(const KernelSpec& part) {
+    std::vector<std::string> names;
+    for (const Parameter& parameter : part.parameters) {
+      names.push_back(fmt::format("p{}", pointers_.size()));
+      pointers_.push_back(fmt::format("{}{} {}", pointer_type(parameter),
+                                      part.may_reorder(parameter) ? " __restrict__" : "",
+                                      names.back()));
+    }
+    for (size_t i = 0; i < part.numbers; ++i) names.push_back(fmt::format("n{}", numbers_++));
+    return names;
+  }
+
   void add(const KernelSpec& part) {
     const auto [function, grid] = part.tile ? print_cuda_tile(part) : print_cuda_rows(part);
     // Tile kernels take long to compile, so equal ones share their code.
     auto callee = part.tile ? std::ranges::find(callees_, function, &Callee::text) : callees_.end();
     if (callee == callees_.end()) callee = callees_.insert(callee, {part.name, function});
 
-    std::vector<std::string>& arguments = callee->arguments.emplace_back();
-    for (const Parameter& parameter : part.parameters) {
-      arguments.push_back(fmt::format("p{}", pointers_.size()));
-      pointers_.push_back(fmt::format("{}{} {}", pointer_type(parameter),
-                                      part.may_reorder(parameter) ? " __restrict__" : "",
-                                      arguments.back()));
-    }
-    for (size_t i = 0; i < part.numbers; ++i) arguments.push_back(fmt::format("n{}", numbers_++));
+    std::vector<std::string>& arguments = callee->arguments.emplace_back(parameters_for(part));
+    for (const KernelSpec& epilogue : part.epilogues)
+      callee->epilogues.push_back(parameters_for(epilogue));
     arguments.push_back(std::to_string(part.count ? 0 : grid.rows));
     arguments.push_back(part.count ? fmt::format("row_blocks{}", emitted_.varying.size())
                                    : std::to_string(grid.row_blocks()));

@@ -25,13 +25,17 @@ std::string array_of(const std::string& element) { return element.substr(0, elem
 CudaPrinter::CudaPrinter(const KernelSpec& kernel, const loop::ThreadLayout& threads)
     : Printer(kernel, kBoth), layout(threads) {}
 
+void CudaPrinter::open_function(std::string_view name, std::string_view last_parameters) {
+  line("__device__ __forceinline__ void {}(", name);
+  for (const std::string& declaration : expressions.parameter_declarations())
+    line("    {}", declaration);
+  line("    {}) {{", last_parameters);
+}
+
 void CudaPrinter::open_device_function() {
   text = expressions.declarations();
   line("");
-  line("__device__ __forceinline__ void run(");
-  for (const std::string& declaration : expressions.parameter_declarations())
-    line("    {}", declaration);
-  line("    Long rows, Long row_blocks, Int block) {{");
+  open_function("run", "Long rows, Long row_blocks, Int block");
   if (spec.count && !spec.parameters[*spec.count].constant) wait();
   if (spec.count) line("rows = *{};", expressions.parameter_name(*spec.count));
 }
@@ -104,7 +108,8 @@ std::string CudaPrinter::vector_address(Value buffer, const loop::Index& index) 
 
 bool CudaPrinter::stores_a_vector(const Statement& statement) const {
   return statement.kind == Statement::Kind::Store && body.stores[statement.id].wide &&
-         !body.stores[statement.id].partial && spec.is_in_memory(body.stores[statement.id].buffer);
+         !body.stores[statement.id].partial && !body.stores[statement.id].scattered &&
+         spec.is_in_memory(body.stores[statement.id].buffer);
 }
 
 void CudaPrinter::open_loop(std::string_view counter, const std::string& count) {
@@ -217,14 +222,13 @@ void CudaPrinter::store(size_t number, const std::string& value) {
   if (target.partial) {
     const std::string so_far = partial_variable(number) + subscripts(tile_axes_of(target));
     line("if (stores) {} = {};", so_far, combined(*target.partial, so_far, value));
-  } else if (target.wide) {
+  } else if (target.wide && !target.scattered) {
     line("{}[i] = {};", stored_variable(number), value);
   } else {
-    const std::string writes =
-        target.along
-            ? fmt::format("has_group && batch.owns(u) && lanes.first < Batch::kOwners * {}",
-                          layout.vector)
-            : "stores && lanes.first == 0";
+    std::string writes = target.wide ? "stores && lanes.has(i)" : "stores && lanes.first == 0";
+    if (target.along)
+      writes = fmt::format("has_group && batch.owns(u) && lanes.first < Batch::kOwners * {}",
+                           layout.vector);
     line("if ({}) {}[{}] = {};", writes, expressions.buffer(target.buffer),
          expressions.index(target.index), expressions.stored(target.buffer, value));
   }
@@ -240,14 +244,28 @@ std::string CudaPrinter::sweeps_on(const std::string& next, const std::string& e
   return fmt::format("__any_sync(~0U, {} < {})", next, end);
 }
 
-void CudaPrinter::open_sweep(const Statement& sweep, const Range& range) {
-  ++sweeps_;
+void CudaPrinter::load_first_batch(const Statement& sweep, const Range& range,
+                                   bool only_constants) {
   for (const Statement& inner : sweep.body) {
-    if (inner.kind != Statement::Kind::Compute || !is_read_ahead(inner.id)) continue;
+    if (inner.kind != Statement::Kind::Compute || !is_read_ahead(inner.id) ||
+        (only_constants && !expressions.is_constant(body[inner.id].buffer)) ||
+        !loaded_first_.insert(inner.id).second)
+      continue;
     line("{} {}[Batch::kOwn];", expressions.type_of(inner.id), waiting_variable(inner.id));
     line("Batch({}, {}).load({}, {});", range.begin, range.end, waiting_variable(inner.id),
          expressions.buffer(body[inner.id].buffer));
   }
+}
+
+void CudaPrinter::load_constants_early(const loop::Block& block) {
+  const auto first = std::ranges::find_if(block, [&](const Statement& statement) {
+    return statement.kind == Statement::Kind::Loop && body[statement.id].axis == kEdge;
+  });
+  if (first != block.end() && !sums_in_chunks(*first)) load_first_batch(*first, edge_range(), true);
+}
+
+void CudaPrinter::open_sweep(const Statement& sweep, const Range& range) {
+  load_first_batch(sweep, range, false);
   line("for (Int next = {}; {}; next += {} * {}) {{", range.begin, sweeps_on("next", range.end),
        body.schedule.edges_at_once, range.step);
   line("const Batch batch(next, {0}), ahead(next + {1} * {2}, {0});", range.end,
@@ -270,6 +288,8 @@ std::string CudaPrinter::raise(Id peak) {
 }
 
 void CudaPrinter::finish_sweep(const Statement& sweep) {
+  ++sweeps_;
+  loaded_first_.clear();
   for (const Id peak : peaks_of(sweep)) {
     line("if (walk.sets > 1) {{");
     line("auto highest = {};", expressions.read(peak));

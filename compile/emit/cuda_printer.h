@@ -12,10 +12,14 @@ class CudaPrinter : public Printer {
   CudaPrinter(const KernelSpec& kernel, const loop::ThreadLayout& threads);
 
  protected:
+  /// Opens a device function that takes its buffers and numbers, and then these.
+  void open_function(std::string_view name, std::string_view last_parameters);
   /// Opens the device function run(buffers..., rows, row_blocks, block).
   void open_device_function();
   /// In a kernel that starts early: waits for those before it.
   void wait();
+  /// Starts to load the graph's indices for the first sweep, which need not wait for that.
+  void load_constants_early(const loop::Block& block);
   /// Zeroes the padding of its results, with the threads of so many blocks.
   void zero_tails(const std::string& blocks);
   void store(size_t number, const std::string& value) override;
@@ -53,11 +57,13 @@ class CudaPrinter : public Printer {
   void open_loop(std::string_view counter, const std::string& count);
   void spread_operands(const Run& run);
   void preload(const Run& run);
+  void load_first_batch(const loop::Statement& sweep, const Range& range, bool only_constants);
 
   /// The values that are spread for the present run, and how they are read outside it.
   std::map<loop::Id, std::string> spread_;
   int spreads_ = 0;
-  int sweeps_ = 0;
+  int sweeps_ = 0;                   ///< That have ended.
+  std::set<loop::Id> loaded_first_;  ///< For the next sweep.
 };
 
 }  // namespace edgefuse::detail

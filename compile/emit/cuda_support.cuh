@@ -29,7 +29,9 @@ __device__ __forceinline__ T butterfly(T value) {
   return value;
 }
 
-// Programmatic dependent launch: the next kernel starts now, and waits for this one by itself.
+// Programmatic dependent launch: the next kernel starts now, and waits for this one by itself. A
+// block allows that only after its rows, since waiting blocks would take the places of working
+// ones.
 // clang-format off
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 __device__ inline void let_the_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }
@@ -282,6 +284,14 @@ __device__ __forceinline__ void merge(T* values, int sets) {
     }
     __syncthreads();
   }
+}
+
+/// For a kernel's epilogues: the row that each set of kWidth threads has stored, or -1.
+__device__ inline int* noted_rows() { return static_cast<int*>(block_scratch()); }
+
+template <int kWidth>
+__device__ __forceinline__ void note_row(int row) {
+  if (threadIdx.x % kWidth == 0) noted_rows()[threadIdx.x / kWidth] = row;
 }
 
 /// Zeroes data[begin, end), with the threads of all `blocks`.

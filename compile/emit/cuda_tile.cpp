@@ -18,6 +18,11 @@ class HeldNames {
   std::map<Value, size_t> numbers_;
 };
 
+bool multiplies(const loop::Phase& phase) {
+  return std::holds_alternative<loop::Dot>(phase) ||
+         std::holds_alternative<loop::PartialDot>(phase);
+}
+
 std::string totals_name(size_t phase, size_t store) {
   return fmt::format("totals{}_{}", phase, store);
 }
@@ -81,6 +86,7 @@ class CudaTilePrinter final : public CudaPrinter {
          waits_for_other_warps() ? "tile.block_has_rows()" : "tile.exists()");
     for_each_phase([&](const auto& phase) { print_phase(phase); });
     line("}}");
+    line("ef::let_the_next_kernel_start();");
     for_each_phase([&](const auto& phase) { store_sums(phase); });
     zero_tails("row_blocks");
     line("}}");
@@ -123,7 +129,7 @@ class CudaTilePrinter final : public CudaPrinter {
     line("ef::publish_operands();");
   }
 
-  void declare_sums(const loop::Dot& /*dot*/) {}
+  void declare_sums(const auto& /*phase*/) {}
   void declare_sums(const loop::PartialDot& sum) {
     line("ef::PartialDot<kFormat, {}, {}> sum{}(shared);", columns(sum.left_width),
          columns(sum.right_width), phase_);
@@ -139,7 +145,7 @@ class CudaTilePrinter final : public CudaPrinter {
     }
   }
 
-  void store_sums(const loop::Dot& /*dot*/) {}
+  void store_sums(const auto& /*phase*/) {}
   void store_sums(const loop::PartialDot& sum) {
     line("sum{}.store({}, block, row_blocks, {});", phase_, expressions.buffer(sum.result),
          sum.parts);
@@ -178,7 +184,7 @@ class CudaTilePrinter final : public CudaPrinter {
     std::set<Value> seen;
     for (size_t reader = 0; reader < count; ++reader) {
       size_t issuer = reader + count - 1;  // The last dot before it, perhaps on the tile before.
-      while (std::holds_alternative<loop::Body>(tile_.phases[issuer % count])) --issuer;
+      while (!multiplies(tile_.phases[issuer % count])) --issuer;
       for (const auto& [buffer, width] : reads_of(tile_.phases[reader])) {
         if (width == 0 || tile_.held.contains(buffer) || !seen.insert(buffer).second ||
             issuer % count != phase_)
@@ -207,6 +213,16 @@ class CudaTilePrinter final : public CudaPrinter {
                       right = operand(sum.right, sum.right_width);
     prefetch();
     line("sum{}.add(tile, {}, {});", phase_, left, right);
+  }
+
+  void print_phase(const loop::RunSums& runs) {
+    const std::string rows = operand(runs.rows, runs.width);
+    const std::string starts = tile_.held.contains(runs.starts)
+                                   ? names_(runs.starts)
+                                   : fmt::format("{{{0}[tile.row(0)], {0}[tile.row(1)]}}",
+                                                 expressions.buffer(runs.starts));
+    line("ef::store_run_sums<{}>({}, {}, {}, tile);", columns(runs.width),
+         expressions.buffer(runs.result), rows, starts);
   }
 
   void print_phase(const loop::Body& phase) {

@@ -113,6 +113,54 @@ __device__ __forceinline__ void round_to_bf16(float (&values)[2][kCount]) {
   }
 }
 
+/// Sums each run of the warp's rows, and stores that in the place of its first. Each step doubles
+/// the rows that a lane has summed, and is left out if no run is so long.
+template <class Cols, class Stored, class Int>
+__device__ __forceinline__ void store_run_sums(Stored* to, const float (&rows)[2][Cols::kCount],
+                                               const bool (&starts)[2], const Tile<Int>& tile) {
+  const int lane = threadIdx.x % 32;
+  bool is_first[2];
+  int followers[2];  // The rows after it in its run, among the eight of its half.
+  U32 firsts[2];
+#pragma unroll
+  for (int r = 0; r < 2; ++r) {
+    is_first[r] = !tile.has(r) || starts[r];
+    firsts[r] = __ballot_sync(~0U, is_first[r]);
+    followers[r] = __ffs(U32((U64(1) << 32 | firsts[r]) >> (lane / 4 * 4 + 4))) / 4;
+  }
+  const int longest = followers[0] > followers[1] ? followers[0] : followers[1];
+  const bool takes_step[] = {__any_sync(~0U, longest >= 1) != 0, __any_sync(~0U, longest >= 2) != 0,
+                             __any_sync(~0U, longest >= 4) != 0};
+  const bool halves_join = (firsts[1] & 1) == 0;
+  const Cols lanes;
+#pragma unroll
+  for (int first = 0; first < Cols::kCount; first += Cols::kVector) {
+    float sums[2][Cols::kVector];
+#pragma unroll
+    for (int i = 0; i < 2 * Cols::kVector; ++i) sums[i % 2][i / 2] = rows[i % 2][first + i / 2];
+#pragma unroll
+    for (int step = 0; step < 3; ++step) {
+      if (!takes_step[step]) break;
+#pragma unroll
+      for (int i = 0; i < 2 * Cols::kVector; ++i) {
+        const float later = __shfl_sync(~0U, sums[i % 2][i / 2], (lane + (4 << step)) % 32, 32);
+        if (followers[i % 2] >= 1 << step) sums[i % 2][i / 2] += later;
+      }
+    }
+#pragma unroll
+    for (int i = 0; halves_join && i < Cols::kVector; ++i) {
+      const float rest = __shfl_sync(~0U, sums[1][i], lane % 4, 32);
+      if (lane / 4 + followers[0] == 7) sums[0][i] += rest;
+    }
+#pragma unroll
+    for (int r = 0; r < 2; ++r) {
+      if (is_first[r] && tile.has(r) && lanes.has(first))
+        Lanes<Int, 1, Cols::kVector, 1, Cols::kVector>(0).store(
+            to + tile.row(r) * Cols::kWidth + lanes.channel(first), sums[r]);
+    }
+  }
+}
+
 /// A dot's weight in shared memory, with a row for each output. A split one's low parts follow.
 template <Format kFormat, class In, class Out>
 struct Weight {

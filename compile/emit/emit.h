@@ -45,10 +45,15 @@ struct KernelSpec {
   /// Whether it may start while earlier kernels still run, and must wait for them itself.
   bool starts_early = false;
 
-  /// Its own body, and those among its tile's phases.
+  /// On a GPU: kernels that each block goes on with, on its own rows. See add_epilogues().
+  std::vector<KernelSpec> epilogues;
+  bool is_an_epilogue = false;
+
+  /// Its own body, its epilogues', and those among its tile's phases.
   template <class Spec>
   static auto bodies_of(Spec& spec) {
     std::vector bodies{&spec.body};
+    for (auto& epilogue : spec.epilogues) bodies.push_back(&epilogue.body);
     for (size_t i = 0; spec.tile && i < spec.tile->phases.size(); ++i) {
       if (auto* body = std::get_if<loop::Body>(&spec.tile->phases[i])) bodies.push_back(body);
     }
@@ -60,8 +65,10 @@ struct KernelSpec {
       return std::ranges::count(parameter.holds, value) > 0;
     });
   }
-  /// Whether the compiler may move its accesses, which it would do across such a wait too.
-  bool may_reorder(const Parameter& parameter) const { return !starts_early || parameter.constant; }
+  /// Whether the compiler may move its accesses, which it would do across a wait or a barrier too.
+  bool may_reorder(const Parameter& parameter) const {
+    return parameter.constant || !(starts_early || is_an_epilogue || !epilogues.empty());
+  }
 };
 
 struct Emitted {
@@ -76,7 +83,8 @@ Emitted emit_cpp(const KernelSpec& spec);
 Emitted emit_cpp_tile(const KernelSpec& spec);
 
 /// Header-free CUDA, for one launch of independent kernels. The entry point takes the buffers of
-/// each in turn, then the numbers of each, then the row_blocks of each whose rows vary.
+/// each and of its epilogues in turn, then the numbers of each, then the row_blocks of each whose
+/// rows vary.
 Emitted emit_cuda(const std::string& name, std::span<const KernelSpec> parts);
 
 }  // namespace edgefuse::detail

@@ -195,6 +195,10 @@ size_t Expressions::parameter_of(Value value) const {
 
 std::string Expressions::buffer(Value value) const { return parameter_name(parameter_of(value)); }
 
+bool Expressions::is_constant(Value value) const {
+  return spec_.parameters[parameter_of(value)].constant;
+}
+
 std::string Expressions::element(Value buffer, const loop::Index& at) const {
   return holds(buffer) ? held_.at(buffer) : fmt::format("{}[{}]", this->buffer(buffer), index(at));
 }

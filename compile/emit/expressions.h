@@ -32,6 +32,7 @@ class Expressions {
   std::string index(const loop::Index& index) const;
 
   std::string buffer(Value value) const;
+  bool is_constant(Value value) const;
   /// From now on, spells the present row's and channel's element of a held value so.
   void hold(Value value, std::string element) { held_[value] = std::move(element); }
   bool holds(Value value) const { return held_.contains(value); }

@@ -202,6 +202,10 @@ bool Printer::needs_chunks(Id reduction) const {
   return sum.reducer == Reducer::Sum && sum.dtype == DType::Float32 && terms > 2 * kSumChunk;
 }
 
+bool Printer::sums_in_chunks(const Statement& loop) const {
+  return std::ranges::any_of(reductions_of(loop), [&](Id id) { return needs_chunks(id); });
+}
+
 Printer::Range Printer::open_chunk(const Statement& statement, const Range& range) {
   Range chunk{fmt::format("chunk{}", statement.id), fmt::format("stop{}", statement.id),
               range.step};

@@ -78,6 +78,7 @@ class Printer {
   /// The reductions that a loop is for, and the Peaks that it keeps.
   std::vector<loop::Id> reductions_of(const loop::Statement& loop) const;
   std::vector<loop::Id> peaks_of(const loop::Statement& loop) const;
+  bool sums_in_chunks(const loop::Statement& loop) const;
   /// Multiplies by `factor` the sums of the present sweep that are relative to `peak`.
   void rescale(loop::Id peak, const std::string& factor);
   loop::Axes tile_axes_of(loop::Id id) const;

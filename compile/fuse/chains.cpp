@@ -14,14 +14,17 @@ using loop::Phase;
 // Two kernels that only read the same narrower value gain nothing from a join.
 constexpr int64_t kLeastSharedWidth = 8;
 
-bool is_a_dot(const Node& node) { return node.is(ir::kDot) || node.is(ir::kPartialDot); }
+bool needs_a_tile(const Node& node) {
+  return node.is(ir::kDot) || node.is(ir::kPartialDot) || node.is(ir::kRunSums);
+}
 
-Phase phase_of_dot(const Dataflow& flow, Value value) {
+Phase phase_of(const Dataflow& flow, Value value) {
   const Node& node = flow[value];
   const auto input = [&](size_t i) {
     return i < node.inputs.size() ? strip_reshapes(flow, node.inputs[i]) : -1;
   };
   const int64_t width = flow[node.inputs[0]].width();
+  if (node.is(ir::kRunSums)) return loop::RunSums{value, input(0), input(1), width};
   if (node.is(ir::kPartialDot))
     return loop::PartialDot{
         value, input(0), input(1), width, flow[node.inputs[1]].width(), node.rows().fixed()};
@@ -78,7 +81,7 @@ class Chainer {
       const Node& first = flow_[group.members[0]];
       for (const Value read : group.kernel ? group.kernel->body.reads() : first.inputs)
         readers_[strip_reshapes(flow_, read)].insert(number);
-      if (is_a_dot(first)) dotted_rows_.push_back(flow_[first.inputs[0]].rows());
+      if (needs_a_tile(first)) tiled_rows_.push_back(flow_[first.inputs[0]].rows());
     }
   }
 
@@ -90,7 +93,7 @@ class Chainer {
     const Value first = group.members[0];
     const Size rows = loop::covered_by(flow_, first).rows();
     if (!group.kernel || group.kernel->body.sweep || flow_[first].origin.unfused ||
-        std::ranges::count(dotted_rows_, rows) == 0 ||
+        std::ranges::count(tiled_rows_, rows) == 0 ||
         std::ranges::any_of(flow_.updates, is_an_update))
       return std::nullopt;
     const loop::IterationSpace& space = group.kernel->body.space;
@@ -100,7 +103,9 @@ class Chainer {
     if (width > loop::kMostReducedChannels) return std::nullopt;
     std::optional<loop::Body> body =
         loop::lower(flow_, materialised_, group.members, {rows, 1, width}, target_);
-    if (!body || cost_of(*body).serial_steps > 0) return std::nullopt;
+    if (!body || cost_of(*body).serial_steps > 0 ||
+        std::ranges::any_of(body->stores, &loop::Store::scattered))
+      return std::nullopt;
     loop::verify(*body, flow_, "chain_into_tiles");
     body->schedule = default_schedule(*body, target_);
     return body;
@@ -109,8 +114,8 @@ class Chainer {
   void start_chain(int number, int rank) {
     Group& group = groups_[number];
     Chain& chain = chains_[number];
-    if (const Node& first = flow_[group.members[0]]; is_a_dot(first)) {
-      chain = {flow_[first.inputs[0]].rows(), {{rank, phase_of_dot(flow_, group.members[0])}}};
+    if (const Node& first = flow_[group.members[0]]; needs_a_tile(first)) {
+      chain = {flow_[first.inputs[0]].rows(), {{rank, phase_of(flow_, group.members[0])}}};
       group.tile = loop::make_tile(flow_, {chain.phases[rank]}, chain.rows, target_);
     } else if (std::optional<loop::Body> body = by_whole_rows(group)) {
       chain = {body->space.rows, {{rank, std::move(*body)}}};
@@ -208,7 +213,7 @@ class Chainer {
   const Target& target_;
   std::vector<Group>& groups_;
   std::vector<Stage> stages_ = stages_of(flow_);
-  std::vector<Size> dotted_rows_;
+  std::vector<Size> tiled_rows_;
   std::vector<Chain> chains_;               ///< For each group. Most have no phases.
   std::map<Value, std::set<int>> readers_;  ///< All groups, with -1 for the caller.
   std::map<Value, std::set<int>> users_;    ///< The chains that stream it.
@@ -219,7 +224,8 @@ class Chainer {
 
 void chain_into_tiles(const Dataflow& flow, const std::vector<bool>& materialised,
                       const Target& target, std::vector<Group>& groups) {
-  if (std::ranges::any_of(flow.nodes, is_a_dot)) Chainer(flow, materialised, target, groups).run();
+  if (std::ranges::any_of(flow.nodes, needs_a_tile))
+    Chainer(flow, materialised, target, groups).run();
 }
 
 }  // namespace edgefuse::detail

@@ -70,6 +70,8 @@ std::string to_text(const loop::Tile& tile) {
                           dot->bias < 0 ? "" : fmt::format(" + %{}", dot->bias));
     } else if (const auto* sum = std::get_if<loop::PartialDot>(&phase)) {
       text += fmt::format("\n%{} = partial_dot(%{}, %{})\n", sum->result, sum->left, sum->right);
+    } else if (const auto* runs = std::get_if<loop::RunSums>(&phase)) {
+      text += fmt::format("\n%{} = run_sums(%{}, %{})\n", runs->result, runs->rows, runs->starts);
     } else {
       text += '\n' + to_text(std::get<loop::Body>(phase));
     }

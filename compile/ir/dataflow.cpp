@@ -14,6 +14,7 @@ const Primitive ir::kPartial{.name = "partial"};
 // As for a library call, operands and results are materialised. Tile kernels may then hold them.
 const Primitive ir::kDot{.name = "dot", .kind = Kind::Library};
 const Primitive ir::kPartialDot{.name = "partial_dot", .kind = Kind::Library};
+const Primitive ir::kRunSums{.name = "run_sums", .kind = Kind::Library};
 
 const Feed::Output* TracedFeed::output(int64_t source) const {
   const int64_t number = source - first_output;

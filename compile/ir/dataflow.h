@@ -150,6 +150,9 @@ extern const Primitive kFlatMatmul;
 extern const Primitive kDot;
 /// a, b; precision. aᵀ b in a tile kernel, as [parts, m, n]: each part sums over some of the rows.
 extern const Primitive kPartialDot;
+/// x, and a vector of bools that says which rows start a run, as each kRowsOfARun-th must. The
+/// first row of each run gets the run's sum, in a tile kernel, and the others stay undefined.
+extern const Primitive kRunSums;
 
 }  // namespace ir
 

@@ -113,6 +113,7 @@ struct Store {
   std::optional<Reducer> partial;
   /// The axis of edges, if it has an element for each edge and group, written by the first sweep.
   std::optional<Id> along;
+  bool scattered = false;  ///< Whether it is a transposed copy, and so has no adjacent channels.
 
   std::vector<Id> operands() const;
 };

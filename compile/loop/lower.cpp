@@ -31,7 +31,28 @@ class Lowering {
   }
 
  private:
+  // A small matrix that the kernel computes is stored a second time, which spares a launch.
+  bool add_transposed_store(Value member) {
+    constexpr int64_t kMostElements = 1 << 18;
+    const Node& node = flow_[member];
+    if (!target_.gpu || !node.is(prim::kTranspose) || node.type.shape.size() != 2 ||
+        node.numel().varies() || node.numel().fixed() > kMostElements || body_.space.by_parts)
+      return false;
+    const auto source =
+        std::ranges::find(body_.stores, strip_reshapes(flow_, node.inputs[0]), &Store::buffer);
+    if (source == body_.stores.end() || !source->wide || source->partial || source->scattered)
+      return false;
+    const int64_t rows = node.width(), columns = node.rows().fixed();
+    body_.stores.push_back({.buffer = member,
+                            .index = b_.restride(source->index, {rows, columns}, {1, rows}),
+                            .value = source->value,
+                            .wide = true,
+                            .scattered = true});
+    return true;
+  }
+
   bool add_store(Value member) {
+    if (add_transposed_store(member)) return true;
     const IterationSpace& space = body_.space;
     const Node& node = flow_[member];
     const Node& covered = covered_by(flow_, member);

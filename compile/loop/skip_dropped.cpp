@@ -43,11 +43,28 @@ std::vector<bool> needed_without(const Body& body, Id factor, const std::vector<
   return needed;
 }
 
+// Where a condition on the edge selects a load that nothing else uses.
+void skip_unselected(Body& body, const std::vector<bool>& live) {
+  std::vector<int> uses(live.size(), 0);
+  for (const Store& store : body.stores) ++uses[store.value];
+  for (Id id = 0; id < std::ssize(live); ++id) {
+    for (const Id operand : body[id].operands()) uses[operand] += live[id] ? 1 : 0;
+  }
+  for (Id id = 0; id < std::ssize(live); ++id) {
+    if (!live[id] || !body.calls(id, ScalarFn::Where)) continue;
+    const Id condition = body[id].arguments[0], load = body[id].arguments[1];
+    if (body.axes[condition] == kEdge && body[condition].code == Code::Load &&
+        body.is_wide_gather(load) && uses[load] == 1)
+      body.instructions[load].arguments = {condition};
+  }
+}
+
 }  // namespace
 
 std::optional<Id> common_dropout_factor(const Body& body, const std::vector<Id>& sums) {
   for (const Instruction& load : body.instructions) {
     if (load.code != Code::Load || load.arguments.empty() ||
+        body[load.arguments[0]].code != Code::Dropout ||
         (body.axes[load.arguments[0]] & kGroup) != 0)
       continue;
     const std::vector<bool> zero = zero_with(body, load.arguments[0]);
@@ -61,6 +78,7 @@ std::optional<Id> common_dropout_factor(const Body& body, const std::vector<Id>&
 
 void skip_dropped_gathers(Body& body) {
   const std::vector<bool> live = body.live();
+  skip_unselected(body, live);
   for (Id factor = 0; factor < std::ssize(live); ++factor) {
     const bool one_an_edge = (body.axes[factor] & ~(kRow | kGroup)) == kEdge;
     if (!live[factor] || body[factor].code != Code::Dropout || !one_an_edge) continue;

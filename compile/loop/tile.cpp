@@ -69,6 +69,19 @@ bool hands_over_rows(const Dataflow& flow, Tile& tile) {
   return written.size() + tile.reads().size() <= kMostTileBuffers;
 }
 
+// A body takes one of a thread's two rows at a time, and needs about so many more arrays for that.
+int64_t arrays_of(const Body& body, const Tile& tile) {
+  if (body.reduces_across_channels()) return 2;
+  const std::vector<bool> live = body.live();
+  int64_t loads = 0;
+  for (Id id = 0; id < std::ssize(live); ++id) {
+    if (live[id] && body[id].code == Code::Load && (body.axes[id] & kChannel) != 0 &&
+        !tile.held.contains(body[id].buffer))
+      ++loads;
+  }
+  return std::clamp<int64_t>(loads, 1, 2);
+}
+
 // Each block has a row of every partial result.
 void choose_blocks(const Dataflow& flow, const Target& target, Tile& tile) {
   constexpr int64_t kRegistersOfTwoBlocks = 80;
@@ -91,6 +104,8 @@ void choose_blocks(const Dataflow& flow, const Target& target, Tile& tile) {
 std::vector<Access> reads_of(const Phase& phase) {
   if (const auto* sum = std::get_if<PartialDot>(&phase))
     return {{sum->left, sum->left_width}, {sum->right, sum->right_width}};
+  if (const auto* runs = std::get_if<RunSums>(&phase))
+    return {{runs->rows, runs->width}, {runs->starts, 1}};
   std::vector<Access> reads;
   if (const auto* dot = std::get_if<Dot>(&phase)) {
     reads = {{dot->rows, dot->inputs}, {dot->weight}};
@@ -109,6 +124,7 @@ std::vector<Access> reads_of(const Phase& phase) {
 std::vector<Access> writes_of(const Phase& phase) {
   if (const auto* dot = std::get_if<Dot>(&phase)) return {{dot->result, dot->outputs}};
   if (const auto* sum = std::get_if<PartialDot>(&phase)) return {{sum->result}};
+  if (const auto* runs = std::get_if<RunSums>(&phase)) return {{runs->result, runs->width}};
   const Body& body = std::get<Body>(phase);
   std::vector<Access> writes;
   writes.reserve(body.stores.size());
@@ -187,7 +203,8 @@ int64_t Tile::registers() const {
     Live all = live;
     const int64_t after = total(live);
     for (const auto& [buffer, width] : writes_of(phase)) {
-      all[buffer] = width;
+      // The sums of runs go to memory a few channels at a time.
+      if (!std::holds_alternative<RunSums>(phase)) all[buffer] = width;
       live.erase(buffer);
       if (body != nullptr && width == 0)
         accumulators += ceil_div(body->space.channels, kWarpThreads);
@@ -199,10 +216,10 @@ int64_t Tile::registers() const {
     if (const auto* sum = std::get_if<PartialDot>(&phase))
       accumulators +=
           PartialDotShare(columns(sum->left_width), columns(sum->right_width)).registers(precision);
-    // A body takes one of a thread's two rows at a time, and has about two more arrays for that.
     most = std::max(most, body == nullptr ? total(all)
                                           : std::max(total(live), after) +
-                                                columns(body->space.channels).registers());
+                                                arrays_of(*body, *this) *
+                                                    columns(body->space.channels).registers() / 2);
   }
   return accumulators + most;
 }

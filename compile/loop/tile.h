@@ -23,8 +23,14 @@ struct PartialDot {
   int64_t parts = 0;  ///< Those beyond the blocks are zeros.
 };
 
+/// See ir::kRunSums.
+struct RunSums {
+  Value result = -1, rows = -1, starts = -1;
+  int64_t width = 0;
+};
+
 /// A body has one group, and no sweep.
-using Phase = std::variant<Body, Dot, PartialDot>;
+using Phase = std::variant<Body, Dot, PartialDot, RunSums>;
 
 /// A phase's use of a buffer.
 struct Access {

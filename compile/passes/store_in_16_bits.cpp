@@ -76,7 +76,7 @@ Dataflow store_in_16_bits(const Dataflow& flow, const Target& target) {
     if (rounded[old]) node.type.dtype = DType::BFloat16;
     // A GPU's tile kernel reads any type.
     if (node.kind() != Kind::Library ||
-        (target.gpu && (node.is(ir::kDot) || node.is(ir::kPartialDot))))
+        (target.gpu && (node.is(ir::kDot) || node.is(ir::kPartialDot) || node.is(ir::kRunSums))))
       return builder.add(std::move(node));
     const bool is_narrow = target.gpu && takes_bf16(flow, flow[old]);
     for (size_t i = 0; i < node.inputs.size(); ++i) {

@@ -26,6 +26,7 @@
 #include <edgefuse/compile/passes/matmul/pad_matmuls.h>
 #include <edgefuse/compile/passes/matmul/recompute_edge_mlps.h>
 #include <edgefuse/compile/passes/matmul/split_joined_inputs.h>
+#include <edgefuse/compile/passes/matmul/sum_in_tiles.h>
 #include <edgefuse/compile/passes/matmul/transpose_weights.h>
 #include <edgefuse/compile/passes/matmul/use_narrow_operands.h>
 #include <edgefuse/compile/passes/matmul/use_sparse_features.h>
@@ -114,6 +115,8 @@ class Pipeline {
     PASS(generates_, remove_empties);
     PASS(rewrites, simplify);
     PASS(generates_, fold_constants, assumptions_);
+    if (PASS(shapes_matmuls_ && target_.gpu, sum_in_tiles, target_))
+      PASS(true, fold_constants, assumptions_);
     PASS(rewrites, pack_masks, /*runs_later=*/!trace_.backward_passes.empty());
     PASS(shapes_matmuls_ && target_.gpu, recompute_edge_mlps, target_);
   }

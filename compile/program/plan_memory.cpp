@@ -7,9 +7,6 @@ namespace edgefuse::detail {
 namespace {
 
 constexpr int64_t kArenaAlignment = 256;
-// Smaller buffers never share memory: reuse would add dependencies, which keep kernels from
-// starting early.
-constexpr int64_t kLeastReusedOnAGpu = int64_t{1} << 20;
 
 struct Lifetime {
   int buffer = 0;
@@ -28,8 +25,6 @@ class MemoryPlanner {
 
   MemoryPlan run() {
     place_buffers();
-    plan_.starts_early.resize(program_.steps.size(), false);
-    if (program_.device.is_cuda()) choose_early_starts();
     return std::move(plan_);
   }
 
@@ -51,9 +46,7 @@ class MemoryPlanner {
     for (Lifetime& life : lifetimes) {
       const Stage stage = steps[life.first].stage;
       if (life.last == INT32_MAX || steps[life.last].stage != stage) life.kept_by = stage;
-      if (life.kept_by != Stage::Call ||
-          (program_.device.is_cuda() && bytes_[life.buffer] < kLeastReusedOnAGpu))
-        life = {life.buffer, 0, INT32_MAX, life.kept_by};
+      if (life.kept_by != Stage::Call) life = {life.buffer, 0, INT32_MAX, life.kept_by};
     }
     return lifetimes;
   }
@@ -80,43 +73,6 @@ class MemoryPlanner {
       }
       plan_.arena_bytes = std::max(plan_.arena_bytes, offset + bytes_[next->buffer]);
       if (next->kept_by == Stage::Graph) plan_.graph_bytes = plan_.arena_bytes;
-    }
-  }
-
-  bool overlap(int a, int b) const {
-    if (a == b) return true;
-    const auto is_in_the_arena = [&](int buffer) {
-      return program_.buffers[buffer].place == Buffer::Place::Arena;
-    };
-    return is_in_the_arena(a) && is_in_the_arena(b) &&
-           plan_.offsets[a] < plan_.offsets[b] + bytes_[b] &&
-           plan_.offsets[b] < plan_.offsets[a] + bytes_[a];
-  }
-
-  bool overwrites_memory_of(const Step& writer, const Step& other) const {
-    return std::ranges::any_of(writer.writes, [&](int written) {
-      return std::ranges::any_of(other.buffers, [&](int used) { return overlap(written, used); });
-    });
-  }
-
-  // A kernel starts early only where the kernel before it is all that it has to wait for. Letting
-  // the others do so too makes some epochs slower. The first of a stage never does, so that all
-  // kernels can read what earlier stages wrote before they wait.
-  void choose_early_starts() {
-    const std::vector<Step>& steps = program_.steps;
-    std::vector<std::vector<bool>> waits(steps.size(), std::vector<bool>(steps.size(), false));
-    for (int later = 0; later < std::ssize(steps); ++later) {
-      std::vector<int> awaited;  // Holds no step that another of them already waits for.
-      for (int earlier = later - 1; earlier >= 0 && steps[earlier].stage == steps[later].stage;
-           --earlier) {
-        if (waits[later][earlier] || !(overwrites_memory_of(steps[earlier], steps[later]) ||
-                                       overwrites_memory_of(steps[later], steps[earlier])))
-          continue;
-        awaited.push_back(earlier);
-        for (int i = 0; i < earlier; ++i) waits[later][i] = waits[later][i] || waits[earlier][i];
-      }
-      plan_.starts_early[later] = steps[later].grid.starts_early &&
-                                  awaited == std::vector{later - 1} && steps[later - 1].kernel;
     }
   }
 

@@ -12,7 +12,6 @@ struct MemoryPlan {
   std::vector<int64_t> offsets;  ///< For each buffer.
   int64_t graph_bytes = 0;       ///< What Stage::Graph keeps.
   int64_t arena_bytes = 0;
-  std::vector<bool> starts_early;  ///< For each step. It depends on what overlaps.
 };
 
 MemoryPlan plan_memory(const Program& program, Counts capacities);

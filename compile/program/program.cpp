@@ -19,6 +19,10 @@ const Primitive kZeroPadding{.name = "zero_padding",
                              .kind = Kind::Library,
                              .run_jobs = run_together<pad_args, &Backend::zero_padding>};
 
+bool writes_a_buffer_of(const Step& writer, const Step& other) {
+  return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
+}
+
 Program widened(Program program) {
   parallel_for(std::ssize(program.steps), [&](int64_t number) {
     Step& step = program.steps[number];

@@ -93,6 +93,11 @@ struct Step {
   std::vector<std::string> notes;
 };
 
+bool writes_a_buffer_of(const Step& writer, const Step& other);
+inline bool must_keep_order(const Step& a, const Step& b) {
+  return writes_a_buffer_of(a, b) || writes_a_buffer_of(b, a);
+}
+
 /// A compiled dataflow. It is immutable, and holds no memory but its constants. Its sizes may vary,
 /// so its memory is planned apart, for each set of capacities.
 struct Program {

@@ -51,17 +51,20 @@ class Recording {
 
 }  // namespace
 
-CapturedGraph capture(size_t first, size_t last, const std::function<void(size_t)>& launch) {
+CapturedGraph capture(size_t first, size_t last, int64_t times,
+                      const std::function<void(size_t)>& launch) {
   Backend& gpu = cuda_backend();
   const int64_t launched_before = gpu.kernels;
   auto scratch = std::make_shared<std::vector<std::shared_ptr<Storage>>>();
   const RetainAllocations retain(*scratch);
   Recording recording;
   std::vector<int> step_of_node;
-  for (size_t step = first; step < last; ++step) {
-    const cuda::StreamScope scope(recording.stream());
-    launch(step);
-    step_of_node.resize(recording.nodes_so_far(), static_cast<int>(step));
+  for (int64_t time = 0; time < times; ++time) {
+    for (size_t step = first; step < last; ++step) {
+      const cuda::StreamScope scope(recording.stream());
+      launch(step);
+      step_of_node.resize(recording.nodes_so_far(), static_cast<int>(step));
+    }
   }
   const Owned<cudaGraph_t> graph = recording.finish();
   const int64_t kernels = gpu.kernels - launched_before;

@@ -67,9 +67,9 @@ void Executor::run(const Frame& frame) {
   }
 }
 
-std::function<void()> Executor::capture(const Frame& frame) {
+std::function<void()> Executor::capture(const Frame& frame, int64_t times) {
   const ProfileScope scope("capture");
-  CapturedGraph graph = detail::capture(frame.first, program_.steps.size(),
+  CapturedGraph graph = detail::capture(frame.first, program_.steps.size(), times,
                                         [&](size_t number) { launch(number, frame); });
   return [&program = program_, graph = std::move(graph),
           counts = Counts(frame.counts.begin(), frame.counts.end()),
@@ -85,10 +85,17 @@ std::function<void()> Executor::capture(const Frame& frame) {
   };
 }
 
+// The first of a stage never does, so that all kernels can read what earlier stages wrote before
+// they wait.
+bool Executor::starts_early(size_t number, const Frame& frame) const {
+  if (number <= frame.first) return false;
+  const Step &step = program_.steps[number], &before = program_.steps[number - 1];
+  return step.grid.starts_early && before.kernel && before.stage == step.stage;
+}
+
 void Executor::launch(size_t number, const Frame& frame) {
   const Step& step = program_.steps[number];
-  if (step.kernel)
-    return launch_kernel(step, frame.plan != nullptr && frame.plan->starts_early[number], frame);
+  if (step.kernel) return launch_kernel(step, starts_early(number, frame), frame);
   if (step.feed >= 0) return (*frame.run_feed)(step.feed);
   if (frame.is_padded || step.calls.front().op != &kZeroPadding) call_library(number, frame);
 }

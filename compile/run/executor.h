@@ -1,6 +1,6 @@
 #pragma once
 
-#include <edgefuse/compile/program/plan_memory.h>
+#include <edgefuse/compile/program/program.h>
 #include <edgefuse/compile/run/capture.h>
 #include <edgefuse/core/primitives/invocation.h>
 
@@ -12,7 +12,6 @@ struct Frame {
   /// The rows that launches cover, which for a GPU may include padding. On the CPU, a step that
   /// counts a domain corrects them.
   std::span<int64_t> counts;
-  const MemoryPlan* plan = nullptr;  ///< Without one, no kernel starts early.
   bool is_padded = false;
   size_t first = 0, last = SIZE_MAX;  ///< The steps to run.
   const std::function<void(int)>* run_feed = nullptr;
@@ -30,8 +29,8 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
 
   void run(const Frame& frame);
-  /// Gives what replays that run. Libraries must have started up in an earlier one.
-  std::function<void()> capture(const Frame& frame);
+  /// Gives what replays so many such runs. Libraries must have started up in an earlier one.
+  std::function<void()> capture(const Frame& frame, int64_t times = 1);
 
  private:
   struct Prepared {
@@ -39,6 +38,7 @@ class Executor {
     Attributes attributes;
   };
 
+  bool starts_early(size_t number, const Frame& frame) const;
   void launch(size_t number, const Frame& frame);
   void launch_kernel(const Step& step, bool starts_early, const Frame& frame);
   void call_library(size_t number, const Frame& frame);

@@ -62,6 +62,54 @@ class ProgramRunner final : public Runner {
   int64_t captures_made() const override { return captures_made_; }
 
   std::vector<Tensor> run(std::vector<Tensor> sources, Counts& counts) override {
+    return run(std::move(sources), counts, 1);
+  }
+
+  // As one CUDA graph, unless the host has work between two runs: a feed's, or a copy of a view.
+  std::vector<Tensor> repeat(const std::vector<Tensor>& sources, Counts& counts,
+                             int64_t times) override {
+    const bool reads_in_place = std::ranges::all_of(
+        used_, [&](int source) { return is_readable_in_place(sources[source]); });
+    return captures_ && reads_in_place && program_.feeds.empty()
+               ? run(sources, counts, times)
+               : Runner::repeat(sources, counts, times);
+  }
+
+  void describe(CompileReport& report) const override {
+    for (const Step& step : program_.steps) report.kernels.push_back(step.name);
+    report.ops += program_.ops;
+    const MemoryPlan plan = latest_plan();
+    for (const Buffer& buffer : program_.buffers) {
+      if (buffer.place == Buffer::Place::Arena || buffer.place == Buffer::Place::Result)
+        report.buffers.push_back(buffer.type.shape.at(plan.capacities));
+    }
+    report.arena_bytes += plan.arena_bytes;
+    if (!report.dynamic_rows.empty()) return;
+    for (size_t domain = 0; domain < latest_counts_.size(); ++domain) {
+      if (buckets_.is_padded(domain))
+        report.dynamic_rows.push_back({latest_counts_[domain], plan.capacities[domain]});
+    }
+  }
+
+  std::string explain() const override { return detail::explain(program_, latest_plan()); }
+
+ private:
+  // A CUDA graph has its addresses built in, those of its results too.
+  struct Capture {
+    size_t first = 0;
+    int64_t times = 1;
+    std::vector<void*> addresses;
+    std::function<void()> replay;
+  };
+  struct Bucket {
+    MemoryPlan plan;
+    RunningFeeds feeds;
+    Executor* executor = nullptr;
+    bool is_warm = false;
+    std::list<Capture> captures;  // The latest used first.
+  };
+
+  std::vector<Tensor> run(std::vector<Tensor> sources, Counts& counts, int64_t times) {
     counts.resize(program_.domains.size());
     for (size_t domain = 0; domain < counts.size(); ++domain) {
       if (const Size& size = program_.domains[domain].size; !size.varies())
@@ -90,11 +138,11 @@ class ProgramRunner final : public Runner {
     };
     const Frame frame{.addresses = addresses_,
                       .counts = covered,
-                      .plan = &bucket.plan,
                       .is_padded = pads_ || counts_rows_itself_,
                       .first = first,
                       .run_feed = &run_feed};
-    replays ? capture_for(bucket, frame)() : bucket.executor->run(frame);
+    if (replays) capture_for(bucket, frame, times)();
+    for (int64_t time = 0; !replays && time < times; ++time) bucket.executor->run(frame);
     early_stages_.finish();
 
     if (!program_.target.gpu) counts = covered;
@@ -102,39 +150,6 @@ class ProgramRunner final : public Runner {
     latest_counts_ = counts;
     return as_tensors(results, counts);
   }
-
-  void describe(CompileReport& report) const override {
-    for (const Step& step : program_.steps) report.kernels.push_back(step.name);
-    report.ops += program_.ops;
-    const MemoryPlan plan = latest_plan();
-    for (const Buffer& buffer : program_.buffers) {
-      if (buffer.place == Buffer::Place::Arena || buffer.place == Buffer::Place::Result)
-        report.buffers.push_back(buffer.type.shape.at(plan.capacities));
-    }
-    report.arena_bytes += plan.arena_bytes;
-    if (!report.dynamic_rows.empty()) return;
-    for (size_t domain = 0; domain < latest_counts_.size(); ++domain) {
-      if (buckets_.is_padded(domain))
-        report.dynamic_rows.push_back({latest_counts_[domain], plan.capacities[domain]});
-    }
-  }
-
-  std::string explain() const override { return detail::explain(program_, latest_plan()); }
-
- private:
-  // A CUDA graph has its addresses built in, those of its results too.
-  struct Capture {
-    size_t first = 0;
-    std::vector<void*> addresses;
-    std::function<void()> replay;
-  };
-  struct Bucket {
-    MemoryPlan plan;
-    RunningFeeds feeds;
-    Executor* executor = nullptr;
-    bool is_warm = false;
-    std::list<Capture> captures;  // The latest used first.
-  };
 
   Bucket& bucket_for(const Counts& counts) {
     const Counts needed = buckets_.capacities(counts);
@@ -203,10 +218,11 @@ class ProgramRunner final : public Runner {
     }
   }
 
-  std::function<void()>& capture_for(Bucket& bucket, const Frame& frame) {
+  std::function<void()>& capture_for(Bucket& bucket, const Frame& frame, int64_t times) {
     std::list<Capture>& recent = bucket.captures;
     const auto found = std::ranges::find_if(recent, [&](const Capture& capture) {
-      return capture.first == frame.first && capture.addresses == addresses_;
+      return capture.first == frame.first && capture.times == times &&
+             capture.addresses == addresses_;
     });
     if (found != recent.end()) {
       recent.splice(recent.begin(), recent, found);
@@ -217,7 +233,9 @@ class ProgramRunner final : public Runner {
       copies_saved_ = true;
     }
     ++captures_made_;
-    return recent.emplace_front(Capture{frame.first, addresses_, bucket.executor->capture(frame)})
+    return recent
+        .emplace_front(
+            Capture{frame.first, times, addresses_, bucket.executor->capture(frame, times)})
         .replay;
   }
 

@@ -19,6 +19,13 @@ class Runner {
   /// it only once they have been released.
   virtual std::vector<Tensor> run(std::vector<Tensor> sources, Counts& counts) = 0;
 
+  /// Runs it so many times on the same sources, and gives the last results.
+  virtual std::vector<Tensor> repeat(const std::vector<Tensor>& sources, Counts& counts,
+                                     int64_t times) {
+    for (; times > 1; --times) run(sources, counts);
+    return run(sources, counts);
+  }
+
   /// Null unless it runs generated kernels.
   virtual const Program* program() const { return nullptr; }
   virtual int64_t captures_made() const = 0;

@@ -228,8 +228,7 @@ void* RequestRunner::place_result(const Bucket& bucket, int slot) const {
 void RequestRunner::launch(Bucket& bucket, Counts& counts, bool padded) {
   std::optional<RetainAllocations> retain;
   if (queue_) retain.emplace(scratch_);
-  executor_.run(
-      {.addresses = bucket.addresses, .counts = counts, .plan = &bucket.plan, .is_padded = padded});
+  executor_.run({.addresses = bucket.addresses, .counts = counts, .is_padded = padded});
 }
 
 void RequestRunner::replay(Bucket& bucket) {
@@ -237,10 +236,8 @@ void RequestRunner::replay(Bucket& bucket) {
   // The first run is never captured: it lets libraries start up, which a capture may not allow.
   launch(bucket, capacities_, /*padded=*/true);
   if (queue_)
-    bucket.replay = executor_.capture({.addresses = bucket.addresses,
-                                       .counts = capacities_,
-                                       .plan = &bucket.plan,
-                                       .is_padded = true});
+    bucket.replay = executor_.capture(
+        {.addresses = bucket.addresses, .counts = capacities_, .is_padded = true});
 }
 
 void RequestRunner::deliver(const Bucket& bucket) {

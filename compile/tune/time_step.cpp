@@ -35,7 +35,6 @@ Program with_only(const Program& program, const Step& step) {
         operand.buffer = renumbered.at(operand.buffer);
     }
   }
-  copy.writes = copy.buffers;  // So that each repeat waits for the last.
   return alone;
 }
 

@@ -1,4 +1,6 @@
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <mutex>
 
@@ -66,8 +68,9 @@ __global__ void fold_kernel(Fold fold, int64_t results, int64_t columns, int tea
   if (result < results && member == 0) out[result] = total.result();
 }
 
-__global__ void copy_kernel(std::byte* to, const std::byte* from, size_t bytes) {
-  if (threadIdx.x < bytes) to[threadIdx.x] = from[threadIdx.x];
+// Each word has a byte and a flag. It arrives whole, so the host needs no fence to trust the byte.
+__global__ void send_kernel(volatile uint16_t* to, const uint8_t* from) {
+  to[threadIdx.x] = 0x100 | from[threadIdx.x];
 }
 
 // A lane looks at each check, and the first that failed reports.
@@ -117,6 +120,19 @@ T* pinned_zeros(size_t count) {
   return static_cast<T*>(std::memset(memory, 0, count * sizeof(T)));
 }
 
+// Watching for them is quicker than the driver's wait, by 2 µs. That matters only after short work.
+bool arrive_soon(std::span<volatile uint16_t> words) {
+  const ProfileScope scope("wait for the GPU");
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::microseconds(250);
+  for (const volatile uint16_t& word : words) {
+    while (word == 0) {
+      if (std::chrono::steady_clock::now() > limit) return false;
+    }
+  }
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return true;
+}
+
 class CudaBackend final : public SharedBackend<CudaLauncher> {
  public:
   CudaBackend() {
@@ -150,15 +166,18 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
     const ProfileScope scope("read on the host");
     Staging& staging = own_staging();
     const std::scoped_lock lock(staging.mutex);
-    const bool small = bytes > 0 && bytes <= kStagingBytes;
-    if (small)
-      copy_kernel<<<1, kStagingBytes, 0, cuda::stream()>>>(
-          staging.bytes, static_cast<const std::byte*>(from), bytes);
-    cuda::check(small ? cudaGetLastError()
-                      : cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda::stream()),
-                "copying from the GPU");
-    synchronize();
-    if (small) std::memcpy(to, staging.bytes, bytes);
+    if (bytes == 0 || 2 * bytes > kStagingBytes) {
+      cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda::stream()),
+                  "copying from the GPU");
+      return synchronize();
+    }
+    const std::span words(reinterpret_cast<volatile uint16_t*>(staging.bytes), bytes);
+    for (volatile uint16_t& word : words) word = 0;
+    send_kernel<<<1, bytes, 0, cuda::stream()>>>(words.data(), static_cast<const uint8_t*>(from));
+    cuda::check(cudaGetLastError(), "copying from the GPU");
+    if (!arrive_soon(words) || fault_->message != 0) synchronize();
+    for (size_t i = 0; i < bytes; ++i)
+      static_cast<uint8_t*>(to)[i] = static_cast<uint8_t>(words[i]);
   }
 
   void synchronize() override {
@@ -264,7 +283,7 @@ class CudaBackend final : public SharedBackend<CudaLauncher> {
   }
 
  private:
-  static constexpr size_t kStagingBytes = 256, kStagings = 32;
+  static constexpr size_t kStagingBytes = 512, kStagings = 32;
   struct Staging {
     std::byte* bytes = nullptr;
     std::mutex mutex;

@@ -47,6 +47,7 @@ T __shfl_sync(unsigned /*all*/, T value, int lane, int width) {
   return from_lane(value, threadIdx.x % 32 / width * width + lane);
 }
 
+static int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 static bool __any_sync(unsigned /*all*/, bool vote) { return shim->any(vote); }
 static unsigned __ballot_sync(unsigned all, bool vote) {
   unsigned bits = vote ? 1U << threadIdx.x % 32 : 0;

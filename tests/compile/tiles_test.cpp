@@ -139,6 +139,57 @@ TEST_P(Tiles, RoundTheirOperandsToThePrecision) {
   }
 }
 
+// Edges sorted by target, with nodes that have none, one, a few, or more than a tile's.
+Graph sorted_graph(int64_t edges, Device device) {
+  std::vector<int64_t> targets;
+  for (int64_t turn = 0; std::ssize(targets) < edges; ++turn)
+    targets.insert(targets.end(), turn % 40 == 7 ? 150 : turn * turn % 23, turn);
+  targets.resize(edges);
+  const Tensor ends = tensor(targets);
+  const int64_t nodes = targets.back() + 2;
+  return Graph(stack({remainder(arange(edges) * 7, nodes), ends}), nodes).to(device);
+}
+
+bool sums_runs(const std::string& plan) { return contains(plan, "run_sums"); }
+
+TEST_P(Tiles, BeginTheSumOfSortedEdges) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "a CPU's sweep finds the messages in its cache";
+  for (const int64_t width : {33, 64}) {
+    const int64_t edges = GetParam() == "cuda" ? 500003 : 1003;
+    const Graph graph = sorted_graph(edges, {});
+    auto step = step_of(edge_mlp(graph.num_nodes(), edges, width, 40), graph);
+    manual_seed(0);
+    EXPECT_TRUE(agree_in_output_and_gradients(step(), expected)) << width;
+    EXPECT_TRUE(sums_runs(step.explain())) << width;
+  }
+}
+
+TEST_P(Tiles, SumTheEdgesOfAGraphThatVariesInAnyOrder) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "a CPU's sweep finds the messages in its cache";
+  const NoGrad no_grad;
+  const Tensor weight = randn({50, 20}, {.device = device()}) / 4;
+  const auto layer = [&](const Tensor& x, const Graph& g) {
+    return g.sum(tanh(linear(x, weight)));
+  };
+  auto compiled = compile(layer, {.dynamic = Dynamic::On, .fullgraph = true});
+  for (const Graph& graph : {sorted_graph(GetParam() == "cuda" ? 400000 : 900, device()),
+                             random_graph(40, 333, device()), sorted_graph(17, device()),
+                             random_graph(3, 0, device()), random_graph(1, 130, device())}) {
+    const Tensor x = randn({graph.num_edges(), 20}, {.device = device()});
+    EXPECT_TRUE(agree(compiled(x, graph), layer(x, graph))) << graph.num_edges();
+  }
+  EXPECT_EQ(compiled.report().compilations, 1);
+  EXPECT_TRUE(sums_runs(compiled.explain()));
+}
+
+TEST_P(Tiles, LeaveTheSumOfShuffledConstantEdgesToASweep) {
+  if (GetParam() != "shim") GTEST_SKIP() << "the plan is the same on a GPU";
+  auto step = step_of(edge_mlp(90, 1003, 33, 40), random_graph(90, 1003, {}));
+  manual_seed(0);
+  EXPECT_TRUE(agree_in_output_and_gradients(step(), expected));
+  EXPECT_FALSE(sums_runs(step.explain()));
+}
+
 // The shim's cache is so small that a few hundred edges count as much memory.
 TEST(TilesOnAGpu, ComputeHiddenLayersAgainWhereThoseWouldTakeMuchMemory) {
   constexpr int64_t kMlpEdges = 768, kMlpWidth = 40, kMlpBlocks = 5;

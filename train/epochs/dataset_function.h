@@ -19,6 +19,7 @@ class DatasetFunction {
 
   std::vector<Tensor> all_results() { return dispatcher_.call(body_, arguments_); }
   Tensor operator()() { return all_results().front(); }
+  void repeat(int64_t times) { dispatcher_.repeat(body_, arguments_, times); }
   CompileReport report() const { return dispatcher_.report(); }
   std::string explain() const { return dispatcher_.explain(); }
 

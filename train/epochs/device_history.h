@@ -11,7 +11,7 @@ namespace edgefuse::detail {
 /// queue several epochs before it waits, and the device is never idle between them.
 class DeviceHistory {
  public:
-  static constexpr int64_t kEpochs = 32;
+  static constexpr int64_t kEpochs = 65;  ///< One call, and eight replays of eight.
 
   /// `select` must not need the outputs.
   DeviceHistory(const Module& model, Select select, Device device);

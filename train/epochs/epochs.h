@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <edgefuse/core/fail.h>
 #include <edgefuse/train/epochs/device_history.h>
 #include <edgefuse/train/fit.h>
 #include <edgefuse/train/scoring/objective.h>
@@ -21,7 +22,7 @@ struct FitParts {
   bool with_host_figures;
   /// Whether unlinked pairs are drawn as format 1 drew them, for a run that began in it.
   bool with_format_1_negatives;
-  /// If there is one, epochs on a whole graph are recorded there, and run() waits for nothing.
+  /// If there is one, epochs on a whole graph are queued, and recorded there.
   DeviceHistory* history;
 };
 
@@ -31,6 +32,9 @@ class Epochs {
   virtual ~Epochs() = default;
   /// Trains for one. Gives the training loss and any validation score, and so waits for the device.
   virtual EpochStats run() = 0;
+  /// In the place of run(), if there is a FitParts::history. Trains for so many, and waits for
+  /// none.
+  virtual void queue(int64_t /*epochs*/) { fail("internal error: these epochs cannot be queued"); }
   /// Ends training. Gives the outputs for all nodes, on any device; those of nodes that are for
   /// neither validation nor testing may be missing.
   virtual Tensor final_outputs() = 0;

@@ -19,8 +19,7 @@ class WholeGraphEpochs final : public Epochs, FitParts {
   explicit WholeGraphEpochs(const FitParts& parts) : FitParts(parts) {}
 
   EpochStats run() override {
-    const std::vector<Tensor> results = results_of(epoch_);
-    if (history != nullptr) return {};
+    const std::vector<Tensor> results = in_one_pass([&] { return epoch_.all_results(); });
     const std::vector<double> figures = results.front().to_vector<double>();
     EpochStats stats{.train_loss = figures[0]};
     if (!validates_) return stats;
@@ -30,8 +29,14 @@ class WholeGraphEpochs final : public Epochs, FitParts {
     return stats;
   }
 
+  void queue(int64_t epochs) override {
+    in_one_pass([&] { epoch_.repeat(epochs); });
+  }
+
   // Compiled although it runs once: in eager mode a large graph's messages may not fit.
-  Tensor final_outputs() override { return results_of(all_outputs_).front(); }
+  Tensor final_outputs() override {
+    return in_one_pass([&] { return all_outputs_(); });
+  }
 
   double compile_seconds() const override {
     return epoch_.report().compile_seconds + all_outputs_.report().compile_seconds;
@@ -41,9 +46,10 @@ class WholeGraphEpochs final : public Epochs, FitParts {
 
  private:
   // A compiled function takes all its memory before it runs.
-  std::vector<Tensor> results_of(DatasetFunction& function) const {
+  template <class Call>
+  std::invoke_result_t<Call> in_one_pass(const Call& call) const {
     try {
-      return function.all_results();
+      return call();
     } catch (const OutOfMemory& error) {
       throw OutOfMemory(fmt::format(
           "{} does not fit in one pass: {}. Train it in sampled batches, as with --fanout {} "

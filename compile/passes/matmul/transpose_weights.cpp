@@ -12,7 +12,7 @@ Dataflow transpose_weights(const Dataflow& flow) {
     const std::optional<MatmulSizes> sizes = matmul_sizes(flow, node);
     Attributes flags = node.attributes;
     if (!sizes || flags.precision != Precision::Tf32 || flags.transpose_a || flags.transpose_b ||
-        sizes->m.expected() < 64 * std::max(sizes->n.fixed(), sizes->k.fixed())) {
+        sizes->m.expected() < 4 * std::max(sizes->n.fixed(), sizes->k.fixed())) {
       return {};
     }
     Inputs inputs;
