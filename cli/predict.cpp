@@ -190,8 +190,14 @@ void predict_nodes(const Arguments& arguments) {
                 arguments);
   const Device device = arguments.run.start();
   const TrainedModel trained(files, arguments.model);
-  if (!files.attention.empty() && !detail::has_attention(trained.model->architecture()))
-    fail("--attention: {} has none", to_string(trained.model->architecture()));
+  const Architecture architecture = trained.model->architecture();
+  if (architecture == Architecture::Exported &&
+      (arguments.batches.size || !(files.attention + files.embeddings).empty()))
+    fail(
+        "an exported model runs whole and gives only its outputs, so it takes no --batch-size, "
+        "--attention or --embeddings");
+  if (!files.attention.empty() && !detail::has_attention(architecture))
+    fail("--attention: {} has none", to_string(architecture));
 
   const LoadOptions usual = trained.load_options();
   if (trained.metadata.preprocessing) {
@@ -236,7 +242,7 @@ void predict_nodes(const Arguments& arguments) {
     save_insides(*trained.model, data, files, arguments.run.compile);
   }
   report_files({{"dataset", data.name},
-                {"model", to_string(trained.model->architecture())},
+                {"model", to_string(architecture)},
                 {"nodes", data.num_nodes()},
                 {"outputs", outputs.size(1)}},
                {{"out", arguments.out},

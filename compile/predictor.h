@@ -82,7 +82,8 @@ class Predictor {
 
     /// Fills `out`, which is [nodes, outputs] and contiguous. Only if that is on the GPU and the
     /// stream is yours may it return before the work is done. A bad request throws, and harms
-    /// nothing. Once requests of about this size have been seen, it allocates nothing.
+    /// nothing. Once requests of about this size have been seen, it allocates nothing, but in the
+    /// few cases that docs/serving.md lists.
     void run(const Request& request, const ArrayView& out);
 
     /// For an exported model: takes each of its inputs, and fills the results that are given.

@@ -94,7 +94,7 @@ void add_trained_model_flags(CLI::App& app, TrainedFlags& flags, const char* ker
   auto* checkpoint =
       app.add_option("--checkpoint", flags.checkpoint, "From train --out")->type_name("FILE.h5");
   auto* weights =
-      app.add_option("--weights", flags.weights, "From PyG; they give the model and its sizes")
+      app.add_option("--weights", flags.weights, "A PyG model's weights, or an exported model")
           ->type_name("FILE.safetensors")
           ->excludes(checkpoint);
   app.add_option("--rename", flags.renames, "Part of the weights' names, such as first=convs.0")
@@ -284,8 +284,9 @@ void run_command_line(int argc, const char* const* argv) {
   download_app.add_option("NAME", arguments.data.dataset, "cora, citeseer or pubmed")->required();
   add_data_dir(download_app, arguments.data);
 
-  add_train_flags(add_command("train", train, "Train a model on nodes' labels, and test it"),
-                  arguments);
+  add_train_flags(
+      add_command("train", train, "Train a model of nodes, graphs or links, and test it"),
+      arguments);
   add_predict_flags(
       add_command("predict", predict_nodes, "Run a checkpoint or PyG's weights on a graph"),
       arguments);

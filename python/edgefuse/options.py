@@ -26,6 +26,9 @@ class Options:
             if name not in known:
                 raise ValueError(f"edgefuse has no option {name!r}; it has {', '.join(known)}")
         made = Options(**given)
+        for name, kind in (("opt_level", int), ("prune", bool), ("sparse_features", bool)):
+            if not isinstance(value := getattr(made, name), kind):
+                raise ValueError(f"the option {name} takes a {kind.__name__}, and not {value!r}")
         if made.mode == "eager":
             raise ValueError("for eager mode, call the model itself")
         if made.backend not in ("generated", "replay"):

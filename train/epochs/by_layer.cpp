@@ -58,6 +58,7 @@ Tensor for_all_nodes(const std::function<Tensor(const Batch&)>& layer, const Dat
 Tensor run_by_layer(ConvStack& model, int64_t layers, Dataset data, const BatchSource& source,
                     int64_t batch_size, const CompileOptions& options) {
   const EvalScope scope(model);
+  HopByHop::check(model);
   HopByHop::check_edge_values(model, data.edge_weight, data.edge_attr);
   for (int64_t layer = 0; layer < layers; ++layer) {
     const auto run = [&](const Batch& batch) {
