@@ -82,14 +82,9 @@ class InPyTorch:
         numbers, order = self.number_of(own).sort()
         members = each.new_full((self.bins**3, self.depth), -1)
         members[numbers, each - torch.searchsorted(numbers, numbers)] = order
-        others = members[self.number_of(own[:, None] + self.around)]
-        squares = (
-            self.nearest_image(
-                pos[members][self.number_of(own[:, None] + self.around)] - pos[:, None, None]
-            )
-            .square()
-            .sum(-1)
-        )
+        around = self.number_of(own[:, None] + self.around)
+        others = members[around]
+        squares = self.nearest_image(pos[members][around] - pos[:, None, None]).square().sum(-1)
         return (squares < CUTOFF**2) & (others >= 0) & (others != each[:, None, None]), members
 
     def pairs(self, pos: Tensor, places: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:

@@ -92,6 +92,7 @@ class Writer {
     if (source.role == Role::RandomCounter)
       fail("it draws random numbers, even in evaluation mode");
     if (!source.tensor.defined()) fail("it reads a gradient that was left by an earlier call");
+    // By address, since two borrowed tensors over one memory have two storages.
     const auto is_it = [&](const NamedTensor& known) {
       return address(known.tensor) == address(source.tensor) &&
              type_of(known.tensor) == type_of(source.tensor) &&

@@ -60,6 +60,9 @@ int64_t visits(const Body& body) {
 
 int64_t mean_degree(const Body& body) { return body.sweep->edges / body.space.likely_rows(); }
 
+// As in the gradient of selecting the labelled rows.
+bool is_mostly_empty(const Body& body) { return mean_degree(body) == 0; }
+
 // As in an embedding table's gradient. A warp for each row would leave the GPU idle, waiting for
 // the longest.
 bool has_few_long_rows(const Body& body) {
@@ -136,9 +139,11 @@ int64_t channels_a_lane(const Body& body, const Target& target) {
       !reads_halves && std::ranges::none_of(body.instructions, reduces))
     return 1;
   if (!body.sweep) return body.reduces_across_channels() ? 8 : one_load;
-  const bool fills_the_gpu = visits(body) > 16 * target.resident_threads;
+  const bool fills_the_gpu =
+      visits(body) > (mean_degree(body) >= 32 ? 8 : 16) * target.resident_threads;
   const bool interleaves = body.space.channels <= 2 * one_load && body.groups_share_edges();
   if (!fills_the_gpu || interleaves) return 4;
+  if (is_mostly_empty(body) && body.space.channels > 32 && body.space.channels <= 48) return 16;
   // With little to do for each channel, the work on each edge weighs most. And 40 channels fill
   // three loads of four lanes better than two of eight.
   if (const Gathers gathers = gathers_of(body);
@@ -169,6 +174,7 @@ int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers&
       target.resident_threads;
   if (fills_the_gpu && mean_degree(body) < 8 && gathers.narrow > 0 && is_small(body, target))
     edges = 2;
+  if (fills_the_gpu && is_mostly_empty(body)) edges = 2;
   if (walks_one_table(body, gathers, target)) {
     if (gathers.ops <= 2) edges = 8;
     if (held_arrays(body) >= 6) edges = 2;

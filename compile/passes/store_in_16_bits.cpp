@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
 
+#include <edgefuse/compile/analysis/materialise.h>
+#include <edgefuse/compile/analysis/on_edges.h>
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/store_in_16_bits.h>
 #include <edgefuse/core/layout.h>
@@ -37,8 +39,10 @@ std::vector<bool> choose_rounded(const Dataflow& flow) {
         node.width() >= kLeastWidth)
       rounded[value] = true;
   };
+  const std::vector<bool> edges = on_edges(flow), materialised = choose_materialised(flow);
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
+    if (edges[value] && materialised[value] && node.kind() == Kind::Pointwise) round_if_wide(value);
     if (node.is(prim::kGather) && node.rows().expected() > flow[node.inputs[0]].rows().expected()) {
       round_if_wide(strip_views(flow, node.inputs[0]));
     }

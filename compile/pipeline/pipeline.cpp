@@ -25,6 +25,7 @@
 #include <edgefuse/compile/passes/matmul/narrow_sums.h>
 #include <edgefuse/compile/passes/matmul/pad_matmuls.h>
 #include <edgefuse/compile/passes/matmul/recompute_edge_mlps.h>
+#include <edgefuse/compile/passes/matmul/share_input_gradients.h>
 #include <edgefuse/compile/passes/matmul/split_joined_inputs.h>
 #include <edgefuse/compile/passes/matmul/sum_in_tiles.h>
 #include <edgefuse/compile/passes/matmul/transpose_weights.h>
@@ -114,6 +115,7 @@ class Pipeline {
     PASS(true, decompose);
     PASS(generates_, remove_empties);
     PASS(rewrites, simplify);
+    if (PASS(rewrites, share_input_gradients)) PASS(true, simplify);
     PASS(generates_, fold_constants, assumptions_);
     if (PASS(shapes_matmuls_ && target_.gpu, sum_in_tiles, target_))
       PASS(true, fold_constants, assumptions_);

@@ -23,6 +23,12 @@ bool writes_a_buffer_of(const Step& writer, const Step& other) {
   return std::ranges::find_first_of(writer.writes, other.buffers) != writer.writes.end();
 }
 
+bool Program::has_results_over(int domain) const {
+  return std::ranges::any_of(results, [&](const TensorType& type) {
+    return std::ranges::count(type.shape.rows().domains(), domain, &Domain::number) > 0;
+  });
+}
+
 Program widened(Program program) {
   parallel_for(std::ssize(program.steps), [&](int64_t number) {
     Step& step = program.steps[number];

@@ -115,6 +115,9 @@ struct Program {
   std::vector<Step> steps;
   // Of all values, stored or not: their numbers of elements, and the rows that an index may name.
   std::vector<Size> extents, indexed_rows;
+
+  /// Whether the rows of any result depend on this domain's count.
+  bool has_results_over(int domain) const;
 };
 
 /// count. Zeroes its result's rows from `count` on, before a matmul that would sum over them.

@@ -45,12 +45,7 @@ class ProgramRunner final : public Runner {
       if (!calls.empty() && calls.front().op == &prim::kPlanWalks) continue;
       for (const Step::Counted& counted : program_.steps[step].counted) {
         counts_rows_itself_ = true;
-        const auto is_sized_by_it = [&](const TensorType& type) {
-          return std::ranges::count(type.shape.rows().domains(), counted.domain, &Domain::number) >
-                 0;
-        };
-        if (program_.target.gpu &&
-            (reports_counts || std::ranges::any_of(program_.results, is_sized_by_it)))
+        if (program_.target.gpu && (reports_counts || program_.has_results_over(counted.domain)))
           read_back_.push_back({step, counted});
       }
     }

@@ -27,10 +27,6 @@ std::vector<Argument> sample_request(int64_t features, const PredictorOptions& o
           Graph(tensor(endpoints, {2, kEdges}), kNodes).to(like.device)};
 }
 
-bool is_a_list_of_pairs(const Dims& shape, DType dtype) {
-  return shape.size() == 2 && shape[0] == 2 && is_integer(dtype);
-}
-
 }  // namespace
 
 Interface::Interface(Module& module, int64_t features, const PredictorOptions& options)

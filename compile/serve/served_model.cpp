@@ -152,10 +152,7 @@ void ServedModel::note_what_steps_do() {
     for (const Step::Counted& counted :
          program.target.gpu ? step.counted : std::vector<Step::Counted>()) {
       counts_on_the_gpu = true;
-      const auto is_sized_by_it = [&](const TensorType& type) {
-        return std::ranges::count(type.shape.rows().domains(), counted.domain, &Domain::number) > 0;
-      };
-      if (std::ranges::any_of(program.results, is_sized_by_it)) read_back.push_back(counted);
+      if (program.has_results_over(counted.domain)) read_back.push_back(counted);
     }
   }
 }

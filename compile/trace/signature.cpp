@@ -157,8 +157,12 @@ Shape sizes_of(const Graph& graph) {
   return {graph.num_sources(), graph.num_targets(), graph.num_edges()};
 }
 
+bool is_a_list_of_pairs(const Dims& shape, DType dtype) {
+  return shape.size() == 2 && shape[0] == 2 && is_integer(dtype);
+}
+
 int64_t dim_that_may_vary(const Tensor& tensor) {
-  return tensor.dim() == 2 && tensor.size(0) == 2 && is_integer(tensor.dtype()) ? 1 : 0;
+  return is_a_list_of_pairs(tensor.shape(), tensor.dtype()) ? 1 : 0;
 }
 
 Shape varying_sizes(const Argument& argument) {

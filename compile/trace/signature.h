@@ -68,6 +68,9 @@ struct Signature {
   bool is_general() const;
 };
 
+/// As an edge_index is.
+bool is_a_list_of_pairs(const Dims& shape, DType dtype);
+
 /// Sources, targets and edges.
 Shape sizes_of(const Graph& graph);
 /// Its rows; or its columns, if it is [2, n] of integers, as an edge_index is.

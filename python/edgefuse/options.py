@@ -28,7 +28,8 @@ class Options:
         made = Options(**given)
         for name, kind in (("opt_level", int), ("prune", bool), ("sparse_features", bool)):
             if not isinstance(value := getattr(made, name), kind):
-                raise ValueError(f"the option {name} takes a {kind.__name__}, and not {value!r}")
+                wanted = "a bool" if kind is bool else "an integer"
+                raise ValueError(f"the option {name} takes {wanted}, and not {value!r}")
         if made.mode == "eager":
             raise ValueError("for eager mode, call the model itself")
         if made.backend not in ("generated", "replay"):

@@ -17,6 +17,7 @@
 #include <edgefuse/compile/passes/matmul/hoist_linear.h>
 #include <edgefuse/compile/passes/matmul/inline_small_matmuls.h>
 #include <edgefuse/compile/passes/matmul/narrow_sums.h>
+#include <edgefuse/compile/passes/matmul/share_input_gradients.h>
 #include <edgefuse/compile/passes/own_outputs.h>
 #include <edgefuse/compile/passes/remove_empties.h>
 #include <edgefuse/compile/passes/simplify.h>
@@ -60,6 +61,23 @@ class Passes : public ::testing::Test {
   /// Two nodes, and five edges.
   Graph graph{tensor<int64_t>({0, 0, 1, 1, 1, 0, 1, 0, 1, 1}, {2, 5}), 2};
 };
+
+TEST_F(Passes, ShareInputGradientsTakesASumFromTheNarrowMatmul) {
+  const auto flow = traced({{9, 2}, {8, 2}, {9, 8}, {9, 1}}, [&](auto in) {
+    const Tensor by_scale = (in[2] * linear(in[0], in[1])).sum(1, true);
+    return matmul(in[2] * in[3], in[1]) + by_scale;
+  });
+  EXPECT_EQ(printed(simplify(share_input_gradients(flow).value_or(flow))), R"(
+%4: float32[9, 2] = matmul(%2, %1, a b)
+%5: float32[9, 2] = slice(%4, dim 1 from 0)
+%6: float32[9, 2] = mul(%5, %0)
+%7: float32[9] = sum(%6, dim 1)
+%8: float32[9, 1] = reshape(%7)
+%9: float32[9, 2] = mul(%5, %3)
+%10: float32[9, 2] = add(%9, %8)
+return %10
+)");
+}
 
 TEST_F(Passes, PushSelectsPicksAColumnBeforeItIsGatheredAndJoined) {
   const auto flow = traced({{2, 3, 4}}, [&](auto in) {

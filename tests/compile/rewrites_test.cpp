@@ -183,6 +183,20 @@ TEST_P(Rewrites, HeadsThatShareTheirEdgesKeepTheirOwnExtremes) {
   EXPECT_TRUE(agree(compile(least)(), least()));
 }
 
+TEST_P(Rewrites, AScaledFilterGetsBothGradientsFromOneNarrowMatmul) {
+  for (const bool has_a_bias : {false, true}) {
+    const Case filter{"a filter",
+                      {{kNodes, 24}, {kEdges, 5}, {24, 5}, {24}, {kEdges, 1}},
+                      [has_a_bias](const Tensors& x, const Graph& g) {
+                        const Tensor wide =
+                            has_a_bias ? linear(x[1], x[2], x[3]) : linear(x[1], x[2]);
+                        return g.sum(g.src(x[0]) * wide * x[4]) + x[3];
+                      }};
+    // Its result has room for the bias's column.
+    EXPECT_EQ(buffers_of(checked_plan(filter, device()), kEdges, 8), has_a_bias ? 1 : 0);
+  }
+}
+
 TEST_P(Rewrites, OnAGpuSmallIndependentKernelsShareALaunch) {
   const Tensors x = make_inputs({{5}, {7, 3}, {11}}, DType::Float32, device());
   const NoGrad no_grad;

@@ -58,6 +58,7 @@ struct Tally {
   int64_t pruned = 0;
   int64_t sparse = 0;
   int64_t tiled = 0;
+  int64_t summed_runs = 0;
 };
 
 uint64_t setting(const char* name, uint64_t otherwise) {
@@ -82,6 +83,7 @@ void check(const Program& program, uint64_t seed, int lowest_level, Device devic
     tally.pruned += level == kHighestLevel && verdict.pruned;
     tally.sparse += level == kHighestLevel && verdict.sparse_features;
     tally.tiled += verdict.tiled;
+    tally.summed_runs += verdict.sums_runs;
     if (!verdict.fault) continue;
 
     const Program small =
@@ -109,8 +111,9 @@ Tally fuzz(const std::function<Program(uint64_t)>& generate, uint64_t usual_coun
   fmt::print("{} of {} in float32 were ill-conditioned, and ran in float64 instead\n",
              tally.ill_conditioned, tally.float32);
   fmt::print("{} were dynamic; {} compiled more than once\n", tally.dynamic, tally.recompiled);
-  fmt::print("{} were pruned; {} had sparse features; {} had tile kernels\n", tally.pruned,
-             tally.sparse, tally.tiled);
+  fmt::print(
+      "{} were pruned; {} had sparse features; {} had tile kernels, and {} began sums in them\n",
+      tally.pruned, tally.sparse, tally.tiled, tally.summed_runs);
   return tally;
 }
 

@@ -287,6 +287,10 @@ Program random_edge_mlp(uint64_t seed, int64_t copies) {
     blank.graphs = {random_topology(dice, bipartite)};
   if (least_edges > 0) blank.graphs[0] = side_by_side(blank.graphs[0], copies);
   if (blank.passing == Passing::Dynamic) blank.graphs.push_back(random_topology(dice, bipartite));
+  // In that order, tile kernels begin the sums.
+  for (Topology& graph : blank.graphs) {
+    if (seed % 2 == 0) std::ranges::stable_sort(graph.edges, {}, &Edge::target);
+  }
   return well_posed(blank, dice, &Author::write_edge_mlp);
 }
 

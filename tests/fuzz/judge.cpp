@@ -122,7 +122,8 @@ Verdict judge(const Program& program, int opt_level, Device device) {
         return {fmt::format("call {} in {}: {}", call, to_string(dtype), *fault), run.compilations};
       }
     }
-    return {std::nullopt, run.compilations, run.pruned, run.sparse_features, run.tiled};
+    return {std::nullopt,        run.compilations, run.pruned,
+            run.sparse_features, run.tiled,        run.sums_runs};
   } catch (const std::exception& error) {
     return {fmt::format("threw: {}", error.what())};
   }

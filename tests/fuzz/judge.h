@@ -23,6 +23,7 @@ struct Verdict {
   bool pruned = false;
   bool sparse_features = false;
   bool tiled = false;
+  bool sums_runs = false;
 };
 
 /// Runs a well-posed program compiled, in its fair dtype.

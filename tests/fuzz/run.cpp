@@ -155,7 +155,9 @@ CompiledRun run_compiled(const Program& program, const std::vector<Data>& data, 
   run.compilations = closed.report().compilations + open.report().compilations;
   run.pruned = closed.report().pruned;
   run.sparse_features = closed.report().sparse_features;
-  run.tiled = (closed.explain() + open.explain()).find("a tile kernel of") != std::string::npos;
+  const std::string plans = closed.explain() + open.explain();
+  run.tiled = plans.find("a tile kernel of") != std::string::npos;
+  run.sums_runs = plans.find("run_sums") != std::string::npos;
   return run;
 }
 

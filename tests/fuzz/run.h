@@ -40,6 +40,7 @@ struct CompiledRun {
   bool pruned = false;
   bool sparse_features = false;
   bool tiled = false;
+  bool sums_runs = false;
 };
 
 /// Compiles the program in its form, and calls it on each graph and then on the first again, which

@@ -231,5 +231,7 @@ def test_mistakes_are_named():
         step(torch.randn(4, 3))
     with pytest.raises(ValueError, match="no option 'prun'"):
         edgefuse.compile(model, options={"prun": False})
+    with pytest.raises(ValueError, match="sparse_features takes a bool, and not 'off'"):
+        edgefuse.compile(model, options={"sparse_features": "off"})
     with pytest.raises(ValueError, match="fastest"):
         edgefuse.compile(model, mode="fastest")
