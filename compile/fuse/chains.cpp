@@ -13,6 +13,8 @@ using loop::Phase;
 
 // Two kernels that only read the same narrower value gain nothing from a join.
 constexpr int64_t kLeastSharedWidth = 8;
+// Enough for a few sums over the three directions of space.
+constexpr int64_t kMostSerialSteps = 6;
 
 bool needs_a_tile(const Node& node) {
   return node.is(ir::kDot) || node.is(ir::kPartialDot) || node.is(ir::kRunSums);
@@ -103,7 +105,7 @@ class Chainer {
     if (width > loop::kMostReducedChannels) return std::nullopt;
     std::optional<loop::Body> body =
         loop::lower(flow_, materialised_, group.members, {rows, 1, width}, target_);
-    if (!body || cost_of(*body).serial_steps > 0 ||
+    if (!body || cost_of(*body).serial_steps > kMostSerialSteps ||
         std::ranges::any_of(body->stores, &loop::Store::scattered))
       return std::nullopt;
     loop::verify(*body, flow_, "chain_into_tiles");

@@ -20,7 +20,12 @@ class Grouper {
         materialised_(materialised),
         target_(target),
         stitches_(opt_level >= 3),
-        group_of_(flow.size(), -1) {}
+        group_of_(flow.size(), -1),
+        feeds_a_dot_(flow.size(), false) {
+    for (const Node& node : flow.nodes) {
+      if (node.is(ir::kDot)) feeds_a_dot_[strip_reshapes(flow, node.inputs[0])] = true;
+    }
+  }
 
   std::vector<Group> run() {
     for (Value value = 0; value < flow_.size(); ++value) {
@@ -62,22 +67,33 @@ class Grouper {
     reads_.emplace_back(reads.begin(), reads.end());
   }
 
+  // With no sweep between the two, so that one tile kernel might hold both.
   template <class Values>
   bool follows_a_dot(const Values& reads, Value member) const {
     return std::ranges::any_of(reads, [&](Value read) {
-      return flow_[read].is(ir::kDot) &&
+      return flow_[read].is(ir::kDot) && sweeps_[read] == sweeps_[member] &&
              flow_[read].rows() == loop::covered_by(flow_, member).rows();
     });
+  }
+
+  int64_t width_fed_to_dots(const Group& group) const {
+    int64_t widest = 0;
+    for (const Value member : group.members) {
+      if (feeds_a_dot_[member]) widest = std::max(widest, flow_[member].width());
+    }
+    return widest;
   }
 
   // Its producers, then the kernels with which it could share reads; the latest first.
   std::vector<int> candidates(const Group& alone, const std::vector<Value>& reads) const {
     const int64_t rows = loop::covered_by(flow_, alone.members[0]).rows().expected();
-    // A kernel that shares a mere index with another could not follow its own dot into a tile.
-    const int64_t least_shared =
-        rows * (follows_a_dot(reads, alone.members[0]) ? flow_[alone.members[0]].width() : 1);
+    // A kernel that shares a mere index with another could not join its own dot in a tile.
+    const int64_t own_width =
+        std::max(follows_a_dot(reads, alone.members[0]) ? flow_[alone.members[0]].width() : 1,
+                 width_fed_to_dots(alone));
     std::vector<int> found(alone.after.rbegin(), alone.after.rend());
     for (auto group = static_cast<int>(groups_.size()) - 1; stitches_ && group >= 0; --group) {
+      const int64_t least_shared = rows * std::max(own_width, width_fed_to_dots(groups_[group]));
       const auto is_shared = [&](Value read) {
         return reads_[group].contains(read) &&
                flow_[read].numel().expected() >= std::max<int64_t>(least_shared, 2);
@@ -177,9 +193,11 @@ class Grouper {
   bool stitches_;
   std::vector<Stage> stages_ = stages_of(flow_);
   std::vector<std::vector<Value>> counters_ = counters_of(flow_);
+  std::vector<int> sweeps_ = sweeps_before(flow_);
   std::vector<Group> groups_;
   std::vector<std::set<Value>> reads_;
   std::vector<int> group_of_;
+  std::vector<bool> feeds_a_dot_;
 };
 
 }  // namespace

@@ -130,6 +130,16 @@ std::vector<int> use_counts(const Dataflow& flow) {
   return uses;
 }
 
+std::vector<int> sweeps_before(const Dataflow& flow) {
+  std::vector<int> sweeps(flow.size(), 0);
+  for (Value value = 0; value < flow.size(); ++value) {
+    for (const Value input : flow[value].inputs)
+      sweeps[value] = std::max(sweeps[value], sweeps[input]);
+    if (flow[value].is(prim::kSegment)) ++sweeps[value];
+  }
+  return sweeps;
+}
+
 bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node& node) {
   if (!node.is(prim::pointwise(ScalarFn::Add)) || uses[node.inputs[0]] != 1) return false;
   const Node& matmul = flow[node.inputs[0]];

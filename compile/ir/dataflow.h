@@ -173,6 +173,9 @@ std::vector<bool> ancestors(const Dataflow& flow, const std::vector<Value>& root
 /// For each node, how many times it is an input or a root.
 std::vector<int> use_counts(const Dataflow& flow);
 
+/// For each node, the most segment reductions on any path to it.
+std::vector<int> sweeps_before(const Dataflow& flow);
+
 /// Whether `node` adds a number for each column to a matmul that nothing else uses.
 bool adds_a_bias(const Dataflow& flow, const std::vector<int>& uses, const Node& node);
 

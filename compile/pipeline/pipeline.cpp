@@ -25,6 +25,7 @@
 #include <edgefuse/compile/passes/matmul/narrow_sums.h>
 #include <edgefuse/compile/passes/matmul/pad_matmuls.h>
 #include <edgefuse/compile/passes/matmul/recompute_edge_mlps.h>
+#include <edgefuse/compile/passes/matmul/repeat_widening_layers.h>
 #include <edgefuse/compile/passes/matmul/share_input_gradients.h>
 #include <edgefuse/compile/passes/matmul/split_joined_inputs.h>
 #include <edgefuse/compile/passes/matmul/sum_in_tiles.h>
@@ -121,6 +122,7 @@ class Pipeline {
       PASS(true, fold_constants, assumptions_);
     PASS(rewrites, pack_masks, /*runs_later=*/!trace_.backward_passes.empty());
     PASS(shapes_matmuls_ && target_.gpu, recompute_edge_mlps, target_);
+    PASS(shapes_matmuls_ && target_.gpu, repeat_widening_layers, target_);
   }
 
   // On each program: the whole function, or its forward or backward part.

@@ -211,12 +211,19 @@ void sort_large(const CsrArgs& job, bool of_rows) {
   check(cudaGetLastError(), "launching a kernel");
 }
 
+// A thread does the rows that begin at its edge, and its own row if that lies outside all edges'.
 __global__ void sorted_pointers_kernel(const __grid_constant__ Jobs<CsrArgs> jobs) {
   const CsrArgs& job = jobs.list[blockIdx.y];
   const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i > job.segments.most) return;
-  job.row_pointers[i] = static_cast<int>(
-      bisect(0, job.elements.get(), [&](int64_t at) { return job.sorted_targets[at] < i; }));
+  const int edges = job.elements.get();
+  const int* const targets = job.sorted_targets;
+  if (i <= job.segments.most) {
+    if (edges == 0 || i <= targets[0]) job.row_pointers[i] = 0;
+    if (edges > 0 && i > targets[edges - 1]) job.row_pointers[i] = edges;
+  }
+  if (i == 0 || i >= edges) return;
+  for (int row = targets[i - 1] + 1, last = targets[i]; row <= last; ++row)
+    job.row_pointers[row] = static_cast<int>(i);
 }
 
 // A source's edges are its own neighbours' the other way round, so those tell each one's rank.
@@ -247,7 +254,8 @@ void build_without_sorting(std::span<const CsrArgs> all) {
     if (job.ranking != nullptr && job.segments.most <= kMostInOneBlock) small.push_back(job);
   }
   launch_jobs(all, [&](const Jobs<CsrArgs>& jobs) {
-    sorted_pointers_kernel<<<dim3(segments / 256 + 1, jobs.count), 256, 0, stream()>>>(jobs);
+    sorted_pointers_kernel<<<dim3(std::max(segments, elements) / 256 + 1, jobs.count), 256, 0,
+                             stream()>>>(jobs);
     sorted_order_kernel<<<dim3(elements / 256 + 1, jobs.count), 256, 0, stream()>>>(jobs);
   });
   launch_jobs<CsrArgs>(small, [](const Jobs<CsrArgs>& jobs) {

@@ -69,13 +69,12 @@ TEST_F(Passes, ShareInputGradientsTakesASumFromTheNarrowMatmul) {
   });
   EXPECT_EQ(printed(simplify(share_input_gradients(flow).value_or(flow))), R"(
 %4: float32[9, 2] = matmul(%2, %1, a b)
-%5: float32[9, 2] = slice(%4, dim 1 from 0)
-%6: float32[9, 2] = mul(%5, %0)
-%7: float32[9] = sum(%6, dim 1)
-%8: float32[9, 1] = reshape(%7)
-%9: float32[9, 2] = mul(%5, %3)
-%10: float32[9, 2] = add(%9, %8)
-return %10
+%5: float32[9, 2] = mul(%4, %0)
+%6: float32[9] = sum(%5, dim 1)
+%7: float32[9, 1] = reshape(%6)
+%8: float32[9, 2] = mul(%4, %3)
+%9: float32[9, 2] = add(%8, %7)
+return %9
 )");
 }
 

@@ -139,6 +139,49 @@ TEST_P(Tiles, RoundTheirOperandsToThePrecision) {
   }
 }
 
+// As in a potential: a narrow basis gives wide filters, whose slices make two kinds of message.
+TEST_P(Tiles, GiveTheForcesOfRadialFilters) {
+  constexpr int64_t kBasis = 33, kHidden = 132, kPart = 68;
+  const int64_t edges = GetParam() == "cuda" ? 60000 : 301, nodes = edges / 20;
+  const Graph graph = random_graph(nodes, edges, {});
+  const auto forces = [](const Tensors& v, const Graph& g) {
+    const Tensor basis = v[0].detach().set_requires_grad(),
+                 fade = v[1].detach().set_requires_grad();
+    const Tensor filter = linear(sin(linear(basis, v[3], v[4])), v[5] / 8);
+    const Tensor first = g.sum(g.src(v[2]) * filter * fade);
+    const Tensor sent = g.src(cat({sin(first), v[2]}, 1)) * linear(basis, v[6], v[7]) * fade;
+    const Tensor vectors = v[8].unsqueeze(2) * sent.slice(1, kPart, 2 * kPart).unsqueeze(1);
+    const Tensor energy =
+        sin(g.sum(sent.slice(1, 0, kPart)) / 32).sum() + cos(g.sum(vectors) / 32).sum();
+    return grad(energy, {basis, fade});
+  };
+  const auto inputs = [&](DType dtype, Device where) {
+    Tensors all = make_inputs({{edges, kBasis},
+                               {edges, 1},
+                               {nodes, kPart},
+                               {kHidden, kBasis},
+                               {kHidden},
+                               {kPart, kHidden},
+                               {2 * kPart, kBasis},
+                               {2 * kPart},
+                               {edges, 3}},
+                              dtype, where);
+    for (Tensor& input : all) input = input.detach() / 4;
+    return all;
+  };
+  auto compiled = compile(
+      [&, v = inputs(DType::Float32, device()), g = graph.to(device())] { return forces(v, g); });
+  EXPECT_TRUE(agree(compiled(), forces(inputs(DType::Float64, {}), graph)));
+  if (GetParam() == "cpu") return;
+  // Only the two filters are stored: no hidden layer, and no gradient.
+  set_precision(Precision::Tf32);
+  compiled();
+  const auto is_wide = [&](const Shape& shape) {
+    return !shape.empty() && shape[0] == edges && numel(shape) >= kPart * edges;
+  };
+  EXPECT_EQ(std::ranges::count_if(compiled.report().buffers, is_wide), 2) << compiled.explain();
+}
+
 // Edges sorted by target, with nodes that have none, one, a few, or more than a tile's.
 Graph sorted_graph(int64_t edges, Device device) {
   std::vector<int64_t> targets;

@@ -131,7 +131,7 @@ TEST(AnExportedModel, IsNotRunLayerByLayer) {
   const Dataset data = tiny_citations();
   const detail::TemporaryFolder folder;
   const auto file = folder.path() / "model.safetensors";
-  SAGE model(8, 3);
+  GCN model(8, 3);
   export_model(model, {data.x, data.graph}, file);
   EXPECT_TRUE(fails_with([&] { predict_by_layer(*load_model(file), data); },
                          {"an exported model cannot be taken apart"}));

@@ -1,12 +1,11 @@
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/matmul/fold_projections.h>
+#include <edgefuse/compile/passes/matmul/matmul_sizes.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 
 namespace edgefuse::detail {
 namespace {
-
-constexpr int64_t kLeastWidening = 4;
 
 class ProjectionFolder {
  public:

@@ -6,6 +6,9 @@
 
 namespace edgefuse::detail {
 
+/// A linear layer widens if it has so many times more outputs than inputs.
+inline constexpr int64_t kLeastWidening = 4;
+
 /// [m, k] times [k, n].
 struct MatmulSizes {
   Size m, n, k;

@@ -6,6 +6,7 @@
 #include <edgefuse/compile/analysis/tile_limits.h>
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/matmul/recompute_edge_mlps.h>
+#include <edgefuse/compile/passes/matmul/recomputer.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -115,32 +116,23 @@ std::optional<Dataflow> recompute_edge_mlps(const Dataflow& flow, const Target& 
   if (chosen.freed_bytes < kLeastCachesFreed * target.cache_bytes || chosen.repeated.empty())
     return std::nullopt;
 
-  std::vector<bool> differs(flow.size(), false);
+  std::set<Value> differing = chosen.repeated;
   for (Value value = 0; value < flow.size(); ++value) {
     const Node& node = flow[value];
-    differs[value] =
-        chosen.repeated.contains(value) ||
-        (!chosen.materialised[value] && !node.origin.backward &&
-         std::ranges::any_of(node.inputs, [&](Value input) { return differs[input]; }));
+    if (!chosen.materialised[value] && !node.origin.backward &&
+        std::ranges::any_of(node.inputs, [&](Value input) { return differing.contains(input); }))
+      differing.insert(value);
   }
 
-  std::vector<Value> renamed;
-  std::map<Value, Value> copies;
-  const std::function<Value(Builder&, Value)> again = [&](Builder& builder, Value old) {
-    if (!differs[old]) return renamed[old];
-    if (copies.contains(old)) return copies[old];
-    Node copy = flow[old];
-    for (Value& input : copy.inputs) input = again(builder, input);
-    builder.origin = {.module = copy.origin.module, .backward = true, .recomputed = INT32_MIN};
-    return copies[old] = builder.add(std::move(copy));
-  };
+  Recomputer again(flow, std::move(differing));
   return rewrite(flow, [&](Builder& builder, Node node) {
-    const Node& old = flow.nodes[renamed.size()];
+    const auto value = static_cast<Value>(again.renamed.size());
+    const Node& old = flow[value];
     for (size_t i = 0; old.origin.backward && i < old.inputs.size(); ++i)
-      node.inputs[i] = again(builder, old.inputs[i]);
+      node.inputs[i] = again.copy_of(builder, old.inputs[i], /*backward=*/true);
     builder.origin = old.origin;
-    node.stored = node.stored || chosen.is_a_kept_statistic(static_cast<Value>(renamed.size()));
-    return renamed.emplace_back(builder.add(std::move(node)));
+    node.stored = node.stored || chosen.is_a_kept_statistic(value);
+    return again.renamed.emplace_back(builder.add(std::move(node)));
   });
 }
 

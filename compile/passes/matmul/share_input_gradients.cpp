@@ -3,13 +3,13 @@
 #include <set>
 
 #include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/matmul/matmul_sizes.h>
 #include <edgefuse/compile/passes/matmul/share_input_gradients.h>
 #include <edgefuse/core/ops.h>
 
 namespace edgefuse::detail {
 namespace {
 
-constexpr int64_t kLeastWidening = 4;
 constexpr size_t kMostFactors = 8;
 
 /// A matrix as a product, element by element.
@@ -97,6 +97,34 @@ Tensor times_all(Tensor product, const Values& factors, const Rebuilt& now) {
   return product;
 }
 
+// u times the weight. If a factor is joined from wide parts, as the gradient of slices is, each
+// part gets a matmul of its own, which a tile kernel has room to compute with its operand.
+Tensor by_parts(const Dataflow& flow, const std::multiset<Value>& factors, const Tensor& weight,
+                const Attributes& flags, const Rebuilt& now) {
+  constexpr int64_t kLeastPart = 64;
+  const auto is_wide = [&](Value part) { return flow[part].width() >= kLeastPart; };
+  const auto joined = std::ranges::find_if(factors, [&](Value factor) {
+    const Node& node = flow[factor];
+    return node.is(prim::kConcat) && node.attributes.dim == 1 &&
+           std::ranges::all_of(node.inputs, is_wide);
+  });
+  if (joined == factors.end())
+    return apply(prim::kMatmul, {times_all({}, factors, now), weight}, flags);
+  Tensor total;
+  int64_t end = 0;
+  for (const Value part : flow[*joined].inputs) {
+    const int64_t begin = std::exchange(end, end + flow[part].width());
+    if (total.defined() && flow[part].is(prim::kFull) && flow[part].attributes.value == 0) continue;
+    Tensor u = now(part);
+    for (auto factor = factors.begin(); factor != factors.end(); ++factor) {
+      if (factor != joined) u = u * now(*factor).slice(1, begin, end);
+    }
+    const Tensor term = apply(prim::kMatmul, {u, weight.slice(0, begin, end)}, flags);
+    total = total.defined() ? total + term : term;
+  }
+  return total;
+}
+
 }  // namespace
 
 std::optional<Dataflow> share_input_gradients(const Dataflow& flow) {
@@ -121,8 +149,7 @@ std::optional<Dataflow> share_input_gradients(const Dataflow& flow) {
         weight = cat(
             {weight, now(match.bias).unsqueeze(1).expand({weight.size(0), 4 - weight.size(1) % 4})},
             1);
-      product = apply(prim::kMatmul, {times_all({}, match.of_gradient.whole, now), weight},
-                      gradient.attributes);
+      product = by_parts(flow, match.of_gradient.whole, weight, gradient.attributes, now);
     }
     const int64_t width = gradient.width();
     const Tensor by_x = product.slice(1, 0, width);
