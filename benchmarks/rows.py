@@ -66,10 +66,10 @@ def best_pyg_modes(device: str, workload: str) -> tuple[str, ...]:
     """The modes of pyg_epoch.py among which PyG's best lies."""
     work = WORKLOADS[workload]
     if device == "cuda":
-        # On a small graph, an eager sparse product is bound by its launches.
+        # On a small graph, an eager sparse matmul is bound by its launches.
         is_large_gcn = work.conv == "gcn" and work.graph == "mid"
         return ("captured", "sparse") if is_large_gcn else ("captured",)
     if work.conv != "gcn":
         return ("default",)
-    # On a large graph the compiled scatter is far behind a sparse product, and slow to time.
+    # On a large graph the compiled scatter is far behind a sparse matmul, and slow to time.
     return ("sparse",) if work.graph == "mid" else ("default", "sparse")

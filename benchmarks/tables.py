@@ -61,10 +61,10 @@ def describe_floor(ceilings: Line) -> str:
     rates = [f"{rate / 1e9:,.0f} in {name}" for name, rate in ceilings["flops_per_s"].items()]
     launch = f"; {ceilings['launch_s'] * 1e6:.1f} µs a launch" if ceilings["launch_s"] else ""
     return (
-        "The floor is a lower bound: the products and bytes that an epoch needs, as\n"
+        "The floor is a lower bound: the matmuls and bytes that an epoch needs, as\n"
         "`benchmarks/floor.py` counts them, at ceilings measured through torch:\n"
         f"{ceilings['bytes_per_s'] / 1e9:,.0f} GB/s in a copy; "
-        f"GFLOP/s in a product, {', '.join(rates)}{launch}."
+        f"GFLOP/s in a matmul, {', '.join(rates)}{launch}."
     )
 
 
@@ -73,9 +73,9 @@ def page(comparison: Comparison, names: list[str], chart_file: str) -> str:
     best = {
         "cuda": (
             "`torch.compile` with the whole epoch in one CUDA graph or, for mid-gcn, "
-            "a sparse product"
+            "a sparse matmul"
         ),
-        "cpu": "`torch.compile` or, for GCN where that is faster, a sparse product",
+        "cpu": "`torch.compile` or, for GCN where that is faster, a sparse matmul",
     }[comparison.device]
     tuned = " --autotuned" if "autotuned" in comparison.modes else ""
     return f"""\

@@ -7,8 +7,6 @@ namespace edgefuse::detail::neighbors {
 
 /// Bins are this much wider than they need be, so that rounding loses no neighbour.
 inline constexpr double kMargin = 1e-4;
-/// A point's own, and those around it.
-inline constexpr int kUsualBins = 27;
 /// The most periodic images of a graph that are searched.
 inline constexpr double kMostImages = 1 << 20;
 
@@ -150,7 +148,7 @@ struct Search {
     Reach inner;
     for (double distance = list.width; distance > 0;) {
       const Reach outer(list, math::minimum(distance, args.radius), inner.coarse);
-      if (!outer.coarse && outer.bins() > kUsualBins + 0.25 * list.count) {
+      if (!outer.coarse && outer.bins() > 27 + 0.25 * list.count) {
         found.clear();
         inner = {};
         inner.coarse = true;
@@ -172,13 +170,12 @@ struct Search {
                        int parts) const {
     const int64_t own[3] = {list.bin(point.position, 0), list.bin(point.position, 1),
                             list.bin(point.position, 2)};
-    const int slices = (parts + kUsualBins - 1) / kUsualBins;  // Of each bin.
-    const auto all = static_cast<int64_t>(outer.bins()) * slices;
+    const auto all = static_cast<int64_t>(outer.bins());
     const auto end = static_cast<int32_t>(all * (part + 1) / parts);
     for (auto next = static_cast<int32_t>(all * part / parts); next < end && !found.is_done();
          ++next) {
       int64_t bin[3];
-      int32_t image[3], rest = next / slices;
+      int32_t image[3], rest = next;
       bool is_new = false;
       for (int axis = 0; axis < 3; ++axis) {
         const int32_t span = 2 * outer.sides[axis] + 1, step = rest % span - outer.sides[axis];
@@ -192,20 +189,17 @@ struct Search {
         image[axis] = (beyond - inside) / list.bins[axis];
         bin[axis] = inside;
       }
-      if (is_new) in_bin(CellList::key(bin), outer.coarse, image, next % slices, slices, found);
+      if (is_new) in_bin(CellList::key(bin), outer.coarse, image, found);
     }
   }
 
   template <class Found>
-  EF_INLINE void in_bin(uint64_t key, bool coarse, const int32_t* image, int slice, int slices,
-                        Found& found) const {
+  EF_INLINE void in_bin(uint64_t key, bool coarse, const int32_t* image, Found& found) const {
     const Vector offset = list.moved({}, image, 1);
     const bool skips_itself = !args.loops && image[0] == 0 && image[1] == 0 && image[2] == 0;
     const int32_t first = coarse ? list.first : bucket_starts[list.bucket(key)];
-    const int32_t count = coarse ? list.count : bucket_starts[list.bucket(key) + 1] - first;
-    const int32_t share = (count + slices - 1) / slices;
-    const int32_t end = first + math::minimum(count, (slice + 1) * share);
-    for (int32_t place = first + slice * share; place < end && !found.is_done(); ++place) {
+    const int32_t end = coarse ? first + list.count : bucket_starts[list.bucket(key) + 1];
+    for (int32_t place = first; place < end && !found.is_done(); ++place) {
       const Placed other = placed[place];
       // In this order it is exactly the negative of the vector back, so pairs come both ways.
       const Vector between = other.position.plus(-1, point.position).plus(1, offset);

@@ -281,11 +281,8 @@ void find(const NeighborArgs& args, Device device, const Each& each) {
   Backend& on = backend(device);
   const int64_t points = args.points.most + 1, graphs = args.graphs.most + 1;
   Work work{args};
-  if (device.is_cuda() && args.most_neighbors == 0) {
-    work.parts =
-        static_cast<int>(std::clamp<int64_t>(kBusyThreads / points, 1, int64_t{4} * kUsualBins));
-    if (work.parts > kUsualBins) work.parts -= work.parts % kUsualBins;
-  }
+  if (device.is_cuda() && args.most_neighbors == 0)
+    work.parts = static_cast<int>(std::clamp<int64_t>(kBusyThreads / points, 1, 27));
   const auto scratch = Storage::allocate(lay_out(work, nullptr), device);
   lay_out(work, scratch->data());
   const int64_t tasks = args.points.most * work.parts + 1;

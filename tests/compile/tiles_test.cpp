@@ -196,7 +196,7 @@ Graph sorted_graph(int64_t edges, Device device) {
 bool sums_runs(const std::string& plan) { return contains(plan, "run_sums"); }
 
 TEST_P(Tiles, BeginTheSumOfSortedEdges) {
-  if (GetParam() == "cpu") GTEST_SKIP() << "a CPU's sweep finds the messages in its cache";
+  if (GetParam() == "cpu") GTEST_SKIP() << "only a GPU sums runs";
   for (const int64_t width : {33, 64}) {
     const int64_t edges = GetParam() == "cuda" ? 500003 : 1003;
     const Graph graph = sorted_graph(edges, {});
@@ -208,7 +208,7 @@ TEST_P(Tiles, BeginTheSumOfSortedEdges) {
 }
 
 TEST_P(Tiles, SumTheEdgesOfAGraphThatVariesInAnyOrder) {
-  if (GetParam() == "cpu") GTEST_SKIP() << "a CPU's sweep finds the messages in its cache";
+  if (GetParam() == "cpu") GTEST_SKIP() << "only a GPU sums runs";
   const NoGrad no_grad;
   const Tensor weight = randn({50, 20}, {.device = device()}) / 4;
   const auto layer = [&](const Tensor& x, const Graph& g) {
