@@ -316,7 +316,9 @@ def test_random_ops_have_their_distributions():
 @pytest.mark.parametrize("cell", ["GRUCell", "LSTMCell"])
 def test_the_gpus_fused_cells(cell):
     """PyTorch has these ops only on a GPU, so this calls their lowerings itself."""
-    module, x, h = getattr(torch.nn, cell)(3, 4), torch.randn(5, 3), torch.randn(5, 4)
+    # Outside a compiled call, nothing orders our GPU stream with torch's.
+    with torch.device("cpu"):
+        module, x, h = getattr(torch.nn, cell)(3, 4), torch.randn(5, 3), torch.randn(5, 4)
     tensors = [
         x @ module.weight_ih.t(),
         h @ module.weight_hh.t(),
