@@ -50,18 +50,22 @@ TEST_P(Nvrtc, CompilesTheKernelsOfTheCases) {
 TEST(NvrtcOfTiles, CompilesForEachGeneration) {
   const Case mlp = edge_mlp(9, 300, 40, 50);
   const Tensors inputs = make_inputs(mlp.inputs, DType::Float32, {});
-  const Graph graph = random_graph(9, 300, {});
+  const Tensor edges = arange(300);
+  const Graph graph(stack({remainder(edges, 9), (edges / 34).to(DType::Int64)}),
+                    9);  // Sorted by target.
   for (const auto& [architecture, precision] : {std::pair{75, Precision::Fp32},
                                                 {80, Precision::Fp32},
                                                 {86, Precision::Tf32},
                                                 {90, Precision::Tf32},
                                                 {90, Precision::Bf16},
                                                 {100, Precision::Bf16},
+                                                {120, Precision::Tf32},
                                                 {120, Precision::Bf16}}) {
-    std::atomic<int> tile_kernels = 0;
+    std::atomic<int> tile_kernels = 0, with_run_sums = 0;
     const auto build = [&, card = architecture](const detail::KernelSource& source) {
       if (source.shared_bytes > 0)
         tile_kernels += detail::compile_with_nvrtc(source, card).empty() ? 0 : 1;
+      with_run_sums += contains(source.text, "ef::store_run_sums<") ? 1 : 0;
       return std::make_shared<NeverRuns>();
     };
     const detail::TargetOverride as_for_a_gpu(
@@ -76,6 +80,7 @@ TEST(NvrtcOfTiles, CompilesForEachGeneration) {
             {});
     set_precision(Precision::Fp32);
     EXPECT_EQ(tile_kernels > 0, architecture != 75 && architecture != 100) << architecture;
+    EXPECT_EQ(with_run_sums > 0, tile_kernels > 0 && precision != Precision::Bf16) << architecture;
   }
 }
 
