@@ -23,6 +23,8 @@ int64_t row_stride(const loop::Body& body, const loop::Index& index) {
   return stride;
 }
 
+// Equal strides suffice: an index that left its row would leave the buffer at the first or the
+// last.
 bool reads_only_its_rows(const loop::Body& reader, const loop::Body& writer) {
   const std::vector<bool> live = reader.live();
   for (const loop::Store& store : writer.stores) {

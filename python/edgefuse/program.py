@@ -197,6 +197,33 @@ class Program:
         return str(self.function.explain()) + times
 
 
+def run_backward(ctx: Any, *seeds: Any) -> tuple[Any, ...]:
+    if all(x is None for x in seeds):
+        return (None,) * len(ctx.needs_input_grad)
+    if ctx.call is None:
+        raise RuntimeError(
+            "Trying to backward through a compiled graph a second time, after its saved values "
+            "were freed. Give retain_graph=True to the first backward() or grad()."
+        )
+    program, seed, inputs, versions, backward, _memory = ctx.call
+    if not torch._C._autograd._get_current_graph_task_keep_graph():
+        ctx.call = None
+
+    create_graph = torch.is_grad_enabled()
+    for i in range(len(inputs)) if create_graph else backward.inputs_read:
+        if version_of(inputs[i]) != versions[i] and program.slots[i].affects_gradients:
+            raise RuntimeError(
+                "one of the variables needed for gradient computation has been modified by an "
+                f"inplace operation: a compiled graph's input of shape {list(inputs[i].shape)}"
+            )
+    if create_graph:
+        return None, None, *program.gradients(inputs, seeds, ctx.needs_input_grad[2:], seed)
+    given = [x for x, is_given in zip(seeds, program.given, strict=True) if is_given]
+    setting = setting_for(program.target.device, program.target.precision)
+    gradients = backward.run([None if x is None else borrow(x) for x in given], setting)
+    return None, None, *(None if x is None else to_torch(x) for x in gradients)
+
+
 class Differentiable(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, program: Program, seed: int | None, *inputs: Any) -> tuple[Any, ...]:
@@ -211,29 +238,5 @@ class Differentiable(torch.autograd.Function):
         ctx.call = program, seed, inputs, [version_of(x) for x in inputs], backward, memory
         return program.placed(tensors)
 
-    @staticmethod
-    def backward(ctx: Any, *seeds: Any) -> tuple[Any, ...]:
-        if all(x is None for x in seeds):
-            return (None,) * len(ctx.needs_input_grad)
-        if ctx.call is None:
-            raise RuntimeError(
-                "Trying to backward through a compiled graph a second time, after its saved values "
-                "were freed. Give retain_graph=True to the first backward() or grad()."
-            )
-        program, seed, inputs, versions, backward, _memory = ctx.call
-        if not torch._C._autograd._get_current_graph_task_keep_graph():
-            ctx.call = None
-
-        create_graph = torch.is_grad_enabled()
-        for i in range(len(inputs)) if create_graph else backward.inputs_read:
-            if version_of(inputs[i]) != versions[i] and program.slots[i].affects_gradients:
-                raise RuntimeError(
-                    "one of the variables needed for gradient computation has been modified by an "
-                    f"inplace operation: a compiled graph's input of shape {list(inputs[i].shape)}"
-                )
-        if create_graph:
-            return None, None, *program.gradients(inputs, seeds, ctx.needs_input_grad[2:], seed)
-        given = [x for x, is_given in zip(seeds, program.given, strict=True) if is_given]
-        setting = setting_for(program.target.device, program.target.precision)
-        gradients = backward.run([None if x is None else borrow(x) for x in given], setting)
-        return None, None, *(None if x is None else to_torch(x) for x in gradients)
+    # After a graph break at grad() or backward(), Dynamo would trace it.
+    backward = staticmethod(torch.compiler.disable(run_backward))

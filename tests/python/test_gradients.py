@@ -139,6 +139,22 @@ def test_forces_by_a_second_derivative():
     torch.testing.assert_close(observed(edgefuse.compile), observed(lambda f: f))
 
 
+@pytest.mark.filterwarnings("error:.*Dynamo")
+@pytest.mark.parametrize("create_graph", [True, False])
+def test_forces_from_inside_a_model(create_graph):
+    layer, positions = torch.nn.Linear(3, 4), learning(5, 3)
+
+    def forces(p):
+        return torch.autograd.grad(layer(p).tanh().sum(), p, create_graph=create_graph)[0]
+
+    def observed(function):
+        found = function(positions)
+        by_weight = torch.autograd.grad(found.square().sum(), layer.weight) if create_graph else ()
+        return found, by_weight
+
+    torch.testing.assert_close(observed(edgefuse.compile(forces)), observed(forces))
+
+
 def test_a_second_derivative_sees_the_same_dropout():
     x = learning(100)
     y = edgefuse.compile(lambda z: F.dropout(z**3), options=REPLAY)(x)
