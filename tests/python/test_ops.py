@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from edgefuse.lowering.table import TABLE
-from edgefuse.native import borrow, to_torch
+from edgefuse.native import borrow, ef, setting_for, to_torch
 from support import REPLAY, assert_agrees
 
 
@@ -316,9 +316,7 @@ def test_random_ops_have_their_distributions():
 @pytest.mark.parametrize("cell", ["GRUCell", "LSTMCell"])
 def test_the_gpus_fused_cells(cell):
     """PyTorch has these ops only on a GPU, so this calls their lowerings itself."""
-    # Outside a compiled call, nothing orders our GPU stream with torch's.
-    with torch.device("cpu"):
-        module, x, h = getattr(torch.nn, cell)(3, 4), torch.randn(5, 3), torch.randn(5, 4)
+    module, x, h = getattr(torch.nn, cell)(3, 4), torch.randn(5, 3), torch.randn(5, 4)
     tensors = [
         x @ module.weight_ih.t(),
         h @ module.weight_hh.t(),
@@ -326,6 +324,13 @@ def test_the_gpus_fused_cells(cell):
         module.bias_ih,
         module.bias_hh,
     ]
-    result = TABLE[f"_thnn_fused_{cell[:-4].lower()}_cell"](None, *map(borrow, tensors))[0]
+    lowering = TABLE[f"_thnn_fused_{cell[:-4].lower()}_cell"]
+    # A call orders our stream with torch's, and a bare op does not.
+    (result,) = ef.Function(ef.Options("eager", False, False)).call(
+        lambda _: [lowering(None, *map(borrow, tensors))[0]],
+        [],
+        setting_for(x.device, ef.Precision.fp32),
+        None,
+    )
     expected = module(x, h) if cell == "GRUCell" else module(x, (h, h))[0]
     torch.testing.assert_close(to_torch(result), expected)
