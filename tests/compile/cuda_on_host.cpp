@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <csetjmp>
 #include <cstdlib>
 #include <span>
 #include <utility>
@@ -35,18 +36,16 @@ class Block {
     kernel_ = std::move(kernel);
     at_barrier_ = 0;  // The last block may have deadlocked.
     view_ = {{0}, {number}, shuffle, any, barrier, mma};
-    for (Fiber& fiber : fibers_) {
-      fiber.state = State::Ready;
-      getcontext(&fiber.context);
-      fiber.context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
-      fiber.context.uc_link = &scheduler_;
-      makecontext(&fiber.context, start, 0);
+    for (view_.thread.x = 0; view_.thread.x < kBlockThreads; ++view_.thread.x) {
+      if (current().next == nullptr) create_fiber();
+      current().state = State::Ready;
+      current().next = &current().beginning;
     }
     for (bool progress = true; progress;) {
       progress = false;
       for (view_.thread.x = 0; view_.thread.x < kBlockThreads; ++view_.thread.x) {
         if (current().state != State::Ready) continue;
-        swapcontext(&scheduler_, &current().context);
+        switch_to(*current().next, scheduler_);
         progress = true;
       }
     }
@@ -56,8 +55,11 @@ class Block {
  private:
   enum class State : uint8_t { Ready, AtShuffle, AtVote, AtMma, AtBarrier, Done };
 
+  using Place = std::jmp_buf;
+
   struct Fiber {
-    ucontext_t context{};
+    Place beginning{}, waiting{};
+    Place* next = nullptr;
     std::vector<char> stack = std::vector<char>(size_t{1} << 17);
     State state = State::Ready;
     unsigned lane = 0;
@@ -70,14 +72,32 @@ class Block {
   Fiber& current() { return fibers_[view_.thread.x]; }
   int64_t count(State state) const { return std::ranges::count(fibers_, state, &Fiber::state); }
 
+  // swapcontext() would make a system call each time, and those would take most of a test's time.
+  static void switch_to(Place& there, Place& here) {
+    if (_setjmp(here) == 0) _longjmp(there, 1);
+  }
+
+  void create_fiber() {
+    ucontext_t context{};
+    getcontext(&context);
+    context.uc_stack = {current().stack.data(), 0, current().stack.size()};
+    makecontext(&context, start, 0);
+    if (_setjmp(scheduler_) == 0) setcontext(&context);
+  }
+
+  // It never returns, so each block can begin in this frame.
   static void start() {
-    instance().kernel_(&instance().view_);
-    instance().current().state = State::Done;
+    if (_setjmp(instance().current().beginning) != 0) {
+      instance().kernel_(&instance().view_);
+      instance().current().state = State::Done;
+    }
+    _longjmp(instance().scheduler_, 1);
   }
 
   uint64_t yield() {
     Fiber& self = current();
-    swapcontext(&self.context, &scheduler_);
+    self.next = &self.waiting;
+    switch_to(scheduler_, self.waiting);
     return self.received;
   }
 
@@ -143,7 +163,7 @@ class Block {
   }
 
   std::array<Fiber, kBlockThreads> fibers_;
-  ucontext_t scheduler_{};
+  Place scheduler_{};
   ShimThread view_{};
   std::function<void(const ShimThread*)> kernel_;
   int at_barrier_ = 0;
