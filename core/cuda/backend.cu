@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kBlock = 256;
 constexpr int kMapUnroll = 4;
-constexpr int64_t kManyResults = 1 << 18;
+constexpr int64_t kManyThreads = 1 << 18;
 
 __device__ int64_t thread_number() { return int64_t{blockIdx.x} * kBlock + threadIdx.x; }
 
@@ -103,9 +103,11 @@ struct CudaLauncher {
   static void fold(const Fold& kernel, int64_t rows, int64_t columns, int64_t terms, Out* out) {
     // Wide rows keep a warp's loads together as they are; narrow ones need a team along the terms.
     // With results to spare, eight threads fill a memory sector and spend less on merging.
-    const int64_t together = rows * columns > kManyResults ? 8 : 32;
+    const int64_t together = 8 * rows * columns > kManyThreads ? 8 : 32;
     int team = 1;
     while (team * columns < together && team < terms) team *= 2;
+    // Few long sums, such as a bias's gradient, would otherwise leave most of the GPU idle.
+    while (team < 32 && 16 * team <= terms && 2 * rows * columns * team <= kManyThreads) team *= 2;
     fold_kernel<<<blocks_for(rows * columns * team), kBlock, 0, cuda::stream()>>>(
         kernel, rows * columns, columns, team, out);
     cuda::check(cudaGetLastError(), "launching a kernel");
