@@ -18,13 +18,16 @@ namespace detail {
 /// Keeps one function's compilations, and runs the one that suits each call.
 class Dispatcher {
  public:
+  /// Each length of a replay needs a capture of its own, so there is only one.
+  static constexpr int64_t kCallsAReplay = 8;
+
   explicit Dispatcher(const CompileOptions& options);
   Dispatcher(Dispatcher&&) noexcept;
   Dispatcher& operator=(Dispatcher&&) noexcept;
   ~Dispatcher();
 
   std::vector<Tensor> call(const Body& body, const std::vector<Argument>& arguments);
-  /// The same as so many calls whose results are dropped. Several of them share a CUDA graph.
+  /// The same as so many calls whose results are dropped. Each kCallsAReplay share a CUDA graph.
   void repeat(const Body& body, const std::vector<Argument>& arguments, int64_t times);
   /// Compiles as a first call would, and runs nothing. Does nothing once there is a compilation.
   void prepare(const Body& body, const std::vector<Argument>& arguments);

@@ -43,6 +43,11 @@ int64_t staged_bytes(const TileColumns& operand, Precision precision);
 /// What a tile kernel may use of it in all.
 int64_t tile_shared_bytes(const Target& target);
 
+/// Whether only a tile kernel can compute it.
+inline bool needs_a_tile(const Node& node) {
+  return node.is(ir::kDot) || node.is(ir::kPartialDot) || node.is(ir::kRunSums);
+}
+
 /// Whether it is a matmul that a tile kernel computes as fast as the library, even alone. That
 /// depends on no neighbour, so a matmul that is computed twice rounds the same way twice.
 bool suits_a_tile(const Dataflow& flow, const Node& node, const Target& target,

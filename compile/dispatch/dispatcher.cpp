@@ -14,8 +14,6 @@ namespace {
 
 constexpr size_t kMostCompilations = 8;
 constexpr size_t kMostReasons = 100;
-// Each length needs a capture of its own, so there is only one.
-constexpr int64_t kCallsAReplay = 8;
 
 }  // namespace
 

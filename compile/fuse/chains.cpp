@@ -2,6 +2,7 @@
 #include <queue>
 
 #include <edgefuse/compile/analysis/stages.h>
+#include <edgefuse/compile/analysis/tile_limits.h>
 #include <edgefuse/compile/fuse/chains.h>
 #include <edgefuse/compile/loop/lower.h>
 #include <edgefuse/compile/loop/verify.h>
@@ -15,10 +16,6 @@ using loop::Phase;
 constexpr int64_t kLeastSharedWidth = 8;
 // Enough for a few sums over the three directions of space.
 constexpr int64_t kMostSerialSteps = 6;
-
-bool needs_a_tile(const Node& node) {
-  return node.is(ir::kDot) || node.is(ir::kPartialDot) || node.is(ir::kRunSums);
-}
 
 Phase phase_of(const Dataflow& flow, Value value) {
   const Node& node = flow[value];

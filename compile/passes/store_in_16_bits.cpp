@@ -3,6 +3,7 @@
 
 #include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/analysis/on_edges.h>
+#include <edgefuse/compile/analysis/tile_limits.h>
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/store_in_16_bits.h>
 #include <edgefuse/core/layout.h>
@@ -79,8 +80,7 @@ Dataflow store_in_16_bits(const Dataflow& flow, const Target& target) {
     if (is_view(node.kind())) node.type.dtype = dtype_of(node.inputs[0]);
     if (rounded[old]) node.type.dtype = DType::BFloat16;
     // A GPU's tile kernel reads any type.
-    if (node.kind() != Kind::Library ||
-        (target.gpu && (node.is(ir::kDot) || node.is(ir::kPartialDot) || node.is(ir::kRunSums))))
+    if (node.kind() != Kind::Library || (target.gpu && needs_a_tile(node)))
       return builder.add(std::move(node));
     const bool is_narrow = target.gpu && takes_bf16(flow, flow[old]);
     for (size_t i = 0; i < node.inputs.size(); ++i) {

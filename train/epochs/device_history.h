@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <edgefuse/compile/compile.h>
 #include <edgefuse/train/checkpoint/snapshot.h>
 #include <edgefuse/train/scoring/select.h>
 
@@ -11,7 +12,8 @@ namespace edgefuse::detail {
 /// queue several epochs before it waits, and the device is never idle between them.
 class DeviceHistory {
  public:
-  static constexpr int64_t kEpochs = 65;  ///< One call, and eight replays of eight.
+  /// One call, and eight replays.
+  static constexpr int64_t kEpochs = 1 + 8 * Dispatcher::kCallsAReplay;
 
   /// `select` must not need the outputs.
   DeviceHistory(const Module& model, Select select, Device device);

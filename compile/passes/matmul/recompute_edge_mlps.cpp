@@ -4,9 +4,8 @@
 #include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/analysis/on_edges.h>
 #include <edgefuse/compile/analysis/tile_limits.h>
-#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/matmul/compute_again.h>
 #include <edgefuse/compile/passes/matmul/recompute_edge_mlps.h>
-#include <edgefuse/compile/passes/matmul/recomputer.h>
 
 namespace edgefuse::detail {
 namespace {
@@ -124,16 +123,11 @@ std::optional<Dataflow> recompute_edge_mlps(const Dataflow& flow, const Target& 
       differing.insert(value);
   }
 
-  Recomputer again(flow, std::move(differing));
-  return rewrite(flow, [&](Builder& builder, Node node) {
-    const auto value = static_cast<Value>(again.renamed.size());
-    const Node& old = flow[value];
-    for (size_t i = 0; old.origin.backward && i < old.inputs.size(); ++i)
-      node.inputs[i] = again.copy_of(builder, old.inputs[i], /*backward=*/true);
-    builder.origin = old.origin;
-    node.stored = node.stored || chosen.is_a_kept_statistic(value);
-    return again.renamed.emplace_back(builder.add(std::move(node)));
-  });
+  Dataflow marked = flow;
+  for (Value value = 0; value < flow.size(); ++value)
+    marked.nodes[value].stored |= chosen.is_a_kept_statistic(value);
+  return compute_again(marked, differing,
+                       [&](Value reader, Value /*input*/) { return flow[reader].origin.backward; });
 }
 
 }  // namespace edgefuse::detail

@@ -5,9 +5,8 @@
 #include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/analysis/on_edges.h>
 #include <edgefuse/compile/analysis/tile_limits.h>
-#include <edgefuse/compile/ir/builder.h>
+#include <edgefuse/compile/passes/matmul/compute_again.h>
 #include <edgefuse/compile/passes/matmul/matmul_sizes.h>
-#include <edgefuse/compile/passes/matmul/recomputer.h>
 #include <edgefuse/compile/passes/matmul/repeat_widening_layers.h>
 
 namespace edgefuse::detail {
@@ -60,17 +59,8 @@ std::optional<Dataflow> repeat_widening_layers(const Dataflow& flow, const Targe
     if (!materialised[value] && std::ranges::any_of(flow[value].inputs, is_repeated))
       repeated.insert(value);
   }
-  Recomputer again(flow, repeated);
-  return rewrite(flow, [&](Builder& builder, Node node) {
-    const auto value = static_cast<Value>(again.renamed.size());
-    const Node& old = flow[value];
-    for (size_t i = 0; i < old.inputs.size(); ++i) {
-      if (sweeps[value] > sweeps[old.inputs[i]])
-        node.inputs[i] = again.copy_of(builder, old.inputs[i], old.origin.backward);
-    }
-    builder.origin = old.origin;
-    return again.renamed.emplace_back(builder.add(std::move(node)));
-  });
+  return compute_again(flow, repeated,
+                       [&](Value reader, Value input) { return sweeps[reader] > sweeps[input]; });
 }
 
 }  // namespace edgefuse::detail
