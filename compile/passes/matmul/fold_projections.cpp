@@ -1,11 +1,13 @@
 #include <edgefuse/compile/ir/builder.h>
 #include <edgefuse/compile/passes/matmul/fold_projections.h>
-#include <edgefuse/compile/passes/matmul/matmul_sizes.h>
 #include <edgefuse/core/layout.h>
 #include <edgefuse/core/ops.h>
 
 namespace edgefuse::detail {
 namespace {
+
+// Reading the layer's input once more must cost less than reading its output.
+constexpr int64_t kLeastGrowth = 2;
 
 class ProjectionFolder {
  public:
@@ -52,7 +54,7 @@ class ProjectionFolder {
       return nullptr;
     }
     const Shape weight = flow_[linear.inputs[1]].type.shape.fixed();
-    return weight.size() == 2 && weight[0] >= kLeastWidening * weight[1] &&
+    return weight.size() == 2 && weight[0] >= kLeastGrowth * weight[1] &&
                    linear.rows().expected() > weight[1]
                ? &linear
                : nullptr;
