@@ -69,6 +69,15 @@ __device__ __forceinline__ void write(T* to, const T& value) {
   *to = value;
 }
 
+struct alignas(16) Four {
+  float values[4];
+};
+
+/// Calls with one address become one load.
+__device__ __forceinline__ Four read_four(const float* from) {
+  return *reinterpret_cast<const Four*>(from);
+}
+
 /// The channels of one thread. kLanes neighbouring threads share a tile of them, in kSteps steps of
 /// kVector adjacent ones. A thread that is past the end repeats the last, and stores nothing.
 template <class Int, int kLanes, int kVector, int kSteps, Int kChannels>

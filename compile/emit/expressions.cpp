@@ -160,6 +160,11 @@ std::string Expressions::definition(Id id) const {
     case Code::Clamp:
       return fmt::format("ef::minimum<Int>(ef::maximum<Int>({}, 0), {})", at, i.size - 1);
     case Code::Load:
+      if (i.interleaved) {
+        const int64_t place = i.index.constant % loop::kInterleaved;
+        return fmt::format("ef::read_four({} + ({})).values[{}]", buffer(i.buffer),
+                           index(i.index + loop::Index{{}, -place}), place);
+      }
       return fmt::format(fmt::runtime(i.loads_halves() ? "float({})" : "{}"),
                          element(i.buffer, i.index));
     case Code::Call:

@@ -4,6 +4,7 @@
 #include <edgefuse/compile/analysis/materialise.h>
 #include <edgefuse/compile/fuse/chains.h>
 #include <edgefuse/compile/fuse/launches.h>
+#include <edgefuse/compile/loop/interleave.h>
 #include <edgefuse/compile/loop/neighbourhoods.h>
 #include <edgefuse/compile/loop/plan_walks.h>
 #include <edgefuse/compile/loop/presort.h>
@@ -131,18 +132,22 @@ std::vector<Update> largest_updates_first(const Dataflow& flow) {
 // Gives a launch to each node that was added after grouping, just before its first reader.
 void add_late_launches(const Dataflow& flow, Value first_added, Launches& launches,
                        const Target& target) {
-  const std::vector<bool> all_stored(flow.size(), true);
+  std::vector<bool> stored(flow.size(), true);
+  for (Value value = first_added; value < flow.size(); ++value)
+    stored[value] = !flow[value].is(prim::kReshape);
   std::vector<Launch> all;
   std::set<Value> added;
   for (Launch& reader : launches.in_order) {
     for (const Value value : reader.reads) {
       if (value < first_added || flow[value].is(ir::kInput) || !added.insert(value).second)
         continue;
-      Launch& launch = all.emplace_back(Launch{
-          .members = {value}, .reads = flow[value].inputs, .writes = {value}, .ops = {value}});
-      if (flow[value].kind() == Kind::Library) continue;
-      launch.body = lower_in_best_space(flow, all_stored, launch.members, target).value().body;
-      launch.body->schedule = default_schedule(*launch.body, target);
+      Launch& launch =
+          all.emplace_back(Launch{.members = {value}, .writes = {value}, .ops = {value}});
+      if (flow[value].kind() != Kind::Library) {
+        launch.body = lower_in_best_space(flow, stored, launch.members, target).value().body;
+        launch.body->schedule = default_schedule(*launch.body, target);
+      }
+      launch.reads = reads_of(flow, launch);
     }
     all.push_back(std::move(reader));
   }
@@ -185,6 +190,16 @@ Launches plan_launches(Dataflow& flow, const Target& target, int opt_level,
   }
   for (const int number : order_of(groups)) {
     if (!launches[number].writes.empty()) plan.in_order.push_back(std::move(launches[number]));
+  }
+  // Only now, so that an update in place still comes after the copy of what it overwrites.
+  loop::Interleaver interleaver(flow);
+  for (Launch& launch : plan.in_order) {
+    if (!target.gpu || opt_level < 3 || !launch.body || loop::is_small(*launch.body, target) ||
+        !interleaver.apply_to(*launch.body))
+      continue;
+    loop::verify(*launch.body, flow, "interleave");
+    launch.body->schedule = default_schedule(*launch.body, target);
+    launch.reads = launch.body->reads();
   }
   add_late_launches(flow, first_added, plan, target);
   return plan;

@@ -85,6 +85,15 @@ bool Body::groups_share_edges() const {
   return std::ranges::none_of(stores, [](const Store& store) { return store.along.has_value(); });
 }
 
+bool Body::groups_share_gathers() const {
+  const std::vector<bool> used = live();
+  Axes gathered = 0;
+  for (Id id = 0; id < std::ssize(used); ++id) {
+    if (used[id] && is_wide_gather(id)) gathered |= axes[id];
+  }
+  return space.groups > 1 && gathered != 0 && (gathered & kGroup) == 0;
+}
+
 std::vector<Value> Body::reads() const {
   std::vector<Value> buffers;
   if (sweep) buffers.push_back(sweep->plan >= 0 ? sweep->plan : sweep->row_pointers);

@@ -31,6 +31,7 @@ struct IterationSpace {
 };
 
 inline constexpr int64_t kMostParts = 8;
+inline constexpr int64_t kInterleaved = 4;
 
 /// What a size that varies is taken to be, for the range of an index.
 inline constexpr int64_t kMostRows = INT32_MAX;
@@ -96,6 +97,7 @@ struct Instruction {
   Axes axis = 0;
   /// If it is a 16-bit type: what a Load widens from, or what a cast rounds to. `dtype` never is.
   DType narrow = DType::Float32;
+  bool interleaved = false;  ///< Whether a Load takes one of kInterleaved numbers, read together.
 
   bool loads_halves() const { return code == Code::Load && is_half(narrow); }
   int64_t likely() const { return likely_size > 0 ? likely_size : size; }
@@ -165,6 +167,8 @@ struct Body {
   bool reduces_across_channels() const;
   /// Whether what it computes for an edge, channels apart, is the same for all groups.
   bool groups_share_edges() const;
+  /// Whether it gathers features, and the same ones for all groups.
+  bool groups_share_gathers() const;
   /// The buffers that it reads, in the order of first use.
   std::vector<Value> reads() const;
 };

@@ -11,8 +11,9 @@ namespace {
 struct Gathers {
   int64_t count = 0;
   int64_t bytes_a_column = 0;
-  int64_t narrow = 0;  ///< Numbers that it reads for each edge and group.
-  int64_t ops = 0;     ///< For each edge and channel.
+  int64_t narrow = 0;         ///< Numbers that it reads for each edge and group.
+  int64_t narrow_tables = 0;  ///< Those that they come from.
+  int64_t ops = 0;            ///< For each edge and channel.
 
   /// Whether it only streams one tensor with a row for each edge.
   bool are_one_stream() const { return count == 1 && bytes_a_column == 0; }
@@ -24,8 +25,11 @@ Gathers gathers_of(const Body& body) {
   for (Id id = 0; id < std::ssize(live); ++id) {
     if (!live[id]) continue;
     const Axes axes = body.axes[id];
-    if (body[id].code == Code::Load && (axes & (kEdge | kGroup | kChannel)) == (kEdge | kGroup))
+    if (body[id].code == Code::Load && (axes & (kEdge | kGroup | kChannel)) == (kEdge | kGroup)) {
       ++gathers.narrow;
+      if (!body[id].interleaved || body[id].index.constant % kInterleaved == 0)
+        ++gathers.narrow_tables;
+    }
     if (body[id].code == Code::Call && (axes & (kEdge | kChannel)) == (kEdge | kChannel))
       ++gathers.ops;
 
@@ -93,7 +97,7 @@ int64_t edges_a_set(const Body& body, const Schedule& schedule, const Target& ta
   if (steps * layout.tiles() <= 2 * target.resident_threads) return 4;
   const int64_t row_threads = body.space.likely_rows() * layout.width();
   int64_t least = 8;
-  if (2 * row_threads >= target.resident_threads)
+  if (2 * row_threads * layout.tiles() >= target.resident_threads)
     least = std::max<int64_t>(16, 2 * mean_degree(body));
   if (row_threads * layout.tiles() >= 4 * target.resident_threads)
     least = std::max<int64_t>(least, 32);
@@ -103,11 +107,12 @@ int64_t edges_a_set(const Body& body, const Schedule& schedule, const Target& ta
 
 // A narrower slice than two cache lines would read each group's own numbers in parts of a sector.
 int64_t slice(const Body& body, const Gathers& gathers, const Target& target) {
-  if (body.sweep->neighbourhoods ||
-      body.space.groups * body.space.channels * gathers.bytes_a_column <= target.cache_bytes)
+  // Long rows pay little for one more slice, and gain from room for their numbers and indices.
+  const int64_t room = mean_degree(body) >= 32 ? target.cache_bytes / 4 * 3 : target.cache_bytes;
+  if (body.sweep->neighbourhoods || body.groups_share_gathers() ||
+      body.space.groups * body.space.channels * gathers.bytes_a_column <= room)
     return 512;
-  return 64 * gathers.bytes_a_column > target.cache_bytes && gathers.narrow <= gathers.count ? 32
-                                                                                             : 64;
+  return 64 * gathers.bytes_a_column > room && gathers.narrow_tables <= gathers.count ? 32 : 64;
 }
 
 // As many as leave each thread room for a batch of loads and for the row's own features.
@@ -143,13 +148,14 @@ int64_t channels_a_lane(const Body& body, const Target& target) {
       visits(body) > (mean_degree(body) >= 32 ? 8 : 16) * target.resident_threads;
   const bool interleaves = body.space.channels <= 2 * one_load && body.groups_share_edges();
   if (!fills_the_gpu || interleaves) return 4;
-  if (is_mostly_empty(body) && body.space.channels > 32 && body.space.channels <= 48) return 16;
-  // With little to do for each channel, the work on each edge weighs most. And 40 channels fill
-  // three loads of four lanes better than two of eight.
+  // 40 channels fill three loads of four lanes better than two of eight.
+  const bool fills_four_lanes = body.space.channels > 32 && body.space.channels <= 48;
+  if (is_mostly_empty(body) && fills_four_lanes) return 16;
+  // With little to do for each channel, the work on each edge weighs most.
   if (const Gathers gathers = gathers_of(body);
       walks_one_table(body, gathers, target) && body.space.channels > 32) {
-    const bool fills_lanes = body.space.channels <= 48 && body.parts == 0;
-    if (fills_lanes || (gathers.ops <= 2 && gathers.narrow <= 1)) return 16;
+    if ((fills_four_lanes && body.parts == 0) || (gathers.ops <= 2 && gathers.narrow <= 1))
+      return 16;
   }
   return reads_halves && mean_degree(body) < 8 && body.parts == 0 &&
                  !gathers_of(body).are_one_stream()
@@ -179,6 +185,8 @@ int64_t edges_at_once(const Body& body, const Schedule& schedule, const Gathers&
     if (gathers.ops <= 2) edges = 8;
     if (held_arrays(body) >= 6) edges = 2;
   }
+  // Few loads feed many sums, so more warps hide more waiting than a longer batch would.
+  if (body.groups_share_gathers() && an_edge >= 16 && !body.reduces_across_channels()) edges = 2;
   while (edges > 1 && edges * an_edge > registers) edges /= 2;
   return edges;
 }

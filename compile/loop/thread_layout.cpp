@@ -28,6 +28,10 @@ ThreadLayout thread_layout_of(const Body& body, const Schedule& schedule) {
       std::gcd(space.channels, std::min<int64_t>(schedule.channels_a_lane, reads_halves ? 8 : 4));
   layout.lanes = std::min(whole_groups ? kWarpThreads : widest,
                           power_of_two_above(ceil_div(space.channels, schedule.channels_a_lane)));
+  // Groups that gather the same features do so together, in one warp.
+  if (!whole_groups && body.groups_share_gathers())
+    layout.lanes =
+        std::min(layout.lanes, std::max<int64_t>(widest / power_of_two_above(space.groups), 4));
   layout.steps = ceil_div(space.channels, layout.lanes * layout.vector);
   if (!whole_groups)
     layout.steps = std::min(layout.steps, schedule.channels_a_lane / layout.vector);

@@ -102,12 +102,13 @@ class Pipeline {
     PASS(rewrites, hoist_linear);
     runners_.pruned = PASS(prunes, trim_rows);
     PASS(rewrites, factor_messages);
-    PASS(rewrites, narrow_sums);
+    PASS(rewrites, narrow_sums, Weights::ByEdge);
     PASS(rewrites, fold_projections);
     runners_.sparse_features =
         PASS(rewrites, use_sparse_features, options_.sparse_features, target_, assumptions_);
     PASS(prunes, fold_constants, assumptions_);
     runners_.pruned |= PASS(prunes, prune_rows, assumptions_);
+    PASS(runners_.pruned, narrow_sums, Weights::ByGroup);
     PASS(shapes_matmuls_, split_joined_inputs, target_);
     PASS(rewrites, merge_matmuls, Merge::Narrow);
     PASS(true, differentiate, /*recovers_activations=*/rewrites);

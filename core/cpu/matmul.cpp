@@ -38,21 +38,22 @@ void multiply(const Tile<float>& tile) {
 
 // The tile at row i and column j, over the terms [first, first + depth).
 template <class T>
-Tile<T> tile_at(const MatmulArgs& args, int64_t i, int64_t j, int64_t first, int64_t depth,
-                T* out) {
+Tile<T> tile_at(const MatmulArgs& args, int64_t i, int64_t j, int64_t first, int64_t depth, T* out,
+                int64_t out_stride) {
   const T* a = static_cast<const T*>(args.a);
   const T* b = static_cast<const T*>(args.b);
+  const int64_t a_stride = args.a_strides().row, b_stride = args.b_strides().row;
   return {.m = std::min(kTileRows, args.m - i),
           .n = std::min(kTileColumns, args.n - j),
           .k = std::min(depth, args.k - first),
-          .a = a + (args.transpose_a ? first * args.m + i : i * args.k + first),
-          .a_stride = args.transpose_a ? args.m : args.k,
+          .a = a + (args.transpose_a ? first * a_stride + i : i * a_stride + first),
+          .a_stride = a_stride,
           .transpose_a = args.transpose_a,
-          .b = b + (args.transpose_b ? j * args.k + first : first * args.n + j),
-          .b_stride = args.transpose_b ? args.k : args.n,
+          .b = b + (args.transpose_b ? j * b_stride + first : first * b_stride + j),
+          .b_stride = b_stride,
           .transpose_b = args.transpose_b,
-          .out = out + i * args.n + j,
-          .out_stride = args.n};
+          .out = out + i * out_stride + j,
+          .out_stride = out_stride};
 }
 
 template <class T>
@@ -71,7 +72,7 @@ void multiply_tiles(const MatmulArgs& args) {
       args.k > args.m ? ceil_div(kEnoughTiles, row_tiles * column_tiles) : 1;
   const int64_t depth = std::max(kLeastDepth, ceil_div(args.k, wanted_slabs));
   const int64_t slabs = ceil_div(args.k, depth);
-  const int64_t size = args.m * args.n;
+  const int64_t size = args.m * args.n, out_stride = args.out_strides().row;
   // The thread's own, so that predictors never compete for it. It holds a few tiles at most.
   thread_local std::vector<T> scratch;
   if (std::ssize(scratch) < (slabs - 1) * size) scratch.resize((slabs - 1) * size);
@@ -83,7 +84,8 @@ void multiply_tiles(const MatmulArgs& args) {
     const int64_t row = task / column_tiles % row_tiles * kTileRows;
     const int64_t column = task % column_tiles * kTileColumns;
     T* target = slab == 0 ? out : later_slabs + (slab - 1) * size;
-    const Tile<T> tile = tile_at(args, row, column, slab * depth, depth, target);
+    const Tile<T> tile =
+        tile_at(args, row, column, slab * depth, depth, target, slab == 0 ? out_stride : args.n);
     multiply(tile);
     if (slab == 0 && args.bias != nullptr)
       add_bias(tile, static_cast<const T*>(args.bias) + column);
@@ -91,7 +93,9 @@ void multiply_tiles(const MatmulArgs& args) {
   parallel_for(slabs * row_tiles * column_tiles, size * args.k > kParallelProducts, compute);
   for (int64_t slab = 1; slab < slabs; ++slab) {
     const T* part = later_slabs + (slab - 1) * size;
-    for (int64_t i = 0; i < size; ++i) out[i] += part[i];
+    for (int64_t i = 0; i < args.m; ++i) {
+      for (int64_t j = 0; j < args.n; ++j) out[i * out_stride + j] += part[i * args.n + j];
+    }
   }
 }
 
@@ -118,6 +122,15 @@ void multiply_bf16(MatmulArgs args) {
   for (const float value : result) *out++ = math::Bf16(value);
 }
 
+// The first of a batch.
+void multiply_one(const MatmulArgs& args) {
+  if (args.bf16_operands) {
+    multiply_bf16(args);
+    return;
+  }
+  args.dtype == DType::Float32 ? multiply_tiles<float>(args) : multiply_tiles<double>(args);
+}
+
 // Many products share out the threads among them, and few take them all in turn.
 void multiply_batches(const MatmulArgs& args) {
   const int64_t element = size_of(args.dtype);
@@ -125,26 +138,17 @@ void multiply_batches(const MatmulArgs& args) {
       args.batches >= kEnoughTiles && args.batches * args.m * args.n * args.k > kParallelProducts;
   parallel_for(args.batches, many, [&](int64_t batch) {
     MatmulArgs one = args;
-    one.batches = 1;
-    one.a = static_cast<const char*>(args.a) + batch * args.m * args.k * element;
-    one.b = static_cast<const char*>(args.b) + batch * args.k * args.n * element;
-    one.out = static_cast<char*>(args.out) + batch * args.m * args.n * element;
-    cpu_matmul(one);
+    one.a = static_cast<const char*>(args.a) + batch * args.a_strides().matrix * element;
+    one.b = static_cast<const char*>(args.b) + batch * args.b_strides().matrix * element;
+    one.out = static_cast<char*>(args.out) + batch * args.out_strides().matrix * element;
+    multiply_one(one);
   });
 }
 
 }  // namespace
 
 void cpu_matmul(const MatmulArgs& args) {
-  if (args.batches > 1) {
-    multiply_batches(args);
-    return;
-  }
-  if (args.bf16_operands) {
-    multiply_bf16(args);
-    return;
-  }
-  args.dtype == DType::Float32 ? multiply_tiles<float>(args) : multiply_tiles<double>(args);
+  args.batches > 1 ? multiply_batches(args) : multiply_one(args);
 }
 
 }  // namespace edgefuse::detail

@@ -50,14 +50,16 @@ class Plan {
     const cudaDataType type = doubles ? CUDA_R_64F : CUDA_R_32F;
     const cudaDataType operands = args.bf16_operands ? CUDA_R_16BF : type;
     check_blas(cublasLtMatmulDescInit(&product_, blas_compute_type(args), type));
-    describe(CUBLASLT_MATMUL_DESC_TRANSA, args.transpose_b, args.n, args.k, operands, first_);
-    describe(CUBLASLT_MATMUL_DESC_TRANSB, args.transpose_a, args.k, args.m, operands, second_);
+    describe(CUBLASLT_MATMUL_DESC_TRANSA, args.transpose_b, args.n, args.k, args.b_strides().row,
+             operands, first_);
+    describe(CUBLASLT_MATMUL_DESC_TRANSB, args.transpose_a, args.k, args.m, args.a_strides().row,
+             operands, second_);
     check_blas(cublasLtMatrixLayoutInit(&out_, args.bf16_result ? CUDA_R_16BF : type, args.n,
-                                        args.m, args.n));
+                                        args.m, args.out_strides().row));
     if (args.batches > 1) {
-      repeat(first_, args.batches, args.n * args.k);
-      repeat(second_, args.batches, args.k * args.m);
-      repeat(out_, args.batches, args.n * args.m);
+      repeat(first_, args.batches, args.b_strides().matrix);
+      repeat(second_, args.batches, args.a_strides().matrix);
+      repeat(out_, args.batches, args.out_strides().matrix);
     }
     if (args.bias != nullptr) {
       set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
@@ -88,10 +90,11 @@ class Plan {
   }
 
   void describe(cublasLtMatmulDescAttributes_t which, bool transposed, int64_t rows,
-                int64_t columns, cudaDataType type, cublasLtMatrixLayoutOpaque_t& layout) {
+                int64_t columns, int64_t stride, cudaDataType type,
+                cublasLtMatrixLayoutOpaque_t& layout) {
     set(which, transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     if (transposed) std::swap(rows, columns);
-    check_blas(cublasLtMatrixLayoutInit(&layout, type, rows, columns, rows));
+    check_blas(cublasLtMatrixLayoutInit(&layout, type, rows, columns, stride));
   }
 
   static void repeat(cublasLtMatrixLayoutOpaque_t& layout, int64_t batches, int64_t stride) {
@@ -143,9 +146,9 @@ void matmul(const MatmulArgs& args) {
   const uint32_t alignment = std::min({alignment_of(args.a), alignment_of(args.b),
                                        alignment_of(args.out), alignment_of(args.bias)});
   const std::tuple key{
-      args.batches,       args.m,           args.n,         args.k,    args.transpose_a,
-      args.transpose_b,   args.dtype,       args.precision, alignment, args.bias != nullptr,
-      args.bf16_operands, args.bf16_result, args.algorithm};
+      args.batches,       args.m,           args.n,         args.k,           args.transpose_a,
+      args.transpose_b,   args.dtype,       args.precision, alignment,        args.bias != nullptr,
+      args.bf16_operands, args.bf16_result, args.algorithm, args.side_by_side};
   thread_local std::map<std::remove_const_t<decltype(key)>, Plan> plans;
   if (plans.size() > kPlansKept) plans.clear();
   Plan& plan = plans.try_emplace(key, args, alignment).first->second;

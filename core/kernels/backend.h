@@ -122,7 +122,25 @@ struct MatmulArgs {
   bool bf16_result = false;    ///< Whether out and the bias are.
   int algorithm = 0;           ///< Which of the library's suggestions, if it has as many.
   int64_t batches = 1;         ///< So many products, whose matrices lie one after another.
-  void* workspace = nullptr;   ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
+  /// Instead, the batch's first operands lie side by side in each row. So do the second operands if
+  /// the first is transposed, and the results if it is not.
+  bool side_by_side = false;
+  void* workspace = nullptr;  ///< Of kMatmulWorkspace bytes; if null, the back end takes its own.
+
+  /// In elements: from one stored row to the next, and from one matrix to the next.
+  struct Strides {
+    int64_t row, matrix;
+  };
+  Strides strides(bool is_side_by_side, int64_t rows, int64_t columns) const {
+    return is_side_by_side ? Strides{batches * columns, columns} : Strides{columns, rows * columns};
+  }
+  Strides a_strides() const {
+    return strides(side_by_side, transpose_a ? k : m, transpose_a ? m : k);
+  }
+  Strides b_strides() const {
+    return strides(side_by_side && transpose_a, transpose_b ? n : k, transpose_b ? k : n);
+  }
+  Strides out_strides() const { return strides(side_by_side && !transpose_a, m, n); }
 };
 
 /// Products in which each row of x [elements, k] has the matrix of its segment.

@@ -88,6 +88,25 @@ void run_batched(const Call& call, const Tensor& out) {
   backend(out.device()).matmul(args);
 }
 
+TensorType infer_blocks(const Call& call) {
+  const Shape a = call.in[0].shape(), b = call.in[1].shape();
+  TensorType type = type_of(call.in[0]);
+  type.shape = call.attributes.transpose_a
+                   ? Dims{a[1], a[2], b[2]}
+                   : Dims{a[0], a[1], b[call.attributes.transpose_b ? 1 : 2]};
+  return type;
+}
+
+void run_blocks(const Call& call, const Tensor& out) {
+  const Tensor a = packed(call.in[0]), b = packed(call.in[1]);
+  MatmulArgs args = matmul_args({call.op, {a, b}, call.attributes}, out);
+  args.m = a.size(args.transpose_a ? 2 : 0);
+  args.k = a.size(args.transpose_a ? 0 : 2);
+  args.batches = a.size(1);
+  args.side_by_side = true;
+  backend(out.device()).matmul(args);
+}
+
 }  // namespace
 
 MatmulArgs matmul_args(const Call& call, const Tensor& out) {
@@ -120,6 +139,13 @@ const Primitive prim::kBatchedMatmul{.name = "batched_matmul",
                                      .run = run_batched,
                                      .gradient = matmul_gradient,
                                      .saves = Saves::Operands};
+
+const Primitive prim::kBlockMatmul{.name = "block_matmul",
+                                   .kind = Kind::Library,
+                                   .infer = infer_blocks,
+                                   .run = run_blocks,
+                                   .gradient = matmul_gradient,
+                                   .saves = Saves::Operands};
 
 }  // namespace detail
 

@@ -122,7 +122,8 @@ std::string op_name(const Primitive& op, const Attributes& attributes) {
 }
 
 Tensor apply(const Primitive& op, const Inputs& inputs, Attributes attributes) {
-  if (&op == &prim::kMatmul || &op == &prim::kBatchedMatmul) attributes.precision = precision();
+  if (&op == &prim::kMatmul || &op == &prim::kBatchedMatmul || &op == &prim::kBlockMatmul)
+    attributes.precision = precision();
   const Call call{op, inputs, attributes};
   check_inputs(call);
   TensorType type = op.infer(call);

@@ -54,6 +54,9 @@ extern const Primitive kOtherResult;
 
 extern const Primitive kMatmul;  ///< a, b, [bias]; transpose_a, transpose_b, precision, algorithm
 extern const Primitive kBatchedMatmul;  ///< a, b; transpose_a, transpose_b, precision
+/// Likewise, by a block-diagonal matrix: a is [rows, blocks, k], and b is [blocks, k, n]. With
+/// transpose_a, b is [rows, blocks, n], and the result [blocks, k, n]. Only the compiler makes it.
+extern const Primitive kBlockMatmul;
 extern const Primitive
     kGroupedMatmul;  ///< x, matrices, index, permutation, row pointers; transpose_b
 extern const Primitive kGroupedOuter;  ///< x, y, index, permutation, row pointers

@@ -140,7 +140,7 @@ return %4
 TEST_F(Passes, NarrowSumsSumsBeforeALayerThatWidens) {
   const auto flow = traced({{2, 3}, {16, 3}},
                            [&](auto in) { return graph.sum(graph.src(linear(in[0], in[1]))); });
-  EXPECT_EQ(printed(narrow_sums(flow)), R"(
+  EXPECT_EQ(printed(narrow_sums(flow, detail::Weights::ByEdge)), R"(
 %4: float32[5, 3] = gather(%0, %2)
 %5: float32[2, 3] = segment_sum(%4, %3)
 %6: float32[2, 16] = matmul(%5, %1, a b')

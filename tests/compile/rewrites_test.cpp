@@ -88,6 +88,27 @@ TEST(Schedules, ForACachedTableAgreeAtWidthsThatFillNoLane) {
   EXPECT_TRUE(agree_in_output_and_gradients(actual, output_and_gradients(attention, x, graph)));
 }
 
+TEST_P(Rewrites, NumbersThatALargeSweepGathersLieSideBySideOnAGpu) {
+  constexpr int64_t kHeads = 3;
+  const int64_t nodes = device().is_cuda() ? 20'000 : 300;
+  const Tensors x = make_inputs({{nodes, kHeads, 92}, {nodes, kHeads}, {nodes, kHeads}},
+                                DType::Float32, device());
+  // The sweep by source gathers the softmax's three numbers, and any score of the targets.
+  for (const bool scores_targets : {false, true}) {
+    const auto gradients = [&](const Graph& g) {
+      const Tensor score = g.src(x[1]) + (scores_targets ? g.dst(x[2]) : g.src(x[2]));
+      return grad(sin(g.aggregate(x[0], g.softmax(tanh(score)))).sum(), x);
+    };
+    auto fast = compile(gradients, {.dynamic = scores_targets ? Dynamic::On : Dynamic::Off});
+    for (int call = 0; call < (scores_targets ? 2 : 1); ++call) {
+      const Graph graph(randint(0, nodes, {2, 20 * nodes - call}).to(device()), nodes);
+      const Tensors actual = fast(graph), expected = gradients(graph);
+      for (size_t i = 0; i < x.size(); ++i) EXPECT_TRUE(agree(actual[i], expected[i])) << i;
+    }
+    EXPECT_EQ(buffers_of(fast.report(), nodes, 4 * kHeads), GetParam() == "cpu" ? 0 : 1);
+  }
+}
+
 TEST_P(Rewrites, NoEdgeGetsAMatrixOfItsOwn) {
   const Case messages{
       "messages", {{kNodes, 5}, {kEdges, 3}, {35, 3}, {35}}, [](const Tensors& x, const Graph& g) {

@@ -80,6 +80,30 @@ TEST_P(Specialise, EachCombinationDrawsTheSameMasksAndAgrees) {
   }
 }
 
+TEST_P(Specialise, WideHeadsOfAFewRowsAreSummedBeforeTheirLinearLayer) {
+  constexpr int64_t kHeads = 6, kChannels = 344, kFeatures = 20;
+  const Graph graph(randint(0, kPapers, {2, 6 * kPapers}).to(device()), kPapers);
+  const Tensor picked = tensor<int64_t>({7, 3, 250, 7}).to(device());
+  const Tensors inputs =
+      make_inputs({{kPapers, kFeatures}, {kHeads * kChannels, kFeatures}, {kHeads, kChannels}},
+                  DType::Float64, device());
+  for (const bool penalises_gradients : {false, true}) {
+    const auto step = [&] {
+      const Tensor h = linear(inputs[0], inputs[1]).unflatten(1, {kHeads, kChannels});
+      const Tensor alpha = graph.softmax(tanh(graph.src((h * inputs[2]).sum(-1)) / 100));
+      const Tensor out = graph.sum(dropout(alpha, 0.3).unsqueeze(2) * graph.src(h)).rows(picked);
+      Tensor loss = sin(out).sum();
+      if (penalises_gradients) loss = sin(grad(loss, {inputs[1]}, {.create_graph = true})[0]).sum();
+      Tensors all = grad(loss, inputs);
+      all.insert(all.begin(), out.detach());
+      return all;
+    };
+    auto fast = compile(step);
+    EXPECT_TRUE(agree_from_one_seed(fast, step));
+    EXPECT_TRUE(penalises_gradients || contains(fast.explain(), "block_matmul"));
+  }
+}
+
 EDGEFUSE_DEVICE_SUITE(SpecialiseLimits);
 
 TEST_P(SpecialiseLimits, ChangedDataIsNeverStale) {

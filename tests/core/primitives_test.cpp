@@ -2,6 +2,7 @@
 
 #include <edgefuse/core/autograd/autograd.h>
 #include <edgefuse/core/ops.h>
+#include <edgefuse/core/primitives/primitives.h>
 
 #include "support/cases.h"
 #include "support/checks.h"
@@ -83,6 +84,21 @@ TEST_P(Primitives, LargeProductsAgreeInEveryLayout) {
   const Tensor corner = inputs[0].slice(0, 1290, 1300);
   EXPECT_TRUE(agree(linear(inputs[0], inputs[1]).slice(0, 1290, 1300),
                     (corner.unsqueeze(1) * inputs[1]).sum(-1)));
+}
+
+TEST_P(Primitives, AProductByBlocksIsABatchedOneInEveryLayout) {
+  // So many rows that a CPU splits the sums of the transposed product.
+  const Tensor a = randn({1100, 3, 20}, {.device = device()});
+  const Tensor b = randn({1100, 3, 12}, {.device = device()});
+  const Tensor blocks = randn({3, 20, 12}, {.device = device()});
+  const auto by_blocks = [](const Tensor& x, const Tensor& y, const detail::Attributes& flags) {
+    return detail::apply(detail::prim::kBlockMatmul, {x, y}, flags);
+  };
+  const Tensor expected = matmul(a.transpose(0, 1), blocks).transpose(0, 1);
+  EXPECT_TRUE(agree(by_blocks(a, blocks, {}), expected));
+  EXPECT_TRUE(agree(by_blocks(a, blocks.transpose(1, 2), {.transpose_b = true}), expected));
+  EXPECT_TRUE(agree(by_blocks(a, b, {.transpose_a = true}),
+                    matmul(a.transpose(0, 1).transpose(1, 2), b.transpose(0, 1))));
 }
 
 TEST_P(Primitives, LongSumsStayAccurate) {

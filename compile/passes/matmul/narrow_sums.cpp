@@ -10,13 +10,15 @@ namespace {
 struct NeighbourSum {
   Value x = 0;
   std::optional<Value> weight;
+  int64_t groups = 1;  ///< Of features, each with a weight of its own.
   const Node* gather = nullptr;
   const Node* sum = nullptr;
 };
 
 class Narrower {
  public:
-  explicit Narrower(const Dataflow& flow) : flow_(flow), uses_(use_counts(flow)) {}
+  Narrower(const Dataflow& flow, Weights weights)
+      : flow_(flow), weights_(weights), uses_(use_counts(flow)) {}
 
   Tensor operator()(Value value, const Rebuilt& now) const {
     if (flow_[value].is(prim::kSegment)) return sum_first(value, now);
@@ -52,6 +54,13 @@ class Narrower {
            scale.width() == 1 && flow_[result.inputs[1 - operand]].type == result.type;
   }
 
+  // Likewise, one for each group of a row's features.
+  bool scales_groups(const Node& result, size_t operand) const {
+    const Dims& shape = result.type.shape;
+    return shape.size() == 3 && flow_[result.inputs[1 - operand]].type == result.type &&
+           flow_[result.inputs[operand]].type.shape == Dims{shape[0], shape[1], 1};
+  }
+
   std::optional<NeighbourSum> match(Value value) const {
     NeighbourSum found{.sum = &flow_[value]};
     if (found.sum->attributes.reducer != Reducer::Sum || found.sum->origin.unfused)
@@ -59,12 +68,18 @@ class Narrower {
     Value messages = behind(found.sum->inputs[0]);
     if (is_only_for_this(messages, prim::pointwise(ScalarFn::Mul))) {
       const Node& product = flow_[messages];
-      const size_t weight = scales_rows(product, 0) ? 0 : 1;
-      if (!scales_rows(product, weight)) return std::nullopt;
+      const auto scales = [&](size_t i) {
+        return weights_ == Weights::ByEdge ? scales_rows(product, i) : scales_groups(product, i);
+      };
+      const size_t weight = scales(0) ? 0 : 1;
+      if (!scales(weight)) return std::nullopt;
       found.weight = product.inputs[weight];
+      found.groups = width(*found.weight);
       messages = behind(product.inputs[1 - weight]);
     }
-    if (!is_only_for_this(messages, prim::kGather)) return std::nullopt;
+    if (!is_only_for_this(messages, prim::kGather) ||
+        (weights_ == Weights::ByGroup && found.groups == 1))
+      return std::nullopt;
     found.gather = &flow_[messages];
     found.x = behind(found.gather->inputs[0]);
     return found;
@@ -85,11 +100,29 @@ class Narrower {
            pattern.gather->rows().expected() <= 2 * sources;
   }
 
+  // Each group then has a sum as wide as the layer's input, so far fewer rows must remain. And
+  // cuBLAS does not split the sums of a batch, so the weight's gradient alone must fill the GPU.
+  bool condenses_each_group(const NeighbourSum& pattern, const Node& linear) const {
+    constexpr int64_t kLeastWidth = 2048, kAligned = 4;
+    const int64_t inputs = width(linear.inputs[0]), outputs = linear.width() / pattern.groups;
+    const Size sources = linear.rows(), targets = pattern.sum->rows();
+    return linear.attributes.transpose_b && linear.attributes.precision != Precision::Bf16 &&
+           linear.width() >= kLeastWidth && inputs % kAligned == 0 && outputs % kAligned == 0 &&
+           !sources.varies() && !targets.varies() && targets != 0 &&
+           2 * targets.fixed() <= sources.fixed() &&
+           targets.fixed() * inputs <= sources.fixed() * outputs &&
+           pattern.gather->rows().expected() <= 4 * sources.fixed();
+  }
+
   static Tensor as_matrix(const Tensor& x) { return reshaped(x, {rows_of(x), dims_of(x).width()}); }
 
   static Tensor sum_of(const Tensor& x, const NeighbourSum& pattern, const Rebuilt& now) {
     Tensor messages = apply(prim::kGather, {x, now(pattern.gather->inputs[1])});
-    if (pattern.weight) messages = as_matrix(now(*pattern.weight)) * messages;
+    if (pattern.groups > 1) {
+      messages = now(*pattern.weight) * messages.unsqueeze(1);
+    } else if (pattern.weight) {
+      messages = as_matrix(now(*pattern.weight)) * messages;
+    }
     return apply(prim::kSegment, {messages, now(pattern.sum->inputs[1])}, pattern.sum->attributes);
   }
 
@@ -98,6 +131,13 @@ class Narrower {
     if (!pattern || uses_[pattern->x] != 1) return {};
     const Node& linear = flow_[pattern->x];
     if (!is_linear(linear)) return {};
+    if (pattern->groups > 1) {
+      if (!condenses_each_group(*pattern, linear)) return {};
+      const Tensor sums = sum_of(now(linear.inputs[0]), *pattern, now);
+      const Tensor blocks = now(linear.inputs[1]).unflatten(0, {pattern->groups, -1});
+      return reshaped(apply(prim::kBlockMatmul, {sums, blocks}, linear.attributes),
+                      flow_[value].type.shape);
+    }
     const bool narrows = width(linear.inputs[0]) < width(pattern->x) && keeps_its_rows(*pattern);
     if (!narrows && !condenses_its_rows(*pattern)) return {};
     const Tensor sum = sum_of(now(linear.inputs[0]), *pattern, now);
@@ -114,7 +154,7 @@ class Narrower {
     }
     if (!is_only_for_this(sum, prim::kSegment) || linear.width() >= width(sum)) return {};
     const std::optional<NeighbourSum> pattern = match(sum);
-    if (!pattern || !keeps_its_rows(*pattern)) return {};
+    if (!pattern || pattern->groups > 1 || !keeps_its_rows(*pattern)) return {};
     const Tensor mapped = apply(prim::kMatmul, {as_matrix(now(pattern->x)), now(linear.inputs[1])},
                                 linear.attributes);
     const Tensor total = sum_of(mapped, *pattern, now);
@@ -122,21 +162,22 @@ class Narrower {
   }
 
   const Dataflow& flow_;
+  Weights weights_;
   std::vector<int> uses_;
 };
 
 }  // namespace
 
 // Each round moves a linear layer past one sum, so several hops take several rounds.
-Dataflow narrow_sums(const Dataflow& flow) {
-  const Narrower narrower(flow);
+Dataflow narrow_sums(const Dataflow& flow, Weights weights) {
+  const Narrower narrower(flow, weights);
   bool moved = false;
   const Dataflow next = replace(flow, [&](Value value, const Rebuilt& now) {
     Tensor other = narrower(value, now);
     moved = moved || other.defined();
     return other;
   });
-  return moved ? narrow_sums(next) : next;
+  return moved ? narrow_sums(next, weights) : next;
 }
 
 }  // namespace edgefuse::detail
