@@ -106,6 +106,20 @@ TEST_P(Specialise, WideHeadsOfAFewRowsAreSummedBeforeTheirLinearLayer) {
 
 EDGEFUSE_DEVICE_SUITE(SpecialiseLimits);
 
+TEST_P(SpecialiseLimits, NarrowHeadsAreNotSummedAtTheWidthOfTheirInput) {
+  const Graph graph(randint(0, kPapers, {2, 6 * kPapers}).to(device()), kPapers);
+  const Tensor picked = tensor<int64_t>({7, 3}).to(device());
+  const Tensors x =
+      make_inputs({{kPapers, 12}, {2048, 12}, {6 * kPapers, 512, 1}}, DType::Float64, device());
+  auto fast = compile([&] {
+    const NoGrad no_grad;
+    return graph.sum(x[2] * graph.src(linear(x[0], x[1]).unflatten(1, {512, 4}))).rows(picked);
+  });
+  fast();
+  EXPECT_TRUE(fast.report().pruned);
+  EXPECT_FALSE(contains(fast.explain(), "block_matmul"));
+}
+
 TEST_P(SpecialiseLimits, ChangedDataIsNeverStale) {
   const Classifier model(device());
   const auto step = [&] { return model.step(); };

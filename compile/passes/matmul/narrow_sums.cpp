@@ -100,7 +100,7 @@ class Narrower {
            pattern.gather->rows().expected() <= 2 * sources;
   }
 
-  // Each group then has a sum as wide as the layer's input, so far fewer rows must remain. And
+  // Each group then has a sum as wide as the layer's input, which must not be much wider. And
   // cuBLAS does not split the sums of a batch, so the weight's gradient alone must fill the GPU.
   bool condenses_each_group(const NeighbourSum& pattern, const Node& linear) const {
     constexpr int64_t kLeastWidth = 2048, kAligned = 4;
@@ -109,8 +109,7 @@ class Narrower {
     return linear.attributes.transpose_b && linear.attributes.precision != Precision::Bf16 &&
            linear.width() >= kLeastWidth && inputs % kAligned == 0 && outputs % kAligned == 0 &&
            !sources.varies() && !targets.varies() && targets != 0 &&
-           2 * targets.fixed() <= sources.fixed() &&
-           targets.fixed() * inputs <= sources.fixed() * outputs &&
+           2 * targets.fixed() <= sources.fixed() && inputs <= 2 * outputs &&
            pattern.gather->rows().expected() <= 4 * sources.fixed();
   }
 
