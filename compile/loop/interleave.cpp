@@ -5,7 +5,7 @@
 namespace edgefuse::detail::loop {
 namespace {
 
-// With two tables, or with few edges for each of their rows, the copy costs what it saves.
+// With two tables, or with few edges for each of their rows, the copy would save little.
 constexpr size_t kLeastTables = 3;
 constexpr int64_t kLeastEdgesARow = 8;
 
